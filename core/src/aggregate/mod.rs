@@ -1,0 +1,1 @@
+//! Aggregates: the trait that each implements, and the list of them.

@@ -1,0 +1,1 @@
+//! Windrow for SQLite: values in and out of the core.
