@@ -1,0 +1,74 @@
+# docs/development.md describes each target.
+
+PG_CONFIG ?= pg_config
+PROFILE ?= release
+# Its sqlite3 module must be able to load extensions, as that of the distribution's Python can.
+PYTHON ?= /usr/bin/python3
+
+VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
+OUT = $(or $(CARGO_TARGET_DIR),target)/$(if $(filter dev,$(PROFILE)),debug,$(PROFILE))
+VENV := build/venv
+STAGE ?= build/pg
+
+# Expanded only when used, so that the SQLite targets need no PostgreSQL.
+PG_MAJOR = $(shell $(PG_CONFIG) --version | sed 's/[^0-9]*\([0-9]*\).*/\1/')
+PG_ENV = PGRX_PG_CONFIG_PATH="$$(command -v $(PG_CONFIG))"
+PG_FEATURES = $(if $(filter 15,$(PG_MAJOR)),,--no-default-features --features windrow-pg/pg$(PG_MAJOR))
+PYTEST = PG_CONFIG=$(PG_CONFIG) WINDROW_STAGE=$(STAGE) $(VENV)/bin/python -m pytest
+
+.PHONY: all sqlite demo install uninstall check test lint bench clean
+.NOTPARALLEL:
+
+all:
+	$(PG_ENV) cargo build --profile $(PROFILE) -p windrow-pg -p windrow-sqlite -p windrow-pg-script $(PG_FEATURES)
+	install -D $(OUT)/libwindrow_sqlite.so build/windrow.so
+	rm -rf $(STAGE)
+	install -D $(OUT)/libwindrow_pg.so $(STAGE)/windrow.so
+	install -m 644 pg_ext/windrow.control $(wildcard sql/windrow--*--*.sql) $(STAGE)/
+	$(OUT)/windrow-pg-script > $(STAGE)/windrow--$(VERSION).sql
+
+sqlite: needs-compiler
+	cargo build --profile $(PROFILE) -p windrow-sqlite
+	install -D $(OUT)/libwindrow_sqlite.so build/windrow.so
+
+demo: needs-sqlite sqlite
+	sqlite3 -bail -cmd '.load build/windrow' :memory: < sql/demo.sql
+
+install: needs-headers all
+	tools/install-extension.sh $(PG_CONFIG) $(STAGE) $(DESTDIR)
+
+uninstall:
+	tools/install-extension.sh --remove $(PG_CONFIG) $(STAGE) $(DESTDIR)
+
+# The quick loop: make check T='tests/test_views.py -k session'
+check: PROFILE = dev
+check: all $(VENV)/test.ok
+	$(PYTEST) $(T)
+
+test: needs-test all $(VENV)/test.ok
+	cargo test -p windrow-core -p windrow-pg-script
+	$(PYTEST) $(T)
+
+lint: needs-headers needs-shellcheck $(VENV)/lint.ok
+	cargo fmt --all --check
+	$(PG_ENV) cargo clippy --workspace --all-targets $(PG_FEATURES) -- -D warnings
+	$(VENV)/bin/ruff check
+	$(VENV)/bin/ruff format --check
+	shellcheck .ci/run tools/*.sh
+
+# make bench B='--scale 10 cycle'
+bench: needs-test all $(VENV)/bench.ok
+	PG_CONFIG=$(PG_CONFIG) WINDROW_STAGE=$(STAGE) PYTHONPATH=tests $(VENV)/bin/python -m bench $(B)
+
+clean:
+	rm -rf build dist target
+
+needs-%:
+	@PG_CONFIG=$(PG_CONFIG) tools/install-packages.sh $*
+
+$(VENV)/bin/pip: | needs-python
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/%.ok: tests/requirements/%.txt | $(VENV)/bin/pip
+	$(VENV)/bin/pip install --quiet --disable-pip-version-check -r $<
+	touch $@

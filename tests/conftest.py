@@ -1,0 +1,84 @@
+"""The fixtures; tests/README.md describes them."""
+
+import os
+
+import pytest
+
+from harness import SHARED, Cluster, Installation, Sqlite
+
+# libpq would add these to the addresses that the harness gives it.
+for name in [name for name in os.environ if name.startswith("PG") and name != "PG_CONFIG"]:
+    del os.environ[name]
+
+
+def pytest_addoption(parser):
+    parser.addoption("--engine", choices=["postgres", "sqlite"], help="run only the tests of one engine")
+
+
+def pytest_collection_modifyitems(config, items):
+    def engine(item):
+        chosen = getattr(item, "callspec", None) and item.callspec.params.get("db")
+        return chosen or ("postgres" if "installation" in item.fixturenames else "sqlite")
+
+    if wanted := config.getoption("--engine"):
+        items[:] = [item for item in items if engine(item) == wanted]
+
+
+@pytest.fixture(scope="session")
+def installation():
+    installation = Installation()
+    yield installation
+    installation.remove()
+
+
+@pytest.fixture(scope="session")
+def cluster(installation):
+    cluster = Cluster(installation)
+    yield cluster
+    cluster.remove()
+
+
+@pytest.fixture
+def new_cluster(installation):
+    clusters = []
+
+    def start(settings=None):
+        clusters.append(Cluster(installation, settings))
+        return clusters[-1]
+
+    yield start
+    for cluster in clusters:
+        cluster.remove()
+
+
+@pytest.fixture(scope="session")
+def template(cluster):
+    database = cluster.create_database()
+    database.close()
+    return database.name
+
+
+@pytest.fixture
+def pg(cluster, template):
+    database = cluster.create_database(f"TEMPLATE {template}", extension=False)
+    yield database
+    cluster.drop_database(database)
+
+
+@pytest.fixture
+def sqlite(tmp_path):
+    database = Sqlite(tmp_path / "test.db")
+    yield database
+    database.close()
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def db(request):
+    return request.getfixturevalue("pg" if request.param == "postgres" else "sqlite")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    if not (SHARED / "data").is_dir():
+        pytest.skip("the public data files are not in ../shared/data")
+    return SHARED

@@ -1,0 +1,180 @@
+"""Throw-away PostgreSQL clusters that listen on a private Unix socket and nowhere else."""
+
+import contextlib
+import itertools
+import os
+import pwd
+import shlex
+import shutil
+import signal
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import psycopg
+
+from .paths import PG_CONFIG, STAGE
+from .postgres import Postgres
+from .process import run
+
+PORT = 5432  # Only a part of the socket's name.
+SETTINGS = {
+    "listen_addresses": "",
+    "port": PORT,
+    "fsync": "off",
+    "jit": "off",
+    "timezone": "UTC",
+    "dynamic_shared_memory_type": "mmap",
+}
+
+
+def _server_account() -> dict:
+    """The arguments that make a child process another user: PostgreSQL refuses to run as root."""
+    if os.geteuid() != 0:
+        return {}
+    nobody = pwd.getpwnam("nobody")
+    return {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
+
+
+def _environment() -> dict:
+    """Without the settings that could point a client at another server or change an error's text."""
+    return {k: v for k, v in os.environ.items() if not k.startswith("PG") and k != "RUST_BACKTRACE"}
+
+
+class Installation:
+    """A private mirror of the PostgreSQL installation, with the staged extension added.
+
+    The server finds its libraries and extensions relative to its own executable, so a copy of that
+    among links to the rest loads Windrow without anything being installed.
+    """
+
+    def __init__(self, stage: Path = STAGE):
+        assert (stage / "windrow.control").exists(), f"{stage} holds no extension: run `make all`"
+        self.root = Path(tempfile.mkdtemp(prefix="windrow-"))
+        self.root.chmod(0o755)
+        self.programs, libraries, share = map(
+            Path, run([PG_CONFIG, "--bindir", "--pkglibdir", "--sharedir"]).stdout.splitlines()
+        )
+        self.extensions = self._mirror(share / "extension")
+        self.libraries = self._mirror(libraries)
+        self._mirror(share)
+        self.server = self._mirror(self.programs) / "postgres"
+        self.server.unlink()
+        shutil.copy(self.programs / "postgres", self.server)
+        for file in stage.iterdir():
+            self.add(file)
+
+    def add(self, file: Path) -> None:
+        """Adds a library, control file or script."""
+        target = (self.libraries if file.suffix == ".so" else self.extensions) / file.name
+        target.unlink(missing_ok=True)
+        shutil.copyfile(file, target)
+        target.chmod(0o755)
+
+    def has_extension(self, name: str) -> bool:
+        return (self.extensions / f"{name}.control").exists()
+
+    def run(self, program: str, *arguments, **options):
+        return run([self.programs / program, *arguments], env=_environment(), **options)
+
+    def remove(self) -> None:
+        shutil.rmtree(self.root)
+
+    def _mirror(self, directory: Path) -> Path:
+        mirror = self.root / directory.relative_to("/")
+        mirror.mkdir(parents=True, exist_ok=True)
+        for entry in directory.iterdir():
+            if not (mirror / entry.name).exists() and not entry.name.startswith("windrow"):
+                (mirror / entry.name).symlink_to(entry)
+        return mirror
+
+
+class Cluster:
+    """A running server. `host` is its socket's directory, and the superuser is `postgres`."""
+
+    port = PORT
+
+    def __init__(self, installation: Installation, settings: dict | None = None):
+        self.installation = installation
+        self.directory = Path(tempfile.mkdtemp(prefix="pg-", dir=installation.root))
+        self.host = str(self.directory)
+        self.data = self.directory / "data"
+        self._names = (f"test_{number}" for number in itertools.count())
+        self._settings = {**SETTINGS, "unix_socket_directories": self.host, **(settings or {})}
+        if account := _server_account():
+            os.chown(self.directory, account["user"], account["group"])
+        options = ["-U", "postgres", "-A", "trust", "-E", "UTF8", "--locale=C.UTF-8", "--no-sync"]
+        installation.run("initdb", "-D", self.data, *options, cwd=self.directory, **account)
+        self.start()
+
+    def address(self, database: str, user: str = "postgres") -> str:
+        return f"host={self.host} port={self.port} dbname={database} user={user}"
+
+    def connect(self, database: str = "postgres", **options) -> Postgres:
+        return Postgres(self, database, **options)
+
+    def create_database(self, options: str = "", extension: bool = True) -> Postgres:
+        """A connection to a new database; `options` are those of CREATE DATABASE."""
+        name = next(self._names)
+        with contextlib.closing(self.connect()) as admin:
+            admin.execute(f"CREATE DATABASE {name} {options}")
+        database = self.connect(name, client_encoding="UTF8")
+        if extension:
+            database.execute("CREATE EXTENSION windrow")
+        return database
+
+    def drop_database(self, database: Postgres) -> None:
+        database.close()
+        self._wait_until_ready()
+        with contextlib.closing(self.connect()) as admin:
+            admin.execute(f"DROP DATABASE {database.name} WITH (FORCE)")
+
+    def start(self) -> None:
+        wrapper = shlex.split(os.environ.get("WINDROW_SERVER_WRAPPER", ""))
+        settings = [f"--{name}={value}" for name, value in self._settings.items()]
+        with open(self.directory / "log", "a") as log:
+            self.process = subprocess.Popen(
+                [*wrapper, self.installation.server, "-D", self.data, *settings],
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                cwd=self.directory,
+                env=_environment(),
+                **_server_account(),
+            )
+        self._wait_until_ready()
+
+    def kill(self) -> None:
+        """Ends every process of the server with SIGKILL. `start` then recovers it."""
+        pid = self.process.pid
+        self.process.send_signal(signal.SIGSTOP)
+        for child in run(["pgrep", "-P", pid]).stdout.split():
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(int(child), signal.SIGKILL)
+        self.process.kill()
+        self.process.wait()
+        time.sleep(0.5)  # A new server refuses to start while the old one's children hold its memory.
+
+    def stop(self) -> None:
+        if self.process.poll() is None:
+            self.process.send_signal(signal.SIGQUIT)
+            self.process.wait()
+
+    def remove(self) -> None:
+        self.stop()
+        shutil.rmtree(self.directory)
+
+    def log(self) -> str:
+        return (self.directory / "log").read_text(errors="replace")
+
+    def _wait_until_ready(self) -> None:
+        deadline = time.monotonic() + 120
+        while True:
+            try:
+                psycopg.connect(self.address("postgres")).close()
+                return
+            except psycopg.OperationalError:
+                if self.process.poll() is not None or time.monotonic() > deadline:
+                    raise AssertionError(f"the server did not start:\n{self.log()}") from None
+                time.sleep(0.05)
