@@ -1,0 +1,1 @@
+"""The benchmark: each job beside its rival in one run. `make bench B=--help` lists the options."""
