@@ -1,0 +1,100 @@
+//! Datums to values.
+
+use std::ffi::CStr;
+
+use pgrx::pg_sys::{self, Datum};
+use windrow_core::{Error, ErrorKind, Result, Value};
+
+use super::{Codec, EPOCH_DAYS, EPOCH_MICROS, Form};
+use crate::call::builtin;
+use crate::text;
+
+impl Codec {
+    /// Reads a datum, where `None` is NULL.
+    ///
+    /// # Safety
+    /// `datum` is of this codec's type.
+    #[inline]
+    pub unsafe fn value(&self, datum: Option<Datum>) -> Result<Value> {
+        let mut value = Value::Null;
+        // SAFETY: the caller's promise.
+        unsafe { self.read(datum, &mut value) }.map(|()| value)
+    }
+
+    /// Reads a datum into `target`, without allocating where it can. A `numeric` or a foreign
+    /// value may leave garbage in the current memory context.
+    ///
+    /// # Safety
+    /// `datum` is of this codec's type.
+    #[inline]
+    pub unsafe fn read(&self, datum: Option<Datum>, target: &mut Value) -> Result<()> {
+        let Some(datum) = datum else {
+            *target = Value::Null;
+            return Ok(());
+        };
+        let word = datum.value();
+        match (self.form, &mut *target) {
+            // A column keeps its type, so there is seldom anything to drop.
+            (Form::Float8, Value::Float(x)) => *x = f64::from_bits(word as u64),
+            (Form::Int4, Value::Int(n)) => *n = (word as i32).into(),
+            (Form::Int8, Value::Int(n)) => *n = word as i64,
+            (Form::Bool, Value::Bool(flag)) => *flag = word != 0,
+            (Form::Instant, Value::Instant(micros))
+            | (Form::Timestamp, Value::Timestamp(micros)) => {
+                *micros = unix_micros(word as i64)?;
+            }
+            // SAFETY: the caller's promise.
+            _ => return unsafe { self.replace(datum, target) },
+        }
+        Ok(())
+    }
+
+    unsafe fn replace(&self, datum: Datum, target: &mut Value) -> Result<()> {
+        let word = datum.value();
+        let mut set_text = |bytes: &[u8]| text::decode(bytes).map(|text| target.set_text(&text));
+        // SAFETY: each arm reads the datum as the type that its form stands for.
+        let value = unsafe {
+            match self.form {
+                Form::Bool => Value::Bool(word != 0),
+                Form::Int2 => Value::Int((word as i16).into()),
+                Form::Int4 => Value::Int((word as i32).into()),
+                Form::Int8 => Value::Int(word as i64),
+                Form::Float4 => Value::Float(f32::from_bits(word as u32).into()),
+                Form::Float8 => Value::Float(f64::from_bits(word as u64)),
+                Form::Numeric => {
+                    let digits = builtin(pg_sys::numeric_out, &[datum]).cast_mut_ptr();
+                    Value::Numeric(text::take_c_string(digits)?.into())
+                }
+                Form::Text => return text::with_contents(datum, set_text),
+                Form::Name | Form::Unknown => {
+                    return set_text(CStr::from_ptr(datum.cast_mut_ptr()).to_bytes());
+                }
+                Form::Bytes => text::with_contents(datum, |bytes| Value::Bytes(bytes.into())),
+                Form::Uuid => Value::Uuid(*datum.cast_mut_ptr()),
+                Form::Date => Value::Date(match word as i32 {
+                    infinite @ (i32::MIN | i32::MAX) => infinite,
+                    days => days + EPOCH_DAYS,
+                }),
+                Form::Timestamp => Value::Timestamp(unix_micros(word as i64)?),
+                Form::Instant => Value::Instant(unix_micros(word as i64)?),
+                Form::Foreign(kind) => kind.value(datum),
+            }
+        };
+        *target = value;
+        Ok(())
+    }
+}
+
+#[inline]
+fn unix_micros(micros: i64) -> Result<i64> {
+    if micros == i64::MIN || micros == i64::MAX {
+        return Ok(micros);
+    }
+    let too_late = || {
+        Error::new(
+            ErrorKind::TimeOutOfRange,
+            "a time lies past the year 294246",
+        )
+    };
+    micros.checked_add(EPOCH_MICROS).ok_or_else(too_late)
+}

@@ -1,0 +1,52 @@
+//! Rust values that live as long as a PostgreSQL memory context.
+
+use std::ffi::c_void;
+
+use pgrx::pg_sys::{self, MemoryContext, MemoryContextCallback};
+
+/// Moves `value` into `context`, which drops it when it is reset or deleted, also after an error.
+///
+/// # Safety
+/// `context` is a live memory context.
+pub unsafe fn own<T>(context: MemoryContext, value: T) -> *mut T {
+    // SAFETY: the caller's promise; the value is in the context and has no callback yet.
+    unsafe {
+        let value = place(context, value);
+        if size_of::<T>() > 0 && std::mem::needs_drop::<T>() {
+            drop_with(context, value);
+        }
+        value
+    }
+}
+
+/// Moves `value` into `context`. It is never dropped, unless [`drop_with`] follows.
+///
+/// # Safety
+/// `context` is a live memory context.
+pub unsafe fn place<T>(context: MemoryContext, value: T) -> *mut T {
+    const { assert!(align_of::<T>() <= pg_sys::MAXIMUM_ALIGNOF as usize) };
+    // SAFETY: the allocation has the size of `T` and, by the assertion, its alignment.
+    unsafe {
+        let place = pg_sys::MemoryContextAlloc(context, size_of::<T>()).cast::<T>();
+        place.write(value);
+        place
+    }
+}
+
+/// Has `context` drop `value` before it frees it.
+///
+/// # Safety
+/// [`place`] put `value` into `context`, and nothing else drops it.
+pub unsafe fn drop_with<T>(context: MemoryContext, value: *mut T) {
+    unsafe extern "C-unwind" fn drop_value<T>(value: *mut c_void) {
+        // SAFETY: a context runs each callback once, before it frees anything.
+        unsafe { pg_sys::panic::pgrx_extern_c_guard(|| value.cast::<T>().drop_in_place()) }
+    }
+    let callback = MemoryContextCallback {
+        func: Some(drop_value::<T>),
+        arg: value.cast(),
+        next: std::ptr::null_mut(),
+    };
+    // SAFETY: the callback lives in the context that it is registered with.
+    unsafe { pg_sys::MemoryContextRegisterResetCallback(context, place(context, callback)) }
+}

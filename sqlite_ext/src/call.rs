@@ -1,0 +1,110 @@
+//! One call of an SQL function: its arguments and its result.
+
+use std::any::Any;
+use std::ffi::{c_int, c_void};
+use std::rc::Rc;
+use std::slice;
+
+use rusqlite::types::ValueRef;
+use rusqlite::{Connection, ffi};
+use windrow_core::{Error, Result, Value};
+
+use crate::{error, value};
+
+/// One call of an SQL function.
+pub struct Call<'a> {
+    context: *mut ffi::sqlite3_context,
+    arguments: &'a [*mut ffi::sqlite3_value],
+}
+
+impl Call<'_> {
+    /// # Safety
+    /// These are the arguments of a running callback, which the call does not outlive.
+    #[inline]
+    pub(crate) unsafe fn new(
+        context: *mut ffi::sqlite3_context,
+        count: c_int,
+        arguments: *mut *mut ffi::sqlite3_value,
+    ) -> Self {
+        let arguments = match count {
+            0 => &[],
+            // SAFETY: the caller's promise.
+            _ => unsafe { slice::from_raw_parts(arguments, count as usize) },
+        };
+        Self { context, arguments }
+    }
+
+    /// How many arguments were passed.
+    #[inline]
+    pub fn count(&self) -> usize {
+        self.arguments.len()
+    }
+
+    /// An argument, uncopied. One that was not passed is NULL.
+    #[inline]
+    pub fn raw(&self, index: usize) -> ValueRef<'_> {
+        match self.arguments.get(index) {
+            // SAFETY: an argument lasts as long as the call.
+            Some(argument) => unsafe { value::borrow(*argument) },
+            None => ValueRef::Null,
+        }
+    }
+
+    /// An argument as it is stored. One that was not passed is NULL.
+    #[inline]
+    pub fn value(&self, index: usize) -> Result<Value> {
+        value::owned(self.raw(index))
+    }
+
+    /// Reads an argument into `target`, without allocating where it can.
+    #[inline]
+    pub fn read(&self, index: usize, target: &mut Value) -> Result<()> {
+        value::read(self.raw(index), target)
+    }
+
+    /// What `make` gave on an earlier call of a scalar function, for as long as argument `index`
+    /// is a constant.
+    pub fn cached<T: Any>(&self, index: usize, make: impl FnOnce() -> Result<T>) -> Result<Rc<T>> {
+        assert!(index < self.count());
+        // SAFETY: only this method sets auxiliary data, and SQLite drops each box once.
+        unsafe {
+            let kept = ffi::sqlite3_get_auxdata(self.context, index as c_int).cast::<Rc<dyn Any>>();
+            if let Some(Ok(kept)) = kept.as_ref().map(|kept| Rc::clone(kept).downcast()) {
+                return Ok(kept);
+            }
+            let made = Rc::new(make()?);
+            let kept = Box::into_raw(Box::new(Rc::clone(&made) as Rc<dyn Any>)).cast();
+            let drop = Some(drop_box::<Rc<dyn Any>> as _);
+            ffi::sqlite3_set_auxdata(self.context, index as c_int, kept, drop);
+            Ok(made)
+        }
+    }
+
+    /// Lends the connection that made the call.
+    pub fn with_connection<R>(&self, body: impl FnOnce(&Connection) -> Result<R>) -> Result<R> {
+        // SAFETY: the connection outlives the call, and a borrowed handle is not closed.
+        let db = unsafe { Connection::from_handle(ffi::sqlite3_context_db_handle(self.context)) };
+        body(&db.map_err(error::from_sqlite)?)
+    }
+
+    #[inline]
+    pub(crate) fn set_result(&self, value: &Value) {
+        // SAFETY: the call is running.
+        unsafe { value::set_result(self.context, value) }
+    }
+
+    #[cold]
+    pub(crate) fn set_error(&self, error: &Error) {
+        // SAFETY: the call is running, and SQLite copies the message.
+        unsafe {
+            ffi::sqlite3_result_error(self.context, error::message(error).as_ptr(), -1);
+            ffi::sqlite3_result_error_code(self.context, error::code(error));
+        }
+    }
+}
+
+/// The destructor that SQLite calls for a `Box<T>` that it was given.
+pub(crate) unsafe extern "C" fn drop_box<T>(boxed: *mut c_void) {
+    // SAFETY: each user passes a pointer from `Box::<T>::into_raw`, which SQLite gives back once.
+    drop(unsafe { Box::from_raw(boxed.cast::<T>()) });
+}
