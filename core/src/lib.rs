@@ -10,6 +10,7 @@ pub mod codec;
 pub mod cut;
 mod error;
 pub mod imported;
+pub mod time;
 mod value;
 
 pub use error::{Error, ErrorKind, Result};
