@@ -77,6 +77,24 @@ pub fn spelled(text: &str) -> Value {
     }
 }
 
+/// Whether text from [`present`] that spells a number would lose something as one: the leading
+/// zero of `007`, or the last digits of an integer beyond 64 bits.
+pub fn is_identifier(text: &str) -> bool {
+    let digits = text.trim_start_matches(['+', '-']).as_bytes();
+    matches!(digits, [b'0', b'0'..=b'9', ..])
+        || (digits.iter().all(u8::is_ascii_digit) && text.parse::<i64>().is_err())
+}
+
+/// Imported text as a key: NULL if it is empty, and the number that it spells unless that
+/// [`is_identifier`].
+pub fn key(text: &str) -> Option<Value> {
+    if text.is_empty() {
+        return Some(Value::Null);
+    }
+    let bare = present(text).filter(|bare| !is_identifier(bare))?;
+    spelled_number(bare, DecimalMark::Point)
+}
+
 /// Whether text from [`present`] looks like a number but for a comma, as `72,5` and `1,234.5` do.
 pub fn is_number_with_comma(text: &str) -> bool {
     text.contains(',') && text.replace([',', '.'], "").parse::<i128>().is_ok()

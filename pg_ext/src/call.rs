@@ -79,6 +79,22 @@ impl Call {
         known(unsafe { pg_sys::get_fn_expr_argtype((*self.0).flinfo, index as i32) })
     }
 
+    /// Whether an argument is the same on every call from this place. A parameter is not:
+    /// PL/pgSQL changes it between calls.
+    pub fn is_constant(&self, index: usize) -> bool {
+        // SAFETY: the expression is null or a node, and its arguments are a list of nodes.
+        unsafe {
+            let expression = (*(*self.0).flinfo).fn_expr;
+            if !pgrx::is_a(expression, pg_sys::NodeTag::T_FuncExpr) {
+                return false;
+            }
+            let arguments = (*expression.cast::<pg_sys::FuncExpr>()).args;
+            let exists = !arguments.is_null() && index < (*arguments).length as usize;
+            let argument = || (*(*arguments).elements.add(index)).ptr_value.cast();
+            exists && pgrx::is_a(argument(), pg_sys::NodeTag::T_Const)
+        }
+    }
+
     /// The actual type of the result.
     pub fn result_type(&self) -> Result<Oid> {
         // SAFETY: it takes a call with no expression.

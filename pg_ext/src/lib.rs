@@ -1,10 +1,14 @@
 //! Windrow for PostgreSQL: datums in and out of the core.
 
 pub mod call;
+mod cut;
 pub mod datum;
 pub mod error;
 pub mod foreign;
 pub mod memory;
+pub mod row_set;
 pub mod text;
+mod time;
+pub mod windowapi;
 
 pgrx::pg_module_magic!();

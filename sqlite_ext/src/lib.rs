@@ -1,15 +1,20 @@
 //! Windrow for SQLite: values in and out of the core.
 
 pub mod call;
+mod cut;
 mod entry;
 pub mod error;
 pub mod function;
+pub mod table_function;
+mod time;
 pub mod value;
 
 use rusqlite::Connection;
 use windrow_core::Result;
 
 /// Adds all of Windrow to a connection.
-fn register(_db: &Connection) -> Result<()> {
+fn register(db: &Connection) -> Result<()> {
+    cut::register(db)?;
+    time::register(db)?;
     Ok(())
 }

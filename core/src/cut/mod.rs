@@ -3,8 +3,11 @@
 //! The window functions and the views both run these. Rows that tie are one instant: their
 //! [`Signals`] are joined, and the [`Cutter`] sees them once.
 
+mod function;
 mod numbering;
 
+#[doc(hidden)]
+pub use function::{CutFunction, CutPartition};
 pub use numbering::Numbering;
 
 use crate::Value;

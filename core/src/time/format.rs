@@ -1,5 +1,7 @@
 //! The formats in which a column holds its times.
 
+use std::sync::Arc;
+
 use bigdecimal::{BigDecimal, RoundingMode};
 use num_traits::ToPrimitive;
 
@@ -17,7 +19,7 @@ pub(super) enum Format {
     IsoOrUnix,
     Iso,
     Number(Unit),
-    Pattern(Pattern),
+    Pattern(Arc<Pattern>),
 }
 
 /// What a number counts, and from when.
@@ -56,7 +58,7 @@ impl TimeFormat {
         } else if is("iso") {
             Ok(Self(Format::Iso))
         } else if text.contains('%') {
-            Pattern::new(text).map(|pattern| Self(Format::Pattern(pattern)))
+            Pattern::new(text).map(|pattern| Self(Format::Pattern(pattern.into())))
         } else {
             let message = format!("{} is not a time format", Value::from(text).quoted());
             Err(Error::invalid(message).with_hint(

@@ -5,6 +5,8 @@
 
 mod duration;
 mod format;
+#[doc(hidden)]
+pub mod functions;
 mod grid;
 mod hops;
 mod iso;

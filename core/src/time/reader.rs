@@ -42,13 +42,14 @@ impl Default for TimeReader {
 impl TimeReader {
     /// A reader that takes times without a zone to be in `zone`.
     pub fn new(format: TimeFormat, zone: Zone, decimal: DecimalMark) -> Self {
+        let everywhere = |offset| (EARLIEST, LATEST, offset);
         Self {
             takes_iso: matches!(format.0, Format::IsoOrUnix | Format::Iso),
             format,
             zone,
             decimal,
             last_date: Cell::new((*b"1970-01-01", 0)),
-            last_offset: Cell::default(),
+            last_offset: Cell::new(zone.only_offset().map_or((0, 0, 0), everywhere)),
         }
     }
 

@@ -100,6 +100,11 @@ impl Zone {
         instant + self.period(instant).offset
     }
 
+    /// The offset of a zone whose clock never changes.
+    pub(super) fn only_offset(&self) -> Option<i64> {
+        self.changes.is_empty().then_some(self.first_offset)
+    }
+
     #[inline]
     pub(super) fn period(&self, instant: i64) -> Period {
         let past = self.changes.partition_point(|change| change.at <= instant);

@@ -1,0 +1,91 @@
+//! The rows of a set-returning function, handed over in a tuplestore.
+
+use pgrx::PgTupleDesc;
+use pgrx::pg_sys::{self, Datum, NodeTag, ReturnSetInfo, SetFunctionReturnMode};
+use windrow_core::{Error, ErrorKind, Result, Value};
+
+use crate::call::Call;
+use crate::datum::Codec;
+
+/// Makes `rows` the result of a function that `RETURNS TABLE`. Return what this returns.
+pub fn give(call: &Call, rows: impl IntoIterator<Item = Vec<Value>>) -> Result<Option<Datum>> {
+    let mut set = RowSet::begin(call)?;
+    rows.into_iter().try_for_each(|row| set.put(&row))?;
+    Ok(None)
+}
+
+/// The result of a function that `RETURNS TABLE`, filled a row at a time. It spills to disk, and
+/// the function itself returns `None`.
+pub struct RowSet {
+    store: *mut pg_sys::Tuplestorestate,
+    shape: pg_sys::TupleDesc,
+    codecs: Vec<Codec>,
+    datums: Vec<Datum>,
+    nulls: Vec<bool>,
+    /// Holds one row's datums.
+    scratch: pgrx::PgMemoryContexts,
+}
+
+impl RowSet {
+    /// Starts the result, with no rows.
+    pub fn begin(call: &Call) -> Result<Self> {
+        // SAFETY: `resultinfo` is null or a node. The executor takes over the store and its
+        // descriptor, which must be in the query's memory context.
+        let (store, shape) = unsafe {
+            let node = (*call.fcinfo()).resultinfo;
+            let request = pgrx::is_a(node, NodeTag::T_ReturnSetInfo)
+                .then(|| &mut *node.cast::<ReturnSetInfo>())
+                .filter(|request| {
+                    allows(request, SetFunctionReturnMode::SFRM_Materialize)
+                        && !request.expectedDesc.is_null()
+                });
+            let Some(request) = request else {
+                let message = "a table function was called where no set of rows can stand";
+                return Err(Error::new(ErrorKind::Unsupported, message));
+            };
+            let rewinds = allows(request, SetFunctionReturnMode::SFRM_Materialize_Random);
+            let outer = pg_sys::MemoryContextSwitchTo((*request.econtext).ecxt_per_query_memory);
+            request.returnMode = SetFunctionReturnMode::SFRM_Materialize;
+            request.setDesc = pg_sys::CreateTupleDescCopy(request.expectedDesc);
+            request.setResult = pg_sys::tuplestore_begin_heap(rewinds, false, pg_sys::work_mem);
+            pg_sys::MemoryContextSwitchTo(outer);
+            (request.setResult, request.setDesc)
+        };
+        // SAFETY: the descriptor is valid, and this view of it releases nothing.
+        let columns = unsafe { PgTupleDesc::from_pg_unchecked(shape) };
+        let codecs = columns.iter().map(|column| Codec::of(column.atttypid));
+        Ok(Self {
+            store,
+            shape,
+            codecs: codecs.collect::<Result<_>>()?,
+            datums: vec![Datum::null(); columns.len()],
+            nulls: vec![true; columns.len()],
+            scratch: pgrx::PgMemoryContexts::new("Windrow row"),
+        })
+    }
+
+    /// Adds a row, with a value for each column.
+    pub fn put(&mut self, row: &[Value]) -> Result<()> {
+        assert_eq!(row.len(), self.codecs.len());
+        pgrx::check_for_interrupts!();
+        // SAFETY: each datum has its column's type, and the store copies them before the reset.
+        unsafe {
+            let added = self.scratch.switch_to(|_| {
+                for (index, (codec, value)) in self.codecs.iter().zip(row).enumerate() {
+                    let datum = codec.datum(value)?;
+                    self.nulls[index] = datum.is_none();
+                    self.datums[index] = datum.unwrap_or(Datum::null());
+                }
+                let (datums, nulls) = (self.datums.as_mut_ptr(), self.nulls.as_mut_ptr());
+                pg_sys::tuplestore_putvalues(self.store, self.shape, datums, nulls);
+                Ok(())
+            });
+            self.scratch.reset();
+            added
+        }
+    }
+}
+
+fn allows(request: &ReturnSetInfo, mode: SetFunctionReturnMode::Type) -> bool {
+    request.allowedModes & mode as i32 != 0
+}

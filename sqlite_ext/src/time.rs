@@ -1,0 +1,89 @@
+//! The functions on times and time windows.
+
+use std::cell::Cell;
+use std::rc::Rc;
+
+use rusqlite::Connection;
+use windrow_core::time::{Grid, Hops, TimeKind, TimeReader, functions};
+use windrow_core::{Result, Value};
+
+use crate::call::Call;
+use crate::error;
+use crate::function::{Effects, scalar};
+use crate::table_function::{self, Signature};
+
+const HOP: Signature = Signature {
+    name: "wr_hop",
+    columns: &["window_start", "window_end"],
+    arguments: &["ts", "size", "slide", "zone", "origin"],
+    required: 3,
+    effects: Effects::Pure,
+};
+
+pub fn register(db: &Connection) -> Result<()> {
+    scalar(db, "wr_version", 0..=0, Effects::Pure, |_| {
+        Ok(functions::version().into())
+    })?;
+    scalar(db, "wr_time", 1..=3, Effects::Pure, time)?;
+    scalar(db, "wr_seconds", 2..=2, Effects::Pure, |call| {
+        functions::seconds(&call.value(0)?, &call.value(1)?)
+    })?;
+    scalar(db, "wr_bucket", 2..=4, Effects::Pure, |call| {
+        bucket(call, |grid, instant| grid.previous_edge(instant + 1))
+    })?;
+    scalar(db, "wr_bucket_end", 2..=4, Effects::Pure, |call| {
+        bucket(call, Grid::next_edge)
+    })?;
+    table_function::register(db, HOP, |_, arguments| hop(arguments))
+}
+
+/// Reads an argument, only once if it is a constant.
+fn setting<T: Clone + 'static>(
+    call: &Call<'_>,
+    index: usize,
+    read: fn(&Value) -> Result<T>,
+) -> Result<T> {
+    if index >= call.count() {
+        return read(&Value::Null);
+    }
+    Ok(T::clone(
+        &*call.cached(index, || read(&call.value(index)?))?,
+    ))
+}
+
+fn time(call: &Call<'_>) -> Result<Value> {
+    // The mark is kept with the format, which is a constant more often than the zone.
+    let (format, has_warned) = setting(call, 1, |format| {
+        Ok((functions::format(format)?, Rc::new(Cell::new(false))))
+    })?;
+    let zone = setting(call, 2, functions::zone)?;
+    let (instant, warning) = functions::time(&call.value(0)?, format, zone)?;
+    if let Some(warning) = warning.filter(|_| !has_warned.replace(true)) {
+        error::warn(&warning);
+    }
+    let as_text = |instant| TimeReader::default().write(instant, TimeKind::Text);
+    instant.map_or(Ok(Value::Null), as_text)
+}
+
+fn bucket(call: &Call<'_>, edge: fn(&Grid, i64) -> i64) -> Result<Value> {
+    let Some(size) = setting(call, 1, functions::duration)? else {
+        return Ok(Value::Null);
+    };
+    let zone = setting(call, 2, functions::zone)?;
+    let grid = Grid::new(size, zone, setting(call, 3, functions::origin)?)?;
+    functions::bucket(&TimeReader::default(), &call.value(0)?, |instant| {
+        edge(&grid, instant)
+    })
+}
+
+fn hop(arguments: &[Value]) -> Result<Vec<Vec<Value>>> {
+    let lengths = functions::duration(&arguments[1])?.zip(functions::duration(&arguments[2])?);
+    let Some((size, slide)) = lengths else {
+        return Ok(Vec::new());
+    };
+    let (zone, origin) = (
+        functions::zone(&arguments[3])?,
+        functions::origin(&arguments[4])?,
+    );
+    functions::hop(&arguments[0], &Hops::new(size, slide, zone, origin)?)
+}
