@@ -31,6 +31,7 @@ pub type ForeignReader = fn(&str, &str) -> Result<Value>;
 pub struct Writer {
     bytes: Vec<u8>,
     portable: bool,
+    verbatim: bool,
     foreign_type: Option<String>,
 }
 
@@ -44,6 +45,15 @@ impl Writer {
     pub fn portable() -> Self {
         Self {
             portable: true,
+            ..Self::default()
+        }
+    }
+
+    /// A writer for bytes that only the workers of one query read. A foreign value's text is then
+    /// its own bytes in hexadecimal, since not every type can read what it prints.
+    pub fn verbatim() -> Self {
+        Self {
+            verbatim: true,
             ..Self::default()
         }
     }
@@ -169,7 +179,11 @@ impl Writer {
         self.foreign_type
             .get_or_insert_with(|| kind.name().to_owned());
         self.bytes(kind.name().as_bytes());
-        self.bytes(kind.text(bytes).as_bytes());
+        let text = match self.verbatim {
+            true => bytes.iter().map(|byte| format!("{byte:02x}")).collect(),
+            false => kind.text(bytes),
+        };
+        self.bytes(text.as_bytes());
     }
 }
 
@@ -179,6 +193,7 @@ impl Writer {
 pub struct Reader<'a> {
     rest: &'a [u8],
     foreign: Option<ForeignReader>,
+    imported_text: bool,
     depth: u32,
 }
 
@@ -197,6 +212,7 @@ impl<'a> Reader<'a> {
         Self {
             rest: bytes,
             foreign: None,
+            imported_text: false,
             depth: 0,
         }
     }
@@ -206,6 +222,15 @@ impl<'a> Reader<'a> {
     #[inline]
     pub fn with_foreign(self, foreign: Option<ForeignReader>) -> Self {
         Self { foreign, ..self }
+    }
+
+    /// Has [`Reader::stored_value`] take text as imported text.
+    #[must_use]
+    pub fn with_imported_text(self, imported_text: bool) -> Self {
+        Self {
+            imported_text,
+            ..self
+        }
     }
 
     /// The bytes not yet read.
@@ -311,6 +336,15 @@ impl<'a> Reader<'a> {
     /// See [`Writer::values`].
     pub fn values(&mut self) -> Result<Vec<Value>> {
         self.list(Self::value)
+    }
+
+    /// A value that is returned as it is stored. It undoes what [`Writer::portable`] does to
+    /// imported text, for an engine that has such text.
+    pub fn stored_value(&mut self) -> Result<Value> {
+        Ok(match self.value()? {
+            Value::Text(text) if self.imported_text => imported::spelled(&text),
+            value => value,
+        })
     }
 
     /// Reads a value into `target`, without allocating where it can.

@@ -1,7 +1,7 @@
 //! All of Windrow's logic, with no database in it.
 //!
-//! Data goes one way: an engine's row becomes [`Value`]s, those go into an [`Accumulator`], and
-//! its result goes back as a [`Value`].
+//! Data goes one way: an engine's row becomes [`Value`]s, those go into an
+//! [`Accumulator`](aggregate::Accumulator), and its result goes back as a [`Value`].
 
 #![forbid(unsafe_code)]
 
@@ -9,6 +9,8 @@ pub mod aggregate;
 pub mod codec;
 pub mod cut;
 mod error;
+#[doc(hidden)]
+pub mod exact;
 pub mod imported;
 pub mod time;
 mod value;

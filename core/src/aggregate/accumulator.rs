@@ -1,0 +1,242 @@
+//! The contract of an aggregate.
+
+use std::fmt::{self, Debug};
+
+use super::Function;
+use crate::codec::{Reader, Writer};
+use crate::{Error, ErrorKind, Result, Value, exact};
+
+/// One row's arguments, without the settings. An optional one that was not passed is left out.
+pub type Row<'a> = &'a [&'a Value];
+
+/// The arguments that are the same on every row. `None` stands for the function's default.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Settings {
+    /// Whether NULL counts as a value.
+    pub include_nulls: Option<bool>,
+    /// A quantile's fraction, from 0 to 1.
+    pub q: Option<f64>,
+    /// Whether text in the states that are merged is imported text, as all of SQLite's is.
+    #[doc(hidden)]
+    pub imported_text: bool,
+}
+
+impl Settings {
+    /// Checks the settings.
+    ///
+    /// # Errors
+    /// If `q` is not between 0 and 1.
+    pub fn new(include_nulls: Option<bool>, q: Option<f64>) -> Result<Self> {
+        if let Some(q) = q.filter(|q| !(0.0..=1.0).contains(q)) {
+            let message = format!("q must be between 0 and 1, not {}", Value::from(q));
+            return Err(Error::invalid(message).with_hint("The 95th percentile is 0.95."));
+        }
+        Ok(Self {
+            include_nulls,
+            q: q.map(f64::abs),
+            imported_text: false,
+        })
+    }
+
+    pub(super) fn including_nulls(include_nulls: bool) -> Self {
+        Self {
+            include_nulls: Some(include_nulls),
+            ..Self::default()
+        }
+    }
+}
+
+impl fmt::Display for Settings {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (self.include_nulls, self.q) {
+            (Some(flag), Some(q)) => write!(f, "include_nulls = {flag}, q = {q}"),
+            (Some(flag), None) => write!(f, "include_nulls = {flag}"),
+            (None, Some(q)) => write!(f, "q = {q}"),
+            (None, None) => f.write_str("no settings"),
+        }
+    }
+}
+
+/// A partial aggregate of one function.
+///
+/// A [`Tally`](super::Tally) counts the rows that an accumulator [`takes`](Self::takes), and passes
+/// that `count` where it is needed. Merging must be associative, with the empty accumulator as its
+/// identity, and equal sets of rows must write equal bytes.
+///
+/// Once its type is in the list of functions, both engines offer it as `wr_<name>`, over any frame,
+/// in parallel, as `wr_<name>_state`, as `wr_cycle_<name>` and as a field of views and streams.
+///
+/// # Example
+///
+/// The share of the values that are above zero:
+///
+/// ```
+/// use windrow_core::aggregate::{
+///     Accumulator, Function, Parameter, Partial, Removal, Returns, Row, Settings, Tally,
+/// };
+/// use windrow_core::codec::{Reader, Writer};
+/// use windrow_core::{Result, Value};
+///
+/// #[derive(Clone, Debug)]
+/// struct PositiveShare {
+///     positive: u64,
+/// }
+///
+/// impl Accumulator for PositiveShare {
+///     const FUNCTION: Function =
+///         Function::new::<Self>("positive_share", 200, &[Parameter::NUMBER], Returns::Double)
+///             .with_removal(Removal::RowsAndStates);
+///
+///     fn empty(_: Settings) -> Self {
+///         Self { positive: 0 }
+///     }
+///
+///     fn add(&mut self, row: Row) -> Result<()> {
+///         self.positive += u64::from(row[0].order(&Value::Int(0)).is_gt());
+///         Ok(())
+///     }
+///
+///     fn merge(&mut self, later: &Self) -> Result<()> {
+///         self.positive += later.positive;
+///         Ok(())
+///     }
+///
+///     fn retract(&mut self, part: &Self) -> Result<()> {
+///         self.positive = self.positive.wrapping_sub(part.positive);
+///         Ok(())
+///     }
+///
+///     fn is_possible(&self, count: u64) -> bool {
+///         self.positive <= count
+///     }
+///
+///     fn value(&self, count: u64) -> Result<Value> {
+///         Ok((count > 0).then(|| self.positive as f64 / count as f64).into())
+///     }
+///
+///     fn write(&self, writer: &mut Writer) {
+///         writer.unsigned(self.positive);
+///     }
+///
+///     fn read(_: Settings, reader: &mut Reader) -> Result<Self> {
+///         Ok(Self { positive: reader.unsigned()? })
+///     }
+/// }
+///
+/// let mut share = Tally::<PositiveShare>::new(Settings::default());
+/// for value in [Value::Int(3), Value::Null, Value::Float(-1.5)] {
+///     share.add(&[&value])?;
+/// }
+/// assert_eq!(share.value()?, Value::Float(0.5));
+///
+/// share.remove(&[&Value::Int(3)])?;
+/// assert_eq!(share.value()?, Value::Float(0.0));
+/// # Ok::<(), windrow_core::Error>(())
+/// ```
+pub trait Accumulator: Clone + Debug + 'static {
+    /// The name, parameters and result.
+    const FUNCTION: Function;
+
+    /// The accumulator of no rows.
+    fn empty(settings: Settings) -> Self;
+
+    /// The settings that it was made with, defaults filled in. Needed if it has any.
+    #[inline]
+    fn settings(&self) -> Settings {
+        Settings::default()
+    }
+
+    /// Whether a row counts. Others are neither added nor removed.
+    #[inline]
+    fn takes(&self, row: Row) -> bool {
+        !row.iter().any(|value| value.is_null())
+    }
+
+    /// Adds a row.
+    ///
+    /// # Errors
+    /// If the function cannot take a value. The accumulator is then unchanged.
+    fn add(&mut self, row: Row) -> Result<()>;
+
+    /// Adds the rows of another accumulator, which come after this one's.
+    ///
+    /// # Errors
+    /// If the two hold values that do not go together.
+    fn merge(&mut self, later: &Self) -> Result<()>;
+
+    /// The result.
+    ///
+    /// # Errors
+    /// If it does not fit its type.
+    fn value(&self, count: u64) -> Result<Value>;
+
+    /// Writes the partial, without its settings.
+    fn write(&self, writer: &mut Writer);
+
+    /// Reads what [`write`](Self::write) wrote.
+    ///
+    /// # Errors
+    /// If the bytes are damaged. They may be forged, and must then cause no panic.
+    fn read(settings: Settings, reader: &mut Reader) -> Result<Self>;
+
+    /// Whether `count` rows can give this partial. It is asked after reading and after retracting.
+    fn is_possible(&self, _count: u64) -> bool {
+        true
+    }
+
+    /// Takes away the rows of another accumulator. Needed for [`Removal::RowsAndStates`].
+    ///
+    /// [`Removal::RowsAndStates`]: super::Removal::RowsAndStates
+    ///
+    /// # Errors
+    /// If they are not among this one's.
+    fn retract(&mut self, _part: &Self) -> Result<()> {
+        Err(Error::new(
+            ErrorKind::Unsupported,
+            "this function cannot retract",
+        ))
+    }
+
+    /// Takes away a row that was added.
+    ///
+    /// # Errors
+    /// As for [`retract`](Self::retract).
+    fn remove(&mut self, row: Row) -> Result<()> {
+        let mut part = Self::empty(self.settings());
+        part.add(row)?;
+        self.retract(&part)
+    }
+
+    /// Whether merging this into `earlier` would give just this. A frame then forgets `earlier`.
+    #[inline]
+    fn covers(&self, _earlier: &Self) -> bool {
+        false
+    }
+
+    /// The result rounded to the nearest integer, ties to even.
+    ///
+    /// # Errors
+    /// If it does not fit in 64 bits.
+    fn integer(&self, count: u64) -> Result<Value> {
+        exact::nearest_integer(self.value(count)?)
+    }
+
+    /// The partial figures by name, as `wr_describe` shows them.
+    fn figures(&self, _count: u64) -> Vec<(&'static str, Value)> {
+        Vec::new()
+    }
+
+    /// What the user should be told about the rows.
+    #[inline]
+    fn warning(&self) -> Option<Error> {
+        None
+    }
+
+    /// Whether dropping this frees memory. PostgreSQL is spared a callback for each group while it
+    /// does not.
+    #[inline]
+    fn owns_memory(&self) -> bool {
+        std::mem::needs_drop::<Self>()
+    }
+}

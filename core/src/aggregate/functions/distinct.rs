@@ -1,0 +1,176 @@
+//! `wr_unique` and `wr_union`.
+
+use std::borrow::Cow;
+
+use serde_json::Value as Json;
+
+use super::multiset::Multiset;
+use super::prelude::*;
+
+pub type Unique = Distinct<false>;
+pub type Union = Distinct<true>;
+
+/// Repeats are counted so that a row can leave a frame. A state holds each value once.
+#[derive(Clone, Debug)]
+pub struct Distinct<const OF_ARRAYS: bool> {
+    values: Multiset,
+    include_nulls: bool,
+}
+
+impl<const OF_ARRAYS: bool> Distinct<OF_ARRAYS> {
+    fn members(value: &Value) -> Result<Cow<'_, [Value]>> {
+        if !OF_ARRAYS {
+            return Ok(Cow::Borrowed(std::slice::from_ref(value)));
+        }
+        let mut elements = elements(value)?;
+        elements.retain(|element| !element.is_null());
+        Ok(Cow::Owned(elements))
+    }
+
+    /// Each value in its best form.
+    fn distinct(&self) -> Vec<Value> {
+        let mut values: Vec<_> = self.values.iter().map(|(value, _)| value.clone()).collect();
+        values.dedup_by(|next, kept| next.order(kept).is_eq());
+        values
+    }
+}
+
+/// The elements of an array of any dimensions.
+fn elements(array: &Value) -> Result<Vec<Value>> {
+    let elements = match array {
+        Value::Array(elements) => Some(elements.to_vec()),
+        Value::Foreign(foreign) => foreign.kind.elements(&foreign.bytes)?,
+        _ => match array.as_text().map(serde_json::from_str) {
+            Some(Ok(json @ Json::Array(_))) => Some(flatten(json, Vec::new())),
+            _ => None,
+        },
+    };
+    elements.ok_or_else(|| {
+        Error::new(
+            ErrorKind::InvalidText,
+            format!("{} is not an array", array.quoted()),
+        )
+        .with_hint(
+            "An array in text is JSON, such as [1, 2]. For the distinct values of a plain column, \
+             use wr_unique.",
+        )
+    })
+}
+
+fn flatten(json: Json, mut elements: Vec<Value>) -> Vec<Value> {
+    elements.push(match json {
+        Json::Array(inner) => {
+            return inner
+                .into_iter()
+                .fold(elements, |all, next| flatten(next, all));
+        }
+        Json::Null => Value::Null,
+        Json::Bool(flag) => Value::Bool(flag),
+        Json::Number(number) => number
+            .as_i64()
+            .map_or_else(|| number.as_f64().into(), Value::Int),
+        Json::String(text) => Value::Text(text),
+        Json::Object(_) => Value::Json(json.to_string().into()),
+    });
+    elements
+}
+
+impl<const OF_ARRAYS: bool> Accumulator for Distinct<OF_ARRAYS> {
+    const FUNCTION: Function = {
+        const X: Parameter = Parameter::new("x", Role::StoredOrdered);
+        const ARRAY: Parameter = Parameter::new("x", Role::Array);
+        let function = match OF_ARRAYS {
+            false => Function::new::<Self>(
+                "unique",
+                14,
+                &[X, Parameter::INCLUDE_NULLS],
+                Returns::ArrayOfInput,
+            )
+            .with_aliases(&["set"]),
+            true => Function::new::<Self>("union", 15, &[ARRAY], Returns::Input),
+        };
+        function.with_removal(Removal::Rows)
+    };
+
+    fn empty(settings: Settings) -> Self {
+        Self {
+            values: Multiset::default(),
+            include_nulls: !OF_ARRAYS && settings.include_nulls.unwrap_or(true),
+        }
+    }
+
+    fn settings(&self) -> Settings {
+        match OF_ARRAYS {
+            false => Settings::including_nulls(self.include_nulls),
+            true => Settings::default(),
+        }
+    }
+
+    fn takes(&self, row: Row) -> bool {
+        !row[0].is_null() || self.include_nulls
+    }
+
+    fn add(&mut self, row: Row) -> Result<()> {
+        for value in Self::members(row[0])?.iter() {
+            self.values.insert(value.clone(), 1);
+        }
+        Ok(())
+    }
+
+    fn remove(&mut self, row: Row) -> Result<()> {
+        Self::members(row[0])?
+            .iter()
+            .try_for_each(|value| self.values.remove(value, 1))
+    }
+
+    fn merge(&mut self, later: &Self) -> Result<()> {
+        for (value, count) in later.values.iter() {
+            self.values.insert(value.clone(), count);
+        }
+        Ok(())
+    }
+
+    fn value(&self, _: u64) -> Result<Value> {
+        Ok(Value::Array(self.distinct().into()))
+    }
+
+    fn figures(&self, _: u64) -> Vec<(&'static str, Value)> {
+        vec![("values", Value::Array(self.distinct().into()))]
+    }
+
+    fn is_possible(&self, count: u64) -> bool {
+        let has_null = self
+            .values
+            .first()
+            .is_some_and(|(least, _)| least.is_null());
+        (self.include_nulls || !has_null) && (OF_ARRAYS || (1..=count).contains(&self.values.len()))
+    }
+
+    fn write(&self, writer: &mut Writer) {
+        let mut values = self.distinct();
+        if writer.is_portable() {
+            // Text that spells a number is plain text to other engines, and takes its place as such.
+            for value in &mut values {
+                if let Value::Spelled(spelled) = value {
+                    *value = Value::Text(std::mem::take(&mut spelled.text));
+                }
+            }
+            values.sort();
+            values.dedup();
+        }
+        writer.values(&values);
+    }
+
+    fn read(settings: Settings, reader: &mut Reader) -> Result<Self> {
+        let mut distinct = Self::empty(settings);
+        for _ in 0..reader.length()? {
+            let value = if OF_ARRAYS {
+                reader.value()
+            } else {
+                reader.stored_value()
+            };
+            distinct.values.insert(value?, 1);
+        }
+        Ok(distinct)
+    }
+}

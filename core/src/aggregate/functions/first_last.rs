@@ -1,0 +1,152 @@
+//! `wr_first` and `wr_last`.
+
+use std::cmp::Ordering;
+
+use super::choice::{beats, check_comparable, owns_memory};
+use super::prelude::*;
+use crate::time::DAY;
+
+pub type First = End<false>;
+pub type Last = End<true>;
+
+/// The row at one end of the keys' order or, where rows have no key, of the input.
+#[derive(Clone, Debug)]
+pub struct End<const LAST: bool> {
+    value: Value,
+    /// NULL where rows have no key.
+    key: Value,
+    has_row: bool,
+    include_nulls: bool,
+}
+
+impl<const LAST: bool> End<LAST> {
+    #[inline]
+    fn offer(&mut self, value: &Value, key: &Value) -> Result<()> {
+        if self.has_row {
+            check_comparable(key, &self.key)?;
+            match key.order(&self.key) {
+                Ordering::Equal if !key.is_null() => {
+                    self.break_tie(value, key);
+                    return Ok(());
+                }
+                order if order.is_ge() != LAST => return Ok(()),
+                _ => {}
+            }
+        }
+        self.value.set(value);
+        self.key.set(key);
+        self.has_row = true;
+        Ok(())
+    }
+
+    fn break_tie(&mut self, value: &Value, key: &Value) {
+        if beats::<LAST>(value, &self.value) {
+            self.value.set(value);
+        }
+        if key.order_of_forms(&self.key).is_lt() {
+            self.key.set(key);
+        }
+    }
+}
+
+/// A date or a time without a zone as an instant, so that all kinds of time give one state.
+#[inline]
+fn as_instant(key: &Value) -> Option<i64> {
+    match *key {
+        Value::Timestamp(micros) => Some(micros),
+        Value::Date(i32::MIN) => Some(i64::MIN),
+        Value::Date(i32::MAX) => Some(i64::MAX),
+        Value::Date(days) => DAY.checked_mul(days.into()),
+        _ => None,
+    }
+}
+
+impl<const LAST: bool> Accumulator for End<LAST> {
+    const FUNCTION: Function = {
+        const PARAMETERS: &[Parameter] = &[
+            Parameter::new("x", Role::Stored),
+            Parameter::new("key", Role::Key).optional(),
+            Parameter::INCLUDE_NULLS,
+        ];
+        let (name, code) = if LAST { ("last", 13) } else { ("first", 12) };
+        Function::new::<Self>(name, code, PARAMETERS, Returns::Input)
+    };
+
+    #[inline]
+    fn empty(settings: Settings) -> Self {
+        Self {
+            value: Value::Null,
+            key: Value::Null,
+            has_row: false,
+            include_nulls: settings.include_nulls.unwrap_or(false),
+        }
+    }
+
+    #[inline]
+    fn settings(&self) -> Settings {
+        Settings::including_nulls(self.include_nulls)
+    }
+
+    #[inline]
+    fn takes(&self, row: Row) -> bool {
+        (!row[0].is_null() || self.include_nulls) && !row.get(1).is_some_and(|key| key.is_null())
+    }
+
+    #[inline]
+    fn add(&mut self, row: Row) -> Result<()> {
+        let key = row.get(1).copied().unwrap_or(&Value::Null);
+        match as_instant(key) {
+            Some(micros) => self.offer(row[0], &Value::Instant(micros)),
+            None => self.offer(row[0], key),
+        }
+    }
+
+    fn merge(&mut self, later: &Self) -> Result<()> {
+        match later.has_row {
+            true => self.offer(&later.value, &later.key),
+            false => Ok(()),
+        }
+    }
+
+    #[inline]
+    fn covers(&self, earlier: &Self) -> bool {
+        match self.key.order(&earlier.key) {
+            Ordering::Equal if self.key.is_null() => LAST,
+            Ordering::Equal => {
+                self.key <= earlier.key && !beats::<LAST>(&earlier.value, &self.value)
+            }
+            order => order.is_gt() == LAST,
+        }
+    }
+
+    fn value(&self, _: u64) -> Result<Value> {
+        Ok(self.value.clone())
+    }
+
+    fn figures(&self, _: u64) -> Vec<(&'static str, Value)> {
+        vec![("key", self.key.clone()), ("value", self.value.clone())]
+    }
+
+    fn is_possible(&self, _: u64) -> bool {
+        (self.include_nulls || !self.value.is_null()) && as_instant(&self.key).is_none()
+    }
+
+    #[inline]
+    fn owns_memory(&self) -> bool {
+        owns_memory(&self.value) || owns_memory(&self.key)
+    }
+
+    fn write(&self, writer: &mut Writer) {
+        writer.value(&self.key);
+        writer.value(&self.value);
+    }
+
+    fn read(settings: Settings, reader: &mut Reader) -> Result<Self> {
+        Ok(Self {
+            key: reader.value()?,
+            value: reader.stored_value()?,
+            has_row: true,
+            ..Self::empty(settings)
+        })
+    }
+}

@@ -1,0 +1,70 @@
+//! Values in order, each with the number of times that it occurs.
+
+use std::collections::BTreeMap;
+
+use super::prelude::*;
+use crate::aggregate::partial::not_among;
+
+/// The forms of one value, such as 0 and -0, are separate entries, the best first.
+#[derive(Clone, Debug, Default)]
+pub struct Multiset {
+    counts: BTreeMap<Value, u64>,
+    length: u64,
+}
+
+impl Multiset {
+    /// The number of values, repeats included.
+    pub fn len(&self) -> u64 {
+        self.length
+    }
+
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = (&Value, u64)> {
+        self.counts.iter().map(|(value, count)| (value, *count))
+    }
+
+    pub fn first(&self) -> Option<(&Value, u64)> {
+        self.counts
+            .first_key_value()
+            .map(|(value, count)| (value, *count))
+    }
+
+    pub fn last(&self) -> Option<(&Value, u64)> {
+        self.counts
+            .last_key_value()
+            .map(|(value, count)| (value, *count))
+    }
+
+    pub fn insert(&mut self, value: Value, count: u64) {
+        let held = self.counts.entry(value).or_default();
+        *held = held.saturating_add(count);
+        self.length = self.length.saturating_add(count);
+    }
+
+    pub fn remove(&mut self, value: &Value, count: u64) -> Result<()> {
+        let held = self
+            .counts
+            .get_mut(value)
+            .filter(|held| **held >= count)
+            .ok_or_else(not_among)?;
+        *held -= count;
+        if *held == 0 {
+            self.counts.remove(value);
+        }
+        self.length -= count;
+        Ok(())
+    }
+
+    /// Takes out the least value with all its repeats.
+    pub fn pop_first(&mut self) -> Option<(Value, u64)> {
+        self.counts
+            .pop_first()
+            .inspect(|(_, count)| self.length -= count)
+    }
+
+    /// Takes out the greatest value with all its repeats.
+    pub fn pop_last(&mut self) -> Option<(Value, u64)> {
+        self.counts
+            .pop_last()
+            .inspect(|(_, count)| self.length -= count)
+    }
+}
