@@ -98,8 +98,8 @@ def test_a_subquery_that_runs_again_starts_afresh(db):
 
 def test_a_partition_that_spills_to_disk(pg):
     pg.execute("SET work_mem = '64kB'")
-    query = """SELECT max(r), count(*) FROM (SELECT wr_run(repeat((i / 6000)::text, 50)) OVER (ORDER BY i / 3000)
-               AS r FROM generate_series(0, 29999) AS i) AS z"""
+    query = """SELECT max(r), count(*) FROM (SELECT wr_run(repeat((i / 6000)::text, 50))
+               OVER (ORDER BY i / 3000) AS r FROM generate_series(0, 29999) AS i) AS z"""
     assert pg.row(query) == (5, 30_000)
 
 

@@ -48,7 +48,9 @@ impl Hops {
             let hint = "Use a longer slide or a shorter size.";
             return Err(Error::new(ErrorKind::Limit, message).with_hint(hint));
         }
-        let in_edges = matches!(size, Duration::Exact(_)) && slide.micros().is_ok();
+        // Windows as long as their slide tile time, even from an edge that a clock change moved.
+        let in_edges =
+            size == slide || (matches!(size, Duration::Exact(_)) && slide.micros().is_ok());
         Ok(Self {
             starts: Grid::new(slide, zone, origin)?,
             size,
