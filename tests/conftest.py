@@ -82,3 +82,29 @@ def shared():
     if not (SHARED / "data").is_dir():
         pytest.skip("the public data files are not in ../shared/data")
     return SHARED
+
+
+@pytest.fixture
+def role(pg):
+    def connect_as_new_role(purpose):
+        name = f"{purpose}_{pg.name}"
+        pg.execute(f"CREATE ROLE {name} LOGIN; GRANT CREATE ON SCHEMA public TO {name}")
+        return pg.connect(user=name)
+
+    return connect_as_new_role
+
+
+@pytest.fixture
+def restore(request, tmp_path):
+    def dump_and_restore(db):
+        if db.is_sqlite:
+            copy = Sqlite(tmp_path / "restored.db")
+            copy.shell(db.shell(".dump").stdout)
+            request.addfinalizer(copy.close)
+            return copy.connect()
+        copy = db.cluster.create_database(extension=False)
+        request.addfinalizer(lambda: db.cluster.drop_database(copy))
+        copy.shell(db.client("pg_dump").stdout)
+        return copy
+
+    return dump_and_restore

@@ -1,0 +1,49 @@
+"""A stream: the view of every row that it has accepted, at its watermark."""
+
+import math
+
+from .terms import duration
+from .view import view
+
+
+class Stream:
+    """Rows are told apart by their `id`. All times lie in the past, so the clock plays no part."""
+
+    def __init__(self, config: dict):
+        self.config = config
+        self.lateness = duration(config["allowed_lateness"]) if "allowed_lateness" in config else math.inf
+        strict = self.lateness == 0
+        self.disorder = duration(config.get("max_out_of_orderness", 300 if strict else 0))
+        self.interval = duration(config.get("watermark_interval", 30 if strict else 0)) or 1
+        self.wait_for_rows = strict or self.disorder > 0
+        self.watermark = self.purged = -math.inf
+        self.accepted: list[dict] = []
+
+    @property
+    def horizon(self):
+        return max(self.watermark - self.lateness, self.purged)
+
+    def refresh(self, source: list[dict]) -> None:
+        horizon = self.horizon
+        final = [row for row in self.accepted if self._time(row) < horizon]
+        self.accepted = final + [row for row in source if self._time(row) >= horizon]
+        if seen := [self._time(row) for row in self.accepted if self.config.get("filter", bool)(row)]:
+            self._see(max(seen))
+
+    def advance(self, source: list[dict], time: int) -> None:
+        self.refresh(source)
+        self._see(time)
+
+    def purge(self, source: list[dict], before: int) -> None:
+        self.refresh(source)
+        self.purged = max(self.purged, before)
+        self.watermark = max(self.watermark, before)
+
+    def table(self) -> list[dict]:
+        return view(self.config, self.accepted, self.watermark, self.wait_for_rows)
+
+    def _see(self, time: int) -> None:
+        self.watermark = max(self.watermark, (time - self.disorder) // self.interval * self.interval)
+
+    def _time(self, row: dict) -> int:
+        return row[self.config["time_field"]]

@@ -1,0 +1,161 @@
+"""Plays one random history to a real stream and to the model, and compares them after each refresh."""
+
+import math
+
+from scenarios import Readings, assert_matches
+from support import assert_sound, bag, create_stream, refresh, status
+
+import model
+from model import SECOND
+
+
+class History:
+    def __init__(self, db, readings: Readings, config: dict, rows: int, indexed: bool, batch: int = 8):
+        self.db, self.readings, self.config, self.batch = db, readings, config, batch
+        self.rng, self.times = readings.rng, readings.times
+        self.model = model.Stream(config)
+        self.source: dict[int, dict] = {}
+        self.steps: list[str] = []
+        # A too-late row that changes again before the refresh may be listed or not.
+        self.must_reject: set[int] = set()
+        self.may_reject: set[int] = set()
+        self.touched: set[int] = set()
+
+        db.create_table("r", readings.columns)
+        if indexed:
+            db.execute("CREATE INDEX by_machine ON r (machine, t)")
+        self._insert([readings.next() for _ in range(rows)])
+        create_stream(db, config)
+        self.model.refresh(self._rows())
+        self._compare()
+
+    def play(self, rounds: int, purges: bool) -> None:
+        changes = [self.append] * 4 + [self.insert_late] * 3 + [self.update] * 3
+        changes += [self.move, self.delete, self.delete_range, self.roll_back]
+        endings = [self.refresh] * 10 + [self.advance, self.rebuild] + [self.purge] * 2 * purges
+        for _ in range(rounds):
+            for change in self.rng.choices(changes, k=self.rng.choice([1, 1, 2, 5])):
+                (change if self.source else self.append)()
+            self.rng.choice(endings)()
+            self._compare()
+        assert_sound(self.db)
+        rejected = {record["id"] for record in self.db.column("SELECT record FROM s_rejects")}
+        assert self.must_reject <= rejected <= self.may_reject
+        if self.config.get("allowed_lateness") == 0:
+            assert self.db.rows("SELECT * FROM s_changes WHERE change = -1 AND window_complete") == []
+
+    def append(self):
+        self._insert([self.readings.next() for _ in range(self.rng.randint(1, self.batch))])
+
+    def insert_late(self):
+        self._insert([self.readings.at(self._past()) for _ in range(self.rng.randint(1, 2))])
+
+    def update(self):
+        row = self._pick()
+        column = self.rng.choice(["x", "n", "weight", "state", "flag", "machine"])
+        value = not row["flag"] if column == "flag" else self.readings.at(0)[column]
+        self._change(row, f"UPDATE r SET {column} = ? WHERE id = ?", value, row["id"])
+        self.source[row["id"]] = {**row, column: value}
+
+    def move(self):
+        row, time = self._pick(), self._past()
+        first_change = row["id"] not in self.touched
+        sql = f"UPDATE r SET t = {self.times.argument(self.db)} WHERE id = ?"
+        self._change(row, sql, self.times.stored(time, self.rng), row["id"])
+        self.source[row["id"]] = {**row, "t": time}
+        if first_change and time < self.model.horizon <= row["t"]:
+            self.must_reject.add(row["id"])
+        if time < self.model.horizon:
+            self.may_reject.add(row["id"])
+
+    def delete(self):
+        row = self._pick()
+        self._change(row, "DELETE FROM r WHERE id = ?", row["id"])
+        del self.source[row["id"]]
+
+    def delete_range(self):
+        first = self._pick()["id"]
+        ids = range(first, first + self.rng.randint(2, 3 * self.batch))
+        self._run("DELETE FROM r WHERE id BETWEEN ? AND ?", ids[0], ids[-1])
+        self.must_reject -= self.touched.intersection(ids)
+        self.source = {number: row for number, row in self.source.items() if number not in ids}
+
+    def roll_back(self):
+        self._run("BEGIN; DELETE FROM r WHERE id % 3 = 0; SELECT wr_refresh('s'); ROLLBACK")
+
+    def refresh(self):
+        self.steps.append("refresh")
+        before = bag(self.db.rows("SELECT * FROM s"))
+        written = refresh(self.db)
+        after = bag(self.db.rows("SELECT * FROM s"))
+        assert written == (before - after).total() + (after - before).total(), self._story()
+        self.model.refresh(self._rows())
+
+    def advance(self):
+        time = self.readings.now + self.rng.randint(-20, 90) * SECOND
+        self._run(f"SELECT wr_advance('s', {self.times.argument(self.db)})", self.times.shown(time))
+        self.model.advance(self._rows(), time)
+
+    def rebuild(self):
+        self.refresh()
+        self._run("SELECT wr_rebuild('s')")
+
+    def purge(self):
+        before = self._past()
+        self.steps.append(f"purge {self.times.shown(before)}")
+        deleted = self.db.value(
+            f"SELECT wr_purge('r', {self.times.argument(self.db)})", self.times.shown(before)
+        )
+        self.model.purge(self._rows(), before)
+        kept = {number: row for number, row in self.source.items() if row["t"] >= before}
+        assert deleted == len(self.source) - len(kept)
+        self.source = kept
+
+    def _past(self) -> int:
+        return self.readings.past(self.rng.choice([10 * SECOND, 100 * SECOND, None]))
+
+    def _pick(self) -> dict:
+        rows = self._rows()
+        return self.rng.choice(self.rng.choice([rows, rows[-20:]]))
+
+    def _rows(self) -> list[dict]:
+        return list(self.source.values())
+
+    def _insert(self, rows: list[dict]) -> None:
+        stored = [self.readings.stored(row) for row in rows]
+        self.steps.append(f"insert {len(rows)}: {stored[:8]}")
+        self.db.insert("r", stored)
+        self.source |= {row["id"]: row for row in rows}
+        self.touched |= {row["id"] for row in rows}
+        late = {row["id"] for row in rows if row["t"] < self.model.horizon}
+        self.must_reject |= {
+            number for number in late if self.config.get("filter", bool)(self.source[number])
+        }
+        self.may_reject |= late
+
+    def _change(self, row: dict, sql: str, *params) -> None:
+        self._run(sql, *params)
+        self.steps.append(f"  was {self.readings.stored(row)}")
+        if row["id"] in self.touched:
+            self.must_reject.discard(row["id"])
+        self.touched.add(row["id"])
+
+    def _run(self, sql: str, *params) -> None:
+        self.steps.append(f"{sql} {params}")
+        self.db.execute(sql, *params)
+
+    def _compare(self) -> None:
+        found = status(self.db)
+        for name in ("watermark", "horizon"):
+            time = getattr(self.model, name)
+            # PostgreSQL reports in one type, whatever the stream's.
+            spellings = (
+                [None] if time == -math.inf else [self.times.shown(time), Readings(0).times.shown(time)]
+            )
+            assert found[name] in spellings, f"{name} {found[name]}, not {spellings}\n{self._story()}"
+        assert found["pending"] == 0
+        assert_matches(self.db, "s", self.model.table(), self.times, self._story())
+        self.steps, self.touched = [f"watermark {found['watermark']}, horizon {found['horizon']}"], set()
+
+    def _story(self) -> str:
+        return "\n".join(self.steps)

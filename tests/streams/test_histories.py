@@ -1,0 +1,71 @@
+"""Seeded random histories leave a stream equal to the model. WINDROW_SEED picks other histories."""
+
+import os
+import random
+
+import pytest
+from scenarios import BASIC, FIELDS, MEASURES, NOT_DOWN, PATH, TIMES, WINDOWS, Readings
+from support import bag, create_view, session, sliding, tumbling
+
+from .history import History
+
+SEED = os.environ.get("WINDROW_SEED", "")
+LATENESS = {
+    "corrected": {},
+    "purged": {},
+    "patient": {"max_out_of_orderness": 15, "watermark_interval": 5, "allowed_lateness": 120},
+    "final": {"allowed_lateness": 0, "max_out_of_orderness": 20, "watermark_interval": 1},
+}
+
+
+def play(db, seed, window, fields, lateness, *, rounds, rows, batch, calm, machines):
+    rng = random.Random(f"{SEED}{seed}")
+    times = rng.choice(list(TIMES.values()))
+    readings = Readings(rng.random(), times, machines, rng.choice(calm))
+    settings = dict(LATENESS[lateness])
+    if window["type"] == "count" or rng.random() < 0.5:
+        settings["order_by"] = ["id"]
+    else:
+        # Which of two tied rows with one value begins a stretch is not defined.
+        fields = [field for field in fields if field["function"] != "integral" or "group_by" not in field]
+    if rng.random() < 0.2:
+        settings["filter"] = NOT_DOWN
+    if rng.random() < 0.3:
+        settings["emit_window"] = "when_complete"
+    config = readings.config(window, fields, **settings)
+    print(times, settings)
+    History(db, readings, config, rng.choice(rows), rng.random() < 0.5, batch).play(
+        rounds, lateness != "corrected"
+    )
+
+    if lateness == "corrected":
+        db.execute("SELECT wr_advance('s')")
+        create_view(db, config)
+        assert bag(db.rows("SELECT * FROM s")) == bag(db.rows("SELECT * FROM w"))
+
+
+@pytest.mark.parametrize("lateness", LATENESS)
+@pytest.mark.parametrize("fields", FIELDS)
+@pytest.mark.parametrize("kind", WINDOWS)
+def test_short_history(db, kind, fields, lateness):
+    shape = {"rounds": 16, "rows": [0, 40], "batch": 8, "calm": [3, 8], "machines": ["a", "a", None]}
+    play(db, (db.engine, kind, fields, lateness), WINDOWS[kind], FIELDS[fields], lateness, **shape)
+
+
+# With thousands of rows in a partition, corrections start and stop at checkpoints, some inside a window.
+LONG_WINDOWS = {
+    **{kind: WINDOWS[kind] for kind in ("cycle", "cycle_start", "run", "dead_band", "span_lasting")},
+    "session": session(30),
+    "count": {"type": "count", "size": 300, "slide": 110},
+    "tumbling": tumbling("20 minutes"),
+    "tumbling_empty": tumbling(45, emit_empty=True),
+    "sliding": sliding("15 minutes", "4 minutes"),
+}
+
+
+@pytest.mark.parametrize("lateness", ["corrected", "purged", "patient"])
+@pytest.mark.parametrize("kind", LONG_WINDOWS)
+def test_long_history(db, kind, lateness):
+    fields = [*BASIC, PATH, MEASURES[1], MEASURES[5], MEASURES[8]]
+    shape = {"rounds": 10, "rows": [2000], "batch": 200, "calm": [20, 300], "machines": ["a"] * 9 + ["b"]}
+    play(db, (db.engine, kind, lateness), LONG_WINDOWS[kind], fields, lateness, **shape)
