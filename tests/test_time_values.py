@@ -196,7 +196,8 @@ def test_version(db):
 
 @pytest.mark.parametrize("time", ["timestamptz 'infinity'", "timestamp '-infinity'", "date 'infinity'"])
 def test_infinity_is_no_time(pg, time):
-    assert pg.error(f"SELECT wr_bucket({time}, '1 day')").sqlstate == "22008"
+    times = f"(VALUES ('2024-01-01'), ({time})) AS t(ts)"
+    assert pg.error(f"SELECT wr_bucket(ts, '1 day') FROM {times}").sqlstate == "22008"
 
 
 def test_intervals(pg):

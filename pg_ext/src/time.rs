@@ -3,11 +3,11 @@
 use std::cell::{Cell, OnceCell};
 
 use pgrx::pg_sys::{self, Datum};
-use windrow_core::time::{Duration, Grid, Hops, TimeReader, Window, functions};
+use windrow_core::time::{Duration, EARLIEST, Grid, Hops, LATEST, TimeReader, Window, functions};
 use windrow_core::{Error, ErrorKind, Result, Value};
 
 use crate::call::Call;
-use crate::datum::{Codec, Form};
+use crate::datum::{Codec, EPOCH_MICROS, Form};
 use crate::{error, row_set};
 
 crate::export!(
@@ -59,6 +59,19 @@ fn wr_bucket_end(call: &Call) -> Result<Option<Datum>> {
 
 #[inline]
 fn bucket(call: &Call, name: &str, edge: impl Fn(Window) -> i64) -> Result<Option<Datum>> {
+    // A `timestamptz` on a constant grid skips the trip through values, which costs more than the rest.
+    let site = call.cached(|| Site::<Option<Grid>>::new(call))?;
+    if let (Form::Instant, Some(time)) = (site.result.form(), call.datum(0))
+        && let Some(Some(grid)) = site.settings.as_ref().and_then(OnceCell::get)
+        && let instant @ EARLIEST..=LATEST = (time.value() as i64).saturating_add(EPOCH_MICROS)
+    {
+        return Ok(Some((edge(grid.window(instant)) - EPOCH_MICROS).into()));
+    }
+    any_bucket(call, name, &edge)
+}
+
+#[inline(never)]
+fn any_bucket(call: &Call, name: &str, edge: &dyn Fn(Window) -> i64) -> Result<Option<Datum>> {
     Site::run(call, name, |site, arguments| {
         let grid = || {
             let zone = functions::zone(&arguments.value(2)?)?;

@@ -63,7 +63,6 @@ pub fn seconds(since: &Value, until: &Value) -> Result<Value> {
 }
 
 /// `wr_bucket` and `wr_bucket_end`, where `edge` gives that edge of an instant's window.
-#[inline]
 pub fn bucket(reader: &TimeReader, time: &Value, edge: impl FnOnce(i64) -> i64) -> Result<Value> {
     match reader.read(time)? {
         Some(reading) => reader.write(edge(reading.instant), reader.kind_of(time)),

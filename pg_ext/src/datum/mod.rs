@@ -12,7 +12,7 @@ use crate::foreign::PgType;
 /// From 1970-01-01, where the core counts from, to 2000-01-01, where PostgreSQL does.
 const EPOCH_DAYS: i32 = 10_957;
 const MICROS_PER_DAY: i64 = 86_400_000_000;
-const EPOCH_MICROS: i64 = EPOCH_DAYS as i64 * MICROS_PER_DAY;
+pub const EPOCH_MICROS: i64 = EPOCH_DAYS as i64 * MICROS_PER_DAY;
 
 /// How the datums of one type are read and written.
 #[derive(Clone, Copy, Debug)]
