@@ -7,7 +7,7 @@ use std::ffi::c_char;
 use std::{ptr, slice};
 
 use pgrx::pg_sys::{self, Datum, Oid};
-use windrow_core::{Foreign, ForeignType, Result, Value};
+use windrow_core::{Foreign, ForeignType, Result, Value, codec};
 
 use crate::call::builtin;
 use crate::datum::Codec;
@@ -200,6 +200,20 @@ pub fn read(type_name: &str, text: &str) -> Result<Value> {
     let codec = Codec::of(PgType::named(type_name)?.oid)?;
     // SAFETY: the datum comes from the type's own input function.
     unsafe { codec.value(Some(codec.parse(text)?)) }
+}
+
+/// Reads a value that [`Writer::verbatim`](windrow_core::codec::Writer::verbatim) wrote. Bytes that
+/// a user could have made must never come here.
+pub fn read_verbatim(type_name: &str, hexadecimal: &str) -> Result<Value> {
+    let byte = |at| u8::from_str_radix(hexadecimal.get(at..at + 2)?, 16).ok();
+    let bytes = (0..hexadecimal.len())
+        .step_by(2)
+        .map(byte)
+        .collect::<Option<_>>();
+    Ok(Value::Foreign(Box::new(Foreign {
+        kind: PgType::named(type_name)?,
+        bytes: bytes.ok_or_else(|| codec::damaged("not hexadecimal"))?,
+    })))
 }
 
 /// While it lives, values print in forms that read back the same under any settings.

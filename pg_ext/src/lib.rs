@@ -1,5 +1,6 @@
 //! Windrow for PostgreSQL: datums in and out of the core.
 
+mod aggregate;
 pub mod call;
 mod cut;
 pub mod datum;

@@ -1,5 +1,6 @@
 //! Windrow for SQLite: values in and out of the core.
 
+mod aggregate;
 pub mod call;
 mod cut;
 mod entry;
@@ -14,6 +15,7 @@ use windrow_core::Result;
 
 /// Adds all of Windrow to a connection.
 fn register(db: &Connection) -> Result<()> {
+    aggregate::register(db)?;
     cut::register(db)?;
     time::register(db)?;
     Ok(())

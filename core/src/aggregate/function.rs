@@ -21,6 +21,8 @@ pub struct Function {
     pub returns: Returns,
     /// What can be taken away again.
     pub removal: Removal,
+    /// The bytes that a planner should expect one group to take.
+    pub typical_size: usize,
     start: fn(Settings) -> Box<dyn Partial>,
     start_frame: fn(Settings, Rows) -> Box<dyn Frame>,
 }
@@ -146,6 +148,7 @@ impl Function {
             parameters,
             returns,
             removal: Removal::Nothing,
+            typical_size: size_of::<Tally<A>>(),
             start: |settings| Box::new(Tally::<A>::new(settings)),
             start_frame: frame::start::<A>,
         }
@@ -155,6 +158,17 @@ impl Function {
     #[must_use]
     pub const fn with_removal(self, removal: Removal) -> Self {
         Self { removal, ..self }
+    }
+
+    /// Says that the accumulator grows with its rows.
+    #[must_use]
+    pub const fn keeping_values(self) -> Self {
+        // What PostgreSQL assumes of its own aggregates that do.
+        let typical_size = 8192;
+        Self {
+            typical_size,
+            ..self
+        }
     }
 
     /// Gives the function other names in configs.
@@ -188,6 +202,13 @@ impl Function {
             .iter()
             .filter(|parameter| !parameter.is_optional);
         required.count()..=self.parameters.len()
+    }
+
+    /// How many arguments `wr_cycle_<name>` takes before its flag: the required ones, or for a
+    /// count also its value.
+    pub fn cycle_arities(&self) -> RangeInclusive<usize> {
+        let (least, most) = self.arities().into_inner();
+        least..=least.max(1).min(most)
     }
 
     /// How many arguments the `_state` form takes. It needs a key, since states merge in any order.

@@ -5,6 +5,8 @@
 //! and SQL's arguments.
 
 mod accumulator;
+mod arguments;
+mod cycle;
 mod frame;
 mod function;
 mod functions;
@@ -14,6 +16,10 @@ mod shelf;
 pub mod state;
 
 pub use accumulator::{Accumulator, Row, Settings};
+#[doc(hidden)]
+pub use arguments::Arguments;
+#[doc(hidden)]
+pub use cycle::RunningCycle;
 #[doc(hidden)]
 pub use frame::{Frame, Rows};
 pub use function::{Function, Parameter, Removal, Returns, Role};

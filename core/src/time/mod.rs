@@ -24,6 +24,7 @@ pub use grid::{Grid, Origin, Window};
 pub use hops::Hops;
 pub use kind::TimeKind;
 pub use reader::{Reading, TimeReader};
+pub(crate) use refusal::is_year_last_date;
 pub use zone::Zone;
 
 /// Microseconds in a second.

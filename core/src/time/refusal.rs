@@ -70,6 +70,12 @@ pub(super) fn not_iso(text: &str, flaw: Flaw) -> Error {
     }
 }
 
+/// Whether text is surely a date such as `31/01/2024`, and no version number such as `1.2.10`.
+pub(crate) fn is_year_last_date(text: &str) -> bool {
+    year_last_formats(text)
+        .is_some_and(|formats| formats.contains("%Y") || text.contains([':', '/']))
+}
+
 /// The patterns that would read a date such as `31/01/2024 08:00`.
 fn year_last_formats(text: &str) -> Option<String> {
     let (date, clock) = text.split_once([' ', 'T']).unwrap_or((text, ""));

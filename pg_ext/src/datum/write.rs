@@ -3,6 +3,7 @@
 use std::ptr::null_mut;
 
 use pgrx::pg_sys::{self, Datum, Oid};
+use windrow_core::time::TimeReader;
 use windrow_core::{Error, ErrorKind, Result, Value};
 
 use super::{Codec, EPOCH_DAYS, EPOCH_MICROS, Form, MICROS_PER_DAY};
@@ -53,6 +54,10 @@ impl Codec {
             (Form::Timestamp | Form::Instant, Value::Timestamp(at) | Value::Instant(at)) => {
                 timestamp(*at)
             }
+            // Text without a zone is UTC in Windrow, whatever the connection's zone is.
+            (Form::Timestamp | Form::Instant, Value::Text(_)) => TimeReader::default()
+                .read(value)?
+                .and_then(|time| timestamp(time.instant)),
             (Form::Foreign(kind), Value::Foreign(foreign)) if kind.is(foreign.kind) => {
                 Some(kind.copy(&foreign.bytes))
             }

@@ -89,7 +89,7 @@ impl<const OF_ARRAYS: bool> Accumulator for Distinct<OF_ARRAYS> {
             .with_aliases(&["set"]),
             true => Function::new::<Self>("union", 15, &[ARRAY], Returns::Input),
         };
-        function.with_removal(Removal::Rows)
+        function.with_removal(Removal::Rows).keeping_values()
     };
 
     fn empty(settings: Settings) -> Self {

@@ -109,7 +109,9 @@ impl<const DISCRETE: bool, const TAKES_Q: bool> Accumulator for Ranked<DISCRETE,
                 Returns::Input,
             ),
         };
-        Function::new::<Self>(name, code, parameters, returns).with_removal(Removal::RowsAndStates)
+        Function::new::<Self>(name, code, parameters, returns)
+            .with_removal(Removal::RowsAndStates)
+            .keeping_values()
     };
 
     fn empty(settings: Settings) -> Self {
