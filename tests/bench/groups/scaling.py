@@ -1,0 +1,70 @@
+"""Time follows the job, and memory the open windows: ten times the rows, and 100,000 partitions."""
+
+from support import create_view
+
+from .. import cycles, data
+from ..hourly import Hourly
+from ..memory import peak_megabytes
+from ..runner import at_most
+
+# It takes minutes and some gigabytes of disk.
+ONLY_BY_NAME = True
+
+
+def run(bench):
+    for db in bench.databases():
+        data.create(db, "small", bench.rows)
+        data.create(db, "large", 10 * bench.rows)
+        data.create(db, "wide", bench.rows, machines=100_000)
+        views(bench, db)
+        db.execute("DROP TABLE wide")
+        streams(bench, db)
+
+
+def views(bench, db):
+    tables = ("small", "large", "wide")
+    for table in tables:
+        create_view(db, cycles.CONFIG, f"{table}_cycles", table)
+        flags = db.value(f"SELECT count(*) FROM {table} WHERE cycle_end")
+        assert db.value(f"SELECT count(*) FROM {table}_cycles") == flags
+    small, large, wide = (cycles.summed_up(f"SELECT * FROM {table}_cycles") for table in tables)
+    for work, query, time_bound, memory_bound in (
+        ("cycle view, ten times the rows", large, 11, 1.5),
+        ("cycle view, 100,000 partitions", wide, None, None),
+    ):
+        bench.compare(db, work, query, "the cycle view", small, at_most(time_bound), same=None)
+        memory(bench, db, work, query, "the cycle view", small, memory_bound)
+    for table in tables:
+        db.execute(f"SELECT wr_drop('{table}_cycles')")
+
+
+def streams(bench, db):
+    small, large = Hourly(db, "small", bench.rows), Hourly(db, "large", 10 * bench.rows)
+    for work, change in (
+        ("refresh after 1,000 new rows", Hourly.append),
+        ("refresh after one late row", Hourly.insert_late),
+    ):
+        bench.compare(
+            db,
+            f"{work}, ten times the rows",
+            large.refresh,
+            "the same refresh",
+            small.refresh,
+            at_most(1.5),
+            same=lambda *_results: small.is_right() and large.is_right(),
+            before=lambda change=change: (change(small), change(large)),
+        )
+    work, beside = f"a backlog of {5 * bench.rows:,} rows", "a tenth of it"
+    if bench.wants(f"{work}: memory {beside}"):
+        large.append(5 * bench.rows)
+        small.append(bench.rows // 2)
+        memory(bench, db, work, large.refresh, beside, small.refresh, 1.5)
+        assert large.is_right()
+    small.drop()
+    large.drop()
+
+
+def memory(bench, db, work, ours, beside, theirs, bound):
+    if bench.wants(f"{work}: memory {beside}"):
+        peaks = [peak_megabytes(db, sql) for sql in (ours, theirs)]
+        bench.report(db, f"{work}: memory", peaks[0], beside, peaks[1], at_most(bound), unit="MB")

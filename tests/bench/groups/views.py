@@ -1,0 +1,96 @@
+"""Views beside plain SQL, a bare scan, DuckDB and each other."""
+
+import time
+
+import duckdb
+from support import create_view, sliding, tumbling
+
+from .. import cycles, data
+from ..cycles import alike, in_full, summed_up
+from ..runner import at_most, faster
+
+CYCLES = "SELECT * FROM cycles"
+
+
+def run(bench):
+    for db in bench.databases():
+        create_view(db, cycles.CONFIG, "cycles", "readings")
+        beside_plain_sql(bench, db, "cycle view", "cycles", "readings", 8 if db.is_postgres else 10)
+        scan = "SELECT count(machine), count(ts), sum(temperature), count(cycle_end) FROM readings"
+        target = at_most(2 if db.is_postgres else 1.5)
+        bench.compare(db, "cycle view", summed_up(CYCLES), "a bare scan", scan, target, same=None)
+        beside_duckdb(bench, db)
+        one_machine(bench, db)
+        db.execute("SELECT wr_drop('cycles')")
+        in_random_order(bench, db)
+        sliding_windows(bench, db)
+
+
+def beside_plain_sql(bench, db, work, view, table, times):
+    if not bench.wants(f"{work} plain SQL"):
+        return
+    queries = cycles.plain_queries(db.engine, table)
+    way = min(queries, key=lambda way: bench.seconds(db, summed_up(queries[way])))
+    ours = f"SELECT * FROM {view}"
+    assert alike(db.rows(in_full(ours)), db.rows(in_full(queries[way])))
+    bench.compare(
+        db, work, summed_up(ours), f"plain SQL: {way}", summed_up(queries[way]), faster(times), alike
+    )
+
+
+def beside_duckdb(bench, db):
+    if not bench.wants("cycle view DuckDB"):
+        return
+    (query,) = cycles.plain_queries("duckdb", "readings").values()
+    clock = time.process_time if bench.options.cpu else time.perf_counter
+    with duckdb.connect() as duck:
+        duck.execute("SET enable_progress_bar = false")
+        duck.execute(f"CREATE TABLE readings AS {data.readings('duckdb', 0, bench.rows)}")
+        assert alike(db.rows(in_full(CYCLES)), duck.execute(in_full(query)).fetchall())
+        for threads, label, target in ((1, "one thread", 1), (2, "two threads", None)):
+            duck.execute(f"SET threads = {threads}")
+            ours, theirs = [], []
+            for _ in range(bench.options.repeat):
+                ours.append(bench.seconds(db, summed_up(CYCLES)))
+                started = clock()
+                duck.execute(summed_up(query)).fetchall()
+                theirs.append(clock() - started)
+            beside = f"DuckDB {duckdb.__version__} in memory, {label}"
+            bench.report(db, "cycle view", min(ours) * 1000, beside, min(theirs) * 1000, faster(target))
+
+
+def one_machine(bench, db):
+    work, query = "cycle view, one machine", f"{CYCLES} WHERE machine = 'm7'"
+    if bench.wants(f"{work} the whole view"):
+        assert db.rows(in_full(query)) == [row for row in db.rows(in_full(CYCLES)) if row[0] == "m7"]
+        bench.compare(db, work, summed_up(query), "the whole view", summed_up(CYCLES), faster(4), same=None)
+
+
+def in_random_order(bench, db):
+    work = "cycle view, rows in random order"
+    if bench.wants(f"{work} plain SQL"):
+        data.create(db, "shuffled", bench.rows, shuffled=True)
+        create_view(db, cycles.CONFIG, "unsorted", "shuffled")
+        beside_plain_sql(bench, db, work, "unsorted", "shuffled", 2)
+        db.execute("SELECT wr_drop('unsorted'); DROP TABLE shuffled")
+
+
+def sliding_windows(bench, db):
+    work, beside = "sliding view, 1 hour by 1 minute", "a tumbling view of 1 minute"
+    if not bench.wants(f"{work} {beside}"):
+        return
+    windows = {
+        "moving": sliding("1 hour", "1 minute"),
+        "minutes": tumbling("1 minute"),
+        "hours": tumbling("1 hour"),
+    }
+    for name, window in windows.items():
+        create_view(db, {**cycles.BASE, "window": window}, name, "readings")
+    moving, hours = (
+        set(db.rows(f"SELECT * FROM {name} WHERE machine = 'm7'")) for name in ("moving", "hours")
+    )
+    assert hours and hours <= moving
+    ours, theirs = summed_up("SELECT * FROM moving"), summed_up("SELECT * FROM minutes")
+    bench.compare(db, work, ours, beside, theirs, at_most(1.5), same=None)
+    for name in windows:
+        db.execute("SELECT wr_drop(?)", name)
