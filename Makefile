@@ -16,7 +16,7 @@ PG_ENV = PGRX_PG_CONFIG_PATH="$$(command -v $(PG_CONFIG))"
 PG_FEATURES = $(if $(filter 15,$(PG_MAJOR)),,--no-default-features --features windrow-pg/pg$(PG_MAJOR))
 PYTEST = PG_CONFIG=$(PG_CONFIG) WINDROW_STAGE=$(STAGE) $(VENV)/bin/python -m pytest
 
-.PHONY: all sqlite demo install uninstall check test lint bench clean
+.PHONY: all sqlite demo install uninstall check test test-versions test-dist valgrind lint bench dist snapshots clean
 .NOTPARALLEL:
 
 all:
@@ -49,16 +49,36 @@ test: needs-test all $(VENV)/test.ok
 	cargo test -p windrow-core -p windrow-pg-script
 	$(PYTEST) $(T)
 
+ENGINES ?= postgresql-16 postgresql-17 postgresql-18 sqlite-3.53 sqlite-3.39
+test-versions: needs-test $(VENV)/test.ok
+	for engine in $(ENGINES); do tools/test-engine.sh $$engine $(T) || exit; done
+
+test-dist: needs-test dist
+	$(PYTEST) tests/packages/test_*.py $(T)
+
+valgrind: T ?= tests/test_sql_files.py tests/test_manual.py tests/views/test_fields.py tests/streams/test_corrections.py
+valgrind: needs-test needs-valgrind all $(VENV)/test.ok
+	tools/valgrind.sh sqlite $(T)
+	tools/valgrind.sh postgres $(T)
+
 lint: needs-headers needs-shellcheck $(VENV)/lint.ok
 	cargo fmt --all --check
 	$(PG_ENV) cargo clippy --workspace --all-targets $(PG_FEATURES) -- -D warnings
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/ruff format --check
+	$(VENV)/bin/mypy
 	shellcheck .ci/run tools/*.sh
 
 # make bench B='--scale 10 cycle'
 bench: needs-test all $(VENV)/bench.ok
 	PG_CONFIG=$(PG_CONFIG) WINDROW_STAGE=$(STAGE) PYTHONPATH=tests $(VENV)/bin/python -m bench $(B)
+
+dist: needs-headers all $(VENV)/test.ok
+	tools/package.sh $(VERSION) $(PG_CONFIG) $(STAGE) $(VENV)/bin/python
+
+# Records this version's install script, SQL surface and sample databases.
+snapshots: all $(VENV)/test.ok
+	PG_CONFIG=$(PG_CONFIG) WINDROW_STAGE=$(STAGE) PYTHONPATH=tests $(VENV)/bin/python -m compatibility.record
 
 clean:
 	rm -rf build dist target

@@ -2,7 +2,7 @@
 
 from .cluster import Cluster, Installation
 from .database import Database, Failure
-from .paths import ROOT, SHARED, SQLITE_LIBRARY
+from .paths import ROOT, SHARED, SQLITE_LIBRARY, STAGE, VERSION
 from .postgres import Postgres
 from .sqlite import Sqlite
 from .values import exact, normalise, time_text
@@ -11,6 +11,8 @@ __all__ = [
     "ROOT",
     "SHARED",
     "SQLITE_LIBRARY",
+    "STAGE",
+    "VERSION",
     "Cluster",
     "Database",
     "Failure",

@@ -18,6 +18,8 @@ from .paths import PG_CONFIG, STAGE
 from .postgres import Postgres
 from .process import run
 
+# conda-forge's server cannot be moved, so tools/test-engine.sh has the files added to its own copy of that.
+IN_PLACE = "WINDROW_INSTALL_IN_PLACE" in os.environ
 PORT = 5432  # Only a part of the socket's name.
 SETTINGS = {
     "listen_addresses": "",
@@ -60,8 +62,9 @@ class Installation:
         self.libraries = self._mirror(libraries)
         self._mirror(share)
         self.server = self._mirror(self.programs) / "postgres"
-        self.server.unlink()
-        shutil.copy(self.programs / "postgres", self.server)
+        if not IN_PLACE:
+            self.server.unlink()
+            shutil.copy(self.programs / "postgres", self.server)
         for file in stage.iterdir():
             self.add(file)
 
@@ -82,6 +85,8 @@ class Installation:
         shutil.rmtree(self.root)
 
     def _mirror(self, directory: Path) -> Path:
+        if IN_PLACE:
+            return directory
         mirror = self.root / directory.relative_to("/")
         mirror.mkdir(parents=True, exist_ok=True)
         for entry in directory.iterdir():

@@ -1,0 +1,1 @@
+"""Tests of what `make dist` leaves in dist/, each used from outside the checkout."""
