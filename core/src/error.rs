@@ -37,6 +37,8 @@ pub enum ErrorKind {
     AlreadyExists,
     /// An object of the wrong kind, such as a view where a stream is needed.
     WrongObject,
+    /// Something that another view or stream still reads.
+    InUse,
     /// The caller lacks a right.
     NotPermitted,
     /// A temporary file could not be written or read.

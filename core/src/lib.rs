@@ -6,14 +6,31 @@
 #![forbid(unsafe_code)]
 
 pub mod aggregate;
+#[doc(hidden)]
+pub mod catalog;
 pub mod codec;
+#[doc(hidden)]
+pub mod config;
 pub mod cut;
+#[doc(hidden)]
+pub mod define;
+mod engine;
 mod error;
 #[doc(hidden)]
 pub mod exact;
+#[doc(hidden)]
+pub mod host;
 pub mod imported;
+#[doc(hidden)]
+pub mod plan;
+#[doc(hidden)]
+pub mod scan;
+#[doc(hidden)]
+pub mod sql;
 pub mod time;
 mod value;
+#[doc(hidden)]
+pub mod view;
 
 pub use error::{Error, ErrorKind, Result};
 pub use value::{Foreign, ForeignType, Spelled, Value};

@@ -64,6 +64,7 @@ fn sqlstate(kind: ErrorKind) -> i32 {
         ErrorKind::NoSuchColumn => Code::ERRCODE_UNDEFINED_COLUMN,
         ErrorKind::AlreadyExists => Code::ERRCODE_DUPLICATE_TABLE,
         ErrorKind::WrongObject => Code::ERRCODE_WRONG_OBJECT_TYPE,
+        ErrorKind::InUse => Code::ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST,
         ErrorKind::NotPermitted => Code::ERRCODE_INSUFFICIENT_PRIVILEGE,
         ErrorKind::Io => Code::ERRCODE_IO_ERROR,
         ErrorKind::Engine(sqlstate) => return sqlstate,

@@ -6,10 +6,14 @@ mod cut;
 pub mod datum;
 pub mod error;
 pub mod foreign;
+pub mod host;
 pub mod memory;
+mod nodes;
+mod pushdown;
 pub mod row_set;
 pub mod text;
 mod time;
+pub mod views;
 pub mod windowapi;
 
 pgrx::pg_module_magic!();

@@ -2,6 +2,7 @@
 
 use pgrx::PgTupleDesc;
 use pgrx::pg_sys::{self, Datum, NodeTag, ReturnSetInfo, SetFunctionReturnMode};
+use windrow_core::view::Sink;
 use windrow_core::{Error, ErrorKind, Result, Value};
 
 use crate::call::Call;
@@ -51,6 +52,18 @@ impl RowSet {
             pg_sys::MemoryContextSwitchTo(outer);
             (request.setResult, request.setDesc)
         };
+        // SAFETY: both last as long as the query.
+        unsafe { Self::into_store(store, shape) }
+    }
+
+    /// Adds rows to a store of the caller's.
+    ///
+    /// # Safety
+    /// The store and the descriptor of its rows outlive the set.
+    pub unsafe fn into_store(
+        store: *mut pg_sys::Tuplestorestate,
+        shape: pg_sys::TupleDesc,
+    ) -> Result<Self> {
         // SAFETY: the descriptor is valid, and this view of it releases nothing.
         let columns = unsafe { PgTupleDesc::from_pg_unchecked(shape) };
         let codecs = columns.iter().map(|column| Codec::of(column.atttypid));
@@ -66,7 +79,14 @@ impl RowSet {
 
     /// Adds a row, with a value for each column.
     pub fn put(&mut self, row: &[Value]) -> Result<()> {
-        assert_eq!(row.len(), self.codecs.len());
+        if row.len() != self.codecs.len() {
+            let message = format!(
+                "{} columns are declared, and {} given",
+                self.codecs.len(),
+                row.len()
+            );
+            return Err(Error::new(ErrorKind::WrongType, message));
+        }
         pgrx::check_for_interrupts!();
         // SAFETY: each datum has its column's type, and the store copies them before the reset.
         unsafe {
@@ -83,6 +103,17 @@ impl RowSet {
             self.scratch.reset();
             added
         }
+    }
+}
+
+impl Sink for RowSet {
+    fn push(&mut self, row: &[Value]) -> Result<()> {
+        self.put(row)
+    }
+
+    fn clear(&mut self) {
+        // SAFETY: the store is live, and has not been read yet.
+        unsafe { pg_sys::tuplestore_clear(self.store) }
     }
 }
 

@@ -6,9 +6,12 @@ mod cut;
 mod entry;
 pub mod error;
 pub mod function;
+pub mod host;
 pub mod table_function;
 mod time;
 pub mod value;
+mod view_table;
+pub mod views;
 
 use rusqlite::Connection;
 use windrow_core::Result;
@@ -18,5 +21,6 @@ fn register(db: &Connection) -> Result<()> {
     aggregate::register(db)?;
     cut::register(db)?;
     time::register(db)?;
+    views::register(db)?;
     Ok(())
 }

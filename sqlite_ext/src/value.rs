@@ -95,6 +95,16 @@ pub fn to_sql(value: &Value) -> ToSqlOutput<'_> {
     })
 }
 
+/// Looks at what [`to_sql`] gave.
+#[inline]
+pub fn stored<'a>(output: &'a ToSqlOutput) -> ValueRef<'a> {
+    match output {
+        ToSqlOutput::Borrowed(stored) => *stored,
+        ToSqlOutput::Owned(owned) => owned.into(),
+        _ => unreachable!("to_sql gives a value"),
+    }
+}
+
 /// Makes a value the result of a function or of a virtual table's column.
 ///
 /// # Safety
@@ -102,15 +112,10 @@ pub fn to_sql(value: &Value) -> ToSqlOutput<'_> {
 #[inline]
 pub unsafe fn set_result(context: *mut ffi::sqlite3_context, value: &Value) {
     let output = to_sql(value);
-    let stored = match &output {
-        ToSqlOutput::Borrowed(stored) => *stored,
-        ToSqlOutput::Owned(owned) => owned.into(),
-        _ => unreachable!("to_sql gives a value"),
-    };
     let (copy, utf8) = (ffi::SQLITE_TRANSIENT(), ffi::SQLITE_UTF8 as u8);
     // SAFETY: the caller's promise; SQLite copies text and bytes before it returns.
     unsafe {
-        match stored {
+        match stored(&output) {
             ValueRef::Null => ffi::sqlite3_result_null(context),
             ValueRef::Integer(n) => ffi::sqlite3_result_int64(context, n),
             ValueRef::Real(x) => ffi::sqlite3_result_double(context, x),

@@ -14,7 +14,7 @@ fn main() {
         aggregate::script(),
         include_str!("../../sql/states.sql").into(),
         time::script(),
-        // Hand-written parts go here: include_str!("../../sql/<part>.sql").into(),
+        include_str!("../../sql/views.sql").into(),
     ];
     print!("{}", parts.join("\n"));
 }

@@ -1,0 +1,179 @@
+//! The views and streams of a database: finding, listing and removing them.
+
+use crate::define::check_length;
+use crate::host::{Host, StoredView};
+use crate::plan::{Definition, Helpers, Plan};
+use crate::sql::Name;
+use crate::{Error, ErrorKind, Result, Value, view};
+
+/// A view or a stream.
+#[derive(Clone, Debug)]
+pub struct Entry {
+    /// The relation that users read.
+    pub name: Name,
+    /// Whether it is a stream.
+    pub is_stream: bool,
+    /// The table or view that it reads.
+    pub source: Name,
+    pub(crate) helpers: Helpers,
+    /// The definition, unchecked, so that one which cannot be run can still be listed and removed.
+    pub(crate) stored: serde_json::Value,
+}
+
+impl Entry {
+    pub(crate) fn of_view(name: Name, view: &StoredView) -> Self {
+        let stored: serde_json::Value = serde_json::from_str(&view.definition).unwrap_or_default();
+        Self {
+            helpers: Helpers {
+                schema: view.rows.schema.clone(),
+                stem: stored["stem"].as_str().unwrap_or(&name.name).to_owned(),
+            },
+            name,
+            is_stream: false,
+            source: view.source.clone(),
+            stored,
+        }
+    }
+
+    /// The view or stream of this name, if it is one.
+    ///
+    /// # Errors
+    /// The engine's own.
+    pub fn named(host: &dyn Host, name: &Name) -> Result<Option<Self>> {
+        let view = host.stored_view(name)?;
+        let view = view.map(|view| Self::of_view(name.clone(), &view));
+        Ok(view.filter(|view| view.stored["lists_rejects"] != true))
+    }
+
+    /// The view or stream that a name, written as in SQL, finds.
+    ///
+    /// # Errors
+    /// If there is none.
+    pub fn find(host: &dyn Host, written: &str) -> Result<Self> {
+        let found = host.find(written)?;
+        let name = found
+            .clone()
+            .map_or_else(|| host.place(written, None), Ok)?;
+        Self::named(host, &name)?.ok_or_else(|| {
+            let written = Value::from(written).quoted();
+            let error = match found {
+                None => Error::new(
+                    ErrorKind::NoSuchTable,
+                    format!("there is no view or stream {written}"),
+                ),
+                Some(_) => Error::new(
+                    ErrorKind::WrongObject,
+                    format!("{written} is not a Windrow view or stream"),
+                ),
+            };
+            error.with_hint("SELECT * FROM wr_list() shows those that exist.")
+        })
+    }
+
+    /// Every view and stream, by name.
+    ///
+    /// # Errors
+    /// The engine's own.
+    pub fn all(host: &dyn Host) -> Result<Vec<Self>> {
+        let mut entries = Vec::new();
+        for name in host.views()? {
+            entries.extend(Self::named(host, &name)?);
+        }
+        entries.sort_by(|a, b| a.name.cmp(&b.name));
+        Ok(entries)
+    }
+
+    /// Its config, wired to its source.
+    ///
+    /// # Errors
+    /// If what is stored is damaged, or of a later format.
+    pub fn plan(&self) -> Result<Plan> {
+        Plan::new(
+            Definition::from_json(self.stored.clone())?,
+            &self.helpers.schema,
+        )
+    }
+}
+
+/// The rows of `wr_list`: `name`, `kind`, `source` and `config`.
+///
+/// # Errors
+/// The engine's own.
+pub fn list(host: &dyn Host, _: &[Value]) -> Result<Vec<Vec<Value>>> {
+    let row = |entry: Entry| {
+        Ok(vec![
+            host.shown(&entry.name)?.into(),
+            if entry.is_stream { "stream" } else { "view" }.into(),
+            host.shown(&entry.source)?.into(),
+            Value::Json(entry.stored["config"].to_string().into()),
+        ])
+    };
+    Entry::all(host)?.into_iter().map(row).collect()
+}
+
+/// `wr_drop`. It gives the name.
+///
+/// # Errors
+/// If there is no such view or stream, or something else depends on it.
+pub fn drop(host: &dyn Host, arguments: &[Value]) -> Result<Value> {
+    let [name] = texts(arguments, ["name"])?;
+    let entry = Entry::find(host, &name)?;
+    if let Some(reader) = Entry::all(host)?
+        .iter()
+        .find(|other| other.source == entry.name)
+    {
+        let (name, reader) = (host.shown(&entry.name)?, host.shown(&reader.name)?);
+        let error = Error::new(ErrorKind::InUse, format!("{reader} reads {name}"));
+        return Err(error.with_hint(format!("Drop {reader} first.")));
+    }
+    let shown = host.shown(&entry.name)?;
+    host.atomic(|| view::drop(host, &entry))
+        .map(|()| shown.into())
+}
+
+/// The first arguments of a function, which must be text or JSON.
+pub(crate) fn texts<const N: usize>(arguments: &[Value], names: [&str; N]) -> Result<[String; N]> {
+    let mut texts = names.map(|_| String::new());
+    for (index, name) in names.into_iter().enumerate() {
+        texts[index] = match arguments.get(index) {
+            None | Some(Value::Null) => return Err(Error::invalid(format!("the {name} is NULL"))),
+            // As SQLite's `readfile` gives it.
+            Some(Value::Bytes(bytes)) => String::from_utf8_lossy(bytes).into_owned(),
+            Some(value) => value.to_string(),
+        };
+    }
+    Ok(texts)
+}
+
+/// Checks that a name is free with each of these suffixes, and finds names for its helpers.
+pub(crate) fn reserve(host: &dyn Host, name: &Name, suffixes: &[&str]) -> Result<Helpers> {
+    for wanted in suffixes.iter().map(|suffix| name.with_suffix(suffix)) {
+        check_length(host, &wanted.name)?;
+        if host.relation(&wanted)?.is_some() {
+            let message = format!("{} already exists", host.shown(&wanted)?);
+            let hint = "Choose another name, or remove the view or stream with wr_drop.";
+            return Err(Error::new(ErrorKind::AlreadyExists, message).with_hint(hint));
+        }
+    }
+    let room = host.longest_name() - Helpers::LONGEST_PREFIX - "_999".len();
+    let start = &name.name[..name.name.floor_char_boundary(room)];
+    // One that was renamed keeps its helpers. Those of one dropped by plain SQL are taken over.
+    let entries = Entry::all(host)?;
+    let is_free = |helpers: &Helpers| {
+        let is_same = |other: &Helpers| {
+            other.schema == helpers.schema && other.stem.eq_ignore_ascii_case(&helpers.stem)
+        };
+        !entries.iter().any(|entry| is_same(&entry.helpers))
+    };
+    let stems = [start.to_owned()]
+        .into_iter()
+        .chain((2..).map(|n| format!("{start}_{n}")));
+    let schema = name.schema.clone();
+    let mut candidates = stems.map(|stem| Helpers {
+        schema: schema.clone(),
+        stem,
+    });
+    Ok(candidates
+        .find(is_free)
+        .expect("there is always a further number"))
+}

@@ -1,0 +1,257 @@
+//! One entry of `fields`: an output, and how it is computed.
+
+use super::json::{Node, Object, unknown};
+use super::{Term, exact_duration};
+use crate::aggregate::{self, Role, Settings};
+use crate::time::SECOND;
+use crate::{Error, Result};
+
+/// The keys that any field may have.
+const COMMON_KEYS: [&str; 5] = ["function", "to_field", "enabled", "title", "type"];
+const INPUT_KEYS: [&str; 2] = ["from_field", "expression"];
+const ROW_KEYS: [&str; 2] = ["filter", "group_by"];
+const OTHER_FUNCTIONS: [&str; 7] = [
+    "duration",
+    "ignore",
+    "custom",
+    "integral",
+    "time_weighted_mean",
+    "time_in_state",
+    "increase",
+];
+
+/// An output. Each member stands for the key of the same name.
+#[derive(Clone, Debug)]
+#[allow(missing_docs)]
+pub struct Field {
+    pub to_field: String,
+    /// The function's own name, whatever alias the config used.
+    pub function_name: &'static str,
+    pub function: Function,
+    /// The value, and then a weight. A custom aggregate's is its `lift`.
+    pub inputs: Vec<Term>,
+    pub filter: Option<Term>,
+    pub group_by: Option<Term>,
+    /// Whether `type` is `"integer"` or `"double"`, if it is given.
+    pub is_integer: Option<bool>,
+    pub state: bool,
+    pub title: Option<String>,
+    /// Where in the config it stands.
+    pub path: String,
+}
+
+/// What a field computes.
+#[derive(Clone, Debug)]
+pub enum Function {
+    /// One of the SQL aggregates, or `merge`.
+    Aggregate(&'static aggregate::Function, Settings),
+    /// The seconds from the start to `window_end`.
+    Duration,
+    /// An aggregate written in SQL.
+    Custom(Box<Custom>),
+    /// A measure over time.
+    Measure(Measure),
+}
+
+/// The SQL of a custom aggregate, but for its `lift`.
+#[derive(Clone, Debug)]
+#[allow(missing_docs)]
+pub struct Custom {
+    pub combine: Term,
+    pub lower: Option<Term>,
+    pub empty: Option<Term>,
+}
+
+/// A measure over time. Lengths are microseconds.
+#[derive(Clone, Copy, Debug)]
+#[allow(missing_docs)]
+pub struct Measure {
+    pub kind: MeasureKind,
+    /// Whether a value runs to the next in a straight line, rather than holding.
+    pub is_linear: bool,
+    pub unit: i64,
+    pub max_gap: Option<i64>,
+    /// Whether a counter's drop adds nothing, rather than being a restart from 0.
+    pub ignores_drops: bool,
+}
+
+/// Which measure over time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum MeasureKind {
+    Integral,
+    Mean,
+    TimeInState,
+    Increase,
+}
+
+impl Field {
+    /// Reads a field. One without an output gives `None`, and adds its fields to `unused`.
+    pub(super) fn parse(node: &Node, unused: &mut Vec<Term>) -> Result<Option<Self>> {
+        let field = node.object()?;
+        let function_name = function_name(&field.required("function")?)?;
+        let field = field.only(&keys(function_name))?;
+        let inputs = inputs(&field, function_name)?;
+        let is_enabled = field.optional("enabled", Node::flag)?.unwrap_or(true);
+        let parsed = match function_name {
+            "ignore" => None,
+            _ => Some(Self::with_output(
+                &field,
+                function_name,
+                &inputs,
+                &node.path,
+            )?),
+        };
+        let parsed = parsed.filter(|_| is_enabled);
+        if parsed.is_none() {
+            unused.extend(inputs.into_iter().filter(|term| !term.is_sql()));
+        }
+        Ok(parsed)
+    }
+
+    fn with_output(
+        field: &Object,
+        name: &'static str,
+        inputs: &[Term],
+        path: &str,
+    ) -> Result<Self> {
+        let to_field = field.required("to_field")?;
+        if to_field.text()?.is_empty() || to_field.text()?.contains('\0') {
+            return Err(to_field.expected("a column's name"));
+        }
+        let types = [("double", false), ("integer", true)];
+        let parsed = Self {
+            to_field: to_field.text()?.to_owned(),
+            function_name: name,
+            function: function(field, name)?,
+            inputs: inputs.to_vec(),
+            filter: field.optional("filter", Term::sql)?,
+            group_by: field.optional("group_by", Term::sql)?,
+            is_integer: field.optional("type", |node| node.choice(&types))?,
+            state: field.optional("state", Node::flag)?.unwrap_or(false),
+            title: field.optional("title", Node::text)?.map(str::to_owned),
+            path: path.to_owned(),
+        };
+        if parsed.state && parsed.group_by.is_some() {
+            let error = Error::invalid("\"state\" and \"group_by\" do not go together");
+            return Err(field.blame(error.with_hint("Put the group in \"partition_by\".")));
+        }
+        Ok(parsed)
+    }
+}
+
+fn function_name(node: &Node) -> Result<&'static str> {
+    let given = node.text()?;
+    let other = || {
+        OTHER_FUNCTIONS
+            .into_iter()
+            .find(|name| name.eq_ignore_ascii_case(given))
+    };
+    let found = aggregate::Function::named(given).map(|function| function.name);
+    found.or_else(other).ok_or_else(|| {
+        let aggregates = aggregate::Function::all().map(|function| function.name);
+        node.blame(unknown(
+            "function",
+            given,
+            aggregates.chain(OTHER_FUNCTIONS),
+        ))
+    })
+}
+
+/// The keys that a function takes.
+fn keys(name: &str) -> Vec<&'static str> {
+    let own: &[&str] = match name {
+        "custom" => &["lift", "combine", "lower", "empty"],
+        "weighted_mean" => &["value_field", "weight_field"],
+        "integral" => &["method", "max_gap", "unit"],
+        "time_weighted_mean" => &["method", "max_gap"],
+        "time_in_state" => &["method", "max_gap", "unit"],
+        "increase" => &["on_drop", "max_gap"],
+        "ignore" => &["include_nulls"],
+        _ => &[],
+    };
+    let mut keys = [&COMMON_KEYS, own].concat();
+    keys.extend(INPUT_KEYS.iter().filter(|_| name != "custom"));
+    keys.extend(ROW_KEYS.iter().filter(|_| name != "duration"));
+    if let Some(function) = aggregate::Function::named(name) {
+        keys.push("state");
+        keys.extend(function.has(Role::Fraction).then_some("q"));
+        // Sight Machine's configs give it to `max` and `union` too, where it changes nothing.
+        let takes_nulls = function.has(Role::IncludeNulls) || ["max", "union"].contains(&name);
+        keys.extend(takes_nulls.then_some("include_nulls"));
+    }
+    keys
+}
+
+fn inputs(field: &Object, name: &str) -> Result<Vec<Term>> {
+    let mut inputs = Vec::new();
+    inputs.extend(field.optional("from_field", Term::field)?);
+    inputs.extend(field.optional("expression", Term::sql)?);
+    inputs.extend(field.optional("value_field", Term::field)?);
+    match (name, inputs.len()) {
+        ("custom", _) => inputs.push(Term::sql(&field.required("lift")?)?),
+        ("count" | "duration" | "ignore", 0) | (_, 1) => {}
+        (_, count) => {
+            let first = if name == "weighted_mean" {
+                "value"
+            } else {
+                "from"
+            };
+            let amount = if count == 0 { "needs" } else { "takes only" };
+            let message = format!("{name} {amount} one of \"{first}_field\" and \"expression\"");
+            return Err(field.blame(Error::invalid(message)));
+        }
+    }
+    if name == "weighted_mean" {
+        inputs.push(Term::field(&field.required("weight_field")?)?);
+    }
+    Ok(inputs)
+}
+
+fn function(field: &Object, name: &str) -> Result<Function> {
+    let kind = match (name, aggregate::Function::named(name)) {
+        (_, Some(function)) => {
+            return Ok(Function::Aggregate(function, settings(field, function)?));
+        }
+        ("duration", _) => return Ok(Function::Duration),
+        ("custom", _) => {
+            return Ok(Function::Custom(Box::new(Custom {
+                combine: Term::sql(&field.required("combine")?)?,
+                lower: field.optional("lower", Term::sql)?,
+                empty: field.optional("empty", Term::sql)?,
+            })));
+        }
+        ("integral", _) => MeasureKind::Integral,
+        ("time_weighted_mean", _) => MeasureKind::Mean,
+        ("time_in_state", _) => MeasureKind::TimeInState,
+        _ => MeasureKind::Increase,
+    };
+    let methods = match kind {
+        MeasureKind::TimeInState => &[("hold", false)][..],
+        _ => &[("hold", false), ("linear", true)],
+    };
+    let unit = field.optional("unit", |node| match exact_duration(node)? {
+        0 => Err(node.expected("a duration above 0")),
+        unit => Ok(unit),
+    })?;
+    Ok(Function::Measure(Measure {
+        kind,
+        is_linear: super::choice(field, "method", methods)?,
+        unit: unit.unwrap_or(SECOND),
+        max_gap: field.optional("max_gap", exact_duration)?,
+        ignores_drops: super::choice(field, "on_drop", &[("restart", false), ("ignore", true)])?,
+    }))
+}
+
+fn settings(field: &Object, function: &aggregate::Function) -> Result<Settings> {
+    let include_nulls = field.optional("include_nulls", Node::flag)?;
+    if !function.has(Role::Fraction) {
+        return Settings::new(include_nulls, None);
+    }
+    let node = field.required("q")?;
+    let q = node
+        .json
+        .as_f64()
+        .ok_or_else(|| node.expected("a number"))?;
+    Settings::new(include_nulls, Some(q)).map_err(|error| node.blame(error))
+}

@@ -1,0 +1,171 @@
+//! Walks a config's JSON, so that each error can give its path and the nearest valid name.
+
+use serde_json::{Map, Value as Json};
+
+use crate::{Error, Result, Value};
+
+/// A value in a config, with the path to it.
+#[derive(Clone, Debug)]
+pub struct Node<'a> {
+    pub json: &'a Json,
+    pub path: String,
+}
+
+/// An object in a config.
+pub struct Object<'a> {
+    members: &'a Map<String, Json>,
+    path: String,
+}
+
+/// The error for a name that is none of `valid`.
+pub fn unknown<'a>(what: &str, name: &str, valid: impl IntoIterator<Item = &'a str>) -> Error {
+    let error = Error::invalid(format!("unknown {what} {}", Value::from(name).quoted()));
+    match nearest(name, valid) {
+        Some(nearest) => {
+            error.with_hint(format!("Did you mean {}?", Value::from(nearest).quoted()))
+        }
+        None => error,
+    }
+}
+
+/// The name among `valid` that is most like `name`.
+pub fn nearest<'a>(name: &str, valid: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let start = |text: &str| text.chars().take(64).collect::<String>().to_lowercase();
+    let likeness = |other: &str| {
+        let (name, other) = (start(name), start(other));
+        strsim::normalized_damerau_levenshtein(&name, &other) + strsim::jaro_winkler(&name, &other)
+    };
+    (valid.into_iter().map(|other| (likeness(other), other)))
+        .reduce(|best, next| if next.0 > best.0 { next } else { best })
+        .map(|(_, nearest)| nearest)
+}
+
+impl<'a> Node<'a> {
+    pub fn root(json: &'a Json) -> Self {
+        let path = "$".to_owned();
+        Self { json, path }
+    }
+
+    /// Puts the path before an error.
+    pub fn blame(&self, error: Error) -> Error {
+        error.within(&self.path)
+    }
+
+    pub fn expected(&self, what: &str) -> Error {
+        let found = Value::Json(self.json.to_string().into()).quoted();
+        self.blame(Error::invalid(format!("expected {what}, found {found}")))
+    }
+
+    pub fn text(&self) -> Result<&'a str> {
+        self.json.as_str().ok_or_else(|| self.expected("text"))
+    }
+
+    pub fn flag(&self) -> Result<bool> {
+        (self.json.as_bool()).ok_or_else(|| self.expected("true or false"))
+    }
+
+    pub fn count(&self) -> Result<u64> {
+        let count = self.json.as_u64().filter(|n| (1..1 << 62).contains(n));
+        count.ok_or_else(|| self.expected("a whole number above 0"))
+    }
+
+    /// Text or a number.
+    pub fn scalar(&self) -> Result<Value> {
+        match self.json {
+            Json::String(text) => Ok(text.as_str().into()),
+            Json::Number(n) => Ok(n.as_i64().map_or(n.as_f64().into(), Value::Int)),
+            _ => Err(self.expected("text or a number")),
+        }
+    }
+
+    /// Text, as `parse` reads it.
+    pub fn parsed<T>(&self, parse: impl FnOnce(&str) -> Result<T>) -> Result<T> {
+        parse(self.text()?).map_err(|error| self.blame(error))
+    }
+
+    /// One of a few words, in any case.
+    pub fn choice<T: Copy>(&self, choices: &[(&str, T)]) -> Result<T> {
+        let word = self.text()?;
+        let mut all = choices.iter();
+        let found = all.find(|(choice, _)| choice.eq_ignore_ascii_case(word));
+        found.map(|(_, meaning)| *meaning).ok_or_else(|| {
+            self.blame(unknown(
+                "value",
+                word,
+                choices.iter().map(|(word, _)| *word),
+            ))
+        })
+    }
+
+    /// Each element of an array. Text alone stands for an array of one.
+    pub fn each<T>(&self, mut read: impl FnMut(Self) -> Result<T>) -> Result<Vec<T>> {
+        let elements = match self.json {
+            Json::Array(elements) => elements.iter().enumerate(),
+            Json::String(_) => return Ok(vec![read(self.clone())?]),
+            _ => return Err(self.expected("an array")),
+        };
+        let node = |(index, json)| Node {
+            json,
+            path: format!("{}[{index}]", self.path),
+        };
+        elements.map(node).map(read).collect()
+    }
+
+    pub fn object(&self) -> Result<Object<'a>> {
+        let members = (self.json.as_object()).ok_or_else(|| self.expected("an object"))?;
+        let path = self.path.clone();
+        Ok(Object { members, path })
+    }
+}
+
+impl<'a> Object<'a> {
+    /// Refuses any key but these.
+    pub fn only(self, keys: &[&str]) -> Result<Self> {
+        match self.members().find(|(key, _)| !keys.contains(key)) {
+            Some((key, node)) => Err(node.blame(unknown("key", key, keys.iter().copied()))),
+            None => Ok(self),
+        }
+    }
+
+    pub fn members(&self) -> impl Iterator<Item = (&'a str, Node<'a>)> + use<'a> {
+        let parent = self.path.clone();
+        self.members.iter().map(move |(key, json)| {
+            let path = format!("{parent}.{key}");
+            (key.as_str(), Node { json, path })
+        })
+    }
+
+    pub fn is_null(&self, key: &str) -> bool {
+        self.members.get(key).is_some_and(Json::is_null)
+    }
+
+    /// A member. One that is `null` counts as absent.
+    pub fn get(&self, key: &str) -> Option<Node<'a>> {
+        let json = self.members.get(key).filter(|json| !json.is_null())?;
+        let path = format!("{}.{key}", self.path);
+        Some(Node { json, path })
+    }
+
+    pub fn required(&self, key: &str) -> Result<Node<'a>> {
+        let missing = || self.blame(Error::invalid(format!("the key \"{key}\" is missing")));
+        self.get(key).ok_or_else(missing)
+    }
+
+    pub fn optional<T>(
+        &self,
+        key: &str,
+        read: impl FnOnce(&Node<'a>) -> Result<T>,
+    ) -> Result<Option<T>> {
+        self.get(key).as_ref().map(read).transpose()
+    }
+
+    /// The elements of a member that is an array, or none if it is absent.
+    pub fn list<T>(&self, key: &str, read: impl Fn(&Node<'a>) -> Result<T>) -> Result<Vec<T>> {
+        let list = self.optional(key, |list| list.each(|node| read(&node)));
+        list.map(Option::unwrap_or_default)
+    }
+
+    pub fn blame(&self, error: Error) -> Error {
+        error.within(&self.path)
+    }
+}

@@ -1,0 +1,244 @@
+//! The JSON config of a view or stream, checked as far as that can be done without its source.
+
+mod events;
+mod field;
+mod json;
+mod lateness;
+mod term;
+mod window;
+
+use serde_json::Value as Json;
+
+pub use events::{Alert, Events};
+pub use field::{Custom, Field, Function, Measure, MeasureKind};
+pub use json::nearest;
+pub use lateness::{BEFORE_ALL, Lateness};
+pub use term::Term;
+pub use window::{EmptyWindows, Window};
+
+use crate::imported::DecimalMark;
+use crate::time::{DAY, Duration, TimeFormat, TimeReader, Zone};
+use crate::{Error, ErrorKind, Result};
+use json::{Node, Object};
+
+const MOST_BYTES: usize = 1 << 20;
+const MOST_FIELDS: usize = 1000;
+const MOST_LEVELS: usize = 32;
+
+const KEYS: [&str; 25] = [
+    "fields",
+    "boundary_field",
+    "window",
+    "partition_by",
+    "time_field",
+    "order_by",
+    "emit_window",
+    "time_zone",
+    "input_zone",
+    "time_format",
+    "field_types",
+    "decimal",
+    "computed",
+    "filter",
+    "required_fields",
+    "preconditions",
+    "on_record_error",
+    "description",
+    "max_out_of_orderness",
+    "watermark_interval",
+    "allowed_lateness",
+    "keep_log",
+    "events",
+    "alerts",
+    "windows_to_remember",
+];
+
+/// What becomes of a bad row.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum OnError {
+    /// It fails the query.
+    Stop,
+    /// It is left out.
+    Discard,
+    /// It is left out and listed.
+    SendToError,
+}
+
+/// A config. Each member stands for the key of the same name; lengths are microseconds.
+#[derive(Clone, Debug)]
+#[allow(missing_docs)]
+pub struct Config {
+    /// The config as it was given.
+    pub json: Json,
+    /// The fields that have an output.
+    pub fields: Vec<Field>,
+    /// The inputs of fields that are ignored or not enabled, which must exist all the same.
+    pub unused: Vec<Term>,
+    pub window: Window,
+    pub partition_by: Vec<Term>,
+    /// `None` stands for arrival time.
+    pub time_field: Option<Term>,
+    pub order_by: Vec<Term>,
+    /// Whether open windows are emitted too.
+    pub each_update: bool,
+    pub time_zone: Zone,
+    /// Reads and writes times by `time_format` and `input_zone`.
+    pub times: TimeReader,
+    /// Each field, and whether it is a number rather than text.
+    pub field_types: Vec<(Term, bool)>,
+    pub decimal: DecimalMark,
+    pub computed: Vec<(String, Term)>,
+    pub filter: Option<Term>,
+    pub required_fields: Vec<Term>,
+    pub preconditions: Vec<Term>,
+    pub on_record_error: OnError,
+    pub lateness: Lateness,
+    pub keep_log: i64,
+    pub events: Option<Events>,
+    pub alerts: Vec<Alert>,
+    pub windows_to_remember: u64,
+}
+
+/// A config's text as JSON.
+///
+/// # Errors
+/// If it is not JSON, or is past a limit.
+pub fn read_json(text: &str) -> Result<Json> {
+    if text.len() > MOST_BYTES {
+        return Err(past_limit(&format!("{} bytes", text.len()), "1 MiB"));
+    }
+    let too_deep = || past_limit("too many levels of nesting", "32");
+    match serde_json::from_str(text.trim_start_matches('\u{feff}')) {
+        Ok(json) if levels(&json) > MOST_LEVELS => Err(too_deep()),
+        Ok(json) => Ok(json),
+        Err(error) if error.to_string().starts_with("recursion limit") => Err(too_deep()),
+        Err(error) => Err(Error::invalid(format!(
+            "the config is not valid JSON: {error}"
+        ))),
+    }
+}
+
+fn levels(json: &Json) -> usize {
+    match json {
+        Json::Array(elements) => 1 + elements.iter().map(levels).max().unwrap_or(0),
+        Json::Object(members) => 1 + members.values().map(levels).max().unwrap_or(0),
+        _ => 0,
+    }
+}
+
+fn past_limit(found: &str, limit: &str) -> Error {
+    let message = format!("the config has {found}, and the limit is {limit}");
+    Error::new(ErrorKind::Limit, message)
+}
+
+impl Config {
+    /// Reads a config.
+    ///
+    /// # Errors
+    /// For anything wrong in it, with the JSON path.
+    pub fn parse(text: &str) -> Result<Self> {
+        Self::from_json(read_json(text)?)
+    }
+
+    /// See [`Config::parse`].
+    pub fn from_json(json: Json) -> Result<Self> {
+        let config = Node::root(&json).object()?.only(&KEYS)?;
+        let zone = |key| config.optional(key, |node| node.parsed(Zone::parse));
+        let input_zone = zone("input_zone")?.unwrap_or_default();
+        let time_zone = zone("time_zone")?.unwrap_or(input_zone);
+        let format = config.optional("time_format", |node| node.parsed(TimeFormat::parse))?;
+        let marks = [(".", DecimalMark::Point), (",", DecimalMark::Comma)];
+        let decimal = choice(&config, "decimal", &marks)?;
+        let emits = [("each_update", true), ("when_complete", false)];
+        let on_errors = [
+            ("stop", OnError::Stop),
+            ("discard", OnError::Discard),
+            ("send_to_error", OnError::SendToError),
+        ];
+        config.optional("description", Node::text)?;
+        let (fields, unused) = fields(&config.required("fields")?)?;
+        Ok(Self {
+            fields,
+            unused,
+            window: Window::parse(&config, time_zone)?,
+            partition_by: config.list("partition_by", Term::field)?,
+            time_field: match config.optional("time_field", Term::field)? {
+                None if !config.is_null("time_field") => {
+                    Some(Term::named("timestamp", "$.time_field"))
+                }
+                given => given,
+            },
+            order_by: config.list("order_by", Term::field)?,
+            each_update: choice(&config, "emit_window", &emits)?,
+            time_zone,
+            times: TimeReader::new(format.unwrap_or_default(), input_zone, decimal),
+            field_types: members(&config, "field_types", |name, node| {
+                let is_number = node.choice(&[("number", true), ("text", false)])?;
+                Ok((Term::named(name, &node.path), is_number))
+            })?,
+            decimal,
+            computed: members(&config, "computed", |name, node| {
+                Ok((name.to_owned(), Term::sql(&node)?))
+            })?,
+            filter: config.optional("filter", Term::sql)?,
+            required_fields: config.list("required_fields", Term::field)?,
+            preconditions: config.list("preconditions", Term::sql)?,
+            on_record_error: choice(&config, "on_record_error", &on_errors)?,
+            lateness: Lateness::parse(&config)?,
+            keep_log: (config.optional("keep_log", exact_duration)?).unwrap_or(7 * DAY),
+            events: config.optional("events", Events::parse)?,
+            alerts: config.list("alerts", Alert::parse)?,
+            windows_to_remember: (config.optional("windows_to_remember", Node::count)?)
+                .unwrap_or(12),
+            json,
+        })
+    }
+}
+
+/// One of a few words, of which the first is the default.
+fn choice<T: Copy>(object: &Object, key: &str, choices: &[(&str, T)]) -> Result<T> {
+    let given = object.optional(key, |node| node.choice(choices))?;
+    Ok(given.unwrap_or(choices[0].1))
+}
+
+fn members<T>(
+    object: &Object,
+    key: &str,
+    read: impl Fn(&str, Node) -> Result<T>,
+) -> Result<Vec<T>> {
+    let object = object.optional(key, Node::object)?;
+    let members = object.iter().flat_map(Object::members);
+    members.map(|(name, node)| read(name, node)).collect()
+}
+
+fn fields(list: &Node) -> Result<(Vec<Field>, Vec<Term>)> {
+    match list.json.as_array().map(Vec::len) {
+        None | Some(0) => return Err(list.expected("an array of one field or more")),
+        Some(count) if count > MOST_FIELDS => {
+            return Err(past_limit(&format!("{count} fields"), "1,000"));
+        }
+        Some(_) => {}
+    }
+    let (mut fields, mut unused) = (Vec::<Field>::new(), Vec::new());
+    list.each(|node| {
+        let Some(field) = Field::parse(&node, &mut unused)? else {
+            return Ok(());
+        };
+        // SQLite takes names that differ only in case as one.
+        if (fields.iter()).any(|other| other.to_field.eq_ignore_ascii_case(&field.to_field)) {
+            let message = format!("the to_field \"{}\" is used twice", field.to_field);
+            return Err(node.blame(Error::invalid(message)));
+        }
+        fields.push(field);
+        Ok(())
+    })?;
+    Ok((fields, unused))
+}
+
+fn duration(node: &Node) -> Result<Duration> {
+    Duration::from_value(&node.scalar()?).map_err(|error| node.blame(error))
+}
+
+fn exact_duration(node: &Node) -> Result<i64> {
+    duration(node)?.micros().map_err(|error| node.blame(error))
+}

@@ -1,0 +1,185 @@
+//! The `window` of a config: how rows are cut.
+
+use super::json::{Node, Object};
+use super::{Term, duration, exact_duration};
+use crate::time::{Duration, Hops, Origin, Zone};
+use crate::{Error, ErrorKind, Result};
+
+const MOST_WINDOWS_OF_A_ROW: u64 = 100_000;
+
+/// How rows are cut into windows.
+#[derive(Clone, Debug)]
+#[allow(missing_docs)]
+pub enum Window {
+    Boundary {
+        field: Term,
+        marks_start: bool,
+    },
+    Change {
+        fields: Vec<Term>,
+    },
+    Span {
+        opens: Term,
+        closes: Option<Term>,
+        include_closing: bool,
+        min_duration: i64,
+    },
+    Session {
+        gap: i64,
+    },
+    Count {
+        size: u64,
+        slide: u64,
+    },
+    /// Tumbling windows are those whose slide is their size.
+    Time {
+        hops: Box<Hops>,
+        sliding: bool,
+        empty: EmptyWindows,
+    },
+}
+
+/// Which time windows without rows are emitted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum EmptyWindows {
+    /// None.
+    Never,
+    /// Those between a partition's first and last row.
+    Between,
+    /// Those too, and all up to the watermark.
+    UntilNow,
+}
+
+type Parser = fn(Object, Zone) -> Result<Window>;
+
+const TYPES: [(&str, Parser); 8] = [
+    ("boundary", boundary),
+    ("change", change),
+    ("span", span),
+    ("session", session),
+    ("count", count),
+    ("tumbling", tumbling),
+    ("rolling", tumbling),
+    ("sliding", sliding),
+];
+
+impl Window {
+    pub(super) fn parse(config: &Object, zone: Zone) -> Result<Self> {
+        match (config.get("boundary_field"), config.get("window")) {
+            (Some(field), None) => Ok(Self::Boundary {
+                field: Term::field(&field)?,
+                marks_start: false,
+            }),
+            (None, Some(window)) => {
+                let window = window.object()?;
+                window.required("type")?.choice(&TYPES)?(window, zone)
+            }
+            _ => {
+                let message = "exactly one of \"boundary_field\" and \"window\" is required";
+                Err(config.blame(Error::invalid(message)))
+            }
+        }
+    }
+
+    /// The word for this kind of window in an event's type.
+    pub fn kind(&self) -> &'static str {
+        match self {
+            Self::Boundary { .. } => "boundary",
+            Self::Change { .. } => "change",
+            Self::Span { .. } => "span",
+            Self::Session { .. } => "session",
+            Self::Count { .. } => "count",
+            Self::Time { sliding: true, .. } => "sliding",
+            Self::Time { .. } => "rolling",
+        }
+    }
+
+    /// The fields whose values a window carries into the output.
+    pub fn keys(&self) -> &[Term] {
+        match self {
+            Self::Change { fields } => fields,
+            _ => &[],
+        }
+    }
+}
+
+fn boundary(window: Object, _: Zone) -> Result<Window> {
+    let window = window.only(&["type", "field", "marks"])?;
+    let marks = |node: &Node| node.choice(&[("end", false), ("start", true)]);
+    Ok(Window::Boundary {
+        field: Term::field(&window.required("field")?)?,
+        marks_start: window.optional("marks", marks)?.unwrap_or(false),
+    })
+}
+
+fn change(window: Object, _: Zone) -> Result<Window> {
+    let node = window.only(&["type", "fields"])?.required("fields")?;
+    match node.each(|field| Term::field(&field))? {
+        fields if fields.is_empty() => Err(node.expected("one field or more")),
+        fields => Ok(Window::Change { fields }),
+    }
+}
+
+fn span(window: Object, _: Zone) -> Result<Window> {
+    let window = window.only(&["type", "opens", "closes", "include_closing", "min_duration"])?;
+    Ok(Window::Span {
+        opens: Term::sql(&window.required("opens")?)?,
+        closes: window.optional("closes", Term::sql)?,
+        include_closing: (window.optional("include_closing", Node::flag)?).unwrap_or(false),
+        min_duration: (window.optional("min_duration", exact_duration)?).unwrap_or(0),
+    })
+}
+
+fn session(window: Object, _: Zone) -> Result<Window> {
+    let gap = exact_duration(&window.only(&["type", "gap"])?.required("gap")?)?;
+    Ok(Window::Session { gap })
+}
+
+fn count(window: Object, _: Zone) -> Result<Window> {
+    let window = window.only(&["type", "size", "slide"])?;
+    let size = window.required("size")?.count()?;
+    let slide = window.optional("slide", Node::count)?.unwrap_or(size);
+    let overlap = size.div_ceil(slide);
+    if overlap > MOST_WINDOWS_OF_A_ROW {
+        let message = format!("each row is in {overlap} sliding windows, and the limit is 100,000");
+        let error = Error::new(ErrorKind::Limit, message);
+        return Err(window.blame(error.with_hint("Use a longer slide or a shorter size.")));
+    }
+    Ok(Window::Count { size, slide })
+}
+
+fn tumbling(window: Object, zone: Zone) -> Result<Window> {
+    let window = window.only(&["type", "size", "origin", "emit_empty"])?;
+    on_grid(&window, zone, false, Ok)
+}
+
+fn sliding(window: Object, zone: Zone) -> Result<Window> {
+    let window = window.only(&["type", "size", "slide", "origin", "emit_empty"])?;
+    let slide = window.optional("slide", duration)?;
+    on_grid(&window, zone, true, |size| {
+        slide.map_or_else(|| Hops::default_slide(size), Ok)
+    })
+}
+
+fn on_grid(
+    window: &Object,
+    zone: Zone,
+    sliding: bool,
+    slide: impl FnOnce(Duration) -> Result<Duration>,
+) -> Result<Window> {
+    let size = duration(&window.required("size")?)?;
+    let origin = window.optional("origin", |node| node.parsed(Origin::parse))?;
+    let hops =
+        slide(size).and_then(|slide| Hops::new(size, slide, zone, origin.unwrap_or_default()));
+    let empty = window.optional("emit_empty", |node| match node.json.as_bool() {
+        Some(true) => Ok(EmptyWindows::Between),
+        Some(false) => Ok(EmptyWindows::Never),
+        None if node.json.is_string() => node.choice(&[("until_now", EmptyWindows::UntilNow)]),
+        None => Err(node.expected("true, false or \"until_now\"")),
+    })?;
+    Ok(Window::Time {
+        hops: Box::new(hops.map_err(|error| window.blame(error))?),
+        sliding,
+        empty: empty.unwrap_or(EmptyWindows::Never),
+    })
+}

@@ -1,0 +1,234 @@
+//! The type of each output column.
+
+use super::{Formula, check_length};
+use crate::aggregate::{Returns, state};
+use crate::config::{Config, Custom, Field, Function, MeasureKind, Window};
+use crate::host::{Class, Column, Host};
+use crate::plan::{Definition, Helpers, Input, Slot, class_of_times, layout};
+use crate::sql::{Name, bracketed, quote};
+use crate::{Error, ErrorKind, Result, Value};
+
+/// How often a custom partial's type may widen before it is taken to have none.
+const MOST_WIDENINGS: usize = 4;
+
+/// Fills in a definition's `time_class` and `outputs`, and makes the custom aggregates' helpers.
+pub fn fix(
+    host: &dyn Host,
+    config: &Config,
+    helpers: &Helpers,
+    rows: &Name,
+    definition: &mut Definition,
+) -> Result<()> {
+    let time = config
+        .time_field
+        .as_ref()
+        .map(|term| definition.input(term));
+    let time = time.transpose()?;
+    let time_class = time.map_or(Ok(arrival_class(host)), |time| time_class(config, time))?;
+    let time_column = match time {
+        // A time with a fraction may yet be imported.
+        Some(time) if time_class == Class::Int && time.is_converted() => Class::Numeric,
+        _ => time_class,
+    };
+    let mut outputs = Vec::new();
+    for (slot, name) in layout(config, definition)? {
+        check_length(host, &name)?;
+        let of_class = |class| Column::new(host, &name, class);
+        outputs.push(match slot {
+            Slot::Start | Slot::End => of_class(time_column),
+            Slot::Complete => of_class(Class::Bool),
+            Slot::Warnings => of_class(Class::Text),
+            Slot::Partition(index) => definition
+                .input(&config.partition_by[index])?
+                .column
+                .named(&name),
+            Slot::Key(index) => definition
+                .input(&config.window.keys()[index])?
+                .column
+                .named(&name),
+            Slot::Field(index) => {
+                let field = &config.fields[index];
+                let input = field.inputs.first().map(|term| definition.input(term));
+                let result = Results {
+                    host,
+                    helpers,
+                    rows,
+                    index,
+                    field,
+                };
+                result.column(input.transpose()?)?.named(&name)
+            }
+        });
+    }
+    (definition.time_class, definition.outputs) = (time_class, outputs);
+    Ok(())
+}
+
+fn arrival_class(host: &dyn Host) -> Class {
+    match host.is_dynamically_typed() {
+        true => Class::Text,
+        false => Class::Instant,
+    }
+}
+
+fn time_class(config: &Config, time: &Input) -> Result<Class> {
+    let sample = match time.column.class {
+        Class::Any => return Ok(Class::Any),
+        Class::Instant => Value::Instant(0),
+        Class::Timestamp | Class::Date => Value::Timestamp(0),
+        Class::Numeric if !time.is_converted() => Value::Numeric("0".into()),
+        Class::Int | Class::Numeric => Value::Int(0),
+        Class::Float => Value::Float(0.0),
+        _ => "".into(),
+    };
+    let kind = config.times.kind_of(&sample);
+    let offsets = match &config.window {
+        Window::Session { gap } => vec![*gap],
+        Window::Time { hops, .. } => {
+            let first = hops.first_ending_after(0);
+            vec![first.start, first.end, hops.starts().next_edge(first.start)]
+        }
+        _ => Vec::new(),
+    };
+    let has_fraction = |offset| matches!(config.times.write(offset, kind), Ok(Value::Float(_)));
+    Ok(match offsets.into_iter().any(has_fraction) {
+        true => Class::Float,
+        false => class_of_times(kind),
+    })
+}
+
+/// What one field's results are.
+struct Results<'a> {
+    host: &'a dyn Host,
+    helpers: &'a Helpers,
+    rows: &'a Name,
+    index: usize,
+    field: &'a Field,
+}
+
+impl Results<'_> {
+    fn of_class(&self, class: Class) -> Column {
+        Column::new(self.host, "", class)
+    }
+
+    fn column(&self, input: Option<&Input>) -> Result<Column> {
+        let field = self.field;
+        let forced = (field.is_integer)
+            .map(|is_integer| self.of_class(if is_integer { Class::Int } else { Class::Float }));
+        let column = match (&field.function, input) {
+            (Function::Aggregate(function, _), Some(input)) => {
+                self.aggregate(function.returns, input, forced)?
+            }
+            (Function::Custom(custom), Some(input)) => {
+                forced.unwrap_or(self.custom(custom, input)?)
+            }
+            (Function::Aggregate(..), None) => forced.unwrap_or(self.of_class(Class::Int)),
+            (Function::Measure(measure), _) if measure.kind == MeasureKind::TimeInState => {
+                self.of_class(Class::Json)
+            }
+            _ => forced.unwrap_or(self.of_class(Class::Float)),
+        };
+        Ok(match (field.state, &field.group_by) {
+            (true, _) => self.of_class(Class::Bytes),
+            (_, Some(_)) => self.of_class(Class::Json),
+            _ => column,
+        })
+    }
+
+    fn aggregate(&self, returns: Returns, input: &Input, forced: Option<Column>) -> Result<Column> {
+        let (class, name) = (input.column.class, self.field.function_name);
+        let wanted = match name {
+            "union" => Some(("an array", [Class::Array, Class::Json])),
+            "merge" => Some(("a state", [Class::Bytes; 2])),
+            _ => None,
+        };
+        if let Some((wanted, classes)) = wanted
+            && !(classes.contains(&class) || class.may_be_text())
+        {
+            let message = format!("{name} takes {wanted}, not {}", input.column.type_name);
+            return Err(Error::new(ErrorKind::WrongType, message).within(&self.field.path));
+        }
+        Ok(match (returns, forced) {
+            (Returns::ArrayOfInput, Some(forced)) => self.host.array_of(&forced)?,
+            (Returns::ArrayOfInput, None) => self.host.array_of(&input.column)?,
+            _ if name == "union" && class == Class::Array => input.column.clone(),
+            _ if name == "union" => self.of_class(Class::Json),
+            (_, Some(forced)) => forced,
+            (Returns::Input, _) => input.column.clone(),
+            (Returns::Merged, _) => self.of_class(self.merged(input)?),
+            (Returns::Integer, _) => self.of_class(Class::Int),
+            (Returns::WidestOfKind, _) => self.of_class(match class {
+                Class::Bool => Class::Int,
+                Class::Text => Class::Numeric,
+                _ => class,
+            }),
+            _ => self.of_class(Class::Float),
+        })
+    }
+
+    /// The class of the first stored state's value, or else a double, as for `wr_value`.
+    fn merged(&self, input: &Input) -> Result<Class> {
+        let column = quote(&input.selected);
+        let query = format!(
+            "SELECT {column} FROM {} WHERE {column} IS NOT NULL",
+            self.rows
+        );
+        let mut class = Class::Any;
+        self.host.query(&query, &[], &mut |row| {
+            if let Ok(partial) = state::decode(&row[0], false)
+                && partial.count() > 0
+            {
+                class = match (partial.function().returns, partial.value()) {
+                    (Returns::Integer, _) => Class::Int,
+                    (_, Ok(Value::Int(_)) | Err(_)) => Class::Numeric,
+                    (_, Ok(value)) => Class::of(&value),
+                };
+            }
+            Ok(class == Class::Any)
+        })?;
+        Ok(match class {
+            Class::Any if !self.host.is_dynamically_typed() => Class::Float,
+            class => class,
+        })
+    }
+
+    /// Makes the helpers of a custom aggregate, and gives the type of its result.
+    fn custom(&self, custom: &Custom, lift: &Input) -> Result<Column> {
+        let partial = self.create_combine(custom, lift.column.clone())?;
+        let terms: Vec<_> = custom.lower.iter().chain(&custom.empty).collect();
+        if terms.is_empty() {
+            return Ok(partial);
+        }
+        let (arguments, name) = ([partial.named("a")], self.helpers.lower(self.index));
+        let formula = Formula::new(self.host, &arguments, &terms)?;
+        let partial = self.host.argument(0, &partial);
+        let sql = |term: &Option<_>, default: &str| {
+            (term.as_ref()).map_or(default.to_owned(), |term: &crate::config::Term| {
+                bracketed(&term.text)
+            })
+        };
+        let (empty, lower) = (sql(&custom.empty, "NULL"), sql(&custom.lower, &partial));
+        let result = format!("CASE WHEN {partial} IS NULL THEN {empty} ELSE {lower} END");
+        let column = (formula.type_of(&result)).map_err(|error| error.within(&self.field.path))?;
+        formula.create(&name, &[result]).map(|()| column)
+    }
+
+    /// A partial has the type that `combine` gives back for it, which may be wider than `lift`'s.
+    fn create_combine(&self, custom: &Custom, mut partial: Column) -> Result<Column> {
+        let result = bracketed(&custom.combine.text);
+        for _ in 0..MOST_WIDENINGS {
+            let arguments = [partial.named("a"), partial.named("b")];
+            let formula = Formula::new(self.host, &arguments, &[&custom.combine])?;
+            let combined = formula.type_of(&result)?;
+            if combined.type_name == partial.type_name || self.host.is_dynamically_typed() {
+                formula.create(&self.helpers.combine(self.index), &[result])?;
+                return Ok(combined);
+            }
+            partial = combined;
+        }
+        let error = Error::new(ErrorKind::WrongType, "its type is not that of a and b");
+        Err(custom
+            .combine
+            .blame(error.with_hint("Cast it to the type of \"lift\".")))
+    }
+}

@@ -1,0 +1,155 @@
+//! The fields that a config can name: the source's columns, and the computed ones.
+
+use crate::config::{Config, Term, nearest};
+use crate::host::{Column, Host};
+use crate::sql::{Identifier, Name};
+use crate::{Error, ErrorKind, Result, Value};
+
+/// A source column, or a computed field.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Field {
+    Source(usize),
+    Computed(usize),
+}
+
+pub struct Scope<'a> {
+    pub host: &'a dyn Host,
+    pub config: &'a Config,
+    pub source: &'a Name,
+    /// The source's columns, with the hidden ones last.
+    pub columns: Vec<Column>,
+    /// How many of them `*` gives.
+    pub visible: usize,
+}
+
+/// The place of the one name that `wanted` matches: exactly, or else without regard to case,
+/// surrounding spaces and a byte-order mark.
+pub fn matching<'a>(wanted: &str, names: impl Iterator<Item = &'a str> + Clone) -> Option<usize> {
+    let bare = |name: &str| {
+        let name = name.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
+        // A byte-order mark before a quoted header keeps the quotes in the name.
+        name.trim_matches('"').to_lowercase()
+    };
+    names.clone().position(|name| name == wanted).or_else(|| {
+        let wanted = bare(wanted);
+        let mut candidates = names.enumerate().filter(|(_, name)| bare(name) == wanted);
+        let (first, _) = candidates.next()?;
+        candidates.next().is_none().then_some(first)
+    })
+}
+
+impl<'a> Scope<'a> {
+    pub fn new(host: &'a dyn Host, config: &'a Config, source: &'a Name) -> Result<Self> {
+        let mut columns = host.columns(source)?;
+        let visible = columns.len();
+        columns.extend(host.hidden_columns(source)?);
+        Ok(Self {
+            host,
+            config,
+            source,
+            columns,
+            visible,
+        })
+    }
+
+    pub fn name(&self, field: Field) -> &str {
+        match field {
+            Field::Source(index) => &self.columns[index].name,
+            Field::Computed(index) => &self.config.computed[index].0,
+        }
+    }
+
+    /// A computed field hides a column of its name, except in its own SQL.
+    fn find(&self, name: &str, inside: Option<usize>) -> Option<Field> {
+        let computed = self.config.computed.iter().map(|(name, _)| name.as_str());
+        let columns = self.columns.iter().map(|column| column.name.as_str());
+        let computed = matching(name, computed).filter(|index| Some(*index) != inside);
+        (computed.map(Field::Computed)).or_else(|| matching(name, columns).map(Field::Source))
+    }
+
+    /// The field that a term names.
+    pub fn field(&self, term: &Term) -> Result<Field> {
+        (self.find(&term.text, None)).ok_or_else(|| term.blame(self.no_such_field(&term.text)))
+    }
+
+    /// The fields in a term's SQL. `inside` is the computed field whose SQL it is, if any.
+    pub fn references<'t>(
+        &self,
+        term: &'t Term,
+        inside: Option<usize>,
+    ) -> Vec<(&'t Identifier, Field)> {
+        let identifiers = term.identifiers.iter().flatten();
+        let find = |identifier: &'t Identifier| {
+            let folded = self.host.folded(identifier);
+            Some((identifier, self.find(&folded, inside)?))
+        };
+        (identifiers
+            .filter(|identifier| !identifier.called)
+            .filter_map(find))
+        .collect()
+    }
+
+    /// The identifiers in a term's SQL that are no field.
+    pub fn strangers<'t>(&self, term: &'t Term, inside: Option<usize>) -> Vec<&'t Identifier> {
+        let is_stranger = |identifier: &&Identifier| {
+            !identifier.called && self.find(&self.host.folded(identifier), inside).is_none()
+        };
+        term.identifiers
+            .iter()
+            .flatten()
+            .filter(is_stranger)
+            .collect()
+    }
+
+    pub fn no_such_field(&self, name: &str) -> Error {
+        let columns = self.columns[..self.visible]
+            .iter()
+            .map(|column| column.name.as_str());
+        let computed = self.config.computed.iter().map(|(name, _)| name.as_str());
+        let (source, quoted) = (Value::from(&*self.source.name), Value::from(name).quoted());
+        let message = format!("{} has no column {quoted}", source.quoted());
+        let packed =
+            |column: &&str| column.contains([';', '\t', ',', '|']) && column.len() > name.len();
+        let hint = match columns.clone().find(packed) {
+            Some(header) if header.to_lowercase().contains(&name.to_lowercase()) => format!(
+                "The column {} holds several names. Import the file again with its own separator.",
+                Value::from(header).quoted()
+            ),
+            _ if self.visible == 1 => format!(
+                "Its only column is {}. If that is a file's title line, import the file again \
+                 without it.",
+                Value::from(&*self.columns[0].name).quoted()
+            ),
+            _ => {
+                let nearest = nearest(name, columns.chain(computed)).unwrap_or_default();
+                format!("Did you mean {}?", Value::from(nearest).quoted())
+            }
+        };
+        Error::new(ErrorKind::NoSuchColumn, message).with_hint(hint)
+    }
+
+    /// How many computed fields lie between each computed field and the source, itself included.
+    pub fn levels(&self) -> Result<Vec<usize>> {
+        let computed = &self.config.computed;
+        let references = computed.iter().enumerate();
+        let references: Vec<_> =
+            (references.map(|(index, (_, term))| self.references(term, Some(index)))).collect();
+        let mut levels = vec![0; computed.len()];
+        for level in 1..=32 {
+            let is_known = |(_, field): &(_, Field)| match field {
+                Field::Source(_) => true,
+                Field::Computed(other) => levels[*other] > 0,
+            };
+            let is_ready =
+                |index: &usize| levels[*index] == 0 && references[*index].iter().all(is_known);
+            let ready: Vec<_> = (0..computed.len()).filter(is_ready).collect();
+            ready.into_iter().for_each(|index| levels[index] = level);
+        }
+        match levels.iter().position(|level| *level == 0) {
+            None => Ok(levels),
+            Some(index) => Err(computed[index].1.blame(Error::invalid(
+                "computed fields refer to each other in a circle, or more than 32 deep",
+            ))),
+        }
+    }
+}

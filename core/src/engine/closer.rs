@@ -1,0 +1,250 @@
+//! Turns a closed window's total into its results, and holds it back while a measure's stretch
+//! across its end is not yet known.
+
+use std::collections::VecDeque;
+
+use super::measure::{Point, Stretches};
+use super::slice::Slice;
+use super::window::{NEVER, Window};
+use super::{Run, read_option, write_option};
+use crate::codec::{Reader, Writer, damaged};
+use crate::plan::{MeasurePlan, Plan, Row};
+use crate::{Result, Value, time};
+
+const WINDOWS_BETWEEN_POLLS: usize = 4096;
+const TIE_WARNING: &str = "rows that tie in time decided a cut; set \"order_by\" to part them";
+
+/// What a shape knows of a window that it closes.
+pub struct Edges {
+    pub start: i64,
+    pub end: i64,
+    pub complete_at: i64,
+    pub key: Vec<Value>,
+}
+
+/// What is known to follow a window.
+#[derive(Clone, Copy)]
+pub enum Following<'a> {
+    /// No stretch leaves the window, as none leaves a session.
+    Nothing,
+    /// The rows of an instant that has not been passed yet, if any.
+    Rows(&'a [Row]),
+    /// Slices, and then such rows.
+    Slices(&'a [&'a Slice], &'a [Row]),
+}
+
+#[derive(Default)]
+struct Trail {
+    /// The partition's latest point.
+    last: Option<Point>,
+    /// The windows that wait for the next, each by its number.
+    waiting: Vec<(usize, Stretches)>,
+}
+
+pub struct Closer {
+    /// One for each measure.
+    trails: Box<[Trail]>,
+    /// Closed windows from the oldest that still waits.
+    held: VecDeque<Window>,
+    /// The number of the first of them.
+    emitted: usize,
+}
+
+impl Closer {
+    pub fn new(plan: &Plan) -> Self {
+        Self {
+            trails: plan.measures.iter().map(|_| Trail::default()).collect(),
+            held: VecDeque::new(),
+            emitted: 0,
+        }
+    }
+
+    /// A slice for the rows that come next.
+    pub fn new_slice(&self, plan: &Plan) -> Slice {
+        Slice::new(plan, self.trails.iter().map(|trail| &trail.last))
+    }
+
+    /// Notes rows that the shape is done with, whether or not a window holds them.
+    #[inline]
+    pub fn pass(&mut self, plan: &Plan, rows: &[Row]) {
+        for (trail, field) in self.trails.iter_mut().zip(&plan.measures) {
+            trail.last = Point::all(field, rows).pop().or(trail.last.take());
+        }
+    }
+
+    /// Lets the waiting windows see the rows of the next instant.
+    #[inline]
+    pub fn meet(&mut self, run: &mut Run, rows: &[Row]) -> Result<()> {
+        match self.held.is_empty() || rows.is_empty() {
+            true => Ok(()),
+            false => self.resolve(run, rows),
+        }
+    }
+
+    fn resolve(&mut self, run: &mut Run, rows: &[Row]) -> Result<()> {
+        for (trail, field) in self.trails.iter_mut().zip(&run.plan.measures) {
+            let next = Point::all(field, rows).into_iter().next();
+            let last = trail.last.as_ref();
+            let is_past_gap = |row: &Row| row.time >= gap_passed_at(field, last);
+            if next.is_none() && !rows.first().is_some_and(is_past_gap) {
+                continue;
+            }
+            let known_at = run.plan.config.lateness.trusts_row_at(rows[0].time);
+            for (number, stretches) in trail.waiting.drain(..) {
+                let window = &mut self.held[number - self.emitted];
+                measure(field, window, &stretches, next.as_ref(), known_at)?;
+            }
+        }
+        self.release(run)
+    }
+
+    /// Emits the windows that no longer wait, and wait behind none.
+    fn release(&mut self, run: &mut Run) -> Result<()> {
+        let waiting = self.trails.iter().filter_map(|trail| trail.waiting.first());
+        let blocked_from = waiting.map(|(number, _)| *number).min();
+        while let Some(window) = (self.held).pop_front_if(|_| Some(self.emitted) != blocked_from) {
+            self.emit(run, window)?;
+        }
+        Ok(())
+    }
+
+    fn emit(&mut self, run: &mut Run, window: Window) -> Result<()> {
+        self.emitted += 1;
+        if self.emitted.is_multiple_of(WINDOWS_BETWEEN_POLLS) {
+            run.host.poll()?;
+        }
+        (run.emit)(window)
+    }
+
+    pub fn close(
+        &mut self,
+        run: &mut Run,
+        total: &Slice,
+        edges: Edges,
+        following: Following,
+    ) -> Result<()> {
+        let mut window = aggregated(run, total, edges)?;
+        if self.trails.is_empty() {
+            return self.emit(run, window);
+        }
+        let (later, upcoming) = match following {
+            Following::Nothing => (&[][..], &[][..]),
+            Following::Rows(rows) => (&[][..], rows),
+            Following::Slices(slices, rows) => (slices, rows),
+        };
+        let number = self.emitted + self.held.len();
+        for (index, field) in run.plan.measures.iter().enumerate() {
+            let (trail, stretches) = (&mut self.trails[index], &total.measures[index]);
+            let is_alone = matches!(following, Following::Nothing);
+            let next = later.iter().find_map(|slice| slice.measures[index].first());
+            if is_alone
+                || stretches
+                    .latest()
+                    .is_none_or(|last| last.time >= window.end)
+            {
+                measure(field, &mut window, stretches, None, i64::MIN)?;
+            } else if let Some(next) = next {
+                let known_at = run.plan.config.lateness.trusts_row_at(next.time);
+                measure(field, &mut window, stretches, Some(next), known_at)?;
+            } else {
+                trail.waiting.push((number, stretches.clone()));
+            }
+            trail.last.take_if(|_| is_alone);
+        }
+        self.held.push_back(window);
+        if number.is_multiple_of(WINDOWS_BETWEEN_POLLS) {
+            run.host.poll()?;
+        }
+        self.resolve(run, upcoming)
+    }
+
+    /// Emits the waiting windows with what is known.
+    pub fn finish(&mut self, run: &mut Run) -> Result<()> {
+        for (trail, field) in self.trails.iter_mut().zip(&run.plan.measures) {
+            for (number, stretches) in trail.waiting.drain(..) {
+                let window = &mut self.held[number - self.emitted];
+                measure(field, window, &stretches, None, NEVER)?;
+            }
+        }
+        self.release(run)
+    }
+
+    pub fn write(&self, writer: &mut Writer) {
+        writer.length(self.held.len());
+        self.held.iter().for_each(|window| window.write(writer));
+        for trail in &self.trails {
+            write_option(writer, trail.last.as_ref(), Point::write);
+            writer.length(trail.waiting.len());
+            for (number, stretches) in &trail.waiting {
+                writer.length(number - self.emitted);
+                stretches.write(writer);
+            }
+        }
+    }
+
+    pub fn restore(&mut self, plan: &Plan, reader: &mut Reader) -> Result<()> {
+        self.held = reader.list(|reader| Window::read(plan, reader))?;
+        for trail in &mut self.trails {
+            trail.last = read_option(reader, Point::read)?;
+            trail.waiting = reader
+                .list(|reader| Ok((reader.unsigned()? as usize, Stretches::read(reader)?)))?;
+            let numbers = trail.waiting.iter().map(|(number, _)| *number);
+            if !numbers.chain([self.held.len()]).is_sorted_by(|a, b| a < b) {
+                return Err(damaged("a waiting window that is not there"));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The time from which a stretch that starts at `last` is too long to be covered.
+fn gap_passed_at(field: &MeasurePlan, last: Option<&Point>) -> i64 {
+    (field.measure.max_gap.zip(last)).map_or(NEVER, |(gap, last)| last.time + gap + 1)
+}
+
+/// Fills in a measure, whose stretch across the end is known from the watermark `known_at` on.
+fn measure(
+    field: &MeasurePlan,
+    window: &mut Window,
+    stretches: &Stretches,
+    next: Option<&Point>,
+    known_at: i64,
+) -> Result<()> {
+    let known_at = known_at.min(gap_passed_at(field, stretches.latest()));
+    window.complete_at = window.complete_at.max(known_at);
+    stretches.finish(field, window, next)
+}
+
+/// A window with all results but those of the measures.
+fn aggregated(run: &Run, total: &Slice, edges: Edges) -> Result<Window> {
+    let plan = run.plan;
+    let nulls = |wanted: bool| vec![Value::Null; if wanted { plan.config.fields.len() } else { 0 }];
+    let mut window = Window {
+        start: edges.start,
+        end: edges.end,
+        last: if total.rows > 0 {
+            total.last
+        } else {
+            edges.start
+        },
+        complete_at: edges.complete_at,
+        key: edges.key,
+        values: nulls(true),
+        aggregatables: nulls(plan.config.events.is_some()),
+        warnings: Value::Null,
+    };
+    let mut warnings = Vec::new();
+    for (part, field) in total.parts.iter().zip(&plan.aggregates) {
+        part.finish(run, field, &mut window, &mut warnings)?;
+    }
+    for output in &plan.durations {
+        let seconds = output.typed(time::seconds(window.end - window.start).into())?;
+        output.fill(&mut window, seconds.into());
+    }
+    warnings.extend(total.tie.then(|| TIE_WARNING.to_owned()));
+    warnings.extend((total.shown_twice).map(|time| plan.config.times.shown_twice_warning(time)));
+    if !warnings.is_empty() {
+        window.warnings = warnings.join("; ").into();
+    }
+    Ok(window)
+}

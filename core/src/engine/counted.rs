@@ -1,0 +1,110 @@
+//! Windows of `size` rows, one starting every `slide` rows.
+
+use super::closer::{Closer, Edges, Following};
+use super::queue::Queue;
+use super::window::NEVER;
+use super::{Run, Shape};
+use crate::Result;
+use crate::codec::{Reader, Writer, damaged};
+use crate::plan::{Plan, Row};
+
+pub struct Counted {
+    size: u64,
+    slide: u64,
+    /// The rows of the oldest open window.
+    queue: Queue,
+    queued: u64,
+    /// The rows since the latest start, up to the next.
+    phase: u64,
+}
+
+impl Counted {
+    pub fn new(size: u64, slide: u64) -> Self {
+        Self {
+            size,
+            slide,
+            queue: Queue::default(),
+            queued: 0,
+            phase: 0,
+        }
+    }
+
+    /// Closes the oldest window. It is `tied` if its last row ties with the next.
+    fn close(
+        &mut self,
+        run: &mut Run,
+        closer: &mut Closer,
+        upcoming: &[Row],
+        tied: bool,
+    ) -> Result<()> {
+        let is_full = self.queued == self.size;
+        if let Some(mut total) = self.queue.total(run)? {
+            if tied {
+                total.to_mut().tie = true;
+            }
+            let trusted = run.plan.config.lateness.trusts_row_at(total.last);
+            let edges = Edges {
+                start: total.first,
+                end: total.last,
+                complete_at: if is_full { trusted } else { NEVER },
+                key: Vec::new(),
+            };
+            closer.close(run, &total, edges, Following::Rows(upcoming))?;
+        }
+        let kept = self.queued.saturating_sub(self.slide);
+        while self.queued > kept {
+            self.queued -= self.queue.pop().map_or(self.queued, |slice| slice.rows);
+        }
+        Ok(())
+    }
+}
+
+impl Shape for Counted {
+    fn take(&mut self, run: &mut Run, closer: &mut Closer, rows: &mut [Row]) -> Result<()> {
+        rows.sort_by(|a, b| run.plan.order_by_values(a, b));
+        closer.meet(run, rows)?;
+        for index in 0..rows.len() {
+            let (row, upcoming) = rows[index..].split_at(1);
+            if self.phase < self.size {
+                if self.phase == 0 || self.phase == self.size % self.slide {
+                    let mut slice = closer.new_slice(run.plan);
+                    slice.tie = self.phase == 0 && index > 0;
+                    self.queue.push(slice);
+                }
+                if let Some(slice) = self.queue.growing() {
+                    slice.add(run, row)?;
+                    self.queued += 1;
+                }
+            }
+            self.phase = (self.phase + 1) % self.slide;
+            closer.pass(run.plan, row);
+            if self.queued == self.size {
+                self.close(run, closer, upcoming, !upcoming.is_empty())?;
+            }
+        }
+        Ok(())
+    }
+
+    fn finish(&mut self, run: &mut Run, closer: &mut Closer) -> Result<()> {
+        while self.queued > 0 {
+            self.close(run, closer, &[], false)?;
+        }
+        Ok(())
+    }
+
+    fn write(&self, writer: &mut Writer) {
+        writer.unsigned(self.phase);
+        self.queue.write(writer);
+    }
+
+    fn restore(&mut self, plan: &Plan, reader: &mut Reader) -> Result<()> {
+        self.phase = reader.unsigned()?;
+        self.queue = Queue::read(plan, reader)?;
+        let rows = self.queue.slices().iter().map(|slice| slice.rows);
+        self.queued = rows.fold(0, u64::saturating_add);
+        match self.phase < self.slide && self.queued < self.size {
+            true => Ok(()),
+            false => Err(damaged("a count out of range")),
+        }
+    }
+}

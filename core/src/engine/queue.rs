@@ -1,0 +1,117 @@
+//! The slices of overlapping windows, with their total in O(1) merges amortised and no retraction.
+//!
+//! This is the Two-Stacks algorithm. The older slices keep the totals from each of them to the last
+//! of them, the newer ones one running total, and the whole is one merge of the two.
+
+use std::borrow::Cow;
+use std::collections::VecDeque;
+
+use super::Run;
+use super::slice::Slice;
+use crate::Result;
+use crate::codec::{Reader, Writer};
+use crate::plan::Plan;
+
+/// Far from the front, only one total in this many is kept, and the others are made again when
+/// their turn comes. A median's totals would otherwise take memory by the square.
+const TOTALS_APART: usize = 64;
+
+#[derive(Default)]
+pub struct Queue {
+    slices: VecDeque<Slice>,
+    /// How many slices are the older ones.
+    older: usize,
+    /// Totals of the last so many older slices, the longest on top.
+    older_totals: Vec<(usize, Slice)>,
+    /// The total of the first so many newer slices.
+    newer_total: Option<(usize, Slice)>,
+}
+
+impl Queue {
+    pub fn slices(&self) -> &VecDeque<Slice> {
+        &self.slices
+    }
+
+    pub fn push(&mut self, slice: Slice) {
+        self.slices
+            .reserve_exact(usize::from(self.slices.capacity() == 0));
+        self.slices.push_back(slice);
+    }
+
+    /// The last slice, which may grow until the next [`Queue::total`].
+    #[inline]
+    pub fn growing(&mut self) -> Option<&mut Slice> {
+        self.slices.back_mut()
+    }
+
+    pub fn pop(&mut self) -> Option<Slice> {
+        match self.older {
+            0 => self.newer_total = None,
+            _ => self.older -= 1,
+        }
+        (self.older_totals).pop_if(|(length, _)| *length > self.older);
+        self.slices.pop_front()
+    }
+
+    /// All the slices as one, or `None` if there are none.
+    pub fn total(&mut self, run: &Run) -> Result<Option<Cow<'_, Slice>>> {
+        if self.slices.len() <= 1 {
+            return Ok(self.slices.front().map(Cow::Borrowed));
+        }
+        if self.older == 0 {
+            self.older = self.slices.len();
+            self.newer_total = None;
+        }
+        self.total_older(run)?;
+        self.total_newer(run)?;
+        let mut total = self
+            .older_totals
+            .last()
+            .map(|(_, total)| Cow::Borrowed(total));
+        if let (Some(total), Some((_, newer))) = (&mut total, &self.newer_total) {
+            total.to_mut().merge(run, newer)?;
+        }
+        Ok(total)
+    }
+
+    fn total_older(&mut self, run: &Run) -> Result<()> {
+        let covered = self.older_totals.last().map_or(0, |(length, _)| *length);
+        for length in covered + 1..=self.older {
+            let mut total = self.slices[self.older - length].clone();
+            if let Some((_, rest)) = self.older_totals.last() {
+                total.merge(run, rest)?;
+            }
+            (self.older_totals)
+                .pop_if(|(kept, _)| *kept % TOTALS_APART != 0 && *kept + TOTALS_APART < self.older);
+            self.older_totals.push((length, total));
+        }
+        Ok(())
+    }
+
+    fn total_newer(&mut self, run: &Run) -> Result<()> {
+        let covered = self.newer_total.as_ref().map_or(0, |(length, _)| *length);
+        for slice in self.slices.range(self.older + covered..) {
+            match &mut self.newer_total {
+                None => self.newer_total = Some((1, slice.clone())),
+                Some((length, total)) => {
+                    total.merge(run, slice)?;
+                    *length += 1;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Writes the slices alone, because the totals depend on when they were asked for.
+    pub fn write(&self, writer: &mut Writer) {
+        writer.length(self.slices.len());
+        self.slices.iter().for_each(|slice| slice.write(writer));
+    }
+
+    pub fn read(plan: &Plan, reader: &mut Reader) -> Result<Self> {
+        Ok(Self {
+            slices: reader.list(|reader| Slice::read(plan, reader))?,
+            ..Self::default()
+        })
+    }
+}

@@ -1,0 +1,103 @@
+//! Consecutive rows that no window's edge parts, aggregated.
+
+use super::measure::{Point, Stretches};
+use super::part::Part;
+use super::{Run, read_instant, read_option, write_option};
+use crate::Result;
+use crate::codec::{Reader, Writer, damaged};
+use crate::plan::{Plan, Row};
+
+#[derive(Clone)]
+pub struct Slice {
+    /// One for each of the plan's `aggregates`.
+    pub parts: Vec<Part>,
+    /// One for each of the plan's `measures`.
+    pub measures: Vec<Stretches>,
+    pub rows: u64,
+    /// The times of the first and last row, where there are rows.
+    pub first: i64,
+    pub last: i64,
+    /// Whether a tie decided a cut.
+    pub tie: bool,
+    /// The first row whose local time the clock shows twice.
+    pub shown_twice: Option<i64>,
+}
+
+impl Slice {
+    /// A slice without rows that follows each measure's point in `before`.
+    pub fn new<'a>(plan: &Plan, before: impl Iterator<Item = &'a Option<Point>>) -> Self {
+        Self {
+            parts: plan.aggregates.iter().map(Part::new).collect(),
+            measures: before.cloned().map(Stretches::after).collect(),
+            rows: 0,
+            first: 0,
+            last: 0,
+            tie: false,
+            shown_twice: None,
+        }
+    }
+
+    /// Adds the rows of one instant, of which there is at least one.
+    #[inline]
+    pub fn add(&mut self, run: &Run, rows: &[Row]) -> Result<()> {
+        self.last = rows[0].time;
+        if self.rows == 0 {
+            self.first = self.last;
+        }
+        self.rows += rows.len() as u64;
+        if rows.iter().any(|row| row.shown_twice) {
+            self.shown_twice.get_or_insert(self.last);
+        }
+        for (part, field) in self.parts.iter_mut().zip(&run.plan.aggregates) {
+            part.add(run, field, rows)?;
+        }
+        for (stretches, field) in self.measures.iter_mut().zip(&run.plan.measures) {
+            (Point::all(field, rows).into_iter()).for_each(|point| stretches.add(field, point));
+        }
+        Ok(())
+    }
+
+    /// Takes in the slice that follows. Both have rows.
+    pub fn merge(&mut self, run: &Run, later: &Self) -> Result<()> {
+        self.rows += later.rows;
+        self.last = later.last;
+        self.tie |= later.tie;
+        self.shown_twice = self.shown_twice.or(later.shown_twice);
+        let parts = self.parts.iter_mut().zip(&later.parts);
+        for ((part, later), field) in parts.zip(&run.plan.aggregates) {
+            part.merge(run, field, later)?;
+        }
+        let measures = self.measures.iter_mut().zip(&later.measures);
+        for ((stretches, later), field) in measures.zip(&run.plan.measures) {
+            stretches.merge(field, later);
+        }
+        Ok(())
+    }
+
+    pub fn write(&self, writer: &mut Writer) {
+        writer.unsigned(self.rows);
+        writer.signed(self.first);
+        writer.signed(self.last);
+        writer.flag(self.tie);
+        write_option(writer, self.shown_twice.as_ref(), |at, w| w.signed(*at));
+        self.parts.iter().for_each(|part| part.write(writer));
+        self.measures.iter().for_each(|part| part.write(writer));
+    }
+
+    pub fn read(plan: &Plan, reader: &mut Reader) -> Result<Self> {
+        Ok(Self {
+            rows: (Some(reader.unsigned()?).filter(|rows| (1..1 << 46).contains(rows)))
+                .ok_or_else(|| damaged("a count out of range"))?,
+            first: read_instant(reader)?,
+            last: read_instant(reader)?,
+            tie: reader.flag()?,
+            shown_twice: read_option(reader, read_instant)?,
+            parts: (plan.aggregates.iter())
+                .map(|field| Part::read(field, reader))
+                .collect::<Result<_>>()?,
+            measures: (plan.measures.iter())
+                .map(|_| Stretches::read(reader))
+                .collect::<Result<_>>()?,
+        })
+    }
+}

@@ -1,0 +1,66 @@
+use super::read_instant;
+use crate::codec::{Reader, Writer, damaged};
+use crate::plan::Plan;
+use crate::{Result, Value};
+
+/// The `complete_at` of a window that only a further row can complete.
+pub const NEVER: i64 = i64::MAX;
+
+/// One window's results.
+#[derive(Clone, Debug)]
+pub struct Window {
+    pub start: i64,
+    pub end: i64,
+    /// The time of its last row, or its start if it has none.
+    pub last: i64,
+    /// The least watermark at which it is complete.
+    pub complete_at: i64,
+    /// A run's keys.
+    pub key: Vec<Value>,
+    /// The result of each field.
+    pub values: Vec<Value>,
+    /// Each field as events show it, where the config has events.
+    pub aggregatables: Vec<Value>,
+    /// NULL or text.
+    pub warnings: Value,
+}
+
+impl Window {
+    pub fn is_complete(&self, watermark: i64) -> bool {
+        self.complete_at <= watermark
+    }
+
+    /// The watermark that completes the window, if one does and this one does not.
+    pub fn due_after(&self, watermark: i64) -> Option<i64> {
+        Some(self.complete_at).filter(|due| *due > watermark && *due != NEVER)
+    }
+
+    pub fn write(&self, writer: &mut Writer) {
+        writer.signed(self.start);
+        writer.signed(self.end - self.start);
+        writer.signed(self.last - self.start);
+        writer.signed(self.complete_at);
+        writer.values(&self.key);
+        writer.values(&self.values);
+        writer.values(&self.aggregatables);
+        writer.value(&self.warnings);
+    }
+
+    pub fn read(plan: &Plan, reader: &mut Reader) -> Result<Self> {
+        let start = read_instant(reader)?;
+        let window = Self {
+            start,
+            end: start + read_instant(reader)?,
+            last: start + read_instant(reader)?,
+            complete_at: reader.signed()?,
+            key: reader.values()?,
+            values: reader.values()?,
+            aggregatables: reader.values()?,
+            warnings: reader.value()?,
+        };
+        let fits = window.key.len() == plan.keys.len()
+            && window.values.len() == plan.config.fields.len()
+            && [0, plan.config.fields.len()].contains(&window.aggregatables.len());
+        (fits.then_some(window)).ok_or_else(|| damaged("a window of another config"))
+    }
+}

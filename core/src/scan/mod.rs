@@ -1,0 +1,171 @@
+//! Takes rows in any order to the engine, each partition's in time order.
+//!
+//! Loggers append in time order, so one pass with a state for each partition nearly always does.
+//! At the first row that is out of order the scan starts again and sorts.
+
+mod sorter;
+mod source;
+mod spool;
+
+use foldhash::HashMap;
+
+pub(crate) use sorter::Sorter;
+pub(crate) use source::{Query, Record};
+pub use spool::{Records, Spool};
+
+use crate::codec::Writer;
+use crate::host::Host;
+use crate::plan::{Plan, Row};
+use crate::{Error, ErrorKind, Result};
+
+const PARTITIONS_BETWEEN_POLLS: usize = 1024;
+
+/// Takes a row with the name of its partition, and says whether to go on.
+pub(crate) type Take<'a> = &'a mut dyn FnMut(&[u8], &mut Row) -> Result<bool>;
+
+/// What is done with each partition's rows.
+pub(crate) trait Consumer {
+    type Partition;
+
+    fn begin(&mut self, key: &[u8]) -> Result<Self::Partition>;
+    /// Takes the next row, or gives `false` if it is out of order.
+    fn push(&mut self, partition: &mut Self::Partition, row: &mut Row) -> Result<bool>;
+    fn finish(&mut self, partition: Self::Partition) -> Result<()>;
+    /// Forgets all that it has been given.
+    fn restart(&mut self) -> Result<()>;
+}
+
+/// Numbers partitions as they turn up.
+#[derive(Default)]
+struct Numbers(HashMap<Box<[u8]>, u32>);
+
+impl Numbers {
+    #[inline]
+    fn of(&mut self, key: &[u8]) -> u32 {
+        if let Some(number) = self.0.get(key) {
+            return *number;
+        }
+        let number = self.0.len() as u32;
+        self.0.insert(key.into(), number);
+        number
+    }
+
+    fn into_keys(self) -> Vec<Box<[u8]>> {
+        let mut keys: Vec<_> = self.0.into_iter().collect();
+        keys.sort_unstable_by_key(|(_, number)| *number);
+        keys.into_iter().map(|(key, _)| key).collect()
+    }
+}
+
+/// Gives the rows from `feed`, which may be called twice, to `consumer`.
+pub(crate) fn scan<C: Consumer>(
+    host: &dyn Host,
+    plan: &Plan,
+    feed: &mut dyn FnMut(Take) -> Result<()>,
+    consumer: &mut C,
+) -> Result<()> {
+    let (mut numbers, mut partitions) = (Numbers::default(), Vec::new());
+    let mut in_order = true;
+    feed(&mut |key, row| {
+        let number = numbers.of(key) as usize;
+        if number == partitions.len() {
+            partitions.push(consumer.begin(key)?);
+        }
+        in_order = match consumer.push(&mut partitions[number], row) {
+            // Rows that come later in storage may yet fill a gap, or undo an overflow.
+            Err(error) if matches!(error.kind(), ErrorKind::Limit | ErrorKind::OutOfRange) => false,
+            outcome => outcome?,
+        };
+        Ok(in_order)
+    })?;
+    if !in_order {
+        drop((numbers, partitions));
+        consumer.restart()?;
+        return scan_sorted(host, plan, feed, consumer);
+    }
+    for (number, partition) in partitions.into_iter().enumerate() {
+        if number % PARTITIONS_BETWEEN_POLLS == PARTITIONS_BETWEEN_POLLS - 1 {
+            host.poll()?;
+        }
+        consumer.finish(partition)?;
+    }
+    Ok(())
+}
+
+fn scan_sorted<C: Consumer>(
+    host: &dyn Host,
+    plan: &Plan,
+    feed: &mut dyn FnMut(Take) -> Result<()>,
+    consumer: &mut C,
+) -> Result<()> {
+    let (mut numbers, mut sorter, mut record) =
+        (Numbers::default(), Sorter::default(), Writer::new());
+    feed(&mut |key, row| {
+        record.clear();
+        row.write(&mut record);
+        sorter.push(host, (numbers.of(key), row.time), record.as_bytes())?;
+        Ok(true)
+    })?;
+    let keys = numbers.into_keys();
+    let mut current: Option<(u32, C::Partition)> = None;
+    let mut same_time = SameTime::default();
+    sorter.drain(host, |(number, time), record| {
+        if let Some((previous, partition)) = &mut current
+            && (*previous != number || same_time.ends_before(plan, time))
+        {
+            same_time.flush(plan, consumer, partition)?;
+        }
+        if let Some((_, partition)) = current.take_if(|(previous, _)| *previous != number) {
+            consumer.finish(partition)?;
+        }
+        if current.is_none() {
+            current = Some((number, consumer.begin(&keys[number as usize])?));
+        }
+        (same_time.next_row()).read(plan, time, &mut host.reader(record))
+    })?;
+    let Some((_, mut partition)) = current else {
+        return Ok(());
+    };
+    same_time.flush(plan, consumer, &mut partition)?;
+    consumer.finish(partition)
+}
+
+/// Rows of one partition and time, which the sorter leaves for `order_by` to order.
+#[derive(Default)]
+struct SameTime {
+    rows: Vec<Row>,
+    count: usize,
+}
+
+impl SameTime {
+    fn ends_before(&self, plan: &Plan, time: i64) -> bool {
+        plan.order.is_empty() || plan.ignores_ties || self.rows[0].time != time
+    }
+
+    fn next_row(&mut self) -> &mut Row {
+        if self.count == self.rows.len() {
+            self.rows.push(Row::default());
+        }
+        self.count += 1;
+        &mut self.rows[self.count - 1]
+    }
+
+    fn flush<C: Consumer>(
+        &mut self,
+        plan: &Plan,
+        consumer: &mut C,
+        partition: &mut C::Partition,
+    ) -> Result<()> {
+        let rows = &mut self.rows[..std::mem::take(&mut self.count)];
+        rows.sort_by(|a, b| plan.order_within_time(a, b));
+        for row in rows {
+            if !consumer.push(partition, row)? {
+                return Err(Error::new(
+                    ErrorKind::Internal,
+                    "sorted rows are out of order",
+                ));
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,182 @@
+//! Reading rows through a helper view, and what becomes of the bad ones.
+
+use serde_json::{Map, Value as Json};
+
+use super::Take;
+use crate::codec::Writer;
+use crate::config::OnError;
+use crate::host::Host;
+use crate::plan::{Fault, Plan, Row};
+use crate::sql::{Conditions, Name, quote};
+use crate::{Error, Result, Value};
+
+const LONGEST_RECORD_IN_AN_ERROR: usize = 400;
+
+/// Some of the rows of a helper view.
+#[derive(Clone)]
+pub struct Query<'a> {
+    pub host: &'a dyn Host,
+    pub plan: &'a Plan,
+    pub rows: Name,
+    pub conditions: Conditions,
+}
+
+/// A whole source row.
+pub struct Record {
+    pub json: Value,
+    /// Whether every column is NULL or empty.
+    pub is_blank: bool,
+}
+
+impl<'a> Query<'a> {
+    pub fn all(host: &'a dyn Host, plan: &'a Plan, rows: Name) -> Self {
+        Self {
+            host,
+            plan,
+            rows,
+            conditions: Conditions::default(),
+        }
+    }
+
+    /// Gives each row as it is stored, with the `further` columns after its cells.
+    #[inline]
+    pub fn each_stored(
+        &self,
+        further: &[String],
+        order: &str,
+        mut take: impl FnMut(&mut Row) -> Result<bool>,
+    ) -> Result<()> {
+        let select = self.plan.select(further, &self.rows);
+        let sql = format!("{select}{}{order}", self.conditions);
+        let mut row = Row::default();
+        (self.host).query(&sql, &self.conditions.parameters, &mut |cells| {
+            std::mem::swap(&mut row.cells, cells);
+            let outcome = take(&mut row);
+            std::mem::swap(&mut row.cells, cells);
+            outcome
+        })
+    }
+
+    /// Gives the rows that count, and says whether there were bad ones. Under `"stop"`, a bad row
+    /// is an error unless its time is before `final_before`. `peek` sees each row as it is stored.
+    #[inline]
+    pub fn feed(&self, final_before: i64, mut peek: impl FnMut(&Row), take: Take) -> Result<bool> {
+        let stops = self.plan.config.on_record_error == OnError::Stop;
+        let mut key = Writer::new();
+        let (mut has_bad, mut must_stop, mut is_whole) = (false, false, true);
+        self.each_stored(&[], "", |row| {
+            peek(row);
+            if let Err(fault) = self.plan.read_row(row) {
+                has_bad = true;
+                must_stop = stops && !fault.may_be_blank && !fault.is_before(row, final_before);
+                if !row.only_flags {
+                    return Ok(!must_stop);
+                }
+            }
+            self.plan.write_partition(row, &mut key);
+            is_whole = take(key.as_bytes(), row)?;
+            Ok(is_whole)
+        })?;
+        match (must_stop, stops && has_bad && is_whole) {
+            (true, _) => self.refuse_bad_rows(final_before),
+            (_, true) => self.without_times().refuse_bad_rows(final_before),
+            _ => Ok(()),
+        }?;
+        Ok(has_bad)
+    }
+
+    fn without_times(&self) -> Self {
+        let mut query = self.clone();
+        if let Some(time) = self.plan.time.and_then(|cell| self.plan.input_of(cell)) {
+            let time = quote(&time.selected);
+            (query.conditions).add(format!(
+                "({time} IS NULL OR trim(CAST({time} AS text)) = '')"
+            ));
+        }
+        query
+    }
+
+    /// Fails at the first bad row that is not before `final_before`.
+    pub fn refuse_bad_rows(&self, final_before: i64) -> Result<()> {
+        self.each_bad(
+            |fault, row, record| match fault.is_before(row, final_before) {
+                true => Ok(()),
+                false => Err(fault.identified(&record)),
+            },
+        )
+    }
+
+    /// Gives each bad row, with all its columns.
+    pub fn each_bad(&self, mut take: impl FnMut(Fault, &Row, Record) -> Result<()>) -> Result<()> {
+        self.each_with_record(&[], |row, record| match self.plan.read_row(row) {
+            Err(fault) => Some(Record::new(self.plan, record))
+                .filter(|record| !record.is_blank)
+                .map_or(Ok(()), |record| take(fault, row, record)),
+            Ok(()) => Ok(()),
+        })
+    }
+
+    /// As [`Query::each_stored`], with the values that [`Record::new`] takes.
+    pub fn each_with_record(
+        &self,
+        further: &[String],
+        mut take: impl FnMut(&mut Row, &[Value]) -> Result<()>,
+    ) -> Result<()> {
+        let record = self.plan.definition.record.iter();
+        let columns: Vec<_> = (further.iter().chain(record.map(|(_, selected)| selected)))
+            .cloned()
+            .collect();
+        let cells = self.plan.cells.len();
+        self.each_stored(&columns, "", |row| {
+            let record: Vec<_> = (row
+                .cells
+                .drain(cells + further.len()..cells + columns.len()))
+            .collect();
+            take(row, &record).map(|()| true)
+        })
+    }
+}
+
+impl Fault {
+    /// Whether the row has a time, and that lies before `time`.
+    pub fn is_before(&self, row: &Row, time: i64) -> bool {
+        self.has_time && row.time < time
+    }
+
+    /// The error, with the row that it is about.
+    pub fn identified(&self, record: &Record) -> Error {
+        let mut row = record.json.to_string();
+        if let Some((end, _)) = row.char_indices().nth(LONGEST_RECORD_IN_AN_ERROR) {
+            row.replace_range(end.., "...");
+        }
+        let message = format!("{}, in the row {row}", self.error.message());
+        let fix = "Fix or delete the row, or set \"on_record_error\".";
+        Error::new(self.error.kind(), message).with_hint(self.error.hint().unwrap_or(fix))
+    }
+}
+
+impl Record {
+    pub fn new(plan: &Plan, values: &[Value]) -> Self {
+        let is_empty = |text: &str| text.trim().is_empty();
+        let names = plan
+            .definition
+            .record
+            .iter()
+            .map(|(name, _)| name.as_deref());
+        let Some(names) = names.collect::<Option<Vec<_>>>() else {
+            let text = values.first().and_then(Value::as_text).unwrap_or_default();
+            let mut members: Map<_, _> = serde_json::from_str(text).unwrap_or_default();
+            members.retain(|name, _| !name.starts_with("_wr_"));
+            let is_blank = |value: &Json| value.is_null() || value.as_str().is_some_and(is_empty);
+            return Self {
+                is_blank: members.values().all(is_blank),
+                json: Value::Json(Json::Object(members).to_string().into()),
+            };
+        };
+        let is_blank = |value: &Value| value.is_null() || value.as_text().is_some_and(is_empty);
+        Self {
+            is_blank: values.iter().all(is_blank),
+            json: Value::object(names.into_iter().zip(values.iter().cloned())),
+        }
+    }
+}

@@ -1,0 +1,93 @@
+//! Writing names and values into SQL, and reading the SQL in a config.
+
+mod expression;
+
+use std::fmt;
+
+pub use expression::{Identifier, identifiers};
+
+/// A table or view, with its schema.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Name {
+    /// A PostgreSQL schema, or a SQLite database such as `main`.
+    pub schema: String,
+    /// The name within it, unquoted.
+    pub name: String,
+}
+
+impl Name {
+    /// Another name in the same schema.
+    pub fn beside(&self, name: impl Into<String>) -> Self {
+        Self {
+            schema: self.schema.clone(),
+            name: name.into(),
+        }
+    }
+
+    /// This name with a suffix such as `_changes`.
+    pub fn with_suffix(&self, suffix: &str) -> Self {
+        self.beside(format!("{}{suffix}", self.name))
+    }
+}
+
+/// The name as SQL, quoted and qualified.
+impl fmt::Display for Name {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}", quote(&self.schema), quote(&self.name))
+    }
+}
+
+/// A name in double quotes.
+pub fn quote(name: &str) -> String {
+    format!("\"{}\"", name.replace('"', "\"\""))
+}
+
+/// Items parted by commas.
+pub fn list(items: impl IntoIterator<Item = impl fmt::Display>) -> String {
+    let items: Vec<_> = items.into_iter().map(|item| item.to_string()).collect();
+    items.join(", ")
+}
+
+/// A config's SQL in brackets. The line break ends a trailing comment.
+pub(crate) fn bracketed(expression: &str) -> String {
+    format!("({expression}\n)")
+}
+
+/// A `WHERE` clause in the making, with its parameters.
+#[derive(Clone, Debug, Default)]
+pub struct Conditions {
+    conditions: Vec<String>,
+    /// The values of `$1` and on.
+    pub parameters: Vec<crate::Value>,
+}
+
+impl Conditions {
+    /// Adds a condition without a parameter.
+    pub fn add(&mut self, condition: String) {
+        self.conditions.push(condition);
+    }
+
+    /// Adds that a column is one of these values, of which there is at least one.
+    pub fn add_among(&mut self, column: &str, values: &[crate::Value]) {
+        let first = self.parameters.len() + 1;
+        self.parameters.extend_from_slice(values);
+        let names = (first..=self.parameters.len()).map(|number| format!("${number}"));
+        self.add(format!("{column} IN ({})", list(names)));
+    }
+
+    /// Adds the condition that `write` makes of the parameter's name.
+    pub fn add_with(&mut self, value: crate::Value, write: impl FnOnce(&str) -> String) {
+        self.parameters.push(value);
+        self.add(write(&format!("${}", self.parameters.len())));
+    }
+}
+
+/// The clause with a space before it, or nothing.
+impl fmt::Display for Conditions {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.conditions.is_empty() {
+            true => Ok(()),
+            false => write!(f, " WHERE {}", self.conditions.join(" AND ")),
+        }
+    }
+}

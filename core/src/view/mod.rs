@@ -1,0 +1,87 @@
+//! Views: a config run over its source whenever it is read.
+
+mod read;
+mod spooled;
+
+pub use read::{Equality, Sink, read};
+pub use spooled::{SpooledRows, spool};
+
+use crate::catalog::{self, Entry};
+use crate::config::{Config, OnError};
+use crate::define::{self, Design};
+use crate::host::{Class, Column, Host, StoredView};
+use crate::plan::Plan;
+use crate::sql::Name;
+use crate::{Error, Result, Value};
+
+/// The suffix of the relation that lists bad rows.
+pub const REJECTS: &str = "_rejects";
+
+/// `wr_create_view`.
+///
+/// # Errors
+/// If the name is taken, the source is missing, or anything is wrong in the config.
+pub fn create(host: &dyn Host, arguments: &[Value]) -> Result<Value> {
+    let [name, source, config] = catalog::texts(arguments, ["name", "source", "config"])?;
+    let created = create_named(host, &name, &source, &config);
+    Ok(host
+        .shown(&created.map_err(|error| blame(&name, error))?)?
+        .into())
+}
+
+/// Puts a view's name before an error, unless an inner reading of it already has.
+pub fn blame(name: &str, error: Error) -> Error {
+    let place = format!("view {}", Value::from(name).quoted());
+    match error.message().contains(&place) {
+        true => error,
+        false => error.within(place),
+    }
+}
+
+fn create_named(host: &dyn Host, name: &str, source: &str, config: &str) -> Result<Name> {
+    let config = Config::parse(config)?;
+    if config.time_field.is_none() {
+        let error = Error::invalid("$.time_field: a view has no time of arrival");
+        return Err(error.with_hint("Name a time field or a row number, or create a stream."));
+    }
+    let source = host.existing(source)?;
+    let name = host.place(name, Some(&source))?;
+    let lists_rejects = config.on_record_error == OnError::SendToError;
+    let suffixes = &["", REJECTS][..1 + usize::from(lists_rejects)];
+    let helpers = catalog::reserve(host, &name, suffixes)?;
+    host.atomic(|| {
+        let (definition, rows) = Design::new(host, &config, &source, None)?.build(&helpers)?;
+        let mut plan = Plan::new(definition, &name.schema)?;
+        for suffix in suffixes {
+            plan.definition.lists_rejects = *suffix == REJECTS;
+            let stored = StoredView {
+                source: source.clone(),
+                rows: rows.clone(),
+                definition: plan.definition.to_json(),
+            };
+            host.create_view(&name.with_suffix(suffix), &plan.columns(host), &stored)?;
+        }
+        Ok(name.clone())
+    })
+}
+
+/// The columns that say which row is bad, and why.
+pub fn reject_columns(host: &dyn Host) -> Vec<Column> {
+    vec![
+        Column::new(host, "reason", Class::Text),
+        Column::new(host, "record", Class::Json),
+    ]
+}
+
+/// Removes a view, with its rejects and its helpers.
+pub(crate) fn drop(host: &dyn Host, entry: &Entry) -> Result<()> {
+    host.drop(&entry.name)?;
+    for name in host.views()? {
+        let stored = host.stored_view(&name)?;
+        let other = stored.map(|stored| Entry::of_view(name.clone(), &stored));
+        if other.is_some_and(|other| other.helpers == entry.helpers) {
+            host.drop(&name)?;
+        }
+    }
+    define::drop_helpers(host, &entry.helpers, &entry.stored["config"])
+}

@@ -1,0 +1,128 @@
+//! Runs a view.
+
+use crate::config::BEFORE_ALL;
+use crate::engine::{Partition, Run, Window};
+use crate::host::Host;
+use crate::plan::{Plan, Row, Slot};
+use crate::scan::{self, Consumer, Query};
+use crate::sql::{Name, quote};
+use crate::{Result, Value};
+
+/// Takes a view's rows.
+pub trait Sink {
+    /// Adds a row.
+    ///
+    /// # Errors
+    /// If it cannot be stored.
+    fn push(&mut self, row: &[Value]) -> Result<()>;
+    /// Forgets all rows.
+    fn clear(&mut self);
+}
+
+/// A condition of the reader's: an output column is one of these values. Rows that fail it may
+/// still be given, and may then be wrong, so the engine must test it too.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Equality {
+    /// The column's place in the output.
+    pub column: usize,
+    /// The values.
+    pub values: Vec<Value>,
+}
+
+impl Plan {
+    /// The input to which an [`Equality`] on this column can be passed down, if there is one.
+    pub fn passes_down(&self, column: usize) -> Option<&crate::plan::Input> {
+        match self.slots.get(column)? {
+            Slot::Partition(index) if !self.definition.lists_rejects => self
+                .input_of(self.partition[*index])
+                .filter(|input| !input.is_converted()),
+            _ => None,
+        }
+    }
+}
+
+/// Gives a view's rows to `sink`. `rows` is the relation that has its inputs.
+///
+/// # Errors
+/// For a bad row under `"stop"`, a result out of range, or the engine's own errors.
+pub fn read(
+    host: &dyn Host,
+    plan: &Plan,
+    rows: &Name,
+    equalities: &[Equality],
+    sink: &mut dyn Sink,
+) -> Result<()> {
+    plan.check_helpers(host, rows)?;
+    let mut query = Query::all(host, plan, rows.clone());
+    if plan.definition.lists_rejects {
+        return query.each_bad(|fault, _, record| {
+            sink.push(&[fault.error.to_string().into(), record.json])
+        });
+    }
+    for Equality { column, values } in equalities {
+        if let Some(input) = plan.passes_down(*column) {
+            (query.conditions).add_among(&quote(&input.selected), values);
+        }
+    }
+    let mut windows = Windows {
+        host,
+        plan,
+        watermark: plan.config.lateness.watermark(host.now()),
+        sink,
+        row: Vec::new(),
+    };
+    let mut feed = |take: scan::Take| query.feed(BEFORE_ALL, |_| (), take).map(drop);
+    scan::scan(host, plan, &mut feed, &mut windows)
+}
+
+struct Windows<'a> {
+    host: &'a dyn Host,
+    plan: &'a Plan,
+    watermark: i64,
+    sink: &'a mut dyn Sink,
+    row: Vec<Value>,
+}
+
+impl Windows<'_> {
+    #[inline]
+    fn run<T>(
+        &mut self,
+        partition: &[Value],
+        body: impl FnOnce(&mut Run) -> Result<T>,
+    ) -> Result<T> {
+        let (host, plan) = (self.host, self.plan);
+        let emit = &mut |window: Window| {
+            if !plan.config.each_update && !window.is_complete(self.watermark) {
+                return Ok(());
+            }
+            self.row.clear();
+            plan.write_output(partition, &window, self.watermark, &mut self.row)?;
+            self.sink.push(&self.row)
+        };
+        body(&mut Run { host, plan, emit })
+    }
+}
+
+impl Consumer for Windows<'_> {
+    type Partition = (Box<[Value]>, Partition);
+
+    fn begin(&mut self, key: &[u8]) -> Result<Self::Partition> {
+        let values = self.plan.partition_values(self.host.reader(key))?;
+        Ok((values.into(), Partition::new(self.plan)))
+    }
+
+    #[inline]
+    fn push(&mut self, (values, partition): &mut Self::Partition, row: &mut Row) -> Result<bool> {
+        self.run(values, |run| partition.push(run, row))
+    }
+
+    fn finish(&mut self, (values, partition): Self::Partition) -> Result<()> {
+        let watermark = self.watermark;
+        self.run(&values, |run| partition.finish(run, watermark))
+    }
+
+    fn restart(&mut self) -> Result<()> {
+        self.sink.clear();
+        Ok(())
+    }
+}

@@ -1,0 +1,88 @@
+//! A view's rows for an engine that fetches them one by one.
+
+use super::{Equality, Sink, read};
+use crate::codec::{Reader, Writer};
+use crate::host::Host;
+use crate::plan::Plan;
+use crate::scan::{Records, Spool};
+use crate::sql::Name;
+use crate::{Result, Value};
+
+/// Rows that have been computed, and may have spilled to disk.
+pub struct SpooledRows {
+    records: Records,
+    row: Vec<Value>,
+}
+
+struct Spooling<'a> {
+    host: &'a dyn Host,
+    spool: Spool,
+    record: Writer,
+}
+
+impl Sink for Spooling<'_> {
+    fn push(&mut self, row: &[Value]) -> Result<()> {
+        self.record.clear();
+        self.record.values(row);
+        self.spool.push(self.host, &[self.record.as_bytes()])
+    }
+
+    fn clear(&mut self) {
+        self.spool = Spool::default();
+    }
+}
+
+/// As [`read`], for an engine with no types of its own.
+///
+/// # Errors
+/// As for [`read`].
+pub fn spool(
+    host: &dyn Host,
+    plan: &Plan,
+    rows: &Name,
+    equalities: &[Equality],
+) -> Result<SpooledRows> {
+    let (spool, record) = Default::default();
+    let mut sink = Spooling {
+        host,
+        spool,
+        record,
+    };
+    read(host, plan, rows, equalities, &mut sink)?;
+    Ok(SpooledRows {
+        records: sink.spool.finish()?,
+        row: Vec::new(),
+    })
+}
+
+impl SpooledRows {
+    /// Moves to the next row, and says whether there is one.
+    ///
+    /// # Errors
+    /// If the temporary file fails.
+    pub fn advance(&mut self) -> Result<bool> {
+        if !self.records.advance()? {
+            return Ok(false);
+        }
+        let mut reader = Reader::new(self.records.record());
+        self.row.resize(reader.length()?, Value::Null);
+        (self
+            .row
+            .iter_mut()
+            .try_for_each(|value| reader.value_into(value)))
+        .map(|()| true)
+    }
+
+    /// The row that [`SpooledRows::advance`] moved to.
+    pub fn row(&self) -> &[Value] {
+        &self.row
+    }
+
+    /// Goes back to before the first row.
+    ///
+    /// # Errors
+    /// If the temporary file fails.
+    pub fn rewind(&mut self) -> Result<()> {
+        self.records.rewind()
+    }
+}

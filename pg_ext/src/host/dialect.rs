@@ -1,0 +1,106 @@
+//! PostgreSQL's types and spellings.
+
+use pgrx::pg_sys::{self, Oid};
+use windrow_core::Result;
+use windrow_core::host::{Class, Column, Dialect, Host};
+use windrow_core::sql::{self, Identifier, Name};
+
+use super::Postgres;
+use crate::datum::{Codec, Form};
+use crate::text;
+
+/// A column of a query. A domain counts as its base type, whose constraints no result need meet.
+pub fn column(attribute: &pg_sys::FormData_pg_attribute) -> Result<Column> {
+    let codec = Codec::of(attribute.atttypid)?;
+    let class = match codec.form() {
+        Form::Bool => Class::Bool,
+        Form::Int2 | Form::Int4 | Form::Int8 => Class::Int,
+        Form::Float4 | Form::Float8 => Class::Float,
+        Form::Numeric => Class::Numeric,
+        Form::Text | Form::Name | Form::Unknown => Class::Text,
+        Form::Bytes => Class::Bytes,
+        Form::Date => Class::Date,
+        Form::Timestamp => Class::Timestamp,
+        Form::Instant => Class::Instant,
+        _ if matches!(codec.base_type(), pg_sys::JSONOID | pg_sys::JSONBOID) => Class::Json,
+        Form::Foreign(kind) if kind.element() != Oid::INVALID => Class::Array,
+        Form::Foreign(_) | Form::Uuid => Class::Other,
+    };
+    // SAFETY: a name is a C string, and so is a type's, which is palloc'd.
+    unsafe {
+        Ok(Column {
+            name: text::from_c_string(attribute.attname.data.as_ptr())?,
+            class,
+            type_name: text::take_c_string(pg_sys::format_type_with_typemod(
+                codec.base_type(),
+                -1,
+            ))?,
+        })
+    }
+}
+
+impl Dialect for Postgres {
+    fn type_name(&self, class: Class) -> &'static str {
+        match class {
+            Class::Bool => "boolean",
+            Class::Int => "bigint",
+            Class::Float => "double precision",
+            Class::Numeric => "numeric",
+            Class::Bytes => "bytea",
+            Class::Date => "date",
+            Class::Timestamp => "timestamp without time zone",
+            Class::Instant => "timestamp with time zone",
+            Class::Array | Class::Json => "jsonb",
+            Class::Text | Class::Other | Class::Any => "text",
+        }
+    }
+
+    /// Arrays of arrays must be rectangles, so those are JSON.
+    fn array_of(&self, element: &Column) -> Result<Column> {
+        match element.class {
+            Class::Array => Ok(Column::new(self, "", Class::Json)),
+            _ => Ok(
+                (self.describe(&format!("SELECT CAST(NULL AS {}[])", element.type_name))?)
+                    .remove(0),
+            ),
+        }
+    }
+
+    fn literal(&self, text: &str) -> String {
+        format!("E'{}'", text.replace('\\', r"\\").replace('\'', "''"))
+    }
+
+    fn function(&self, name: &str) -> String {
+        format!("{}.{name}", sql::quote(&self.schema))
+    }
+
+    fn in_view(&self, table: &Name) -> String {
+        table.to_string()
+    }
+
+    fn folded(&self, identifier: &Identifier) -> String {
+        match identifier.quoted {
+            true => identifier.name.clone(),
+            false => identifier.name.to_ascii_lowercase(),
+        }
+    }
+
+    fn argument(&self, index: usize, column: &Column) -> String {
+        let function = self.function("_wr_argument");
+        format!("{function}({index}, CAST(NULL AS {}))", column.type_name)
+    }
+
+    fn whole_row(&self, table: &str) -> Option<String> {
+        Some(format!(
+            "CAST(pg_catalog.row_to_json({table}.*) AS pg_catalog.text)"
+        ))
+    }
+
+    fn is_dynamically_typed(&self) -> bool {
+        false
+    }
+
+    fn longest_name(&self) -> usize {
+        pg_sys::NAMEDATALEN as usize - 1
+    }
+}

@@ -1,0 +1,289 @@
+//! PostgreSQL as the core's [`Host`].
+
+mod catalog;
+mod dialect;
+mod settings;
+mod statement;
+
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
+use std::ffi::{CStr, OsStr};
+use std::fs::File;
+use std::os::unix::ffi::OsStrExt;
+use std::panic::AssertUnwindSafe;
+use std::ptr::null_mut;
+
+use pgrx::pg_sys::panic::CaughtError;
+use pgrx::pg_sys::{self, Oid};
+use pgrx::{PgTryBuilder, PgTupleDesc};
+use windrow_core::codec::ForeignReader;
+use windrow_core::host::{Column, Host, RowSink, Written};
+use windrow_core::sql::Name;
+use windrow_core::{Error, ErrorKind, Result, Value};
+
+pub use catalog::name_of;
+
+use crate::call::Call;
+use crate::datum::EPOCH_MICROS;
+use crate::row_set::RowSet;
+use crate::{error, foreign};
+use settings::Settings;
+use statement::{Statement, connected};
+
+thread_local! {
+    /// The arguments of the running [`Host::evaluate`].
+    static ARGUMENTS: RefCell<Vec<Value>> = RefCell::default();
+}
+
+/// What `_wr_argument` gives.
+pub fn argument(index: usize) -> Value {
+    ARGUMENTS.with_borrow(|arguments| arguments.get(index).cloned().unwrap_or_default())
+}
+
+/// The database, for the length of one call from PostgreSQL.
+pub struct Postgres {
+    /// The extension's schema.
+    schema: String,
+    /// Whether the calling function is volatile. If not, it sees its statement's snapshot and clock.
+    writes: bool,
+    /// The snapshot for all statements, or null for a new one each time.
+    snapshot: Cell<pg_sys::Snapshot>,
+    /// Statements that are not running.
+    statements: RefCell<HashMap<String, Statement>>,
+}
+
+/// Lends the database to a call of one of the extension's functions.
+pub fn with<R>(call: &Call, body: impl FnOnce(&dyn Host) -> Result<R>) -> Result<R> {
+    let host = Postgres::of(call)?;
+    let settings = Settings::new();
+    // A scan that joined another in the middle of a table would find every partition out of order.
+    settings.set(c"synchronize_seqscans", c"off");
+    // The core's check of a config's SQL reads strings so.
+    settings.set(c"standard_conforming_strings", c"on");
+    let outcome = body(&host);
+    settings.restore();
+    outcome
+}
+
+impl Postgres {
+    fn of(call: &Call) -> Result<Self> {
+        // SAFETY: catalog look-ups for the function that is running.
+        let (schema, volatility) = unsafe {
+            pg_sys::check_stack_depth();
+            let function = (*(*call.fcinfo()).flinfo).fn_oid;
+            (
+                pg_sys::get_func_namespace(function),
+                pg_sys::func_volatile(function),
+            )
+        };
+        Ok(Self {
+            schema: catalog::schema_name(schema)?,
+            writes: volatility as u8 == pg_sys::PROVOLATILE_VOLATILE,
+            snapshot: Cell::new(null_mut()),
+            statements: RefCell::default(),
+        })
+    }
+
+    fn host(&self) -> &dyn Host {
+        self
+    }
+
+    /// Lends a statement, inside [`connected`].
+    fn with_statement<R>(
+        &self,
+        sql: &str,
+        has_parameters: bool,
+        body: impl FnOnce(&Statement) -> Result<R>,
+    ) -> Result<R> {
+        let kept = self.statements.borrow_mut().remove_entry(sql);
+        let (sql, statement) = match kept {
+            Some(kept) => kept,
+            None => (sql.to_owned(), Statement::prepare(sql, has_parameters)?),
+        };
+        let result = body(&statement)?;
+        self.statements.borrow_mut().insert(sql, statement);
+        Ok(result)
+    }
+
+    /// Runs a statement without parameters or rows.
+    fn run(&self, sql: &str) -> Result<()> {
+        connected(|| {
+            Statement::prepare(sql, false)?
+                .execute(&[], null_mut())
+                .map(drop)
+        })
+    }
+
+    /// Runs `body` under a snapshot that shows what this call has written.
+    fn with_snapshot<R>(&self, body: impl FnOnce() -> R) -> R {
+        if !self.writes {
+            return body();
+        }
+        // SAFETY: the copy is pushed and popped in a pair, or else an `ERROR` clears the stack.
+        unsafe {
+            pg_sys::CommandCounterIncrement();
+            let pinned = Some(self.snapshot.get()).filter(|snapshot| !snapshot.is_null());
+            pg_sys::PushCopiedSnapshot(pinned.unwrap_or_else(|| pg_sys::GetTransactionSnapshot()));
+            pg_sys::UpdateActiveSnapshotCommandId();
+            let result = body();
+            pg_sys::PopActiveSnapshot();
+            result
+        }
+    }
+
+    /// Lends the shape of a table's first columns, inside [`connected`].
+    fn with_shape<R>(
+        &self,
+        table: &Name,
+        width: usize,
+        body: impl FnOnce(pg_sys::TupleDesc) -> Result<R>,
+    ) -> Result<R> {
+        self.with_statement(&format!("SELECT * FROM {table}"), false, |select| {
+            // SAFETY: the statement's shape is valid, and has the columns that are copied.
+            body(unsafe {
+                if ((*select.shape()).natts as usize) < width {
+                    return Err(Error::new(
+                        ErrorKind::Corrupt,
+                        format!("{table} has lost a column"),
+                    ));
+                }
+                let shape = pg_sys::CreateTemplateTupleDesc(width as i32);
+                (1..=width as i16)
+                    .for_each(|at| pg_sys::TupleDescCopyEntry(shape, at, select.shape(), at));
+                shape
+            })
+        })
+    }
+}
+
+impl Host for Postgres {
+    fn now(&self) -> i64 {
+        // SAFETY: both only read a clock.
+        let now = unsafe {
+            match self.writes {
+                true => pg_sys::GetCurrentTimestamp(),
+                false => pg_sys::GetCurrentStatementStartTimestamp(),
+            }
+        };
+        now + EPOCH_MICROS
+    }
+
+    fn warn(&self, warning: &Error) {
+        error::warn(warning);
+    }
+
+    fn poll(&self) -> Result<()> {
+        pgrx::check_for_interrupts!();
+        Ok(())
+    }
+
+    fn temporary_file(&self) -> Result<File> {
+        let mut path = [0; pg_sys::MAXPGPATH as usize];
+        // SAFETY: it writes a C string that fits `MAXPGPATH`.
+        let path = unsafe {
+            pg_sys::PrepareTempTablespaces();
+            let tablespace =
+                Some(pg_sys::GetNextTempTableSpace()).filter(|oid| *oid != Oid::INVALID);
+            pg_sys::TempTablespacePath(
+                path.as_mut_ptr(),
+                tablespace.unwrap_or(pg_sys::MyDatabaseTableSpace),
+            );
+            OsStr::from_bytes(CStr::from_ptr(path.as_ptr()).to_bytes())
+        };
+        std::fs::create_dir_all(path)?;
+        Ok(tempfile::tempfile_in(path)?)
+    }
+
+    fn foreign_reader(&self) -> Option<ForeignReader> {
+        Some(foreign::read)
+    }
+
+    fn describe(&self, sql: &str) -> Result<Vec<Column>> {
+        let describe = || {
+            connected(|| {
+                let statement = Statement::prepare(sql, false)?;
+                // SAFETY: the shape is valid, and this view of it releases nothing.
+                let shape = unsafe { PgTupleDesc::from_pg_unchecked(statement.shape()) };
+                shape.iter().map(dialect::column).collect()
+            })
+        };
+        // The core adds the path in the config and raises the error again, which cleans up.
+        (PgTryBuilder::new(AssertUnwindSafe(describe)).catch_others(|caught| {
+            let CaughtError::PostgresError(report) = &caught else {
+                caught.rethrow()
+            };
+            let error = Error::new(
+                ErrorKind::Engine(report.sql_error_code() as i32),
+                report.message(),
+            );
+            Err(report.hint().into_iter().fold(error, Error::with_hint))
+        }))
+        .execute()
+    }
+
+    fn query(&self, sql: &str, parameters: &[Value], sink: RowSink) -> Result<()> {
+        let run = || {
+            connected(|| {
+                self.with_statement(sql, !parameters.is_empty(), |query| {
+                    query.query(parameters, sink)
+                })
+            })
+        };
+        self.with_snapshot(run)
+    }
+
+    fn execute(&self, sql: &str, parameters: &[Value]) -> Result<Written> {
+        let execute = |statement: &Statement| statement.execute(parameters, self.snapshot.get());
+        connected(|| self.with_statement(sql, !parameters.is_empty(), execute))
+    }
+
+    fn append(&self, table: &Name, width: usize, values: &[Value]) -> Result<()> {
+        let insert = |shape| {
+            // SAFETY: the store and the relation that names it last as long as the connection.
+            let store = unsafe {
+                let store = pg_sys::tuplestore_begin_heap(false, false, pg_sys::work_mem);
+                let relation = pg_sys::palloc0(size_of::<pg_sys::EphemeralNamedRelationData>());
+                let relation = &mut *relation.cast::<pg_sys::EphemeralNamedRelationData>();
+                relation.md.name = c"_wr_batch".as_ptr().cast_mut();
+                relation.md.tupdesc = shape;
+                relation.md.enrtype = pg_sys::EphemeralNameRelationType::ENR_NAMED_TUPLESTORE;
+                relation.reldata = store.cast();
+                pg_sys::SPI_register_relation(relation);
+                let mut rows = RowSet::into_store(store, shape)?;
+                values.chunks(width).try_for_each(|row| rows.put(row))?;
+                store
+            };
+            let sql = format!("INSERT INTO {table} SELECT * FROM _wr_batch");
+            let inserted = self.with_statement(&sql, false, |insert| {
+                insert.execute(&[], self.snapshot.get())
+            });
+            // SAFETY: the statement that read the store has ended.
+            unsafe { pg_sys::tuplestore_end(store) };
+            inserted.map(drop)
+        };
+        connected(|| self.with_shape(table, width, insert))
+    }
+
+    fn evaluate(&self, view: &Name, arguments: &[Value]) -> Result<Vec<Value>> {
+        let outer = ARGUMENTS.replace(arguments.to_vec());
+        let rows = self.host().rows(&format!("SELECT * FROM {view}"), &[]);
+        ARGUMENTS.set(outer);
+        Ok(rows?.pop().unwrap_or_default())
+    }
+
+    fn as_stored(&self, table: &Name, width: usize, values: &mut [Value]) -> Result<()> {
+        // SAFETY: the shape is valid, and each datum is read by the codec that made it.
+        let convert = |shape| unsafe {
+            for (codec, value) in statement::codecs(shape)?.iter().cycle().zip(values) {
+                *value = codec.value(codec.datum(value)?)?;
+            }
+            Ok(())
+        };
+        connected(|| self.with_shape(table, width, convert))
+    }
+
+    /// An error ends the transaction, or the caller's subtransaction.
+    fn atomically(&self, body: &mut dyn FnMut() -> Result<()>) -> Result<()> {
+        body()
+    }
+}

@@ -1,0 +1,26 @@
+//! Looking into the parser's and planner's trees.
+
+use pgrx::pg_sys::{List, Node, NodeTag};
+
+/// The pointers in a list.
+///
+/// # Safety
+/// `list` is null, or a list of pointers to `T`.
+pub unsafe fn items<T>(list: *mut List) -> Vec<*mut T> {
+    // SAFETY: the caller's promise; a list has `length` cells.
+    unsafe {
+        let length = list.as_ref().map_or(0, |list| list.length as usize);
+        (0..length)
+            .map(|index| (*(*list).elements.add(index)).ptr_value.cast())
+            .collect()
+    }
+}
+
+/// A node as a `T`, if it has this tag.
+///
+/// # Safety
+/// `node` is null or a node that lives for `'a`, and `T` is the type of the tag.
+pub unsafe fn cast<'a, T>(node: *mut Node, tag: NodeTag) -> Option<&'a T> {
+    // SAFETY: the caller's promise.
+    unsafe { pgrx::is_a(node, tag).then(|| &*node.cast()) }
+}

@@ -1,0 +1,70 @@
+//! SQLite's types and spellings.
+
+use windrow_core::Result;
+use windrow_core::host::{Class, Column, Dialect};
+use windrow_core::sql::{self, Identifier, Name};
+
+use super::Sqlite;
+
+/// The class of a declared type, by SQLite's rules of affinity. Its `NUMERIC` affinity, which
+/// `DATETIME` and `BOOLEAN` have, says nothing of what is stored.
+pub fn class_of(declared: &str) -> Class {
+    let declared = declared.to_ascii_uppercase();
+    let has = |parts: &[&str]| parts.iter().any(|part| declared.contains(part));
+    match () {
+        () if has(&["INT"]) => Class::Int,
+        () if has(&["CHAR", "CLOB", "TEXT"]) => Class::Text,
+        () if has(&["REAL", "FLOA", "DOUB"]) && !has(&["BLOB"]) => Class::Float,
+        () => Class::Any,
+    }
+}
+
+impl Dialect for Sqlite<'_> {
+    fn type_name(&self, class: Class) -> &'static str {
+        match class {
+            Class::Bool | Class::Int => "INTEGER",
+            Class::Float => "REAL",
+            Class::Numeric => "NUMERIC",
+            Class::Bytes => "BLOB",
+            Class::Any | Class::Other => "",
+            _ => "TEXT",
+        }
+    }
+
+    fn array_of(&self, _: &Column) -> Result<Column> {
+        Ok(Column::new(self, "", Class::Json))
+    }
+
+    fn literal(&self, text: &str) -> String {
+        format!("'{}'", text.replace('\'', "''"))
+    }
+
+    fn function(&self, name: &str) -> String {
+        name.to_owned()
+    }
+
+    /// Without its schema, so that the file can be attached under any name.
+    fn in_view(&self, table: &Name) -> String {
+        sql::quote(&table.name)
+    }
+
+    fn folded(&self, identifier: &Identifier) -> String {
+        identifier.name.to_ascii_lowercase()
+    }
+
+    fn argument(&self, index: usize, _: &Column) -> String {
+        format!("_wr_argument({index})")
+    }
+
+    fn whole_row(&self, _: &str) -> Option<String> {
+        None
+    }
+
+    fn is_dynamically_typed(&self) -> bool {
+        true
+    }
+
+    fn longest_name(&self) -> usize {
+        1 << 20
+    }
+}

@@ -1,0 +1,190 @@
+//! SQLite as the core's [`Host`].
+
+mod catalog;
+mod dialect;
+mod statement;
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::fs::File;
+use std::time::SystemTime;
+
+use rusqlite::{Connection, ffi};
+use windrow_core::codec::ForeignReader;
+use windrow_core::host::{Column, Host, RowSink, Written};
+use windrow_core::sql::{self, Name};
+use windrow_core::{Error, Result, Value};
+
+pub use catalog::{MODULE, stored_view_from};
+
+use crate::{error, value};
+use statement::Statement;
+
+thread_local! {
+    /// The arguments of the running [`Host::evaluate`].
+    static ARGUMENTS: RefCell<Vec<Value>> = RefCell::default();
+}
+
+/// What `_wr_argument` gives.
+pub fn argument(index: usize) -> Value {
+    ARGUMENTS.with_borrow(|arguments| arguments.get(index).cloned().unwrap_or_default())
+}
+
+/// A connection, for the length of one call from SQLite.
+pub struct Sqlite<'db> {
+    db: &'db Connection,
+    /// Statements that are not running. None outlives the call, or the connection could not close.
+    statements: RefCell<HashMap<String, Statement>>,
+}
+
+/// Lends a connection as a host.
+pub fn with<R>(db: &Connection, body: impl FnOnce(&dyn Host) -> Result<R>) -> Result<R> {
+    let statements = RefCell::default();
+    body(&Sqlite { db, statements })
+}
+
+impl Sqlite<'_> {
+    fn host(&self) -> &dyn Host {
+        self
+    }
+
+    fn prepare(&self, sql: &str) -> Result<Statement> {
+        // SAFETY: the connection outlives this host, which drops its statements.
+        unsafe { Statement::prepare(self.db.handle(), sql) }
+    }
+
+    #[inline]
+    fn with_statement(
+        &self,
+        sql: &str,
+        body: impl FnOnce(&mut Statement) -> Result<()>,
+    ) -> Result<()> {
+        let kept = self.statements.borrow_mut().remove_entry(sql);
+        let (sql, mut statement) = match kept {
+            Some(kept) => kept,
+            None => (sql.to_owned(), self.prepare(sql)?),
+        };
+        body(&mut statement)?;
+        self.statements.borrow_mut().insert(sql, statement);
+        Ok(())
+    }
+
+    /// Runs a statement without parameters or rows.
+    fn run(&self, sql: &str) -> Result<()> {
+        self.prepare(sql)?.run(|_| Ok(true))
+    }
+}
+
+impl Host for Sqlite<'_> {
+    fn now(&self) -> i64 {
+        let elapsed = SystemTime::UNIX_EPOCH.elapsed();
+        elapsed.map_or(0, |elapsed| elapsed.as_micros() as i64)
+    }
+
+    fn warn(&self, warning: &Error) {
+        error::warn(warning);
+    }
+
+    /// SQLite 3.40 tells of an interrupt only by failing a statement.
+    fn poll(&self) -> Result<()> {
+        self.query("SELECT 1", &[], &mut |_| Ok(true))
+    }
+
+    fn temporary_file(&self) -> Result<File> {
+        let directory = std::env::var_os("SQLITE_TMPDIR");
+        Ok(tempfile::tempfile_in(
+            directory.map_or_else(std::env::temp_dir, Into::into),
+        )?)
+    }
+
+    fn foreign_reader(&self) -> Option<ForeignReader> {
+        None
+    }
+
+    fn describe(&self, sql: &str) -> Result<Vec<Column>> {
+        let columns = self.prepare(sql)?.columns().into_iter();
+        let column =
+            |(name, declared): (_, String)| Column::new(self, name, dialect::class_of(&declared));
+        Ok(columns.map(column).collect())
+    }
+
+    fn query(&self, sql: &str, parameters: &[Value], sink: RowSink) -> Result<()> {
+        self.with_statement(sql, |statement| {
+            statement.bind(parameters)?;
+            statement.run(sink)
+        })
+    }
+
+    fn execute(&self, sql: &str, parameters: &[Value]) -> Result<Written> {
+        let rows = self.host().rows(sql, parameters)?;
+        // SAFETY: the connection is open.
+        let count = unsafe { ffi::sqlite3_changes(self.db.handle()) } as u32;
+        let count = count.into();
+        Ok(Written { count, rows })
+    }
+
+    fn append(&self, table: &Name, width: usize, values: &[Value]) -> Result<()> {
+        let columns = self.host().columns(table)?;
+        let names = sql::list(
+            columns
+                .iter()
+                .take(width)
+                .map(|column| sql::quote(&column.name)),
+        );
+        let marks = sql::list(std::iter::repeat_n('?', width));
+        self.with_statement(
+            &format!("INSERT INTO {table} ({names}) VALUES ({marks})"),
+            |insert| {
+                values.chunks(width).try_for_each(|row| {
+                    insert.bind(row)?;
+                    insert.run(|_| Ok(true))
+                })
+            },
+        )
+    }
+
+    fn evaluate(&self, view: &Name, arguments: &[Value]) -> Result<Vec<Value>> {
+        let outer = ARGUMENTS.replace(arguments.to_vec());
+        let rows = self.host().rows(&format!("SELECT * FROM {view}"), &[]);
+        ARGUMENTS.set(outer);
+        Ok(rows?.pop().unwrap_or_default())
+    }
+
+    /// A column's affinity may also turn a float into an equal integer, or back.
+    fn as_stored(&self, _: &Name, _: usize, values: &mut [Value]) -> Result<()> {
+        for value in values {
+            *value = value::owned(value::stored(&value::to_sql(value)))?;
+        }
+        Ok(())
+    }
+
+    fn atomically(&self, body: &mut dyn FnMut() -> Result<()>) -> Result<()> {
+        let is_outermost = self.db.is_autocommit();
+        self.run("SAVEPOINT windrow")
+            .map_err(catalog::explain_lock)?;
+        let outcome = error::guard(body).and_then(|()| self.run("RELEASE windrow"));
+        if outcome.is_err() && !self.db.is_autocommit() {
+            self.undo(is_outermost);
+        }
+        outcome
+    }
+}
+
+impl Sqlite<'_> {
+    fn undo(&self, is_outermost: bool) {
+        let undone = match is_outermost {
+            true => self.run("ROLLBACK"),
+            false => (self.run("ROLLBACK TO windrow")).and_then(|()| self.run("RELEASE windrow")),
+        };
+        // After an interrupt SQLite runs nothing more, but it ends the transaction when a statement
+        // that writes is interrupted.
+        if undone.is_err() {
+            let statements = self.statements.take();
+            for mut statement in statements.into_values().filter(Statement::writes) {
+                if !self.db.is_autocommit() {
+                    _ = statement.run(|_| Ok(true));
+                }
+            }
+        }
+    }
+}

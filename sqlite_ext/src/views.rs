@@ -1,0 +1,78 @@
+//! The SQL functions that manage views, and those that their helper views call.
+
+use std::ops::RangeInclusive;
+
+use rusqlite::Connection;
+use windrow_core::host::Host;
+use windrow_core::{Result, Value, catalog, imported, plan, view};
+
+use crate::call::Call;
+use crate::function::{Effects, scalar};
+use crate::host;
+use crate::table_function::{self, Signature};
+
+/// Registers a function that works on the database. It gets a value for each possible argument.
+pub fn command(
+    db: &Connection,
+    name: &str,
+    arities: RangeInclusive<i32>,
+    body: fn(&dyn Host, &[Value]) -> Result<Value>,
+) -> Result<()> {
+    let count = *arities.end() as usize;
+    scalar(db, name, arities, Effects::Database, move |call| {
+        let arguments = (0..count).map(|index| call.value(index));
+        let arguments = arguments.collect::<Result<Vec<_>>>()?;
+        call.with_connection(|db| host::with(db, |host| body(host, &arguments)))
+    })
+}
+
+/// Registers a table function that works on the database.
+pub fn report(
+    db: &Connection,
+    (name, columns): (&'static str, &'static [&'static str]),
+    (arguments, required): (&'static [&'static str], usize),
+    body: fn(&dyn Host, &[Value]) -> Result<Vec<Vec<Value>>>,
+) -> Result<()> {
+    let effects = Effects::Database;
+    let signature = Signature {
+        name,
+        columns,
+        arguments,
+        required,
+        effects,
+    };
+    table_function::register(db, signature, move |db, arguments| {
+        host::with(db, |host| body(host, arguments))
+    })
+}
+
+pub fn register(db: &Connection) -> Result<()> {
+    crate::view_table::register(db)?;
+    command(db, "wr_create_view", 3..=3, view::create)?;
+    command(db, "wr_drop", 1..=1, catalog::drop)?;
+    let list = ("wr_list", &["name", "kind", "source", "config"][..]);
+    report(db, list, (&[], 0), catalog::list)?;
+
+    for (name, kind) in [("_wr_number", "number"), ("_wr_float", "float")] {
+        scalar(db, name, 2..=2, Effects::Pure, move |call| {
+            Ok(number(call, kind)?.unwrap_or_default())
+        })?;
+    }
+    scalar(db, "_wr_unreadable", 3..=3, Effects::Pure, |call| {
+        Ok(Value::Bool(number(call, "number")?.is_none()))
+    })?;
+    scalar(db, "_wr_flag", 1..=1, Effects::Pure, |call| {
+        imported::flag(&call.value(0)?).map(Value::Bool)
+    })?;
+    scalar(db, "_wr_argument", 1..=1, Effects::Pure, |call| {
+        Ok(host::argument(call.raw(0).as_i64().unwrap_or(-1) as usize))
+    })
+}
+
+fn number(call: &Call, kind: &str) -> Result<Option<Value>> {
+    Ok(plan::number_in_sql(
+        call.value(0)?,
+        kind,
+        call.value(1)? == Value::Int(1),
+    ))
+}
