@@ -46,8 +46,7 @@ pub fn decode(state: &Value, imported_text: bool) -> Result<Box<dyn Partial>> {
             Ok((_, rest)) if rest >= checksum.len() => {
                 "the state is damaged: its checksum is wrong"
             }
-            Ok(_) => "the state is cut short",
-            Err(_) => "the state is damaged or cut short: its checksum is wrong",
+            _ => "the state is cut short, or its layout is damaged",
         }));
     }
     if *version > VERSION {
