@@ -7,6 +7,7 @@ import pytest
 from harness import ROOT
 
 BLOCK = re.compile(r"^ *```sql\b *(\w*)\n(.*?)^ *```", re.MULTILINE | re.DOTALL)
+FILE = re.compile(r"^```text (\S+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 SHELL_COMMAND = re.compile(r"^[.\\][a-z]", re.MULTILINE)
 PAGES = [
     page
@@ -19,6 +20,8 @@ PAGES = [
 def test_page(db, page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     text = page.read_text()
+    for name, contents in FILE.findall(text):
+        (tmp_path / name).write_text(contents)
     for block in BLOCK.finditer(text):
         engine, sql = block.groups()
         line = text.count("\n", 0, block.start()) + 1

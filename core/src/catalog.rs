@@ -145,6 +145,12 @@ pub(crate) fn texts<const N: usize>(arguments: &[Value], names: [&str; N]) -> Re
     Ok(texts)
 }
 
+/// An argument that is text or JSON, or NULL.
+pub(crate) fn optional_text(arguments: &[Value], index: usize) -> Option<String> {
+    let [text] = texts(arguments.get(index..)?, [""]).ok()?;
+    Some(text)
+}
+
 /// Checks that a name is free with each of these suffixes, and finds names for its helpers.
 pub(crate) fn reserve(host: &dyn Host, name: &Name, suffixes: &[&str]) -> Result<Helpers> {
     for wanted in suffixes.iter().map(|suffix| name.with_suffix(suffix)) {

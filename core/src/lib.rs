@@ -7,13 +7,19 @@
 
 pub mod aggregate;
 #[doc(hidden)]
+pub mod annotations;
+#[doc(hidden)]
 pub mod catalog;
+#[doc(hidden)]
+pub mod chart;
 pub mod codec;
 #[doc(hidden)]
 pub mod config;
 pub mod cut;
 #[doc(hidden)]
 pub mod define;
+#[doc(hidden)]
+pub mod draft;
 mod engine;
 mod error;
 #[doc(hidden)]

@@ -4,6 +4,7 @@ mod aggregate;
 pub mod call;
 mod cut;
 pub mod datum;
+mod describe;
 pub mod error;
 pub mod foreign;
 pub mod host;

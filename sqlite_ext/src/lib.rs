@@ -3,6 +3,7 @@
 mod aggregate;
 pub mod call;
 mod cut;
+mod describe;
 mod entry;
 pub mod error;
 pub mod function;
@@ -20,6 +21,7 @@ use windrow_core::Result;
 fn register(db: &Connection) -> Result<()> {
     aggregate::register(db)?;
     cut::register(db)?;
+    describe::register(db)?;
     time::register(db)?;
     views::register(db)?;
     Ok(())

@@ -10,7 +10,7 @@ use crate::imported::{self, DecimalMark};
 use crate::{Result, Value};
 
 /// A time that was read.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Reading {
     /// Microseconds since 1970-01-01 UTC, within the years 1 to 9999.
     pub instant: i64,

@@ -100,6 +100,11 @@ impl Zone {
         instant + self.period(instant).offset
     }
 
+    /// Whether the clock, having been set back, shows a time that it has shown before.
+    pub(crate) fn repeats(&self, instant: i64) -> bool {
+        self.local(instant) < self.period(instant).first_new_local()
+    }
+
     /// The offset of a zone whose clock never changes.
     pub(super) fn only_offset(&self) -> Option<i64> {
         self.changes.is_empty().then_some(self.first_offset)

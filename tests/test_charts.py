@@ -1,0 +1,163 @@
+"""wr_chart, as text and as SVG."""
+
+import re
+import unicodedata
+from xml.etree import ElementTree
+
+import pytest
+
+from harness import ROOT
+
+SVG = "{http://www.w3.org/2000/svg}"
+HOURLY = {"type": "tumbling", "size": "1 hour"}
+HOSTILE = "</text><script>&\"'\x1b[31m\u202e\n"
+
+
+def create(db, rows, field=None, kind="view", **settings):
+    """`w` over rows of (hour, machine, x)."""
+    rows = [(f"2024-03-05 {hour:02}:30:00", *rest) for hour, *rest in rows]
+    db.create_table("r", {"timestamp": "time", "machine": "text", "x": "double"}, rows)
+    fields = [{"function": "max", "from_field": "x", "to_field": "y", **(field or {})}]
+    db.execute(f"SELECT wr_create_{kind}('w', 'r', ?)", {"window": HOURLY, "fields": fields, **settings})
+
+
+def columns(line):
+    return sum(2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in line)
+
+
+def draw(db):
+    """The lines of the text chart, and the SVG. Both must be fit to show."""
+    text, svg = db.row("SELECT wr_chart('w', 'y'), wr_chart('w', 'y', 'svg')")
+    lines = text.split("\n")
+    assert max(map(columns, lines)) <= 78
+    assert not [c for c in "".join(lines) if unicodedata.category(c) in ("Cc", "Cf")]
+    svg = ElementTree.fromstring(svg)
+    assert {e.tag.removeprefix(SVG) for e in svg.iter()} <= {"svg", "rect", "path", "text", "g", "title"}
+    for box in svg.iterfind(f".//{SVG}rect[@x]"):
+        for start, length in [("x", "width"), ("y", "height")]:
+            assert 0 <= float(box.get(start)) < float(box.get(start)) + float(box.get(length))
+            assert float(box.get(start)) + float(box.get(length)) <= float(svg.get(length))
+    return lines, svg
+
+
+def bars(svg):
+    """Each bar's tooltip, with its last shape."""
+    groups = [(group[0].text, group) for group in svg.iter(f"{SVG}g") if group[1].get("fill-opacity") == "0"]
+    return {tooltip: group.findall(f"{SVG}rect")[-1] for tooltip, group in groups}
+
+
+def test_bars_are_to_scale_and_labelled_in_the_zone(db):
+    create(db, [(8, "a", 10), (9, "a", 40), (10, "a", 20)], {"title": "Peaks"}, time_zone="Asia/Tokyo")
+    lines, svg = draw(db)
+    assert lines[0] == "Peaks" and re.fullmatch(r"end \(Asia/Tokyo\) +max\(x\)", lines[2])
+    assert [line[:20] for line in lines[3:]] == [
+        f"2024-03-05 {h}:00  {x}" for h, x in [(18, 10), (19, 40), (20, 20)]
+    ]
+    lengths = [line.count("█") for line in lines[3:]]
+    assert lengths[1] > 40 and (lengths[0], lengths[2]) == (lengths[1] // 4, lengths[1] // 2)
+    heights = {tooltip: float(bar.get("height")) for tooltip, bar in bars(svg).items()}
+    assert heights == {"2024-03-05 18:00: 10": 70, "2024-03-05 19:00: 40": 280, "2024-03-05 20:00: 20": 140}
+
+
+@pytest.mark.parametrize(("settings", "count"), [({}, 12), ({"windows_to_remember": 1}, 1)])
+def test_the_last_windows_are_shown(db, settings, count):
+    create(db, [(hour, "a", hour) for hour in reversed(range(20))], **settings)
+    assert [int(tooltip.split()[-1]) for tooltip in bars(draw(db)[1])] == list(range(20 - count, 20))
+
+
+def test_the_open_window_is_marked(db):
+    create(db, [(8, "a", 1), (9, "a", 2)], kind="stream")
+    lines, svg = draw(db)
+    assert [line.endswith("░ open") for line in lines[3:]] == [False, True]
+    assert [bool(bar.get("stroke-dasharray")) for bar in bars(svg).values()] == [False, True]
+
+
+def test_cycles_that_share_an_end_each_have_a_bar(db):
+    create(db, [(8, "a", 1), (9, "b", 2)], window={"type": "change", "fields": ["machine"]})
+    assert list(bars(draw(db)[1])) == ["2024-03-05 09:30: 1", "2024-03-05 09:30: 2 (open)"]
+
+
+@pytest.mark.parametrize("values", [[-5, None, 0, 1e-9], [1.7e308, -1.7e308], [5e-324], [None], [0], [-1]])
+def test_odd_values(db, values):
+    create(db, [(hour, "a", x) for hour, x in enumerate(values)])
+    lines, svg = draw(db)
+    shown = [tooltip.split()[-1] for tooltip in bars(svg)]
+    assert [None if text == "NULL" else float(text) for text in shown] == values
+    assert len({line.index("│") for line in lines[3:]}) == 1
+    assert [line.endswith("│") for line in lines[3:]] == [x is None or x <= 0 for x in values]
+
+
+def test_infinities(db):
+    create(db, [(1, "a", float("inf")), (2, "a", float("-inf")), (3, "a", 3)], {"group_by": "machine"})
+    lines, svg = draw(db)
+    assert lines[3].endswith("█▶") and "◀" in lines[4]
+    assert len(svg.findall(f".//{SVG}path")) == 2
+
+
+def test_partitions_and_groups(db):
+    rows = [(8, "b", 10), (8, "b", 9), (8, None, 9)]
+    create(db, rows, {"group_by": "CAST(x AS integer)"}, partition_by=["machine"])
+    lines, svg = draw(db)
+    assert lines[-1] == "machine / CAST(x AS integer): NULL / 9, b / 9, b / 10"
+    assert len({bar.get("fill") for bar in bars(svg).values()}) == 3
+
+
+def test_time_in_state_has_a_bar_for_each_state(db):
+    create(
+        db,
+        [(8, "run", 0), (9, "jam", 0), (10, "run", 0)],
+        {"function": "time_in_state", "from_field": "machine"},
+    )
+    assert "2024-03-05 10:00, jam: 1800" in bars(draw(db)[1])
+
+
+def test_many_series(db):
+    create(db, [(hour, f"m{n:03}", n) for hour in range(3) for n in range(130)], partition_by=["machine"])
+    lines, svg = draw(db)
+    assert lines[1] == "The first 100 of 130 series are shown." and len(bars(svg)) == 300
+
+
+def test_names_stay_text(db):
+    names = [HOSTILE, "焼成炉" * 30, "x" * 5000, " "]
+    create(db, [(8, name, -1e300) for name in names], {"title": HOSTILE * 4}, partition_by=["machine"])
+    lines, svg = draw(db)
+    spelled = "</text><script>&\"'\\u{1b}[31m\\u{202e}\\n"
+    assert lines[0].startswith(spelled) and svg.get("aria-label") == spelled * 4
+    assert len({columns(line[: line.index("│")]) for line in lines if "│" in line}) == 1
+
+
+def test_no_rows(db):
+    create(db, [])
+    lines, svg = draw(db)
+    assert lines == ["y", "", "No windows yet."] and "No windows yet." in svg.itertext()
+
+
+def test_sliding_windows_show_the_latest_full_one(db):
+    window = {"type": "sliding", "size": "3 hours", "slide": "1 hour"}
+    create(db, [(hour, "a", hour) for hour in range(9)], {"function": "sum"}, "stream", window=window)
+    lines, svg = draw(db)
+    assert list(bars(svg)) == ["2024-03-05 08:00: 18"]
+    refreshed = db.value("SELECT refreshed_at FROM wr_status('w')")
+    assert lines[1] == f"The latest full window, computed at {refreshed[:19]} (UTC)."
+
+
+def test_row_numbers_are_not_dates(db):
+    create(db, [(1, "a", 5), (1, "a", 6)], time_field="x", window={"type": "count", "size": 2})
+    assert list(bars(draw(db)[1])) == ["6: 6"]
+
+
+def test_errors(db):
+    create(db, [(8, "a", 1)], {"from_field": "machine"})
+    assert '"a" is not a number' in db.error("SELECT wr_chart('w', 'y')")
+    assert 'Did you mean "y"' in db.error("SELECT wr_chart('w', 'yy')")
+    assert "'text' or 'svg'" in db.error("SELECT wr_chart('w', 'y', 'png')")
+    assert "not a Windrow view" in db.error("SELECT wr_chart('r', 'x')")
+
+
+def test_the_manual_shows_what_is_drawn(db):
+    sql, text = re.findall(r"```(?:sql)?\n(.*?)\n```", (ROOT / "docs/charts.md").read_text(), re.DOTALL)
+    db.execute(sql)
+    assert db.value("SELECT wr_chart('hourly', 'peak')") == text
+    assert (
+        db.value("SELECT wr_chart('hourly', 'peak', 'svg')") + "\n" == (ROOT / "docs/chart.svg").read_text()
+    )
