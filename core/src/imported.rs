@@ -4,6 +4,10 @@ use std::borrow::Cow;
 
 use crate::{Error, ErrorKind, Result, Spelled, Value};
 
+/// The hint for a word where a number or time is wanted.
+pub(crate) const STRAY_ROW: &str = "It may be a repeated header row, a row of units or totals, or a \
+                                    note. Delete that row, or set \"on_record_error\" in a view.";
+
 /// The character between a number's whole part and its fraction.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum DecimalMark {
@@ -105,6 +109,9 @@ pub fn not_a_number(text: &str, mark: DecimalMark) -> Error {
     let has_digits = text.contains(|c: char| c.is_ascii_digit());
     let is_grouping = |c: char| c.is_whitespace() || matches!(c, '\'' | '’' | '_');
     let parses = |text: &str| spelled_number(text, mark).is_some();
+    let unbracketed = text
+        .strip_prefix('(')
+        .and_then(|rest| rest.strip_suffix(')'));
     let hint = match mark {
         DecimalMark::Point if is_number_with_comma(text) => {
             "It has a decimal comma or a thousands separator. For a decimal comma, read it through \
@@ -123,14 +130,22 @@ pub fn not_a_number(text: &str, mark: DecimalMark) -> Error {
         _ if has_digits && text.split([';', '\t', '|']).count() > 1 => {
             "It holds several cells. Import the file again with its own separator."
         }
-        _ if has_digits && !text.starts_with(char::is_alphabetic) => {
-            "It may carry a unit or another sign. Remove that with replace(), in a view under \
+        _ if parses(unbracketed.or(text.strip_suffix('-')).unwrap_or_default()) => {
+            "It may be a negative number as accountants write it. Save the file with a leading \
+             minus sign, or rewrite it with replace()."
+        }
+        _ if text.starts_with('#') || !text.contains(char::is_alphanumeric) => {
+            "It may be a spreadsheet's error or a mark for a missing value. Turn it into NULL with \
+             nullif(), in a view under \"computed\", or set \"on_record_error\"."
+        }
+        _ if text.contains(|c: char| ('０'..='９').contains(&c)) => {
+            "It has full-width digits. Save the file with plain ones."
+        }
+        _ if has_digits => {
+            "It may carry a unit, a word or another sign. Remove that with replace(), in a view under \
              \"computed\"."
         }
-        _ => {
-            "It may be a repeated header row or a note. Delete that row, or set \
-             \"on_record_error\" in a view."
-        }
+        _ => STRAY_ROW,
     };
     let message = format!("{} is not a number", Value::from(text).quoted());
     Error::new(ErrorKind::InvalidText, message).with_hint(hint)

@@ -34,6 +34,7 @@ class Way:
     before: str = ""
     between: str = ""
     cell: str = "{}"
+    encoding: str = "utf-8"
     cause: str | None = None  # what the error must say
     settings: dict = field(default_factory=dict)  # what mends it, in the config
     commands: str = ".import {} r"
@@ -55,6 +56,10 @@ class Way:
 
 def german(number: float) -> str:
     return f"{number:,}".translate(str.maketrans(",.", ".,"))
+
+
+def computed(level: str) -> dict:
+    return {"computed": {"level": level}}
 
 
 def dated(pattern: str) -> Way:
@@ -89,9 +94,26 @@ WAYS = {
     "repeated_header": Way(
         between="timestamp,level,done", cause="header", settings={"on_record_error": "discard"}
     ),
-    "thousands": Way(cell='"{}"', number="{:,}".format, cause="1,234.5"),
-    "units": Way(number="{} cm".format, cause="unit"),
-    "dash_for_missing": Way(missing="-", cause='"-"'),
+    "thousands": Way(
+        cell='"{}"', number="{:,}".format, cause="1,234.5", settings=computed("replace(level, ',', '')")
+    ),
+    "units": Way(number="{} cm".format, cause="unit", settings=computed("replace(level, 'cm', '')")),
+    "dash_for_missing": Way(missing="-", cause='"-"', settings=computed("nullif(level, '-')")),
+    "spreadsheet_error": Way(missing="#DIV/0!", cause="spreadsheet's error"),
+    "brackets": Way(number=lambda x: f"({-x})" if x < 0 else str(x), cause="negative number"),
+    "carriage_returns": Way(
+        line_end="\r", cause="carriage return", mended_commands=".separator , \\r\n.import {} r"
+    ),
+    "padded_title": Way(
+        before="Line 4 export,,\n,,\n", cause="--skip 2", mended_commands=".import --skip 2 {} r"
+    ),
+    "separator_line": Way(before="sep=,\n", cause="--skip 1", mended_commands=".import --skip 1 {} r"),
+    "no_header": Way(header=("2024-03-04 09:00:00", "1", "0"), cause="no header"),
+    "units_row": Way(between=",cm,", cause="units", settings={"on_record_error": "discard"}),
+    "utf16": Way(encoding="utf-16", cause="UTF-8"),
+    "latin1_header": Way(encoding="latin-1", header=("timestamp", "level", "done", "°C"), cause="UTF-8"),
+    "packed_dates": Way(time="%Y%m%d%H%M", cause="'%Y%m%d%H%M'", settings={"time_format": "%Y%m%d%H%M"}),
+    "month_name": dated("%-d %b %Y %H:%M"),
     "other_flags": Way(flags=("", "x"), cause='"x"'),
 }
 
@@ -108,9 +130,19 @@ def cycles(db, path, commands, settings):
 @pytest.mark.parametrize("way", WAYS.values(), ids=WAYS)
 def test_a_file_is_never_silently_misread(sqlite, tmp_path, way):
     path = tmp_path / "readings.csv"
-    path.write_bytes(way.text().encode())
+    path.write_bytes(way.text().encode(way.encoding))
     if way.cause:
         with pytest.raises(sqlite.Error, match=way.cause):
             cycles(sqlite, path, way.commands, {})
     if not way.cause or way.settings or way.mended_commands:
         assert cycles(sqlite, path, way.mended_commands or way.commands, way.settings) == CYCLES
+
+
+def test_a_spreadsheets_days_are_not_taken_for_seconds(db):
+    db.create_table("r", {"timestamp": "text", "level": "text", "done": "text"}, [("45355.378472", "1", "1")])
+    fix = 'round(("timestamp" - 25569) * 86400)'
+    assert fix in db.error("SELECT wr_create_view('w', 'r', ?)", CONFIG)
+    create_view(db, {**CONFIG, "computed": {"timestamp": fix}})
+    assert db.value('SELECT wr_time("timestamp") FROM w') == "2024-03-04 09:05:00"
+    create_view(db, {**CONFIG, "time_format": "unix"}, "seconds")
+    assert db.value('SELECT "timestamp" FROM seconds') == 45355.378472

@@ -1,6 +1,7 @@
 //! Checks a config against its source, makes the helper views, and fixes the output's columns.
 
 mod formula;
+mod import_faults;
 mod outputs;
 mod profile;
 mod scope;
@@ -39,6 +40,9 @@ impl<'a> Design<'a> {
         known: Option<&Definition>,
     ) -> Result<Self> {
         let scope = Scope::new(host, config, source)?;
+        if known.is_none() {
+            scope.check_import()?;
+        }
         let mut terms: Vec<(Term, _)> = Vec::new();
         for (term, _) in plan::uses(config) {
             if !terms.iter().any(|(other, _)| other.key() == term.key()) {

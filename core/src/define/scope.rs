@@ -108,23 +108,10 @@ impl<'a> Scope<'a> {
         let computed = self.config.computed.iter().map(|(name, _)| name.as_str());
         let (source, quoted) = (Value::from(&*self.source.name), Value::from(name).quoted());
         let message = format!("{} has no column {quoted}", source.quoted());
-        let packed =
-            |column: &&str| column.contains([';', '\t', ',', '|']) && column.len() > name.len();
-        let hint = match columns.clone().find(packed) {
-            Some(header) if header.to_lowercase().contains(&name.to_lowercase()) => format!(
-                "The column {} holds several names. Import the file again with its own separator.",
-                Value::from(header).quoted()
-            ),
-            _ if self.visible == 1 => format!(
-                "Its only column is {}. If that is a file's title line, import the file again \
-                 without it.",
-                Value::from(&*self.columns[0].name).quoted()
-            ),
-            _ => {
-                let nearest = nearest(name, columns.chain(computed)).unwrap_or_default();
-                format!("Did you mean {}?", Value::from(nearest).quoted())
-            }
-        };
+        let hint = self.why_missing(name).unwrap_or_else(|| {
+            let nearest = nearest(name, columns.chain(computed)).unwrap_or_default();
+            format!("Did you mean {}?", Value::from(nearest).quoted())
+        });
         Error::new(ErrorKind::NoSuchColumn, message).with_hint(hint)
     }
 

@@ -109,7 +109,10 @@ impl Plan {
                 }
                 return Ok(());
             }
-            Ok(None) => Error::new(ErrorKind::BadRow, "the time is NULL"),
+            Ok(None) => Error::new(ErrorKind::BadRow, "the time is NULL").with_hint(
+                "Give the row a time, delete it if it is a file's row of units or totals, or set \
+                 \"on_record_error\".",
+            ),
             Err(error) => error,
         };
         let is_spaces = |text: &str| text.trim_matches(' ').is_empty();

@@ -4,10 +4,8 @@ use super::format::{UNIX, UNIX_MS, UNIX_US, Unit};
 use super::iso::Flaw;
 use super::pattern::{Misfit, Pattern};
 use super::{EARLIEST, LATEST, Zone, midnight};
-use crate::{Error, ErrorKind, Value, imported};
-
-const HEADER_ROW: &str = "It may be a repeated header row or a note. Delete that row, or set \
-                          \"on_record_error\" in a view.";
+use crate::imported::{self, STRAY_ROW};
+use crate::{Error, ErrorKind, Value};
 
 fn refuse(text: &str, why: &str, hint: impl Into<String>) -> Error {
     let message = format!("{} {why}", Value::from(text).quoted());
@@ -25,7 +23,7 @@ fn has_digits(text: &str) -> bool {
 pub(super) fn not_iso(text: &str, flaw: Flaw) -> Error {
     let not_a_time = |hint: &str| refuse(text, "is not a time", hint);
     if !has_digits(text) {
-        return not_a_time(HEADER_ROW);
+        return not_a_time(STRAY_ROW);
     }
     if text.contains([';', '\t', '|']) || (text.contains(':') && text.matches(',').count() > 1) {
         return not_a_time("It holds several cells. Import the file again with its own separator.");
@@ -110,7 +108,7 @@ fn year_last_formats(text: &str) -> Option<String> {
 
 pub(super) fn misfit(text: &str, pattern: &Pattern, misfit: &Misfit) -> Error {
     let hint = match misfit {
-        _ if !has_digits(text) => HEADER_ROW,
+        _ if !has_digits(text) => STRAY_ROW,
         Misfit::ShortYear => "%Y is a year of four digits. Use %y for one of two.",
         Misfit::NoSuchTime => {
             "A part is out of range. Check the order of day and month in \"time_format\" or \
