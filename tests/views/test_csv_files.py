@@ -81,7 +81,7 @@ WAYS = {
     "iso_zulu": Way(time="%Y-%m-%dT%H:%M:%S.000Z"),
     "slashes": Way(time="%Y/%-m/%-d %-H:%M"),
     "empty_rows": Way(between="\n,,\n"),
-    "tabs": Way(separator="\t", cause="separator", mended_commands=".mode tabs\n.import {} r"),
+    "tabs": Way(separator="\t", cause="separator", mended_commands=".separator \\t\n.import {} r"),
     "semicolons": Way(separator=";", cause="separator", mended_commands=SEMICOLONS),
     "title_line": Way(before="Line 4 export\n", cause="title", mended_commands=".import --skip 1 {} r"),
     "decimal_comma": Way(
