@@ -3,8 +3,8 @@
 import random
 
 import pytest
-
 from aggregate_calls import CALLS, Call, every_call, load, random_rows
+
 from harness import exact
 
 

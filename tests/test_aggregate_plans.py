@@ -1,8 +1,8 @@
 """One answer however PostgreSQL splits the work: over workers, over batches, and over shard servers."""
 
 import pytest
-
 from aggregate_calls import CALLS, COLUMNS, every_call, load, random_rows
+
 from harness import ROOT, exact
 
 PARALLEL = """
@@ -39,7 +39,8 @@ def test_serial_parallel_and_sqlite_agree(pg, sqlite, grouping):
 
 def test_merge_union_and_any_type_run_in_parallel(pg):
     pg.execute("""
-        CREATE TABLE t AS SELECT i, wr_mean_state(i) AS s, ARRAY[i % 5] AS a, i / 7.0 AS d, i * interval '1 s' AS span
+        CREATE TABLE t AS
+        SELECT i, wr_mean_state(i) AS s, ARRAY[i % 5] AS a, i / 7.0 AS d, i * interval '1 s' AS span
         FROM generate_series(1, 5000) AS i GROUP BY i""")
     calls = [
         "merge(s)",
@@ -56,7 +57,8 @@ def test_merge_union_and_any_type_run_in_parallel(pg):
 
 def test_every_aggregate_is_declared_parallel_and_moving(pg):
     declared = pg.rows("""
-        SELECT proparallel = 's' AND 0 NOT IN (aggcombinefn, aggserialfn, aggdeserialfn, aggminvtransfn), proname
+        SELECT proparallel = 's' AND 0 NOT IN (aggcombinefn, aggserialfn, aggdeserialfn, aggminvtransfn),
+               proname
         FROM pg_aggregate JOIN pg_proc ON oid = aggfnoid WHERE proname LIKE 'wr\\_%'""")
     assert {name for _, name in declared} >= {f"wr_{call.name}" for call in CALLS}
     assert all(is_complete for is_complete, _ in declared)
@@ -84,9 +86,8 @@ def connect_shards(pg, shards):
     pg.execute("CREATE EXTENSION postgres_fdw")
     for name, shard in shards.items():
         address = f"host '{shard.cluster.host}', port '{shard.cluster.port}', dbname '{shard.name}'"
-        pg.execute(
-            f"CREATE SERVER {name} FOREIGN DATA WRAPPER postgres_fdw OPTIONS ({address}, extensions 'windrow')"
-        )
+        options = f"OPTIONS ({address}, extensions 'windrow')"
+        pg.execute(f"CREATE SERVER {name} FOREIGN DATA WRAPPER postgres_fdw {options}")
         pg.execute(f"CREATE USER MAPPING FOR CURRENT_USER SERVER {name} OPTIONS (user 'postgres')")
 
 
@@ -151,9 +152,8 @@ def test_the_edge_example(pg, sqlite):
     pg.shell(example("central.sql"))
     for edge, export in enumerate(exports):
         for _ in range(2):
-            pg.shell(
-                f"TRUNCATE arrivals; COPY arrivals FROM STDIN (FORMAT csv);\n{export}\\.\nCALL take_arrivals('{edge}')"
-            )
+            pg.shell(f"TRUNCATE arrivals; COPY arrivals FROM STDIN (FORMAT csv);\n{export}\\.")
+            pg.execute(f"CALL take_arrivals('edge {edge}')")
     assert pg.rows("SELECT * FROM daily ORDER BY 1, 2") == pg.rows("""
         SELECT machine, wr_bucket(ts, '1 day'), wr_mean(temperature), wr_stddev_samp(temperature),
                wr_last(temperature, ts)

@@ -1,8 +1,8 @@
 """What only one engine has: PostgreSQL's types and encodings, and SQLite's imported text."""
 
 import pytest
-
 from aggregate_calls import COLUMNS, every_call, load, random_rows
+
 from harness import exact
 
 # Three values of each type, ascending.
@@ -88,7 +88,8 @@ def test_first_and_last_take_types_without_an_order(pg):
 
 def test_text_is_taken_as_it_is_and_ignores_its_collation(pg):
     pg.execute(
-        """CREATE TABLE t (s text COLLATE "und-x-icu"); INSERT INTO t VALUES ('9'), ('10'), (''), ('a'), ('B')"""
+        """CREATE TABLE t (s text COLLATE "und-x-icu");
+           INSERT INTO t VALUES ('9'), ('10'), (''), ('a'), ('B')"""
     )
     assert pg.row("SELECT wr_unique(s), wr_max(s), wr_count(s) FROM t") == (["", "10", "9", "B", "a"], "a", 5)
 

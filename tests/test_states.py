@@ -5,8 +5,8 @@ import struct
 import zlib
 
 import pytest
-
 from aggregate_calls import CALLS, every_call, load, random_rows
+
 from harness import ROOT, exact
 
 # Written by release 0.1.0. Add to them, and never change one: users keep such bytes.

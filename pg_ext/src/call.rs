@@ -1,6 +1,6 @@
 //! Functions in PostgreSQL's version 1 calling convention, straight on `fcinfo`.
 
-use std::any::Any;
+use std::any::{Any, TypeId};
 
 use pgrx::pg_sys::{self, Datum, FunctionCallInfo, NullableDatum, Oid};
 use windrow_core::{Error, ErrorKind, Result, Value};
@@ -125,17 +125,38 @@ impl Call {
     /// what changes.
     #[inline]
     pub fn cached<T: Any>(&self, make: impl FnOnce() -> Result<T>) -> Result<&T> {
-        // SAFETY: `fn_extra` is ours, is set only here, and lives as long as `fn_mcxt`.
-        let cached = unsafe {
+        // SAFETY: `fn_extra` is ours, is set only by `cache`, and lives as long as `fn_mcxt`. Every
+        // `Cached` starts with its kind.
+        unsafe {
             let function = (*self.0).flinfo;
             if (*function).fn_extra.is_null() {
-                let made: Box<dyn Any> = Box::new(make()?);
-                (*function).fn_extra = memory::own((*function).fn_mcxt, made).cast();
+                self.cache(make)?;
             }
-            &**(*function).fn_extra.cast::<Box<dyn Any>>()
-        };
-        Ok(cached.downcast_ref().expect("a function caches one type"))
+            let cached = (*function).fn_extra;
+            assert!(
+                *cached.cast::<TypeId>() == TypeId::of::<T>(),
+                "a function caches one type"
+            );
+            Ok(&(*cached.cast::<Cached<T>>()).value)
+        }
     }
+
+    #[cold]
+    fn cache<T: Any>(&self, make: impl FnOnce() -> Result<T>) -> Result<()> {
+        let (kind, value) = (TypeId::of::<T>(), Box::new(make()?));
+        // SAFETY: `fn_mcxt` is the context that lives as long as the function's record.
+        unsafe {
+            let function = (*self.0).flinfo;
+            (*function).fn_extra = memory::own((*function).fn_mcxt, Cached { kind, value }).cast();
+        }
+        Ok(())
+    }
+}
+
+#[repr(C)]
+struct Cached<T> {
+    kind: TypeId,
+    value: Box<T>,
 }
 
 fn known(oid: Oid) -> Result<Oid> {

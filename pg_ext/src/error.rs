@@ -1,5 +1,8 @@
 //! The core's errors and warnings as PostgreSQL reports, and the guard that keeps panics out of C.
 
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::thread;
+
 use pgrx::{PgSqlErrorCode as Code, pg_sys};
 use windrow_core::{Error, ErrorKind, Result};
 
@@ -17,14 +20,29 @@ unsafe extern "C-unwind" {
 /// an `ERROR` leaves by `longjmp`.
 #[inline]
 pub unsafe fn guard<R>(body: impl FnOnce() -> Result<R>) -> R {
-    let body = || body().map_err(|error| report(pg_sys::PGERROR, sqlstate(error.kind()), &error));
-    // SAFETY: the caller's promise; the error has been dropped, and its report is palloc'd.
-    unsafe {
-        pg_sys::panic::pgrx_extern_c_guard(body).unwrap_or_else(|report| {
-            ThrowErrorData(report);
-            unreachable!("an ERROR does not return")
-        })
+    // pgrx's own guard is never inlined, which costs a sum a twentieth of its time.
+    match catch_unwind(AssertUnwindSafe(body)) {
+        Ok(Ok(result)) => result,
+        // SAFETY: the caller's promise.
+        Ok(Err(error)) => unsafe { raise(Ok(error)) },
+        // SAFETY: the caller's promise.
+        Err(panic) => unsafe { raise(Err(panic)) },
     }
+}
+
+/// Raises an error, or has pgrx raise a panic, which may be PostgreSQL's own error on its way out.
+///
+/// # Safety
+/// As for [`guard`].
+#[cold]
+unsafe fn raise(failure: thread::Result<Error>) -> ! {
+    let prepare = || match failure {
+        Ok(error) => report(pg_sys::PGERROR, sqlstate(error.kind()), &error),
+        Err(panic) => resume_unwind(panic),
+    };
+    // SAFETY: the caller's promise; the error has been dropped, and its report is palloc'd.
+    unsafe { ThrowErrorData(pg_sys::panic::pgrx_extern_c_guard(prepare)) };
+    unreachable!("an ERROR does not return")
 }
 
 /// Raises a `WARNING` with the message and hint of `warning`.

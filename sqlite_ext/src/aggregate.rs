@@ -120,6 +120,14 @@ struct Group {
 }
 
 impl Group {
+    #[inline(never)]
+    fn enter(&mut self, row: &Call<'_>) -> Result<()> {
+        read(row, &mut self.arguments)?;
+        let (frame, arguments) = self.frame()?;
+        arguments.check_settings(|| frame.settings())?;
+        arguments.with_row(|row| frame.enter(row))
+    }
+
     #[inline]
     fn frame(&mut self) -> Result<(&mut dyn Frame, &Arguments)> {
         let frame = match &mut self.frame {
@@ -151,10 +159,11 @@ impl WindowFunction for Aggregate {
 
     #[inline]
     fn step(&self, group: &mut Group, row: &Call<'_>) -> Result<()> {
-        read(row, &mut group.arguments)?;
-        let (frame, arguments) = group.frame()?;
-        arguments.check_settings(|| frame.settings())?;
-        arguments.with_row(|row| frame.enter(row))
+        match (&mut group.frame, row.only_number()) {
+            (Some(frame), ValueRef::Real(x)) => frame.enter_double(x),
+            (Some(frame), ValueRef::Integer(n)) => frame.enter_integer(n),
+            _ => group.enter(row),
+        }
     }
 
     fn inverse(&self, group: &mut Group, row: &Call<'_>) -> Result<()> {

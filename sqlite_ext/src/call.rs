@@ -50,6 +50,22 @@ impl Call<'_> {
         }
     }
 
+    /// The argument, if there is just one and it is a number. Otherwise NULL.
+    #[inline]
+    pub fn only_number(&self) -> ValueRef<'_> {
+        let [only] = *self.arguments else {
+            return ValueRef::Null;
+        };
+        // SAFETY: an argument lasts as long as the call.
+        unsafe {
+            match ffi::sqlite3_value_type(only) {
+                ffi::SQLITE_FLOAT => ValueRef::Real(ffi::sqlite3_value_double(only)),
+                ffi::SQLITE_INTEGER => ValueRef::Integer(ffi::sqlite3_value_int64(only)),
+                _ => ValueRef::Null,
+            }
+        }
+    }
+
     /// An argument as it is stored. One that was not passed is NULL.
     #[inline]
     pub fn value(&self, index: usize) -> Result<Value> {

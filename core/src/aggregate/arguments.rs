@@ -83,7 +83,10 @@ impl Arguments {
         let Some(text) = imported::present(text) else {
             return Ok(Some(Value::Null));
         };
-        if let Some(number) = imported::spelled_number(text, DecimalMark::Point) {
+        // Most keys are times with a colon here, which spares them the attempt.
+        if text.as_bytes().get(13) != Some(&b':')
+            && let Some(number) = imported::spelled_number(text, DecimalMark::Point)
+        {
             return Ok(Some(number));
         }
         if role == Role::Key && text.starts_with(|first: char| first.is_ascii_digit()) {

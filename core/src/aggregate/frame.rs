@@ -4,10 +4,12 @@
 //! (Tangwongsan, Hirzel and Schneider call it Two-Stacks): new rows pile up on one, and when the
 //! other runs out they are turned over onto it, each merged with all that came after it.
 
+use std::mem::ManuallyDrop;
+
 use super::partial::not_among;
 use super::shelf::{Run, Shelf};
 use super::{Accumulator, Partial, Removal, Row, Settings, Tally};
-use crate::Result;
+use crate::{Result, Value};
 
 /// How many runs stay in memory where rows [may never leave](Rows::MayLeave).
 const RUNS_AT_HAND: usize = 1024;
@@ -18,7 +20,7 @@ pub enum Rows {
     /// The frame moves.
     Leave,
     /// The engine does not say whether it moves: SQLite steps a plain aggregate in the same way. So
-    /// the rows are kept out of memory. They must not hold [`Value::Foreign`](crate::Value).
+    /// the rows are kept out of memory. They must not hold [`Value::Foreign`].
     MayLeave,
 }
 
@@ -29,6 +31,16 @@ pub trait Frame {
 
     /// Adds the newest row.
     fn enter(&mut self, row: Row) -> Result<()>;
+
+    /// The same as [`Frame::enter`] for a row of one double, but quicker.
+    fn enter_double(&mut self, x: f64) -> Result<()> {
+        self.enter(&[&ManuallyDrop::new(Value::Float(x))])
+    }
+
+    /// The same as [`Frame::enter`] for a row of one integer, but quicker.
+    fn enter_integer(&mut self, n: i64) -> Result<()> {
+        self.enter(&[&ManuallyDrop::new(Value::Int(n))])
+    }
 
     /// Takes away the oldest row.
     fn leave(&mut self, row: Row) -> Result<()>;
@@ -56,7 +68,7 @@ impl<A: Accumulator> Frame for Tally<A> {
         Partial::settings(self)
     }
 
-    #[inline]
+    #[inline(always)]
     fn enter(&mut self, row: Row) -> Result<()> {
         self.add(row)
     }
@@ -104,6 +116,7 @@ impl<A: Accumulator> Frame for TwoStacks<A> {
         self.whole.accumulator.settings()
     }
 
+    #[inline(always)]
     fn enter(&mut self, row: Row) -> Result<()> {
         if !self.whole.accumulator.takes(row) {
             return Ok(());
@@ -114,11 +127,11 @@ impl<A: Accumulator> Frame for TwoStacks<A> {
         self.newer_total.count += 1;
         self.whole.count += 1;
         let mut rows = 1;
-        while let Some(covered) = self
-            .newer
-            .pop_if(|run| accumulator.covers(&run.accumulator))
+        while let Some(run) = self.newer.last()
+            && accumulator.covers(&run.accumulator)
         {
-            rows += covered.rows;
+            rows += run.rows;
+            self.newer.truncate(self.newer.len() - 1);
         }
         if let Some(shelf) = self
             .shelf

@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::fmt::Debug;
+use std::mem::ManuallyDrop;
 
 use super::functions::Merge;
 use super::{Accumulator, Function, Removal, Role, Row, Settings, state};
@@ -124,6 +125,16 @@ impl<A: Accumulator> Tally<A> {
         }
     }
 
+    /// Adds a row of one number. The compiler sees its type, and leaves only the arithmetic.
+    ///
+    /// # Errors
+    /// As for [`Partial::add`].
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn add_number(&mut self, number: impl Into<Value> + Copy) -> Result<()> {
+        self.add(&[&ManuallyDrop::new(number.into())])
+    }
+
     /// See [`Accumulator::owns_memory`].
     #[inline]
     pub fn owns_memory(&self) -> bool {
@@ -176,7 +187,7 @@ impl<A: Accumulator> Partial for Tally<A> {
         *self = Self::new(self.settings());
     }
 
-    #[inline]
+    #[inline(always)]
     fn add(&mut self, row: Row) -> Result<()> {
         if self.accumulator.takes(row) {
             self.accumulator.add(row)?;

@@ -148,12 +148,14 @@ impl Value {
 }
 
 impl From<i64> for Value {
+    #[inline]
     fn from(n: i64) -> Self {
         Self::Int(n)
     }
 }
 
 impl From<f64> for Value {
+    #[inline]
     fn from(x: f64) -> Self {
         Self::Float(x)
     }

@@ -2,7 +2,6 @@
 //! `internal`, so that argument is always a [`Group`].
 
 use std::cell::{Cell, RefCell};
-use std::mem::ManuallyDrop;
 
 use pgrx::pg_sys::{self, Datum, MemoryContext};
 use windrow_core::aggregate::{
@@ -28,6 +27,7 @@ crate::export!(
     aggregate_receive,
 );
 
+#[inline]
 fn group(call: &Call, index: usize) -> Option<Group> {
     // SAFETY: see the top of this file.
     unsafe { Group::argument(call, index) }
@@ -84,13 +84,24 @@ impl Visitor for ChooseAdd<'_> {
 
     fn visit<A: Accumulator>(self) -> Add {
         let takes_number = A::FUNCTION.has(Role::Number) || A::FUNCTION.has(Role::Ordered);
-        match self.0 {
-            [only] if takes_number && matches!(only.form(), Form::Float8) => add_double::<A>,
+        let only = match self.0 {
+            [only] if takes_number => only.form(),
+            _ => return add_row::<A>,
+        };
+        match only {
+            Form::Float8 => {
+                |intake, call| add_number::<A, _>(intake, call, |word| f64::from_bits(word as u64))
+            }
+            Form::Int8 => |intake, call| add_number::<A, _>(intake, call, |word| word as i64),
+            Form::Int4 => {
+                |intake, call| add_number::<A, _>(intake, call, |word| i64::from(word as i32))
+            }
             _ => add_row::<A>,
         }
     }
 }
 
+#[inline(never)]
 fn add_row<A: Accumulator>(intake: &Intake, call: &Call) -> Result<Group> {
     intake.with_arguments(call, |arguments| {
         let group = match group(call, 0) {
@@ -108,14 +119,18 @@ fn add_row<A: Accumulator>(intake: &Intake, call: &Call) -> Result<Group> {
     })
 }
 
-/// [`add_row`] for one double, where the compiler sees the type and leaves only the arithmetic.
-fn add_double<A: Accumulator>(intake: &Intake, call: &Call) -> Result<Group> {
+/// [`add_row`] for one number that lies in the datum itself, with no codec and no buffer between.
+#[inline(always)]
+fn add_number<A: Accumulator, N: Into<Value> + Copy>(
+    intake: &Intake,
+    call: &Call,
+    number: impl Fn(usize) -> N,
+) -> Result<Group> {
     let (Some(group), Some(datum)) = (group(call, 0), call.datum(1)) else {
         return add_row::<A>(intake, call);
     };
-    let value = ManuallyDrop::new(Value::Float(f64::from_bits(datum.value() as u64)));
     group
-        .change::<A>(|tally| tally.add(&[&value]))
+        .change::<A>(|tally| tally.add_number(number(datum.value())))
         .map(|()| group)
 }
 

@@ -84,7 +84,8 @@ def first_and_last(bench, db):
 def moving(name, width, rows):
     """The rows are stored in time order, so the frames need no sort, whose cost would hide theirs."""
     source = f"(SELECT temperature FROM readings LIMIT {rows}) AS r"
-    return f"SELECT sum(v) FROM (SELECT {name}(temperature) OVER (ROWS {width - 1} PRECEDING) AS v FROM {source}) AS z"
+    call = f"{name}(temperature) OVER (ROWS {width - 1} PRECEDING)"
+    return f"SELECT sum(v) FROM (SELECT {call} AS v FROM {source}) AS z"
 
 
 def frames(bench, db):
@@ -98,6 +99,10 @@ def frames(bench, db):
         wide, narrow = (moving(ours, width, bench.rows) for width in (100_000, 10))
         work = f"`{ours}` over 100,000-row frames"
         bench.compare(db, work, wide, "itself over 10 rows", narrow, at_most(1.3), same=None)
+    # What a wide frame costs the engine itself, which has to keep its rows.
+    wide, narrow = (moving("count", width, bench.rows) for width in (100_000, 10))
+    work = "the built-in `count` over 100,000-row frames"
+    bench.compare(db, work, wide, "itself over 10 rows", narrow, at_most(None), same=None)
 
 
 @contextlib.contextmanager

@@ -25,7 +25,7 @@ pub struct Deviation<const ROOT: bool, const SAMPLE: bool, const GUARDED: bool> 
 }
 
 impl<const ROOT: bool, const SAMPLE: bool, const GUARDED: bool> Deviation<ROOT, SAMPLE, GUARDED> {
-    #[inline]
+    #[inline(always)]
     fn change(&mut self, value: &Value, sign: i64) -> Result<()> {
         let term = Term::of(value)?;
         if GUARDED {
@@ -93,7 +93,7 @@ impl<const ROOT: bool, const SAMPLE: bool, const GUARDED: bool> Accumulator
         Self::default()
     }
 
-    #[inline]
+    #[inline(always)]
     fn add(&mut self, row: Row) -> Result<()> {
         self.change(row[0], 1)
     }

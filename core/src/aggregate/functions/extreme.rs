@@ -15,11 +15,19 @@ pub struct Extreme<const GREATEST: bool> {
 }
 
 impl<const GREATEST: bool> Extreme<GREATEST> {
-    #[inline]
+    #[inline(always)]
     fn offer(&mut self, value: &Value) -> Result<()> {
         match (&mut self.best, value) {
-            (Value::Float(best), Value::Float(x)) if *x < *best || *x > *best => {
+            (Value::Float(best), Value::Float(x)) if (*x - *best).abs() > 0.0 => {
                 *best = if (*x > *best) == GREATEST { *x } else { *best };
+                Ok(())
+            }
+            (Value::Null, Value::Float(x)) => {
+                self.best = Value::Float(*x);
+                Ok(())
+            }
+            (Value::Int(best), Value::Int(n)) => {
+                *best = if GREATEST { *n.max(best) } else { *n.min(best) };
                 Ok(())
             }
             _ => self.offer_any(value),
@@ -73,7 +81,7 @@ impl<const GREATEST: bool> Accumulator for Extreme<GREATEST> {
         !row[0].is_null() || self.include_nulls
     }
 
-    #[inline]
+    #[inline(always)]
     fn add(&mut self, row: Row) -> Result<()> {
         self.has_null |= row[0].is_null();
         self.offer(row[0])

@@ -22,6 +22,21 @@ pub struct End<const LAST: bool> {
 impl<const LAST: bool> End<LAST> {
     #[inline]
     fn offer(&mut self, value: &Value, key: &Value) -> Result<()> {
+        match (key, &mut self.key) {
+            (Value::Instant(new), Value::Instant(held)) | (Value::Int(new), Value::Int(held))
+                if new != held =>
+            {
+                if (*new > *held) == LAST {
+                    *held = *new;
+                    self.value.set(value);
+                }
+                Ok(())
+            }
+            _ => self.offer_any(value, key),
+        }
+    }
+
+    fn offer_any(&mut self, value: &Value, key: &Value) -> Result<()> {
         if self.has_row {
             check_comparable(key, &self.key)?;
             match key.order(&self.key) {

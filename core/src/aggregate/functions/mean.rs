@@ -30,7 +30,7 @@ impl Accumulator for Mean {
         Self::default()
     }
 
-    #[inline]
+    #[inline(always)]
     fn add(&mut self, row: Row) -> Result<()> {
         Term::of(row[0]).map(|term| self.sum.add(term, 1))
     }

@@ -17,7 +17,7 @@ pub struct Sum {
 }
 
 impl Sum {
-    #[inline]
+    #[inline(always)]
     fn change(&mut self, value: &Value, sign: i64) -> Result<()> {
         match value {
             Value::Float(x) => {
@@ -89,7 +89,7 @@ impl Accumulator for Sum {
         Self::default()
     }
 
-    #[inline]
+    #[inline(always)]
     fn add(&mut self, row: Row) -> Result<()> {
         self.change(row[0], 1)
     }
