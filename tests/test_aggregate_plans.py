@@ -152,7 +152,7 @@ def test_the_edge_example(pg, sqlite):
     pg.shell(example("central.sql"))
     for edge, export in enumerate(exports):
         for _ in range(2):
-            pg.shell(f"TRUNCATE arrivals; COPY arrivals FROM STDIN (FORMAT csv);\n{export}\\.")
+            pg.shell(f"TRUNCATE arrivals; COPY arrivals FROM STDIN (FORMAT csv);\n{export}\\.\n")
             pg.execute(f"CALL take_arrivals('edge {edge}')")
     assert pg.rows("SELECT * FROM daily ORDER BY 1, 2") == pg.rows("""
         SELECT machine, wr_bucket(ts, '1 day'), wr_mean(temperature), wr_stddev_samp(temperature),
