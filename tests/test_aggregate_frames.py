@@ -1,6 +1,7 @@
 """Every aggregate over groups, frames and cycles, against a recomputation from scratch."""
 
 import random
+import statistics
 
 import pytest
 from aggregate_calls import CALLS, Call, every_call, load, random_rows
@@ -76,6 +77,15 @@ def test_a_wide_frame_of_rising_values(db):
         "SELECT wr_min(i) OVER v, wr_first(i, i) OVER v FROM t WINDOW v AS (ORDER BY i ROWS 2999 PRECEDING)"
     )
     assert db.rows(query) == [(max(i - 2999, 0),) * 2 for i in range(9000)]
+
+
+def test_quantiles_of_more_values_than_one_batch(db):
+    generator = random.Random(14)
+    values = [i // 3 + generator.randrange(9000) for i in range(30_000)]
+    db.create_table("t", {"x": "integer"}, [(value,) for value in values])
+    parts = "SELECT wr_quantile_disc_state(x, 0.75) AS s FROM t GROUP BY x % 7"
+    assert db.value(f"SELECT wr_value(wr_merge(s)) FROM ({parts}) AS z") == sorted(values)[22_499]
+    assert db.value("SELECT wr_median(x) FROM t") == statistics.median(values)
 
 
 @pytest.mark.parametrize("order", ["i", "k"])

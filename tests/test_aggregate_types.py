@@ -208,3 +208,9 @@ def test_bytes_that_are_no_text_or_number_are_refused(sqlite):
     assert "not valid UTF-8" in sqlite.error("SELECT wr_max(CAST(x'ff' AS text))")
     assert "is not a number" in sqlite.error("SELECT wr_sum(x'01')")
     assert "is not a state" in sqlite.error("SELECT wr_merge('01AB')")
+
+
+def test_support_functions_refuse_to_be_called_directly(pg):
+    for call in ("_wr_sum_add(NULL, 1)", "_wr_max_enter(NULL, 1)", "_wr_max_leave(NULL, 1)"):
+        assert pg.error(f"SELECT {call} IS NULL").sqlstate
+    assert pg.value("SELECT wr_sum(1)") == 1

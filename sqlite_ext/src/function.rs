@@ -142,6 +142,15 @@ fn register<F: Clone>(
     Ok(())
 }
 
+/// What the running function was registered with.
+///
+/// # Safety
+/// `context` is that of a running callback that was registered with a `Registered<F>`.
+unsafe fn registered<'a, F>(context: *mut sqlite3_context) -> &'a Registered<F> {
+    // SAFETY: the caller's promise; SQLite drops it only when no statement uses the function.
+    unsafe { &*ffi::sqlite3_user_data(context).cast() }
+}
+
 /// Runs a callback's body, and reports its error or panic.
 ///
 /// # Safety
@@ -151,39 +160,50 @@ unsafe fn run<F>(
     context: *mut sqlite3_context,
     count: c_int,
     arguments: *mut *mut sqlite3_value,
-    body: impl FnOnce(&F, &Call<'_>) -> Result<()>,
+    body: impl FnOnce(&Call<'_>) -> Result<()>,
 ) {
     // SAFETY: the caller's promise.
-    let (call, registered) = unsafe {
-        let registered = ffi::sqlite3_user_data(context).cast::<Registered<F>>();
-        (Call::new(context, count, arguments), &*registered)
-    };
-    if let Err(error) = error::guard(|| body(&registered.function, &call)) {
-        let is_named = error.message().starts_with(&registered.name);
-        call.set_error(&if is_named {
-            error
-        } else {
-            error.within(&registered.name)
-        });
+    let call = unsafe { Call::new(context, count, arguments) };
+    if let Err(error) = error::guard(|| body(&call)) {
+        // SAFETY: the caller's promise.
+        let name = unsafe { &registered::<F>(context).name };
+        let is_named = error.message().starts_with(name);
+        call.set_error(&if is_named { error } else { error.within(name) });
     }
 }
 
-/// The place of the current group's state, which is empty at first.
-///
-/// # Safety
-/// `context` is that of a running callback of `W`.
-#[inline]
-unsafe fn slot<'a, W: WindowFunction>(
-    context: *mut sqlite3_context,
-) -> Result<&'a mut Option<Box<W::State>>> {
-    let size = size_of::<Option<Box<W::State>>>() as c_int;
-    // SAFETY: SQLite zeroes the memory, which is `None`, and keeps it until after `finish`.
-    let slot = unsafe {
-        ffi::sqlite3_aggregate_context(context, size)
-            .cast::<Option<_>>()
-            .as_mut()
-    };
-    slot.ok_or_else(|| Error::new(ErrorKind::Engine(ffi::SQLITE_NOMEM), "out of memory"))
+/// One group or partition. It keeps its function at hand, which spares each row a call to SQLite.
+struct Group<'a, W: WindowFunction> {
+    function: &'a W,
+    state: W::State,
+}
+
+impl<'a, W: WindowFunction> Group<'a, W> {
+    /// # Safety
+    /// `context` is that of a running callback of `W`.
+    #[cold]
+    unsafe fn start(context: *mut sqlite3_context) -> Box<Self> {
+        // SAFETY: the caller's promise.
+        let function = unsafe { &registered::<W>(context).function };
+        let state = function.start();
+        Box::new(Self { function, state })
+    }
+
+    /// The place of the current group, which is empty at first.
+    ///
+    /// # Safety
+    /// `context` is that of a running callback of `W`.
+    #[inline]
+    unsafe fn slot(context: *mut sqlite3_context) -> Result<&'a mut Option<Box<Self>>> {
+        let size = size_of::<Option<Box<Self>>>() as c_int;
+        // SAFETY: SQLite zeroes the memory, which is `None`, and keeps it until after `finish`.
+        let slot = unsafe {
+            ffi::sqlite3_aggregate_context(context, size)
+                .cast::<Option<_>>()
+                .as_mut()
+        };
+        slot.ok_or_else(|| Error::new(ErrorKind::Engine(ffi::SQLITE_NOMEM), "out of memory"))
+    }
 }
 
 /// As [`run`], with the current group's state.
@@ -196,9 +216,9 @@ unsafe fn run_on_state<W: WindowFunction>(
 ) {
     // SAFETY: the caller's promise.
     unsafe {
-        run(context, count, arguments, |function: &W, call| {
-            let state = slot::<W>(context)?.get_or_insert_with(|| Box::new(function.start()));
-            body(function, state, call)
+        run::<W>(context, count, arguments, |call| {
+            let group = Group::<W>::slot(context)?.get_or_insert_with(|| Group::start(context));
+            body(group.function, &mut group.state, call)
         });
     }
 }
@@ -208,9 +228,12 @@ unsafe extern "C" fn call_scalar<F: Fn(&Call<'_>) -> Result<Value>>(
     count: c_int,
     arguments: *mut *mut sqlite3_value,
 ) {
-    let body = |function: &F, call: &Call<'_>| function(call).map(|value| call.set_result(&value));
     // SAFETY: `scalar` registered this callback with an `F`.
-    unsafe { run(context, count, arguments, body) }
+    unsafe {
+        run::<F>(context, count, arguments, |call| {
+            (registered::<F>(context).function)(call).map(|value| call.set_result(&value))
+        });
+    }
 }
 
 unsafe extern "C" fn call_step<W: WindowFunction>(
@@ -242,9 +265,11 @@ unsafe extern "C" fn call_value<W: WindowFunction>(context: *mut sqlite3_context
 unsafe extern "C" fn call_finish<W: WindowFunction>(context: *mut sqlite3_context) {
     // SAFETY: `window` registered this callback with a `W`.
     unsafe {
-        run(context, 0, null_mut(), |function: &W, call| {
-            let state = slot::<W>(context)?.take();
-            let value = function.finish(state.map_or_else(|| function.start(), |state| *state));
+        run::<W>(context, 0, null_mut(), |call| {
+            let group = Group::<W>::slot(context)?
+                .take()
+                .unwrap_or_else(|| Group::start(context));
+            let value = group.function.finish(group.state);
             value.map(|value| call.set_result(&value))
         });
     }

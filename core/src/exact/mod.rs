@@ -40,8 +40,10 @@ impl From<f64> for Term {
         }
         let hidden_bit = i64::from(biased != 0) << FRACTION_BITS;
         let magnitude = bits & ((1 << FRACTION_BITS) - 1) | hidden_bit;
+        // All ones for a negative number, whose magnitude it then negates without a branch.
+        let sign = bits >> 63;
         Self::Finite {
-            significand: if bits < 0 { -magnitude } else { magnitude },
+            significand: (magnitude ^ sign) - sign,
             exponent: biased.max(1) - 1075,
         }
     }

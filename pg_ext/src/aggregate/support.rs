@@ -1,5 +1,5 @@
-//! The functions that `CREATE AGGREGATE` names. PostgreSQL lets no query call them, as they take
-//! `internal`, so that argument is always a [`Group`].
+//! The functions that `CREATE AGGREGATE` names. A query can make no value of their type
+//! `internal`, so such an argument is NULL or a [`Group`].
 
 use std::cell::{Cell, RefCell};
 
@@ -262,6 +262,8 @@ fn aggregate_send(call: &Call) -> Result<Option<Datum>> {
 }
 
 fn aggregate_receive(call: &Call) -> Result<Option<Datum>> {
+    // The bytes may become datums unchecked, so only the executor may pass them.
+    aggregate_context(call)?;
     // SAFETY: a backend has one thread, and PostgreSQL resets this context after the combine.
     let context = unsafe { pg_sys::CurrentMemoryContext };
     let receive = |bytes: &[u8]| {

@@ -7,6 +7,7 @@ mod deviation;
 mod distinct;
 mod extreme;
 mod first_last;
+mod halves;
 mod mean;
 mod merge;
 mod multiset;

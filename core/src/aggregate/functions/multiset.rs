@@ -18,6 +18,11 @@ impl Multiset {
         self.length
     }
 
+    /// The number of values, repeats left out.
+    pub fn entries(&self) -> usize {
+        self.counts.len()
+    }
+
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = (&Value, u64)> {
         self.counts.iter().map(|(value, count)| (value, *count))
     }
@@ -38,6 +43,27 @@ impl Multiset {
         let held = self.counts.entry(value).or_default();
         *held = held.saturating_add(count);
         self.length = self.length.saturating_add(count);
+    }
+
+    /// Inserts values that come in order. For many, it builds the tree anew in one pass.
+    pub fn insert_sorted(&mut self, sorted: impl ExactSizeIterator<Item = (Value, u64)>) {
+        if sorted.len() < 8 + self.counts.len() / 8 {
+            return sorted.for_each(|(value, count)| self.insert(value, count));
+        }
+        let counted = sorted.inspect(|(_, count)| self.length += count);
+        let mut held = std::mem::take(&mut self.counts).into_iter().peekable();
+        let mut all: Vec<(Value, u64)> = Vec::with_capacity(held.len() + counted.len());
+        for (value, count) in counted {
+            all.extend(std::iter::from_fn(|| {
+                held.next_if(|(next, _)| *next <= value)
+            }));
+            match all.last_mut() {
+                Some((last, total)) if *last == value => *total += count,
+                _ => all.push((value, count)),
+            }
+        }
+        all.extend(held);
+        self.counts = all.into_iter().collect();
     }
 
     pub fn remove(&mut self, value: &Value, count: u64) -> Result<()> {

@@ -1,10 +1,9 @@
 //! `wr_quantile`, `wr_median` and `wr_quantile_disc`.
-//!
-//! The values are kept in two ordered halves that meet at the quantile, so a row that enters or
-//! leaves costs O(log n) and the result is always at hand.
+
+use std::cell::RefCell;
 
 use super::choice::check_comparable;
-use super::multiset::Multiset;
+use super::halves::Halves;
 use super::prelude::*;
 use crate::codec::damaged;
 use crate::exact;
@@ -15,10 +14,8 @@ pub type QuantileDisc = Ranked<true, true>;
 
 #[derive(Clone, Debug)]
 pub struct Ranked<const DISCRETE: bool, const TAKES_Q: bool> {
-    /// Its greatest value is the one at [`Self::rank`].
-    lower: Multiset,
-    /// Only values above those of `lower`.
-    upper: Multiset,
+    /// Reading sorts them, which changes nothing that can be seen.
+    values: RefCell<Halves>,
     q: f64,
 }
 
@@ -31,11 +28,7 @@ impl<const DISCRETE: bool, const TAKES_Q: bool> Ranked<DISCRETE, TAKES_Q> {
     }
 
     fn len(&self) -> u64 {
-        self.lower.len().saturating_add(self.upper.len())
-    }
-
-    fn iter(&self) -> impl Iterator<Item = (&Value, u64)> {
-        self.lower.iter().chain(self.upper.iter())
+        self.values.borrow().len()
     }
 
     /// The position from 0 of the value at or below the quantile, and how far it is to the next.
@@ -49,45 +42,18 @@ impl<const DISCRETE: bool, const TAKES_Q: bool> Ranked<DISCRETE, TAKES_Q> {
         ((position as u64).min(last), position.fract())
     }
 
-    fn half_of(&mut self, value: &Value) -> &mut Multiset {
-        match self.upper.first() {
-            Some((least, _)) if value >= least => &mut self.upper,
-            _ => &mut self.lower,
-        }
-    }
-
     fn insert(&mut self, value: Value, count: u64) -> Result<()> {
-        if let Some((held, _)) = self.lower.first().filter(|_| DISCRETE) {
+        let values = self.values.get_mut();
+        if DISCRETE && let Some(held) = values.any() {
             check_comparable(&value, held)?;
         }
-        self.half_of(&value).insert(value, count);
+        values.insert(value, count);
+        if values.is_batch_due() {
+            // Asking now keeps the halves near the quantile, so that the last move is short.
+            let (rank, _) = self.rank();
+            self.values.get_mut().at(rank);
+        }
         Ok(())
-    }
-
-    fn balance(&mut self) {
-        let (rank, _) = self.rank();
-        while self.lower.len() <= rank
-            && let Some((value, count)) = self.upper.pop_first()
-        {
-            self.lower.insert(value, count);
-        }
-        while self
-            .lower
-            .last()
-            .is_some_and(|(_, count)| self.lower.len() - count > rank)
-            && let Some((value, count)) = self.lower.pop_last()
-        {
-            self.upper.insert(value, count);
-        }
-    }
-
-    /// The best form of the value at the rank.
-    fn at_rank(&self) -> Option<&Value> {
-        let (greatest, _) = self.lower.last()?;
-        let downward = self.lower.iter().rev().map(|(value, _)| value);
-        downward
-            .take_while(|value| value.order(greatest).is_eq())
-            .last()
     }
 }
 
@@ -116,8 +82,7 @@ impl<const DISCRETE: bool, const TAKES_Q: bool> Accumulator for Ranked<DISCRETE,
 
     fn empty(settings: Settings) -> Self {
         Self {
-            lower: Multiset::default(),
-            upper: Multiset::default(),
+            values: RefCell::default(),
             q: settings.q.filter(|_| TAKES_Q).unwrap_or(0.5),
         }
     }
@@ -130,55 +95,49 @@ impl<const DISCRETE: bool, const TAKES_Q: bool> Accumulator for Ranked<DISCRETE,
     }
 
     fn add(&mut self, row: Row) -> Result<()> {
-        self.insert(Self::input(row[0])?, 1)?;
-        self.balance();
-        Ok(())
+        self.insert(Self::input(row[0])?, 1)
     }
 
     fn remove(&mut self, row: Row) -> Result<()> {
-        let value = Self::input(row[0])?;
-        self.half_of(&value).remove(&value, 1)?;
-        self.balance();
-        Ok(())
+        self.values.get_mut().remove(&Self::input(row[0])?, 1)
     }
 
     fn merge(&mut self, later: &Self) -> Result<()> {
+        let mut later = later.values.borrow_mut();
         later
             .iter()
-            .try_for_each(|(value, count)| self.insert(value.clone(), count))?;
-        self.balance();
-        Ok(())
+            .try_for_each(|(value, count)| self.insert(value.clone(), count))
     }
 
     fn retract(&mut self, part: &Self) -> Result<()> {
+        let (values, mut part) = (self.values.get_mut(), part.values.borrow_mut());
         part.iter()
-            .try_for_each(|(value, count)| self.half_of(value).remove(value, count))?;
-        self.balance();
-        Ok(())
+            .try_for_each(|(value, count)| values.remove(value, count))
     }
 
     fn value(&self, _: u64) -> Result<Value> {
         let (rank, fraction) = self.rank();
-        let Some(at_rank) = self.at_rank() else {
+        let mut values = self.values.borrow_mut();
+        let Some((at_rank, next)) = values.at(rank) else {
             return Ok(Value::Null);
         };
         if DISCRETE || fraction == 0.0 {
             return Ok(at_rank.clone());
         }
-        let next = self.upper.first().filter(|_| self.lower.len() == rank + 1);
-        let low = exact::float(at_rank)?;
-        let high = next.map_or(Ok(low), |(next, _)| exact::float(next))?;
+        let (low, high) = (
+            exact::float(at_rank)?,
+            exact::float(next.unwrap_or(at_rank))?,
+        );
         Ok(Value::Float(low + fraction * (high - low)))
     }
 
     fn figures(&self, _: u64) -> Vec<(&'static str, Value)> {
-        let greatest = self.upper.last().or(self.lower.last());
+        let mut values = self.values.borrow_mut();
         let value = |entry: Option<(&Value, u64)>| entry.map(|(value, _)| value.clone()).into();
-        vec![
-            ("distinct", Value::Int(self.iter().count() as i64)),
-            ("min", value(self.lower.first())),
-            ("max", value(greatest)),
-        ]
+        let distinct = Value::Int(values.iter().count() as i64);
+        let least = value(values.iter().next());
+        let greatest = value(values.iter().next_back());
+        vec![("distinct", distinct), ("min", least), ("max", greatest)]
     }
 
     fn is_possible(&self, count: u64) -> bool {
@@ -186,8 +145,9 @@ impl<const DISCRETE: bool, const TAKES_Q: bool> Accumulator for Ranked<DISCRETE,
     }
 
     fn write(&self, writer: &mut Writer) {
-        writer.length(self.iter().count());
-        for (value, count) in self.iter() {
+        let mut values = self.values.borrow_mut();
+        writer.length(values.iter().count());
+        for (value, count) in values.iter() {
             writer.value(value);
             writer.unsigned(count);
         }
@@ -209,7 +169,6 @@ impl<const DISCRETE: bool, const TAKES_Q: bool> Accumulator for Ranked<DISCRETE,
                 .insert(value, count)
                 .map_err(|_| damaged("values of mixed types"))?;
         }
-        ranked.balance();
         Ok(ranked)
     }
 }
