@@ -6,6 +6,6 @@ A row is a dict, and a time is an integer of microseconds.
 
 from .stream import Stream
 from .terms import SECOND, Sql, duration
-from .view import Roughly, view
+from .view import view
 
-__all__ = ["SECOND", "Roughly", "Sql", "Stream", "duration", "view"]
+__all__ = ["SECOND", "Sql", "Stream", "duration", "view"]

@@ -22,16 +22,15 @@ def time_windows(window: dict, zone_name: str, earliest: int, latest: int) -> li
 
     margin = 2 * (size + slide) + (0 if zone_name == "UTC" else UNITS["day"])
     steps = range((earliest - margin - origin) // slide, (latest + 2 * margin - origin) // slide)
-    local_of = {}
+    found_edges = set()
     for local in (origin + step * slide for step in steps):
-        for edge in _instants(local, zone)[: 2 if slide <= UNITS["hour"] else 1]:
-            local_of[edge] = local
-    edges = sorted(local_of)
+        found_edges.update(_instants(local, zone)[: 2 if slide <= UNITS["hour"] else 1])
+    edges = sorted(found_edges)
 
     found = []
     for index, start in enumerate(edges[: bisect.bisect(edges, latest)]):
-        if "day" in str(window["size"]):
-            end = _instants(local_of[start] + size, zone)[0]
+        if "slide" in window and "day" in str(window["size"]):
+            end = _instants(_local(start, zone) + size, zone)[0]
         else:
             end = edges[index + size // slide] if size % slide == 0 else start + size
         found.append((start, max(end, edges[index + 1]) if size >= slide else end))

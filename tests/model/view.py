@@ -11,15 +11,6 @@ from .windows import Window, cut
 ON_GRID = ("tumbling", "sliding")
 
 
-class Roughly(float):
-    """A linear measure: the product rounds where an edge cuts a stretch, and the model does not."""
-
-    def __eq__(self, other):
-        return isinstance(other, float | int) and math.isclose(self, other, rel_tol=1e-12, abs_tol=1e-9)
-
-    __hash__ = float.__hash__
-
-
 def view(config: dict, rows: list[dict], watermark=math.inf, wait_for_rows: bool = False) -> list[dict]:
     """The windows, without `window_warnings`. `wait_for_rows`: a closing row must be behind the watermark."""
     partitions = defaultdict(list)
@@ -72,8 +63,7 @@ def _result(field: dict, window: Window, stretches: Stretches | None):
     items = stretches.within(window) if stretches else list(filter(field.get("filter", bool), window.rows))
 
     def compute(items):
-        result = measure(field, window, items) if stretches else aggregate(field, items)
-        return Roughly(result) if field.get("method") == "linear" and result is not None else result
+        return measure(field, window, items) if stretches else aggregate(field, items)
 
     if "group_by" not in field:
         return compute(items)

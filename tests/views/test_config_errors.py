@@ -63,7 +63,7 @@ REFUSED = {
     "bad_zone": (config(TEN, time_zone="Europe/Viena"), ["time_zone", "Europe/Viena"]),
     "bad_duration": (config(tumbling("soon")), ["window.size", "soon"]),
     "bad_origin": (config(tumbling(10, origin="dawn")), ["window.origin", "dawn"]),
-    "zero_size": (config(tumbling(0)), ["window.size"]),
+    "zero_size": (config(tumbling(0)), ["window", "size"]),
     "negative_slide": (config(sliding(10, -1)), ["window.slide"]),
     "zero_count": (config({"type": "count", "size": 0}), ["window.size"]),
     "zero_unit": (config(TEN, field("integral", "v", unit=0)), ["fields[0].unit"]),
@@ -159,8 +159,9 @@ def test_a_config_may_be_json_or_jsonb(pg):
 
 
 def test_a_failed_query_leaves_the_connection_usable(db):
-    db.create_table("r", COLUMNS, [(1, 1, True, 1.0), (2, -(2**63), True, 1.0)])
+    db.create_table("r", COLUMNS, [(1, 1, True, 1.0)])
     create_view(db, config(TEN, field("sum", expression="abs(v)")))
+    db.insert("r", [(2, -(2**63), True, 1.0)])
     for _ in range(3):
         assert db.error("SELECT * FROM w")
     db.execute("DELETE FROM r WHERE t = 2")

@@ -154,9 +154,10 @@ def test_many_windows_in_and_out_of_order(db):
 @pytest.mark.parametrize("work", ["reading", "emitting"])
 def test_a_long_query_stops_on_cancel(db, work):
     if work == "reading":
-        db.create_table("n", {"i": "integer"}, [(i,) for i in range(3000)])
+        db.create_table("n", {"i": "integer"}, [(1,)])
         db.execute("CREATE VIEW r AS SELECT 1 AS t, a.i AS v FROM n AS a, n AS b, n AS c")
         create_view(db, config(TEN))
+        db.insert("n", [(i,) for i in range(3000)])
     else:
         db.create_table("r", SIMPLE, [(i * 9_000_000, 1) for i in range(1000)])
         create_view(db, config(tumbling(1, emit_empty=True)))

@@ -1,5 +1,7 @@
 """Random rows in random storage order: the view, the model and the window functions agree."""
 
+from collections import Counter
+
 import pytest
 from scenarios import (
     AGGREGATES,
@@ -101,7 +103,7 @@ def test_view_equals_window_function_with_group_by(db, kind):
         FROM (SELECT *, {NUMBERED[kind]} AS number FROM r) AS z
         WHERE number IS NOT NULL GROUP BY machine, number""")
     assert len(grouped) > 10
-    assert bag(db.rows("SELECT machine, count, sum, stddev_samp, min, max FROM w")) == bag(grouped)
+    assert Counter(db.rows("SELECT machine, count, sum, stddev_samp, min, max FROM w")) == Counter(grouped)
 
 
 CLOCK_CHANGES = {
