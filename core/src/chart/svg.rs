@@ -53,6 +53,8 @@ struct Layout {
     scale: Scale,
     left: f64,
     height: f64,
+    /// From the bottom of a panel to its labels, past the figures under negative bars.
+    foot: f64,
     slots_per_panel: usize,
     slot_width: f64,
     /// The most bars in a window.
@@ -92,6 +94,7 @@ impl Layout {
         Self {
             left,
             height: if panels == 1 { 280.0 } else { 150.0 },
+            foot: if scale.place(0.0) > 0.0 { 30.0 } else { LINE },
             slots_per_panel,
             slot_width,
             lanes,
@@ -193,14 +196,14 @@ impl Page {
                 let middle = layout.left + (index as f64 + 0.5) * layout.slot_width;
                 self.slot(chart, &layout, slot, middle);
                 if (slots.len() - 1 - index) % layout.label_stride == 0 {
-                    let y = self.y(&layout, f64::NEG_INFINITY) + below_axis(chart);
+                    let y = self.y(&layout, f64::NEG_INFINITY) + layout.foot;
                     self.text(middle, y, "middle", INK, &slot.end);
                     if last_date.replace(&slot.date) != Some(&slot.date) {
                         self.text(middle, y + 15.0, "middle", MUTED, &slot.date);
                     }
                 }
             }
-            self.top += layout.height + below_axis(chart) + 15.0;
+            self.top += layout.height + layout.foot + 15.0;
         }
         self.top += LINE + 2.0;
         self.text(
@@ -281,15 +284,6 @@ impl Page {
         if layout.shows_figures || height.is_infinite() {
             self.text(middle, figure_y, "middle", INK, &figure(height));
         }
-    }
-}
-
-/// From the foot of a panel to its labels, past the figures under negative bars.
-fn below_axis(chart: &Chart) -> f64 {
-    if chart.heights().any(|height| height < 0.0) {
-        30.0
-    } else {
-        LINE
     }
 }
 

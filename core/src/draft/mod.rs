@@ -139,7 +139,13 @@ impl<'a> Draft<'a> {
         }
         let stops = self.given.on_record_error == OnError::Stop && self.given.filter.is_none();
         match time.and_then(|time| Some((time, time.flaw_as_time()?))) {
-            Some((time, flaw)) if stops || !time.has_a_time() => Err(flaw.within(place(time))),
+            Some((time, flaw)) if stops || !time.has_a_time() => {
+                let hint = format!(
+                    "{} Or name another \"time_field\".",
+                    flaw.hint().unwrap_or_default()
+                );
+                Err(flaw.with_hint(hint.trim_start()).within(place(time)))
+            }
             _ => Ok(time),
         }
     }

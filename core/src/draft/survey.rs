@@ -4,7 +4,7 @@ use crate::config::Config;
 use crate::host::{Class, Column, Host};
 use crate::imported;
 use crate::sql::Name;
-use crate::{Error, Result, Value};
+use crate::{Error, ErrorKind, Result, Value};
 
 /// A column is no longer tried as times once so many more of its values have failed than not.
 const TRIES_FOR_A_TIME: u64 = 20;
@@ -180,10 +180,8 @@ impl Survey {
     /// Why a view would stop if this were its time field.
     pub fn flaw_as_time(&self) -> Option<Error> {
         let missing = || {
-            Error::new(crate::ErrorKind::BadRow, "some rows have no time").with_hint(
-                "Set \"on_record_error\" to \"discard\" or \"send_to_error\", or name another \
-                 \"time_field\".",
-            )
+            Error::new(ErrorKind::BadRow, "some rows have no time")
+                .with_hint("Set \"on_record_error\" to \"discard\" or \"send_to_error\".")
         };
         let unreadable = self.not_a_time.as_ref().map(|(_, error)| error.clone());
         unreadable.or_else(|| (self.missing > 0).then(missing))
