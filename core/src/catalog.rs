@@ -1,9 +1,12 @@
 //! The views and streams of a database: finding, listing and removing them.
 
+use serde::Deserialize;
+
 use crate::define::check_length;
 use crate::host::{Host, StoredView};
 use crate::plan::{Definition, Helpers, Plan};
 use crate::sql::Name;
+use crate::stream::{self, Facts};
 use crate::{Error, ErrorKind, Result, Value, view};
 
 /// A view or a stream.
@@ -35,14 +38,72 @@ impl Entry {
         }
     }
 
+    fn of_stream(host: &dyn Host, ledger: &Name) -> Result<Option<Self>> {
+        let Some(stream) = host.stored_stream(ledger)? else {
+            return Ok(None);
+        };
+        let stem = ledger
+            .name
+            .strip_prefix(&ledger_prefix())
+            .unwrap_or_default();
+        let mut entry = Self {
+            name: ledger.beside(stem),
+            is_stream: true,
+            source: ledger.clone(),
+            helpers: Helpers {
+                schema: ledger.schema.clone(),
+                stem: stem.to_owned(),
+            },
+            stored: serde_json::from_str(&stream.definition).unwrap_or_default(),
+        };
+        let Facts {
+            name,
+            source: (schema, source),
+            ..
+        } = entry.facts();
+        if !name.is_empty() {
+            entry.name.name = name;
+        }
+        let schema = schema.unwrap_or(ledger.schema.clone());
+        entry.source = stream.source.unwrap_or(Name {
+            schema,
+            name: source,
+        });
+        Ok(Some(entry))
+    }
+
+    /// What a stream's definition has beyond a view's, as far as it can be read.
+    pub(crate) fn facts(&self) -> Facts {
+        Facts::deserialize(&self.stored["stream"]).unwrap_or_default()
+    }
+
+    /// Every stream, by name.
+    pub(crate) fn streams(host: &dyn Host) -> Result<Vec<Self>> {
+        let mut entries = Vec::new();
+        for ledger in host.tables_starting(&ledger_prefix())? {
+            entries.extend(Self::of_stream(host, &ledger)?);
+        }
+        entries.sort_by(|a, b| a.name.cmp(&b.name));
+        Ok(entries)
+    }
+
     /// The view or stream of this name, if it is one.
     ///
     /// # Errors
     /// The engine's own.
     pub fn named(host: &dyn Host, name: &Name) -> Result<Option<Self>> {
-        let view = host.stored_view(name)?;
-        let view = view.map(|view| Self::of_view(name.clone(), &view));
-        Ok(view.filter(|view| view.stored["lists_rejects"] != true))
+        if let Some(view) = host.stored_view(name)? {
+            return Ok(Some(Self::of_view(name.clone(), &view))
+                .filter(|view| view.stored["lists_rejects"] != true));
+        }
+        // A ledger nearly always ends in its stream's name.
+        let likely = Self::of_stream(host, &name.beside(ledger_prefix() + &name.name))?;
+        match likely.filter(|stream| stream.name == *name) {
+            Some(stream) => Ok(Some(stream)),
+            None => Ok(Self::streams(host)?
+                .into_iter()
+                .find(|stream| stream.name == *name)),
+        }
     }
 
     /// The view or stream that a name, written as in SQL, finds.
@@ -75,7 +136,7 @@ impl Entry {
     /// # Errors
     /// The engine's own.
     pub fn all(host: &dyn Host) -> Result<Vec<Self>> {
-        let mut entries = Vec::new();
+        let mut entries = Self::streams(host)?;
         for name in host.views()? {
             entries.extend(Self::named(host, &name)?);
         }
@@ -93,6 +154,11 @@ impl Entry {
             &self.helpers.schema,
         )
     }
+}
+
+fn ledger_prefix() -> String {
+    let (schema, stem) = Default::default();
+    Helpers { schema, stem }.named(stream::LEDGER).name
 }
 
 /// The rows of `wr_list`: `name`, `kind`, `source` and `config`.
@@ -127,8 +193,12 @@ pub fn drop(host: &dyn Host, arguments: &[Value]) -> Result<Value> {
         return Err(error.with_hint(format!("Drop {reader} first.")));
     }
     let shown = host.shown(&entry.name)?;
-    host.atomic(|| view::drop(host, &entry))
-        .map(|()| shown.into())
+    let drop = if entry.is_stream {
+        stream::drop
+    } else {
+        view::drop
+    };
+    host.atomic(|| drop(host, &entry)).map(|()| shown.into())
 }
 
 /// The first arguments of a function, which must be text or JSON.

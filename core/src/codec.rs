@@ -41,6 +41,14 @@ impl Writer {
         Self::default()
     }
 
+    /// As [`Writer::new`], going on after these bytes.
+    pub(crate) fn after(bytes: Vec<u8>) -> Self {
+        Self {
+            bytes,
+            ..Self::default()
+        }
+    }
+
     /// A writer for bytes that any engine may read: imported text is written as plain text.
     pub fn portable() -> Self {
         Self {

@@ -33,6 +33,8 @@ pub mod plan;
 pub mod scan;
 #[doc(hidden)]
 pub mod sql;
+#[doc(hidden)]
+pub mod stream;
 pub mod time;
 mod value;
 #[doc(hidden)]

@@ -12,8 +12,10 @@ pub mod memory;
 mod nodes;
 mod pushdown;
 pub mod row_set;
+mod streams;
 pub mod text;
 mod time;
+mod trigger;
 pub mod views;
 pub mod windowapi;
 

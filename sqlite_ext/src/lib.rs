@@ -8,6 +8,7 @@ mod entry;
 pub mod error;
 pub mod function;
 pub mod host;
+mod streams;
 pub mod table_function;
 mod time;
 pub mod value;
@@ -24,5 +25,6 @@ fn register(db: &Connection) -> Result<()> {
     describe::register(db)?;
     time::register(db)?;
     views::register(db)?;
+    streams::register(db)?;
     Ok(())
 }

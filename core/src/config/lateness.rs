@@ -38,6 +38,11 @@ impl Lateness {
         }
     }
 
+    /// Whether the horizon follows the watermark.
+    pub fn moves_horizon(&self) -> bool {
+        self.allowed.is_some()
+    }
+
     /// The time before which results are final.
     pub fn horizon(&self, watermark: i64) -> i64 {
         (self.allowed).map_or(BEFORE_ALL, |allowed| watermark.saturating_sub(allowed))

@@ -143,12 +143,8 @@ impl Config {
     /// See [`Config::parse`].
     pub fn from_json(json: Json) -> Result<Self> {
         let config = Node::root(&json).object()?.only(&KEYS)?;
-        let zone = |key| config.optional(key, |node| node.parsed(Zone::parse));
-        let input_zone = zone("input_zone")?.unwrap_or_default();
-        let time_zone = zone("time_zone")?.unwrap_or(input_zone);
-        let format = config.optional("time_format", |node| node.parsed(TimeFormat::parse))?;
-        let marks = [(".", DecimalMark::Point), (",", DecimalMark::Comma)];
-        let decimal = choice(&config, "decimal", &marks)?;
+        let times = read_times(&json)?;
+        let time_zone = zone(&config, "time_zone")?.unwrap_or(times.zone());
         let emits = [("each_update", true), ("when_complete", false)];
         let on_errors = [
             ("stop", OnError::Stop),
@@ -171,12 +167,12 @@ impl Config {
             order_by: config.list("order_by", Term::field)?,
             each_update: choice(&config, "emit_window", &emits)?,
             time_zone,
-            times: TimeReader::new(format.unwrap_or_default(), input_zone, decimal),
+            times,
             field_types: members(&config, "field_types", |name, node| {
                 let is_number = node.choice(&[("number", true), ("text", false)])?;
                 Ok((Term::named(name, &node.path), is_number))
             })?,
-            decimal,
+            decimal: decimal(&config)?,
             computed: members(&config, "computed", |name, node| {
                 Ok((name.to_owned(), Term::sql(&node)?))
             })?,
@@ -193,6 +189,30 @@ impl Config {
             json,
         })
     }
+}
+
+/// The reader for a config's `time_format`, `input_zone` and `decimal`.
+pub(crate) fn read_times(json: &Json) -> Result<TimeReader> {
+    let config = Node::root(json).object()?;
+    let format = config.optional("time_format", |node| node.parsed(TimeFormat::parse))?;
+    let zone = zone(&config, "input_zone")?.unwrap_or_default();
+    Ok(TimeReader::new(
+        format.unwrap_or_default(),
+        zone,
+        decimal(&config)?,
+    ))
+}
+
+fn zone(config: &Object, key: &str) -> Result<Option<Zone>> {
+    config.optional(key, |node| node.parsed(Zone::parse))
+}
+
+fn decimal(config: &Object) -> Result<DecimalMark> {
+    choice(
+        config,
+        "decimal",
+        &[(".", DecimalMark::Point), (",", DecimalMark::Comma)],
+    )
 }
 
 /// One of a few words, of which the first is the default.

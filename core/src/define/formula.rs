@@ -16,7 +16,12 @@ pub struct Formula<'a> {
 
 impl<'a> Formula<'a> {
     /// Checks each term's SQL.
-    pub fn new(host: &'a dyn Host, arguments: &'a [Column], terms: &[&Term]) -> Result<Self> {
+    pub fn new(
+        host: &'a dyn Host,
+        arguments: &'a [Column],
+        terms: &[&Term],
+        is_stream: bool,
+    ) -> Result<Self> {
         let names = arguments.iter().map(|column| column.name.as_str());
         let mut items = vec![("0".to_owned(), "_wr_nothing".to_owned())];
         for name in terms
@@ -39,10 +44,13 @@ impl<'a> Formula<'a> {
             arguments,
             from,
         };
-        (terms.iter().try_for_each(|term| formula.check(term))).map(|()| formula)
+        (terms
+            .iter()
+            .try_for_each(|term| formula.check(term, is_stream)))
+        .map(|()| formula)
     }
 
-    fn check(&self, term: &Term) -> Result<()> {
+    fn check(&self, term: &Term, is_stream: bool) -> Result<()> {
         let names = self.arguments.iter().map(|column| column.name.as_str());
         let strangers: Vec<_> = (term.identifiers.iter().flatten())
             .filter(|name| {
@@ -64,7 +72,13 @@ impl<'a> Formula<'a> {
             bracketed(&term.text)
         );
         let explained = |error| missing_column(&error, &strangers).map_or(error, no_such_name);
-        (self.host.describe(&query).map(drop)).map_err(|error| term.blame(explained(error)))
+        self.host
+            .describe(&query)
+            .map_err(|error| term.blame(explained(error)))?;
+        match is_stream {
+            true => super::determinism::check(self.host, term, &query),
+            false => Ok(()),
+        }
     }
 
     fn query(&self, results: &[String]) -> String {

@@ -1,5 +1,6 @@
 //! Checks a config against its source, makes the helper views, and fixes the output's columns.
 
+mod determinism;
 mod formula;
 mod import_faults;
 mod outputs;
@@ -29,6 +30,8 @@ pub(crate) struct Design<'a> {
     /// The names in the config's SQL.
     references: Vec<(String, Field)>,
     typings: BTreeMap<usize, Typing>,
+    /// Whether the SQL must be deterministic.
+    is_stream: bool,
 }
 
 impl<'a> Design<'a> {
@@ -38,6 +41,7 @@ impl<'a> Design<'a> {
         config: &'a Config,
         source: &'a Name,
         known: Option<&Definition>,
+        is_stream: bool,
     ) -> Result<Self> {
         let scope = Scope::new(host, config, source)?;
         if known.is_none() {
@@ -68,9 +72,10 @@ impl<'a> Design<'a> {
             scope,
             terms,
             typings,
+            is_stream,
         };
         design.add_numbers_in_sql()?;
-        (design.select()?).check(design.terms.iter().map(|(term, _)| term))?;
+        (design.select()?).check(design.terms.iter().map(|(term, _)| term), is_stream)?;
         Ok(design)
     }
 
@@ -226,12 +231,20 @@ impl<'a> Design<'a> {
             stem: helpers.stem.clone(),
             config: config.json.clone(),
             lists_rejects: false,
+            stream: None,
             inputs: self.inputs(&select, &rows, is_direct)?,
             record: record.collect(),
             time_class: Class::Any,
             outputs: Vec::new(),
         };
-        outputs::fix(host, config, helpers, &rows, &mut definition)?;
+        outputs::fix(
+            host,
+            config,
+            helpers,
+            &rows,
+            &mut definition,
+            self.is_stream,
+        )?;
         Ok((definition, rows))
     }
 

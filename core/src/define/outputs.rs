@@ -18,6 +18,7 @@ pub fn fix(
     helpers: &Helpers,
     rows: &Name,
     definition: &mut Definition,
+    is_stream: bool,
 ) -> Result<()> {
     let time = config
         .time_field
@@ -55,6 +56,7 @@ pub fn fix(
                     rows,
                     index,
                     field,
+                    is_stream,
                 };
                 result.column(input.transpose()?)?.named(&name)
             }
@@ -104,6 +106,7 @@ struct Results<'a> {
     rows: &'a Name,
     index: usize,
     field: &'a Field,
+    is_stream: bool,
 }
 
 impl Results<'_> {
@@ -200,7 +203,7 @@ impl Results<'_> {
             return Ok(partial);
         }
         let (arguments, name) = ([partial.named("a")], self.helpers.lower(self.index));
-        let formula = Formula::new(self.host, &arguments, &terms)?;
+        let formula = Formula::new(self.host, &arguments, &terms, self.is_stream)?;
         let partial = self.host.argument(0, &partial);
         let sql = |term: &Option<_>, default: &str| {
             (term.as_ref()).map_or(default.to_owned(), |term: &crate::config::Term| {
@@ -218,7 +221,7 @@ impl Results<'_> {
         let result = bracketed(&custom.combine.text);
         for _ in 0..MOST_WIDENINGS {
             let arguments = [partial.named("a"), partial.named("b")];
-            let formula = Formula::new(self.host, &arguments, &[&custom.combine])?;
+            let formula = Formula::new(self.host, &arguments, &[&custom.combine], self.is_stream)?;
             let combined = formula.type_of(&result)?;
             if combined.type_name == partial.type_name || self.host.is_dynamically_typed() {
                 formula.create(&self.helpers.combine(self.index), &[result])?;

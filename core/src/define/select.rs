@@ -233,35 +233,36 @@ impl<'a> Select<'a> {
 
     /// Has the engine check each piece of SQL alone, so that an error can give its path. `WHERE`
     /// refuses the aggregates, window functions and sets that a select list would take.
-    pub fn check<'t>(&self, terms: impl Iterator<Item = &'t Term>) -> Result<()> {
+    pub fn check<'t>(&self, terms: impl Iterator<Item = &'t Term>, is_stream: bool) -> Result<()> {
         let config = self.scope.config;
-        let mut computed: Vec<_> = (0..config.computed.len()).collect();
-        computed.sort_by_key(|index| self.levels[*index]);
-        for index in computed {
-            let term = &config.computed[index].1;
-            let test = format!("{} IS NULL", bracketed(&term.text));
-            self.check_one(term, Some(index), self.levels[index] - 1, &test)?;
-        }
-        for term in terms.filter(|term| term.is_sql()) {
-            let test = format!("{} IS NULL", bracketed(&term.text));
-            self.check_one(term, None, self.top(), &test)?;
-        }
-        (config.filter.iter()).try_for_each(|filter| {
-            self.check_one(filter, None, self.top(), &self.condition(filter))
-        })
+        let is_null = |term: &Term| format!("{} IS NULL", bracketed(&term.text));
+        let mut computed: Vec<_> = config.computed.iter().enumerate().collect();
+        computed.sort_by_key(|(index, _)| self.levels[*index]);
+        let computed =
+            (computed.into_iter()).map(|(index, (_, term))| (term, Some(index), is_null(term)));
+        let inputs = terms
+            .filter(|term| term.is_sql())
+            .map(|term| (term, None, is_null(term)));
+        let filter = (config.filter.iter()).map(|filter| (filter, None, self.condition(filter)));
+        let check = |(term, inside, test): (&Term, Option<usize>, String)| {
+            let query = self.check_one(term, inside, &test)?;
+            match is_stream {
+                true => super::determinism::check(self.scope.host, term, &query),
+                false => Ok(()),
+            }
+        };
+        computed.into_iter().try_for_each(check)?;
+        inputs.into_iter().try_for_each(check)?;
+        filter.into_iter().try_for_each(check)
     }
 
-    fn check_one(
-        &self,
-        term: &Term,
-        inside: Option<usize>,
-        level: usize,
-        test: &str,
-    ) -> Result<()> {
+    /// Gives the query that was checked.
+    fn check_one(&self, term: &Term, inside: Option<usize>, test: &str) -> Result<String> {
         let (scope, strangers) = (self.scope, self.scope.strangers(term, inside));
         if let Some(name) = misread_as_text(scope.host.is_dynamically_typed(), &strangers) {
             return Err(term.blame(scope.no_such_field(name)));
         }
+        let level = inside.map_or(self.top(), |index| self.levels[index] - 1);
         let layers = self.layers(&scope.source.to_string(), &[], level);
         let query = format!(
             "{layers} SELECT 1 FROM {} WHERE {test}",
@@ -271,7 +272,8 @@ impl<'a> Select<'a> {
             Some(name) => term.blame(scope.no_such_field(name)),
             None => term.blame(error),
         };
-        scope.host.describe(&query).map(drop).map_err(explained)
+        scope.host.describe(&query).map_err(explained)?;
+        Ok(query)
     }
 }
 

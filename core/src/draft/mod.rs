@@ -40,7 +40,7 @@ pub fn draft(host: &dyn Host, arguments: &[Value]) -> Result<Value> {
     }
     draft.add_fields(time)?;
     let config = Config::from_json(draft.settings.clone().into())?;
-    Design::new(host, &config, &source, None)?;
+    Design::new(host, &config, &source, None, false)?;
     Ok(Value::Json(laid_out(&draft.settings).into()))
 }
 

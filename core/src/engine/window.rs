@@ -7,7 +7,7 @@ use crate::{Result, Value};
 pub const NEVER: i64 = i64::MAX;
 
 /// One window's results.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Window {
     pub start: i64,
     pub end: i64,

@@ -1,9 +1,11 @@
 //! What views and streams need of a database. Each wrapper implements it, and decides nothing.
 
+mod capture;
 mod column;
 
 use std::fs::File;
 
+pub use capture::{CHANGE, Capture, StoredStream, TAG, Triggers, change};
 pub use column::{Class, Column};
 
 use crate::codec::{ForeignReader, Reader};
@@ -24,7 +26,7 @@ pub struct Written {
 }
 
 /// Runs SQL. Parameters are `$1` and on, and calls may nest.
-pub trait Host: Dialect + Catalog {
+pub trait Host: Dialect + Catalog + Capture {
     /// The clock, in microseconds since 1970.
     fn now(&self) -> i64;
     /// Raises a warning.

@@ -22,6 +22,9 @@ pub struct Definition {
     /// Whether this gives the bad rows rather than the windows.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub lists_rejects: bool,
+    /// What a stream has besides.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stream: Option<crate::stream::Facts>,
     /// What the helper view gives for each row.
     pub inputs: Vec<Input>,
     /// The helper view's columns that make up the whole row, each after the source's name for it.

@@ -71,6 +71,8 @@ pub struct Plan {
     has_order_key: bool,
     /// Whether rows of one time give the same result in any order, and one by one.
     pub(crate) ignores_ties: bool,
+    /// Whether a text time without an offset shows the clock of UTC.
+    pub(crate) reads_iso_in_utc: bool,
 }
 
 /// Each term of a config, with what it is used for.
@@ -251,6 +253,9 @@ impl Plan {
             requirements,
             has_order_key: fields.has_order_key,
             ignores_ties: cuts_by_time && !fields.depend_on_order,
+            reads_iso_in_utc: ["time_format", "input_zone"]
+                .iter()
+                .all(|key| config.json[key].is_null()),
             aggregates: fields.aggregates,
             measures: fields.measures,
             durations: fields.durations,
@@ -279,6 +284,11 @@ impl Plan {
     /// The input behind a cell.
     pub(crate) fn input_of(&self, cell: usize) -> Option<&Input> {
         Some(&self.definition.inputs[self.cells[cell].input?])
+    }
+
+    /// The input of the time field.
+    pub(crate) fn time_input(&self) -> Option<&Input> {
+        self.input_of(self.time?)
     }
 
     /// A query of the cells, and then of `further` columns.

@@ -19,6 +19,8 @@ pub struct Query<'a> {
     pub plan: &'a Plan,
     pub rows: Name,
     pub conditions: Conditions,
+    /// An `ORDER BY` with a space before it, or nothing.
+    pub order: String,
 }
 
 /// A whole source row.
@@ -35,6 +37,7 @@ impl<'a> Query<'a> {
             plan,
             rows,
             conditions: Conditions::default(),
+            order: String::new(),
         }
     }
 
@@ -43,11 +46,10 @@ impl<'a> Query<'a> {
     pub fn each_stored(
         &self,
         further: &[String],
-        order: &str,
         mut take: impl FnMut(&mut Row) -> Result<bool>,
     ) -> Result<()> {
         let select = self.plan.select(further, &self.rows);
-        let sql = format!("{select}{}{order}", self.conditions);
+        let sql = format!("{select}{}{}", self.conditions, self.order);
         let mut row = Row::default();
         (self.host).query(&sql, &self.conditions.parameters, &mut |cells| {
             std::mem::swap(&mut row.cells, cells);
@@ -64,7 +66,7 @@ impl<'a> Query<'a> {
         let stops = self.plan.config.on_record_error == OnError::Stop;
         let mut key = Writer::new();
         let (mut has_bad, mut must_stop, mut is_whole) = (false, false, true);
-        self.each_stored(&[], "", |row| {
+        self.each_stored(&[], |row| {
             peek(row);
             if let Err(fault) = self.plan.read_row(row) {
                 has_bad = true;
@@ -87,7 +89,7 @@ impl<'a> Query<'a> {
 
     fn without_times(&self) -> Self {
         let mut query = self.clone();
-        if let Some(time) = self.plan.time.and_then(|cell| self.plan.input_of(cell)) {
+        if let Some(time) = self.plan.time_input() {
             let time = quote(&time.selected);
             (query.conditions).add(format!(
                 "({time} IS NULL OR trim(CAST({time} AS text)) = '')"
@@ -127,7 +129,7 @@ impl<'a> Query<'a> {
             .cloned()
             .collect();
         let cells = self.plan.cells.len();
-        self.each_stored(&columns, "", |row| {
+        self.each_stored(&columns, |row| {
             let record: Vec<_> = (row
                 .cells
                 .drain(cells + further.len()..cells + columns.len()))

@@ -50,7 +50,8 @@ fn create_named(host: &dyn Host, name: &str, source: &str, config: &str) -> Resu
     let suffixes = &["", REJECTS][..1 + usize::from(lists_rejects)];
     let helpers = catalog::reserve(host, &name, suffixes)?;
     host.atomic(|| {
-        let (definition, rows) = Design::new(host, &config, &source, None)?.build(&helpers)?;
+        let (definition, rows) =
+            Design::new(host, &config, &source, None, false)?.build(&helpers)?;
         let mut plan = Plan::new(definition, &name.schema)?;
         for suffix in suffixes {
             plan.definition.lists_rejects = *suffix == REJECTS;

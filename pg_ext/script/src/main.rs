@@ -15,6 +15,7 @@ fn main() {
         include_str!("../../sql/states.sql").into(),
         time::script(),
         include_str!("../../sql/views.sql").into(),
+        include_str!("../../sql/streams.sql").into(),
         include_str!("../../sql/describe.sql").into(),
     ];
     print!("{}", parts.join("\n"));

@@ -1,7 +1,10 @@
 //! PostgreSQL as the core's [`Host`].
 
+mod capture;
 mod catalog;
+mod determinism;
 mod dialect;
+mod ledger;
 mod settings;
 mod statement;
 

@@ -6,51 +6,11 @@ use windrow_core::sql::{self, Name, quote};
 use windrow_core::{Error, ErrorKind, Result, Value};
 
 use super::Sqlite;
+use super::words::{parts, unquoted};
 
 /// The virtual table module of views. Its arguments are the source, the relation with the inputs,
 /// and the definition.
 pub const MODULE: &str = "windrow";
-
-/// The text in the quotes that `text` starts with, and what follows them.
-fn unquoted(text: &str) -> Option<(String, &str)> {
-    let close = match text.chars().next()? {
-        '[' => {
-            return text[1..]
-                .split_once(']')
-                .map(|(name, rest)| (name.to_owned(), rest));
-        }
-        mark @ ('"' | '\'' | '`') => mark,
-        _ => return None,
-    };
-    let (mut parts, mut rest) = (Vec::new(), text);
-    while let Some(inside) = rest.strip_prefix(close) {
-        let (part, after) = inside.split_once(close)?;
-        parts.push(part);
-        rest = after;
-    }
-    Some((parts.join(&close.to_string()), rest))
-}
-
-/// The parts of a name that is written as in SQL.
-fn parts(written: &str) -> Result<(Option<String>, String)> {
-    fn part(text: &str) -> Option<(String, &str)> {
-        let end = text.find(|c: char| c.is_ascii_whitespace() || "\"'`[;.".contains(c));
-        let (bare, rest) = text.split_at(end.unwrap_or(text.len()));
-        let (name, rest) = unquoted(text).unwrap_or((bare.to_owned(), rest));
-        (!name.is_empty() && !name.contains('\0')).then(|| (name, rest.trim_start()))
-    }
-    let parts = part(written.trim_start()).and_then(|(first, rest)| match rest.strip_prefix('.') {
-        Some(rest) => part(rest.trim_start()).map(|(name, rest)| (Some(first), name, rest)),
-        None => Some((None, first, rest)),
-    });
-    match parts {
-        Some((schema, name, "")) => Ok((schema, name)),
-        _ => Err(
-            Error::invalid(format!("{} is not a name", Value::from(written).quoted()))
-                .with_hint("Write it as in SQL, in double quotes if it needs them."),
-        ),
-    }
-}
 
 /// A view from the arguments of its virtual table, which are SQL literals parted by commas.
 pub fn stored_view_from(view: &Name, arguments: &str) -> Option<StoredView> {
@@ -150,11 +110,11 @@ impl Sqlite<'_> {
         Ok((self.objects(&name.schema, "name = $1 COLLATE NOCASE", &name.name)?).pop())
     }
 
-    /// The tables and views, in all databases, whose SQL starts so.
-    pub(super) fn with_sql_like(&self, pattern: &str) -> Result<Vec<Name>> {
+    /// The tables and views, in all databases, that meet a condition on `sqlite_schema`.
+    pub(super) fn matching(&self, condition: &str, parameter: &str) -> Result<Vec<Name>> {
         let mut names = Vec::new();
         for schema in self.schemas()? {
-            let objects = self.objects(&schema, "sql GLOB $1", pattern)?;
+            let objects = self.objects(&schema, condition, parameter)?;
             names.extend(objects.into_iter().map(|object| object.name));
         }
         Ok(names)
@@ -282,7 +242,10 @@ impl Catalog for Sqlite<'_> {
     }
 
     fn views(&self) -> Result<Vec<Name>> {
-        self.with_sql_like(&format!("CREATE VIRTUAL TABLE * USING {MODULE}(*"))
+        self.matching(
+            "sql GLOB $1",
+            &format!("CREATE VIRTUAL TABLE * USING {MODULE}(*"),
+        )
     }
 
     fn drop(&self, name: &Name) -> Result<()> {

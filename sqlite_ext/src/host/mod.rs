@@ -1,8 +1,11 @@
 //! SQLite as the core's [`Host`].
 
+mod capture;
 mod catalog;
 mod dialect;
 mod statement;
+mod triggers;
+mod words;
 
 use std::cell::RefCell;
 use std::collections::HashMap;

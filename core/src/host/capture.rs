@@ -1,0 +1,108 @@
+//! What streams need beyond views: triggers, locks, snapshots and owners.
+
+use crate::Result;
+use crate::sql::Name;
+
+use super::Column;
+
+/// The first column of a pending table: one of [`change`].
+pub const CHANGE: &str = "_wr_change";
+/// Its second: a number that the two halves of an update share, or the time of arrival.
+pub const TAG: &str = "_wr_tag";
+
+/// What a pending row stands for. Above 0 a row came, and below 0 one went.
+pub mod change {
+    /// An inserted row.
+    pub const INSERT: i64 = 1;
+    /// An updated row as it is now.
+    pub const AFTER_UPDATE: i64 = 2;
+    /// A deleted row.
+    pub const DELETE: i64 = -1;
+    /// An updated row as it was.
+    pub const BEFORE_UPDATE: i64 = -2;
+    /// A row that another may have replaced, which fires no trigger.
+    pub const MAYBE_DELETE: i64 = -3;
+    /// Any number of rows went, as by `TRUNCATE`.
+    pub const RESET: i64 = 0;
+}
+
+/// The triggers that copy a source's changes into a pending table.
+#[derive(Clone, Debug)]
+pub struct Triggers {
+    /// The start of their names.
+    pub name: String,
+    /// The table that they are on.
+    pub source: Name,
+    /// The table that they fill.
+    pub pending: Name,
+    /// Whether they copy inserts only, each with its time.
+    pub stamps_arrival: bool,
+}
+
+/// What a stream's ledger says of it without being asked through SQL.
+#[derive(Clone, Debug)]
+pub struct StoredStream {
+    /// The source under its present name, if the engine knows that.
+    pub source: Option<Name>,
+    /// The definition, as JSON.
+    pub definition: String,
+}
+
+/// A stream's *ledger* is its table of one row, whose columns are `definition`, `progress` and any
+/// of the engine's own. Its owner is the stream's.
+pub trait Capture {
+    /// The tables whose names start with `prefix`.
+    fn tables_starting(&self, prefix: &str) -> Result<Vec<Name>>;
+    /// Makes a table from its columns and constraints.
+    fn create_table(&self, name: &Name, columns: &str) -> Result<()>;
+    /// Makes an index from its columns in brackets, and any `WHERE`.
+    fn create_index(&self, name: &Name, table: &Name, columns: &str) -> Result<()>;
+    /// Makes a ledger, with NULL for its progress.
+    fn create_ledger(&self, ledger: &Name, source: &Name, definition: &str) -> Result<()>;
+    /// What a ledger holds, if the table is one.
+    fn stored_stream(&self, ledger: &Name) -> Result<Option<StoredStream>>;
+
+    /// Fails unless the caller may follow this table, and keeps its writers out.
+    fn claim_source(&self, source: &Name) -> Result<()>;
+    /// Makes the pending table, for these columns of the source. The stream reads those in `used`.
+    fn create_pending(
+        &self,
+        triggers: &Triggers,
+        columns: &[Column],
+        used: &[String],
+    ) -> Result<()>;
+    /// Makes the triggers, or mends them.
+    fn install(&self, triggers: &Triggers) -> Result<()>;
+    /// Removes the triggers that exist.
+    fn uninstall(&self, triggers: &Triggers) -> Result<()>;
+    /// Text that changes whenever the triggers may have missed a change.
+    fn fingerprint(&self, triggers: &Triggers) -> Result<String>;
+    /// The column that tells a pending table's rows apart, and orders those that arrive at once.
+    fn row_id(&self) -> &'static str;
+    /// An expression that is equal for two rows just when these columns are identical.
+    fn identity(&self, columns: &[String]) -> String;
+    /// The leading plain columns of each index that can serve a range of any rows.
+    fn indexes(&self, table: &Name) -> Result<Vec<Vec<String>>>;
+    /// Fails unless `expression`, which is the `WHERE` of `query` and reads `columns`, always gives
+    /// the same for the same row.
+    fn check_deterministic(&self, query: &str, expression: &str, columns: &[String]) -> Result<()>;
+
+    /// The connection's settings that the meaning of SQL depends on.
+    fn settings(&self) -> Result<Vec<(String, String)>>;
+    /// The stream's owner, if the caller may manage it.
+    fn managed_owner(&self, ledger: &Name) -> Result<Option<u32>>;
+    /// Runs `body` as that owner, restricted, and under [`Capture::settings`] as they once were.
+    fn as_owner(
+        &self,
+        owner: u32,
+        settings: &[(String, String)],
+        body: &mut dyn FnMut() -> Result<()>,
+    ) -> Result<()>;
+    /// Has all statements see the sources as they are now, plus their own writes, until
+    /// [`Capture::unpin`]. With `latest`, also what a long transaction would not see.
+    fn pin(&self, source: &Name, latest: bool) -> Result<()>;
+    /// Lets each statement see what has been committed again.
+    fn unpin(&self);
+    /// Tells listeners, at commit, that a stream has changed.
+    fn notify(&self, stream: &Name) -> Result<()>;
+}

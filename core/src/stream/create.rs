@@ -1,0 +1,191 @@
+//! `wr_create_stream`.
+
+use super::progress::Progress;
+use super::tables::{CHANGES, EVENTS, Facts, Tables, wants_events};
+use super::{Stream, as_owner, blame};
+use crate::catalog::{self, Entry};
+use crate::config::Config;
+use crate::define::{Design, Formula};
+use crate::host::{CHANGE, Host, Relation, TAG, change};
+use crate::plan::{self, Definition, Helpers, Plan};
+use crate::sql::{self, Name, bracketed, quote};
+use crate::view::REJECTS;
+use crate::{Error, ErrorKind, Result, Value};
+
+/// `wr_create_stream(name, source, config)`. It gives the name.
+///
+/// # Errors
+/// As for a view, and if the source cannot be followed or the config's SQL is not deterministic.
+pub fn create(host: &dyn Host, arguments: &[Value]) -> Result<Value> {
+    let [written, source, config] = catalog::texts(arguments, ["name", "source", "config"])?;
+    let made = |(name, source, config, helpers): (Name, Name, Config, Helpers)| {
+        host.atomic(|| {
+            let made = make(host, &name, &source, &config, &helpers);
+            let (plan, tables) = made.map_err(|error| blame(&written, error))?;
+            fill(host, &name, plan, tables)?;
+            Ok(host.shown(&name)?.into())
+        })
+    };
+    (check(host, &written, &source, &config).map_err(|error| blame(&written, error))).and_then(made)
+}
+
+fn check(
+    host: &dyn Host,
+    name: &str,
+    source: &str,
+    config: &str,
+) -> Result<(Name, Name, Config, Helpers)> {
+    let (config, source) = (Config::parse(config)?, host.existing(source)?);
+    if host.relation(&source)? != Some(Relation::Table) {
+        let message = format!(
+            "its source {} is not an ordinary table",
+            host.shown(&source)?
+        );
+        let hint =
+            "A stream needs triggers on its source. Use the table itself, or wr_create_view.";
+        return Err(Error::new(ErrorKind::WrongObject, message).with_hint(hint));
+    }
+    let name = host.place(name, Some(&source))?;
+    let suffixes = &["", CHANGES, REJECTS, EVENTS][..3 + usize::from(wants_events(&config))];
+    let helpers = catalog::reserve(host, &name, suffixes)?;
+    Ok((name, source, config, helpers))
+}
+
+fn make(
+    host: &dyn Host,
+    name: &Name,
+    source: &Name,
+    config: &Config,
+    helpers: &Helpers,
+) -> Result<(Plan, Tables)> {
+    // Streams of one name in two schemas may share a source.
+    let place = crc32fast::hash(name.schema.as_bytes()) as u16;
+    let facts = Facts {
+        name: name.name.clone(),
+        triggers: format!("_wr_{place:04x}_{}", helpers.stem),
+        has_events: wants_events(config),
+        ..Facts::default()
+    };
+    let (plan, tables) = make_helpers(host, source, config, helpers, facts, None)?;
+    tables.create_output(host, &plan)?;
+    tables.create_rejects(host)?;
+    if wants_events(config) {
+        tables.create_events(host, config)?;
+    }
+    Ok((plan, tables))
+}
+
+/// Makes all but the tables that users read. `known` is a definition whose types are to be kept.
+pub(super) fn make_helpers(
+    host: &dyn Host,
+    source: &Name,
+    config: &Config,
+    helpers: &Helpers,
+    facts: Facts,
+    known: Option<&Definition>,
+) -> Result<(Plan, Tables)> {
+    host.claim_source(source)?;
+    let design = Design::new(host, config, source, known, true)?;
+    let (mut definition, _) = design.build(helpers)?;
+    let tables = Tables::new(helpers, &facts, source, config.time_field.is_none());
+    let (columns, used) = (design.columns(), design.used_columns());
+    let outputs = definition
+        .outputs
+        .iter()
+        .map(|column| column.name.to_lowercase());
+    let sources = columns.iter().map(|column| &column.name);
+    let reserved = (outputs.filter(|name| ["change", "change_id"].contains(&name.as_str())))
+        .chain(sources.filter(|name| name.starts_with("_wr_")).cloned());
+    if let Some(name) = reserved.min() {
+        let error = Error::invalid(format!(
+            "a stream needs the name {} for a column of its own",
+            quote(&name)
+        ));
+        return Err(error.with_hint("Rename the field or the column."));
+    }
+    host.create_pending(&tables.triggers, &columns, &used)?;
+    host.create_helper(
+        &tables.changed,
+        &design.query(tables.pending(), &[CHANGE, TAG, host.row_id()])?,
+    )?;
+    let clock = design.clock()?;
+    (clock.iter()).try_for_each(|(query, _)| host.create_helper(&tables.clock, query))?;
+    make_alerts(host, config, &definition, &tables.alerts)?;
+    tables.create_segments(host, config)?;
+    definition.stream = Some(Facts {
+        source: (
+            Some(source.schema.clone()).filter(|schema| *schema != helpers.schema),
+            source.name.clone(),
+        ),
+        used,
+        clock: clock.map(|(_, columns)| columns),
+        settings: host.settings()?,
+        ..facts
+    });
+    host.create_ledger(&tables.ledger, source, &definition.to_json())?;
+    host.install(&tables.triggers)?;
+    Ok((Plan::new(definition, &helpers.schema)?, tables))
+}
+
+fn make_alerts(
+    host: &dyn Host,
+    config: &Config,
+    definition: &Definition,
+    name: &Name,
+) -> Result<()> {
+    let conditions: Vec<_> = config.alerts.iter().map(|alert| &alert.when).collect();
+    if conditions.is_empty() {
+        return Ok(());
+    }
+    let formula = Formula::new(host, &definition.outputs, &conditions, true)?;
+    let mut tests = Vec::new();
+    for when in conditions {
+        tests.push(format!(
+            "CASE WHEN {} THEN 1 ELSE 0 END",
+            bracketed(&when.text)
+        ));
+        (formula.type_of(&tests[tests.len() - 1])).map_err(|error| when.blame(error))?;
+    }
+    formula.create(name, &tests)
+}
+
+/// Takes in the rows that are already there.
+fn fill(host: &dyn Host, name: &Name, plan: Plan, tables: Tables) -> Result<()> {
+    let entry = Entry::named(host, name)?.ok_or_else(|| plan::corrupt("no ledger"))?;
+    as_owner(host, &entry, || {
+        // Writers are locked out by now, and all that they committed is to be seen.
+        host.pin(tables.source(), true)?;
+        let mut stream = Stream::new(host, plan, tables, Progress::default());
+        match stream.plan.time {
+            Some(_) => stream.take_in_source()?,
+            None => stream.let_rows_arrive()?,
+        };
+        host.unpin();
+        stream.advise_index()
+    })
+}
+
+impl Stream<'_> {
+    /// The rows that are there when an arrival-time stream is made arrive at that moment.
+    fn let_rows_arrive(&mut self) -> Result<i64> {
+        let (pending, source) = (self.tables.pending(), self.tables.source());
+        let columns = self
+            .host
+            .columns(pending)?
+            .into_iter()
+            .map(|column| column.name);
+        let columns = sql::list(
+            columns
+                .filter(|name| !name.starts_with("_wr_"))
+                .map(|name| quote(&name)),
+        );
+        let copy = format!(
+            "INSERT INTO {pending} ({CHANGE}, {TAG}, {columns}) SELECT {}, {}, {columns} FROM {source}",
+            change::INSERT,
+            self.now
+        );
+        self.host.execute(&copy, &[])?;
+        self.progress.fingerprint = self.fingerprint()?;
+        self.refresh(false)
+    }
+}

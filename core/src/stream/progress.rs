@@ -1,0 +1,145 @@
+//! How far a stream has got. It is stored in the ledger.
+
+use std::collections::BTreeSet;
+
+use super::spelling::Spelling;
+use crate::Result;
+use crate::codec::{Reader, Writer, damaged};
+use crate::config::BEFORE_ALL;
+use crate::engine::read_time;
+use crate::host::Class;
+use crate::plan::{FORMAT, check_format};
+
+/// The classes that the times of a source without a declared type can turn out to have.
+const TIME_CLASSES: [Class; 4] = [Class::Any, Class::Text, Class::Int, Class::Float];
+
+/// What had been logged by some time.
+#[derive(Clone, Copy, Debug)]
+pub struct Mark {
+    /// The times of the first and last refresh that it covers.
+    pub began: i64,
+    pub ended: i64,
+    pub next_change: i64,
+    pub next_event: i64,
+}
+
+#[derive(Clone, Debug)]
+pub struct Progress {
+    pub watermark: i64,
+    pub horizon: i64,
+    /// The greatest event time.
+    pub seen: i64,
+    pub refreshed_at: i64,
+    pub next_change: i64,
+    pub next_event: i64,
+    pub arrivals: i64,
+    pub time_class: Class,
+    pub fingerprint: Vec<u8>,
+    pub spelling: Spelling,
+    pub marks: Vec<Mark>,
+    /// The rows of the open windows that have been flushed and have not changed since.
+    pub flushed: BTreeSet<Vec<u8>>,
+}
+
+impl Default for Progress {
+    fn default() -> Self {
+        Self {
+            watermark: BEFORE_ALL,
+            horizon: BEFORE_ALL,
+            seen: BEFORE_ALL,
+            refreshed_at: BEFORE_ALL,
+            next_change: 1,
+            next_event: 1,
+            arrivals: 0,
+            time_class: Class::Any,
+            fingerprint: Vec::new(),
+            spelling: Spelling::default(),
+            marks: Vec::new(),
+            flushed: BTreeSet::new(),
+        }
+    }
+}
+
+/// Starts bytes that are to be stored.
+pub fn versioned() -> Writer {
+    let mut writer = Writer::new();
+    writer.unsigned(FORMAT.into());
+    writer
+}
+
+/// Ends them with a checksum.
+pub fn sealed(mut writer: Writer) -> Vec<u8> {
+    writer.raw(&crc32fast::hash(writer.as_bytes()).to_le_bytes());
+    writer.into_bytes()
+}
+
+/// What lies between the version and the checksum.
+pub fn unsealed(bytes: &[u8]) -> Result<Reader<'_>> {
+    let (contents, checksum) = bytes
+        .split_last_chunk()
+        .ok_or_else(|| damaged("cut short"))?;
+    if crc32fast::hash(contents) != u32::from_le_bytes(*checksum) {
+        return Err(damaged("a wrong checksum"));
+    }
+    let mut reader = Reader::new(contents);
+    check_format(reader.unsigned()? as i64).map(|()| reader)
+}
+
+/// A count that leaves room to go on counting.
+pub fn read_count(reader: &mut Reader) -> Result<i64> {
+    let count = Some(reader.signed()?).filter(|count| (0..1 << 62).contains(count));
+    count.ok_or_else(|| damaged("a count out of range"))
+}
+
+impl Progress {
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let mut writer = versioned();
+        let times = [self.watermark, self.horizon, self.seen, self.refreshed_at];
+        let counts = [self.next_change, self.next_event, self.arrivals];
+        times
+            .into_iter()
+            .chain(counts)
+            .for_each(|n| writer.signed(n));
+        let class = TIME_CLASSES
+            .iter()
+            .position(|class| *class == self.time_class);
+        writer.byte(class.unwrap_or(0) as u8);
+        writer.bytes(&self.fingerprint);
+        self.spelling.write(&mut writer);
+        writer.length(self.marks.len());
+        for mark in &self.marks {
+            let numbers = [mark.began, mark.ended, mark.next_change, mark.next_event];
+            numbers.into_iter().for_each(|n| writer.signed(n));
+        }
+        writer.length(self.flushed.len());
+        self.flushed.iter().for_each(|row| writer.bytes(row));
+        sealed(writer)
+    }
+
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        let reader = &mut unsealed(bytes)?;
+        let progress = Self {
+            watermark: read_time(reader)?,
+            horizon: read_time(reader)?,
+            seen: read_time(reader)?,
+            refreshed_at: read_time(reader)?,
+            next_change: read_count(reader)?,
+            next_event: read_count(reader)?,
+            arrivals: read_count(reader)?,
+            time_class: *(TIME_CLASSES.get(usize::from(reader.byte()?)))
+                .ok_or_else(|| damaged("an unknown kind of time"))?,
+            fingerprint: reader.bytes()?.to_vec(),
+            spelling: Spelling::read(reader)?,
+            marks: reader.list(|reader| {
+                Ok(Mark {
+                    began: read_count(reader)?,
+                    ended: read_count(reader)?,
+                    next_change: read_count(reader)?,
+                    next_event: read_count(reader)?,
+                })
+            })?,
+            flushed: reader.list(|reader| reader.bytes().map(<[u8]>::to_vec))?,
+        };
+        reader.finish().map(|()| progress)
+    }
+}

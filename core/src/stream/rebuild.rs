@@ -1,0 +1,257 @@
+//! `wr_rebuild`: computes a stream again from its source, perhaps by a new config.
+
+use serde_json::Value as Json;
+
+use super::check::Expected;
+use super::create::make_helpers;
+use super::progress::Progress;
+use super::publish::Publisher;
+use super::replay::Jobs;
+use super::runner::Runner;
+use super::tables::{Facts, Tables, wants_events};
+use super::{Stream, as_owner, check_source, commands, lock, read_progress};
+use crate::catalog::{self, Entry};
+use crate::config::{BEFORE_ALL, Config, EmptyWindows, Function, Window};
+use crate::define::check_length;
+use crate::host::Host;
+use crate::sql::quote;
+use crate::{Error, ErrorKind, Result, Value};
+
+/// The keys that change nothing in a checkpoint.
+const OUTWARD_KEYS: [&str; 10] = [
+    "description",
+    "emit_window",
+    "on_record_error",
+    "max_out_of_orderness",
+    "watermark_interval",
+    "allowed_lateness",
+    "keep_log",
+    "events",
+    "alerts",
+    "windows_to_remember",
+];
+/// The keys that say which partition and time a row has.
+const PLACING_KEYS: [&str; 4] = ["partition_by", "time_field", "time_format", "input_zone"];
+
+/// `wr_rebuild(name [, config])`. It gives the number of changes.
+///
+/// # Errors
+/// As for creating a stream, and if the config would need rows from before the horizon.
+pub fn rebuild(host: &dyn Host, arguments: &[Value]) -> Result<Value> {
+    let entry = commands::named(host, arguments)?;
+    let config = catalog::optional_text(arguments, 1);
+    // A new config's SQL is bound by the caller's settings, and the old one's by those it had.
+    let settings = config.as_ref().map(|_| host.settings()).transpose()?;
+    let mut caller = entry.clone();
+    if let Some(settings) = settings {
+        caller.stored["stream"]["settings"] = serde_json::json!(settings);
+    }
+    let rebuild = || {
+        as_owner(host, &caller, || {
+            rebuild_entry(host, &entry, config.as_deref())
+        })
+    };
+    host.atomic(rebuild).map(Value::Int)
+}
+
+fn rebuild_entry(host: &dyn Host, entry: &Entry, given: Option<&str>) -> Result<i64> {
+    lock(host, entry)?;
+    let (plan, tables) = (entry.plan()?, Tables::of(entry));
+    check_source(host, &tables)?;
+    host.claim_source(tables.source())?;
+    host.pin(tables.source(), true)?;
+    let config = given.map_or(Ok(plan.config.clone()), Config::parse)?;
+    if plan.time.is_none() || config.time_field.is_none() {
+        let error = Error::new(
+            ErrorKind::Unsupported,
+            "the source does not keep times of arrival",
+        );
+        return Err(error.with_hint("There is nothing to rebuild from. Create another stream."));
+    }
+    let progress = read_progress(host, &tables)?;
+    let mut old = Stream::new(host, plan, tables, progress);
+    let (is_same, has_past) = (
+        has_same_checkpoints(&old.plan.config, &config),
+        old.progress.horizon != BEFORE_ALL,
+    );
+    let mut jobs = Jobs::new();
+    if has_past {
+        old.reject_late_rows()?;
+        jobs = old.jobs_from_horizon()?;
+    }
+    if has_past && !is_same {
+        old.check_at_rest(&config, std::mem::take(&mut jobs))?;
+    }
+
+    old.tables.drop_helpers(host, &entry.stored["config"])?;
+    let facts = Facts {
+        has_events: old.facts().has_events || wants_events(&config),
+        ..old.facts()
+    };
+    let known = (given.is_none() || has_past).then_some(&old.plan.definition);
+    let (plan, tables) = make_helpers(host, &entry.source, &config, &entry.helpers, facts, known)?;
+    if wants_events(&config) && !old.facts().has_events {
+        check_length(host, &tables.events.name)?;
+        tables.create_events(host, &config)?;
+    }
+    let progress = match has_past || old.plan.config.json["time_field"] == config.json["time_field"]
+    {
+        true => old.progress.clone(),
+        false => Progress {
+            watermark: BEFORE_ALL,
+            seen: BEFORE_ALL,
+            time_class: crate::host::Class::Any,
+            ..old.progress.clone()
+        },
+    };
+    let mut new = Stream::new(host, plan, tables, progress);
+    let kept = new.take_over_table(&old)?;
+    new.progress.fingerprint = new.fingerprint()?;
+    let changes = new.publish(|stream, publisher| {
+        kept.into_iter().try_for_each(|row| publisher.insert(row))?;
+        let replayed = stream.replay_all(&jobs, true)?;
+        replayed.drain(stream, |key, _, segment| publisher.store(key, segment))?;
+        publisher.write()?;
+        stream.reconcile(publisher)
+    });
+    host.unpin();
+    changes
+}
+
+fn has_same_checkpoints(old: &Config, new: &Config) -> bool {
+    let inward = |config: &Config| {
+        let mut json = config.json.clone();
+        for key in OUTWARD_KEYS {
+            json[key] = Json::Null;
+        }
+        for field in json["fields"].as_array_mut().into_iter().flatten() {
+            field["title"] = Json::Null;
+        }
+        json
+    };
+    inward(old) == inward(new)
+}
+
+fn needs_the_past(why: &str) -> Error {
+    let message = format!("the new config would need rows from before the horizon: {why}");
+    Error::invalid(message)
+        .with_hint("Create another stream for it, and keep this one for the past.")
+}
+
+impl Stream<'_> {
+    /// The pending table is about to go, and with it the only sign of the rows that came too late.
+    fn reject_late_rows(&mut self) -> Result<()> {
+        if self.host.relation(&self.tables.changed)?.is_none() {
+            return Ok(());
+        }
+        self.host.check_helper(&self.tables.changed)?;
+        self.plan.config.on_record_error = crate::config::OnError::Discard;
+        let (mut log, mut progress) = (super::log::Log::new(self), self.progress.clone());
+        self.reject(&self.survey(true)?, &mut log)?;
+        log.finish(&mut progress)?;
+        self.progress = progress;
+        Ok(())
+    }
+
+    /// Fails unless a config can start afresh at the horizon, with no window across it.
+    fn check_at_rest(&self, new: &Config, jobs: Jobs) -> Result<()> {
+        let (old, horizon) = (&self.plan.config, self.progress.horizon);
+        let is_same = |key: &str| old.json[key] == new.json[key];
+        if let Some(key) = PLACING_KEYS.into_iter().find(|key| !is_same(key)) {
+            return Err(needs_the_past(&format!("\"{key}\" has changed")));
+        }
+        let looks_back = match &new.window {
+            Window::Time { empty, .. } if *empty != EmptyWindows::Never => true,
+            Window::Time { hops, .. } => hops.first_ending_after(horizon).start < horizon,
+            Window::Count { size, slide } if size != slide => true,
+            _ => !is_same("window") || !is_same("boundary_field"),
+        };
+        if looks_back
+            || new
+                .fields
+                .iter()
+                .any(|field| matches!(field.function, Function::Measure(_)))
+        {
+            return Err(needs_the_past(
+                "its windows or measures reach back across it",
+            ));
+        }
+        for job in jobs.into_values() {
+            Runner::new(self.host, &self.plan, job.from)?.finish(horizon, &mut |segment| {
+                self.each_window(&segment.into_windows(), |window| {
+                    match window.is_complete(horizon) {
+                        true => Ok(()),
+                        false => Err(needs_the_past("a window is open across it")),
+                    }
+                })
+            })?;
+        }
+        Ok(())
+    }
+
+    /// Makes the table and its log anew if the columns have changed, and gives the final rows.
+    fn take_over_table(&mut self, old: &Self) -> Result<Vec<Vec<Value>>> {
+        let (before, after) = (&old.plan.definition.outputs, &self.plan.definition.outputs);
+        if before == after && self.host.relation(&self.tables.output)?.is_some() {
+            return Ok(Vec::new());
+        }
+        let mut kept = Vec::new();
+        if self.progress.horizon != BEFORE_ALL && before != after {
+            if let Some(lost) = before.iter().find(|column| !after.contains(column)) {
+                return Err(needs_the_past(&format!(
+                    "it drops or changes the column {}",
+                    quote(&lost.name)
+                )));
+            }
+            let places: Vec<_> = (after
+                .iter()
+                .map(|new| before.iter().position(|old| old == new)))
+            .collect();
+            old.each_output_row(|row, is_final| {
+                let value = |place: &Option<usize>| place.map_or(Value::Null, |at| row[at].clone());
+                kept.extend(is_final.then(|| places.iter().map(value).collect()));
+            })?;
+        }
+        self.host.drop(&self.tables.output)?;
+        self.host.drop(&self.tables.changes)?;
+        self.progress.flushed.clear();
+        self.tables
+            .create_output(self.host, &self.plan)
+            .map(|()| kept)
+    }
+
+    /// Makes the table hold just what the segments say, whatever it held.
+    fn reconcile(&self, publisher: &mut Publisher) -> Result<()> {
+        let mut expected = Expected::new(self);
+        self.each_shown(publisher, |_, _, _, row| expected.add(row))?;
+        expected
+            .take_table()?
+            .iter()
+            .try_for_each(|row| publisher.retract(row))?;
+        self.each_shown(
+            publisher,
+            |publisher, partition, window, row| match expected.take(row)? {
+                true => publisher.replace(partition, None, Some(window)),
+                false => Ok(()),
+            },
+        )
+    }
+
+    fn each_shown(
+        &self,
+        publisher: &mut Publisher,
+        mut take: impl FnMut(&mut Publisher, &[Value], &crate::engine::Window, Vec<Value>) -> Result<()>,
+    ) -> Result<()> {
+        self.each_segment(
+            "since IS NOT NULL ORDER BY part, since",
+            &[],
+            |key, segment| {
+                let partition = self.partition_values(key)?;
+                self.each_window(&segment.into_windows(), |window| {
+                    let row = publisher.shown(&partition, &window, self.watermark())?;
+                    row.map_or(Ok(()), |row| take(publisher, &partition, &window, row))
+                })
+            },
+        )
+    }
+}

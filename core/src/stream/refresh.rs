@@ -1,0 +1,184 @@
+//! One refresh, from the pending rows to the new horizon.
+
+use super::Stream;
+use super::progress::Progress;
+use super::publish::Publisher;
+use super::replay::{Job, Jobs};
+use super::segment::{Key, Segment};
+use crate::config::{BEFORE_ALL, OnError};
+use crate::define::matching;
+use crate::sql::quote;
+use crate::{Error, ErrorKind, Result, Value};
+
+/// How many due segments are worked on at once.
+const DUE_AT_ONCE: usize = 4096;
+
+impl Stream<'_> {
+    /// Applies what is waiting. Gives the number of changes.
+    pub(super) fn refresh(&mut self, flushes: bool) -> Result<i64> {
+        let has_missed = self.mend_triggers()?;
+        self.publish(|stream, publisher| {
+            stream.apply_pending(has_missed, publisher)?;
+            stream.complete_due(publisher)?;
+            if flushes {
+                stream.flush(publisher)?;
+            }
+            Ok(())
+        })
+    }
+
+    /// Takes in the rows that the source has at creation.
+    pub(super) fn take_in_source(&mut self) -> Result<i64> {
+        self.progress.fingerprint = self.fingerprint()?;
+        self.publish(|stream, publisher| {
+            let replayed = stream.replay_all(&Jobs::new(), true)?;
+            if replayed.has_bad_rows && stream.plan.config.on_record_error == OnError::SendToError {
+                let rows = stream.source_rows();
+                rows.each_bad(|fault, _, record| {
+                    publisher.log.reject(fault.error.to_string(), record.json)
+                })?;
+            }
+            publisher.is_first = true;
+            publisher.commit(replayed)
+        })
+    }
+
+    /// Runs `body`, moves the horizon, and records how far the stream has got.
+    pub(super) fn publish(
+        &mut self,
+        body: impl FnOnce(&Stream, &mut Publisher) -> Result<()>,
+    ) -> Result<i64> {
+        let mut publisher = Publisher::new(self);
+        body(self, &mut publisher)?;
+        publisher.write()?;
+        let watermark = self.watermark();
+        let horizon = (self.plan.config.lateness.horizon(watermark)).max(self.least_horizon);
+        // No arrival is ever late, so all before the watermark is final.
+        let folded = if self.plan.time.is_some() {
+            horizon
+        } else {
+            watermark
+        };
+        if folded > self.progress.horizon {
+            self.move_horizon(folded, &mut publisher)?;
+            publisher.write()?;
+        }
+        let mut progress = Progress {
+            watermark,
+            horizon: horizon.max(self.progress.horizon),
+            seen: self.seen.get(),
+            refreshed_at: self.now,
+            arrivals: self.arrivals.get(),
+            time_class: self.plan.time_class.get(),
+            spelling: self.spelling.get(),
+            flushed: std::mem::take(&mut publisher.flushed),
+            ..self.progress.clone()
+        };
+        publisher.log.finish(&mut progress)?;
+        let update = format!("UPDATE {} SET progress = $1", self.tables.ledger);
+        self.host
+            .execute(&update, &[Value::Bytes(progress.to_bytes().into())])?;
+        let changes = progress.next_change - self.progress.next_change;
+        self.progress = progress;
+        Ok(changes)
+    }
+
+    pub(super) fn fingerprint(&self) -> Result<Vec<u8>> {
+        let text = self.host.fingerprint(&self.tables.triggers)?;
+        // Two checksums and the length, as one would match by chance too often over the years.
+        let reversed: Vec<_> = text.bytes().rev().collect();
+        let sums = [
+            crc32fast::hash(text.as_bytes()),
+            crc32fast::hash(&reversed),
+            text.len() as u32,
+        ];
+        Ok(sums.into_iter().flat_map(u32::to_le_bytes).collect())
+    }
+
+    /// Puts the triggers right if the source has changed under them, and says whether it has.
+    fn mend_triggers(&mut self) -> Result<bool> {
+        if self.fingerprint()? == self.progress.fingerprint {
+            return Ok(false);
+        }
+        let (host, source) = (self.host, self.tables.source());
+        let columns = [host.columns(source)?, host.hidden_columns(source)?].concat();
+        let names = columns.iter().map(|column| column.name.as_str());
+        if let Some(gone) = self
+            .facts()
+            .used
+            .iter()
+            .find(|name| matching(name, names.clone()).is_none())
+        {
+            let message = format!("its source no longer has the column {}", quote(gone));
+            let hint = "Give the column its name back, or call wr_rebuild with a new config.";
+            return Err(Error::new(ErrorKind::NoSuchColumn, message).with_hint(hint));
+        }
+        host.install(&self.tables.triggers)?;
+        host.pin(source, true)?;
+        self.progress.fingerprint = self.fingerprint()?;
+        Ok(self.plan.time.is_some())
+    }
+
+    fn apply_pending(&self, has_missed: bool, publisher: &mut Publisher) -> Result<()> {
+        let mut backlog = self.survey(has_missed)?;
+        self.reject(&backlog, &mut publisher.log)?;
+        if has_missed || backlog.is_reset {
+            publisher.commit(self.replay_all(&self.jobs_from_horizon()?, true)?)?;
+        } else {
+            self.correct(&mut backlog, publisher)?;
+            publisher.commit(self.run_appends(&backlog)?)?;
+        }
+        if !backlog.is_empty {
+            self.host
+                .execute(&format!("DELETE FROM {}", self.tables.pending()), &[])?;
+        }
+        publisher.write()
+    }
+
+    /// Publishes the windows that only the watermark has changed.
+    fn complete_due(&self, publisher: &mut Publisher) -> Result<()> {
+        let watermark = self.watermark();
+        let mut has_more = watermark > self.progress.watermark && watermark != BEFORE_ALL;
+        while has_more {
+            let mut due = Vec::<(Key, Segment)>::new();
+            let condition = format!("due <= $1 LIMIT {DUE_AT_ONCE}");
+            self.each_segment(&condition, &[watermark.into()], |key, segment| {
+                due.push((key.into(), segment));
+                Ok(())
+            })?;
+            has_more = due.len() == DUE_AT_ONCE;
+            due.sort_by(|a, b| (&a.0, a.1.since).cmp(&(&b.0, b.1.since)));
+            let mut heads = Jobs::new();
+            for (key, segment) in due {
+                if segment.head.is_some() {
+                    heads.insert(key, Job::to_the_end(segment));
+                    continue;
+                }
+                let partition = self.partition_values(&key)?;
+                self.forget_segments(&key, &(segment.since..segment.since + 1))?;
+                publisher.store_and(&key, segment, |publisher, window| {
+                    publisher.replace(&partition, Some(&window), Some(&window))
+                })?;
+            }
+            publisher.commit(self.run_jobs(&heads, &mut |_| Ok(()))?)?;
+            publisher.write()?;
+        }
+        Ok(())
+    }
+
+    fn flush(&self, publisher: &mut Publisher) -> Result<()> {
+        self.each_segment(
+            "open_windows > 0 ORDER BY part, since",
+            &[],
+            |key, segment| {
+                let partition = self.partition_values(key)?;
+                self.each_window(&segment.into_windows(), |window| {
+                    match window.is_complete(self.watermark()) {
+                        true => Ok(()),
+                        false => publisher.flush(&partition, &window),
+                    }
+                })
+            },
+        )
+    }
+}

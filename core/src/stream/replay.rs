@@ -1,0 +1,229 @@
+//! Runs partitions from their checkpoints over rows of the source, or of the pending table.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use foldhash::{HashMap, HashSet};
+
+use super::runner::Runner;
+use super::segment::{Key, Segment};
+use super::spelling::Spelling;
+use super::{Stream, damaged_stream};
+use crate::Result;
+use crate::config::BEFORE_ALL;
+use crate::plan::Row;
+use crate::scan::{self, Consumer, Query, Sorter, Take};
+use crate::sql::quote;
+
+/// No time is this late, so it ends the range of a job that goes on to the partition's head.
+pub const THE_END: i64 = i64::MAX;
+
+/// A partition to run.
+#[derive(Clone, Debug)]
+pub struct Job {
+    pub from: Segment,
+    pub until: i64,
+}
+
+impl Job {
+    pub fn to_the_end(from: Segment) -> Self {
+        let until = THE_END;
+        Self { from, until }
+    }
+}
+
+pub type Jobs = BTreeMap<Key, Job>;
+
+/// The segments that jobs made.
+#[derive(Default)]
+pub struct Replayed {
+    /// Each partition with the range that it was run over.
+    partitions: Vec<(Key, Range<i64>)>,
+    segments: Sorter,
+    /// For each job that stopped early, its last state and how many windows it closed.
+    pub stops: HashMap<Key, (Vec<u8>, usize)>,
+    /// Whether the source had bad rows.
+    pub has_bad_rows: bool,
+}
+
+impl Replayed {
+    /// Gives each partition's segments in order. The first of each comes with the partition's range.
+    pub fn drain(
+        self,
+        stream: &Stream,
+        mut take: impl FnMut(&[u8], Option<&Range<i64>>, Segment) -> Result<()>,
+    ) -> Result<()> {
+        let mut current = None;
+        self.segments.drain(stream.host, |(number, _), bytes| {
+            let (key, range) = &self.partitions[number as usize];
+            let is_first = current.replace(number) != Some(number);
+            take(key, is_first.then_some(range), Segment::from_bytes(bytes)?)
+        })
+    }
+}
+
+struct Runners<'a> {
+    stream: &'a Stream<'a>,
+    jobs: &'a Jobs,
+    replayed: Replayed,
+}
+
+impl Runners<'_> {
+    fn store(&mut self, number: u32) -> impl FnMut(Segment) -> Result<()> {
+        let (host, segments) = (self.stream.host, &mut self.replayed.segments);
+        move |segment| segments.push(host, (number, segment.since), &segment.to_bytes())
+    }
+}
+
+impl<'a> Consumer for Runners<'a> {
+    type Partition = (u32, Runner<'a>);
+
+    fn begin(&mut self, key: &[u8]) -> Result<Self::Partition> {
+        let job = self.jobs.get(key).cloned();
+        let Job { from, until } = job.unwrap_or_else(|| Job::to_the_end(Segment::default()));
+        let number = self.replayed.partitions.len() as u32;
+        self.replayed
+            .partitions
+            .push((key.into(), from.since..until));
+        let runner = Runner::new(self.stream.host, &self.stream.plan, from);
+        Ok((number, runner.map_err(damaged_stream)?))
+    }
+
+    #[inline]
+    fn push(&mut self, (number, runner): &mut Self::Partition, row: &mut Row) -> Result<bool> {
+        runner.push(row, &mut self.store(*number))
+    }
+
+    fn finish(&mut self, (number, mut runner): Self::Partition) -> Result<()> {
+        let (key, range) = self.replayed.partitions[number as usize].clone();
+        if range.end == THE_END {
+            return runner.finish(self.stream.watermark(), &mut self.store(number));
+        }
+        let state = runner.stop(&mut self.store(number))?;
+        self.replayed.stops.insert(key, (state, runner.closed));
+        Ok(())
+    }
+
+    fn restart(&mut self) -> Result<()> {
+        self.replayed = Replayed::default();
+        Ok(())
+    }
+}
+
+impl Stream<'_> {
+    /// Runs the jobs over the rows from `feed`. A partition without a job is a new one.
+    pub(super) fn run_jobs(
+        &self,
+        jobs: &Jobs,
+        feed: &mut dyn FnMut(Take) -> Result<()>,
+    ) -> Result<Replayed> {
+        let replayed = Replayed::default();
+        let mut runners = Runners {
+            stream: self,
+            jobs,
+            replayed,
+        };
+        scan::scan(self.host, &self.plan, feed, &mut runners)?;
+        let begun: HashSet<_> = runners
+            .replayed
+            .partitions
+            .iter()
+            .map(|(key, _)| key)
+            .collect();
+        let without_rows: Vec<_> = jobs.keys().filter(|key| !begun.contains(key)).collect();
+        for key in without_rows {
+            self.host.poll()?;
+            let partition = runners.begin(key)?;
+            runners.finish(partition)?;
+        }
+        Ok(runners.replayed)
+    }
+
+    /// Runs the jobs over the source, in one query.
+    pub(super) fn replay(&self, jobs: &Jobs) -> Result<Replayed> {
+        let range = |job: &Job| job.from.since.max(self.progress.horizon)..job.until;
+        let ranges: HashMap<_, _> = jobs
+            .iter()
+            .map(|(key, job)| (&key[..], range(job)))
+            .collect();
+        let whole =
+            (ranges.values().cloned()).reduce(|a, b| a.start.min(b.start)..a.end.max(b.end));
+        let (Some(whole), Some(time)) = (whole, self.plan.time_input()) else {
+            return Ok(Replayed::default());
+        };
+        let (mut query, spelling) = (self.source_rows(), self.spelling.get());
+        if let (Some((key, _)), 1) = (jobs.first_key_value(), jobs.len()) {
+            let values = self.plan.partition_values(self.host.reader(key))?;
+            spelling.match_partition(self.host, &self.plan, values, &mut query.conditions);
+        }
+        spelling.bound_time(
+            self.host,
+            &self.plan,
+            &quote(&time.selected),
+            &whole,
+            &mut query.conditions,
+        );
+        self.run_jobs(jobs, &mut |take| {
+            let take = &mut |key: &[u8], row: &mut Row| match ranges
+                .get(key)
+                .is_some_and(|range| range.contains(&row.time))
+            {
+                true => take(key, row),
+                false => Ok(true),
+            };
+            query.feed(self.progress.horizon, |_| (), take).map(drop)
+        })
+    }
+
+    /// Runs every partition from the horizon over the whole source, which may hold rows that no
+    /// trigger saw. With `moves_watermark`, they count as seen.
+    pub(super) fn replay_all(&self, jobs: &Jobs, moves_watermark: bool) -> Result<Replayed> {
+        let (query, horizon) = (self.source_rows(), self.progress.horizon);
+        let notes_spelling = Spelling::matters(self.host, &self.plan);
+        let mut has_bad_rows = false;
+        let replayed = self.run_jobs(jobs, &mut |take| {
+            let (mut spelling, mut seen) = (Spelling::default(), BEFORE_ALL);
+            let peek = |row: &Row| {
+                if notes_spelling {
+                    spelling.see(&self.plan, row);
+                }
+            };
+            has_bad_rows = query.feed(horizon, peek, &mut |key, row| {
+                if moves_watermark && !row.only_flags {
+                    seen = seen.max(row.time);
+                }
+                if row.time < horizon {
+                    Ok(true)
+                } else {
+                    take(key, row)
+                }
+            })?;
+            self.spelling.set(spelling);
+            self.see(seen);
+            Ok(())
+        })?;
+        Ok(Replayed {
+            has_bad_rows,
+            ..replayed
+        })
+    }
+
+    /// A job for each partition that has been seen, from its checkpoint at the horizon.
+    pub(super) fn jobs_from_horizon(&self) -> Result<Jobs> {
+        let mut jobs = Jobs::new();
+        let horizon = [self.progress.horizon.into()];
+        self.each_segment(
+            "since <= $1 ORDER BY part, since",
+            &horizon,
+            |key, segment| {
+                jobs.insert(key.into(), Job::to_the_end(segment.emptied()));
+                Ok(())
+            },
+        )?;
+        Ok(jobs)
+    }
+
+    pub(super) fn source_rows(&self) -> Query<'_> {
+        Query::all(self.host, &self.plan, self.plan.helpers.rows())
+    }
+}

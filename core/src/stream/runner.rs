@@ -1,0 +1,172 @@
+//! Runs the engine over one partition's rows, and cuts its history into segments on the way.
+
+use super::segment::{Head, Segment};
+use crate::Result;
+use crate::codec::Writer;
+use crate::config::{self, BEFORE_ALL, EmptyWindows};
+use crate::engine::{Partition, Run, Window};
+use crate::host::Host;
+use crate::plan::{Plan, Row};
+use crate::time::Grid;
+
+/// A segment ends once it weighs this much and a window has just closed: the state is then small,
+/// and a correction's state soon meets the old one.
+const LEAST_WEIGHT: i64 = 256;
+/// Within a long window it ends at this weight, so that a late row costs no more than its lateness.
+const MOST_WEIGHT: i64 = 2048;
+/// A checkpoint may take this much for each row of its segment, however large the state.
+const BYTES_FOR_A_ROW: i64 = 4;
+/// An idle partition's empty windows stay in its tail, which each refresh makes anew, up to twice this.
+const EMPTY_WINDOWS_IN_A_TAIL: i64 = 128;
+
+pub type Store<'a> = &'a mut dyn FnMut(Segment) -> Result<()>;
+
+pub struct Runner<'a> {
+    host: &'a dyn Host,
+    plan: &'a Plan,
+    partition: Partition,
+    segment: Segment,
+    has_closed: bool,
+    /// The size of the latest checkpoint that was made or tried.
+    state_size: i64,
+    /// How many windows have closed.
+    pub closed: usize,
+}
+
+/// The grid of a config whose empty windows go on to the watermark.
+pub fn until_now(plan: &Plan) -> Option<&Grid> {
+    match &plan.config.window {
+        config::Window::Time {
+            hops,
+            empty: EmptyWindows::UntilNow,
+            ..
+        } => Some(hops.starts()),
+        _ => None,
+    }
+}
+
+fn append(window: &Window, bytes: &mut Vec<u8>) {
+    let mut writer = Writer::after(std::mem::take(bytes));
+    window.write(&mut writer);
+    *bytes = writer.into_bytes();
+}
+
+impl<'a> Runner<'a> {
+    /// Goes on from the end of a head, or from the start of a segment without rows.
+    pub fn new(host: &'a dyn Host, plan: &'a Plan, mut segment: Segment) -> Result<Self> {
+        let head = segment.head.take();
+        let state = head
+            .as_ref()
+            .map_or(&segment.checkpoint, |head| &head.state);
+        Ok(Self {
+            host,
+            plan,
+            partition: Partition::restore(host, plan, state)?,
+            has_closed: head.as_ref().is_some_and(|head| head.has_closed),
+            state_size: state.len() as i64,
+            segment,
+            closed: 0,
+        })
+    }
+
+    /// The time of the partition's latest row.
+    pub fn latest(&self) -> i64 {
+        self.partition.latest()
+    }
+
+    /// Whether a row can be added without going back.
+    pub fn can_take(&self, row: &Row) -> bool {
+        row.time >= self.segment.since && self.partition.place(self.plan, row).is_ge()
+    }
+
+    #[inline]
+    fn run<T>(&mut self, body: impl FnOnce(&mut Partition, &mut Run) -> Result<T>) -> Result<T> {
+        let (host, plan) = (self.host, self.plan);
+        let emit = &mut |window: Window| {
+            append(&window, &mut self.segment.windows);
+            self.segment.weight += 1;
+            self.closed += 1;
+            self.has_closed = true;
+            Ok(())
+        };
+        body(&mut self.partition, &mut Run { host, plan, emit })
+    }
+
+    /// Takes the next row, or gives `false` if it is out of order.
+    #[inline]
+    pub fn push(&mut self, row: &mut Row, store: Store) -> Result<bool> {
+        if row.time > self.latest() {
+            if self.segment.weight >= LEAST_WEIGHT {
+                self.cut_if_due(store)?;
+            }
+            self.has_closed = false;
+        }
+        self.segment.first_row.get_or_insert(row.time);
+        self.segment.weight += 1;
+        self.run(|partition, run| partition.push(run, row))
+    }
+
+    fn cut_if_due(&mut self, store: Store) -> Result<()> {
+        self.run(Partition::settle)?;
+        let weight = self.segment.weight;
+        if (!self.has_closed && weight < MOST_WEIGHT) || weight * BYTES_FOR_A_ROW < self.state_size
+        {
+            return Ok(());
+        }
+        let checkpoint = self.partition.checkpoint();
+        self.state_size = checkpoint.len() as i64;
+        match weight * BYTES_FOR_A_ROW >= self.state_size {
+            true => self.cut(Segment::at(self.latest() + 1, checkpoint), store),
+            // Wait for twice the size, or a growing state would be written again at each row.
+            false => Ok(self.state_size *= 2),
+        }
+    }
+
+    fn cut(&mut self, next: Segment, store: Store) -> Result<()> {
+        store(std::mem::replace(&mut self.segment, next))
+    }
+
+    /// Ends where another segment starts, and gives the state there.
+    pub fn stop(&mut self, store: Store) -> Result<Vec<u8>> {
+        self.run(Partition::settle)?;
+        self.cut(Segment::default(), store)?;
+        Ok(self.partition.checkpoint())
+    }
+
+    /// Ends with the partition's head.
+    pub fn finish(mut self, watermark: i64, store: Store) -> Result<()> {
+        if let Some(grid) = until_now(self.plan).filter(|_| self.latest() != BEFORE_ALL) {
+            let tail = grid
+                .size()
+                .mean_micros()
+                .saturating_mul(EMPTY_WINDOWS_IN_A_TAIL);
+            let settled = watermark.saturating_sub(tail);
+            if settled.saturating_sub(tail) > self.latest().max(self.segment.since) {
+                self.run(|partition, run| partition.advance(run, settled))?;
+                // So that the horizon finds and removes it.
+                self.segment.first_row.get_or_insert(settled - 1);
+                self.cut(Segment::at(settled, self.partition.checkpoint()), store)?;
+            }
+        }
+        let Self {
+            host,
+            plan,
+            partition,
+            mut segment,
+            has_closed,
+            ..
+        } = self;
+        let (state, mut tail) = (partition.checkpoint(), Vec::new());
+        let emit = &mut |window: Window| {
+            append(&window, &mut tail);
+            Ok(())
+        };
+        partition.finish(&mut Run { host, plan, emit }, watermark)?;
+        segment.head = Some(Head {
+            state,
+            has_closed,
+            tail,
+        });
+        store(segment)
+    }
+}

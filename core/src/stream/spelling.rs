@@ -1,0 +1,232 @@
+//! Finds a partition's rows of some time through an index, also where times or keys are text.
+//!
+//! Text sorts by its characters, not by what it means. So a stream notes how its rows spell things,
+//! and widens each condition until no spelling that it has seen can fall outside it.
+
+use std::ops::Range;
+
+use crate::codec::{Reader, Writer};
+use crate::config::BEFORE_ALL;
+use crate::engine::read_time;
+use crate::host::{Class, Host};
+use crate::plan::{Input, Plan, Reading, Row};
+use crate::sql::{Conditions, quote};
+use crate::time::{DAY, MINUTE, TimeKind, TimeReader, Zone};
+use crate::{Result, Value};
+
+/// The length of `YYYY-MM-DD HH:MM`, by which text times are looked up.
+const MINUTES: usize = 16;
+const SEPARATOR: usize = 10;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Spelling {
+    numbers: bool,
+    spaces: bool,
+    tees: bool,
+    /// Whether a time was text that does not sort, and whether a key was not its number's digits.
+    odd_times: bool,
+    odd_keys: bool,
+    /// The least and greatest that a text's clock was ahead of UTC, once there has been one.
+    offsets: Option<(i64, i64)>,
+}
+
+impl Spelling {
+    /// Whether a row can tell anything.
+    pub fn matters(host: &dyn Host, plan: &Plan) -> bool {
+        let mut cells = plan.time.iter().chain(&plan.partition);
+        let is_loose = |input: &Input| {
+            input.is_converted() || plan.time_input() == Some(input) && input.stored.may_be_text()
+        };
+        host.is_dynamically_typed() || cells.any(|cell| plan.input_of(*cell).is_some_and(is_loose))
+    }
+
+    /// Notes a row as it is stored.
+    #[inline]
+    pub fn see(&mut self, plan: &Plan, row: &Row) {
+        for cell in &plan.partition {
+            if let (Reading::Number | Reading::Float, Value::Text(text)) =
+                (plan.cells[*cell].reading, &row.cells[*cell])
+            {
+                let is_plain = matches!(text.as_bytes(), [b'0'] | [b'1'..=b'9', ..])
+                    && text.len() < 16
+                    && text.bytes().all(|byte| byte.is_ascii_digit());
+                self.odd_keys |= !is_plain;
+            }
+        }
+        match plan.time.map(|cell| &row.cells[cell]) {
+            Some(Value::Text(text)) if !self.odd_times => self.see_text(plan, text),
+            Some(Value::Int(_) | Value::Float(_)) => self.numbers = true,
+            _ => {}
+        }
+    }
+
+    fn see_text(&mut self, plan: &Plan, text: &str) {
+        let times = &plan.config.times;
+        let (is_sortable, has_offset) = match text.as_bytes() {
+            [
+                _,
+                _,
+                _,
+                _,
+                b'-',
+                _,
+                b'0'..=b'9',
+                b'-',
+                _,
+                b'0'..=b'9',
+                b' ' | b'T',
+                b'0'..=b'9',
+                _,
+                b':',
+                _,
+                b'0'..=b'9',
+                rest @ ..,
+            ] => (true, rest.iter().any(|byte| matches!(byte, b'+' | b'-'))),
+            _ => (false, false),
+        };
+        let offset = match is_sortable && !has_offset && plan.reads_iso_in_utc {
+            true => Some(0),
+            false => {
+                let Ok(Some(time)) = times.read_text(text) else {
+                    return;
+                };
+                let shown = (text.get(..MINUTES).filter(|_| is_sortable))
+                    .and_then(|minutes| TimeReader::default().read_text(minutes).ok().flatten());
+                shown.map(|shown| shown.instant - time.instant.div_euclid(MINUTE) * MINUTE)
+            }
+        };
+        let Some(offset) = offset else {
+            return self.odd_times = true;
+        };
+        let (least, greatest) = self.offsets.unwrap_or((offset, offset));
+        self.offsets = Some((least.min(offset), greatest.max(offset)));
+        match text.as_bytes()[SEPARATOR] {
+            b' ' => self.spaces = true,
+            _ => self.tees = true,
+        }
+    }
+
+    /// Whether [`Spelling::bound_time`] can narrow a query.
+    pub fn can_bound_time(&self) -> bool {
+        !(self.odd_times || self.numbers && self.offsets.is_some())
+    }
+
+    /// Adds conditions on a time column that all rows in `range` meet.
+    pub fn bound_time(
+        &self,
+        host: &dyn Host,
+        plan: &Plan,
+        column: &str,
+        range: &Range<i64>,
+        conditions: &mut Conditions,
+    ) {
+        for (time, is_upper) in [(range.start, false), (range.end, true)] {
+            let is_bounded = time != BEFORE_ALL && time != i64::MAX && self.can_bound_time();
+            if let Some(bound) = is_bounded
+                .then(|| self.bound(plan, time, is_upper))
+                .flatten()
+            {
+                let sign = if is_upper { "<=" } else { ">=" };
+                let class = host.type_name(Class::of(&bound));
+                conditions.add_with(bound, |bound| {
+                    format!("{column} {sign} CAST({bound} AS {class})")
+                });
+            }
+        }
+    }
+
+    fn bound(&self, plan: &Plan, time: i64, is_upper: bool) -> Option<Value> {
+        let (times, zone): (_, Zone) = (&plan.config.times, plan.config.times.zone());
+        match (self.offsets, plan.time_input()?.stored) {
+            (Some((least, greatest)), _) => {
+                let (shown, is_tee) = match is_upper {
+                    true => (time + greatest + 2 * MINUTE, self.tees),
+                    false => (time + least - MINUTE, !self.spaces),
+                };
+                let text = TimeReader::default().write(shown, TimeKind::Text).ok()?;
+                let minutes = &text.as_text()?[..MINUTES];
+                Some(minutes.replace(' ', if is_tee { "T" } else { " " }).into())
+            }
+            (_, Class::Instant) => Some(Value::Instant(time)),
+            // The clock may have been put back.
+            (_, Class::Timestamp | Class::Date) if is_upper => Some(Value::Timestamp(
+                zone.local(time).max(zone.local(time - DAY) + DAY),
+            )),
+            (_, Class::Timestamp | Class::Date) => Some(Value::Timestamp(zone.local(time))),
+            (_, stored) if stored.is_number() || self.numbers => {
+                let number = times.write(time, TimeKind::Float).ok()?.as_float()?;
+                let slack = 1.0 + number.abs() * f64::EPSILON * 4.0;
+                Some(Value::Int(
+                    (if is_upper {
+                        number + slack + 1.0
+                    } else {
+                        number - slack - 1.0
+                    }) as i64,
+                ))
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether [`Spelling::match_partition`] can narrow a query.
+    pub fn can_match_partition(&self) -> bool {
+        !self.odd_keys
+    }
+
+    /// Adds conditions that all rows of a partition meet.
+    pub fn match_partition(
+        &self,
+        host: &dyn Host,
+        plan: &Plan,
+        values: Vec<Value>,
+        conditions: &mut Conditions,
+    ) {
+        let inputs = plan
+            .partition
+            .iter()
+            .filter_map(|cell| plan.input_of(*cell));
+        for (input, value) in inputs.zip(values).filter(|_| self.can_match_partition()) {
+            let column = quote(&input.selected);
+            match value {
+                Value::Null if input.stored.may_be_text() => {
+                    conditions.add(format!("({column} IS NULL OR {column} = '')"));
+                }
+                Value::Null => conditions.add(format!("{column} IS NULL")),
+                _ if input.is_converted() && input.stored == Class::Text => {
+                    conditions.add_among(&column, &[value.to_string().into()]);
+                }
+                _ if host.is_dynamically_typed() && input.column.class.is_number() => {
+                    conditions.add_among(&column, &[value.to_string().into(), value]);
+                }
+                _ => conditions.add_among(&column, &[value]),
+            }
+        }
+    }
+
+    pub fn write(&self, writer: &mut Writer) {
+        let flags = [
+            self.numbers,
+            self.spaces,
+            self.tees,
+            self.odd_times,
+            self.odd_keys,
+        ];
+        flags.into_iter().for_each(|flag| writer.flag(flag));
+        let offsets = self.offsets.unwrap_or((BEFORE_ALL, BEFORE_ALL));
+        <[i64; 2]>::from(offsets)
+            .into_iter()
+            .for_each(|offset| writer.signed(offset));
+    }
+
+    pub fn read(reader: &mut Reader) -> Result<Self> {
+        Ok(Self {
+            numbers: reader.flag()?,
+            spaces: reader.flag()?,
+            tees: reader.flag()?,
+            odd_times: reader.flag()?,
+            odd_keys: reader.flag()?,
+            offsets: Some((read_time(reader)?, read_time(reader)?))
+                .filter(|(least, greatest)| *least != BEFORE_ALL && *greatest != BEFORE_ALL),
+        })
+    }
+}

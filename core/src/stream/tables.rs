@@ -1,0 +1,185 @@
+//! The tables and triggers that a stream is made of.
+
+use serde::{Deserialize, Serialize};
+
+use crate::Result;
+use crate::catalog::Entry;
+use crate::config::Config;
+use crate::define;
+use crate::host::{Class, Column, Host, Triggers};
+use crate::plan::{Helpers, Plan, Slot};
+use crate::sql::{self, Name, quote};
+use crate::view::{self, REJECTS};
+
+pub const CHANGES: &str = "_changes";
+pub const EVENTS: &str = "_events";
+/// The role of the ledger among a stream's helpers.
+pub const LEDGER: &str = "stream";
+
+/// What a stream's definition has beyond a view's.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Facts {
+    /// The name of its table, which lies beside the helpers.
+    pub name: String,
+    /// The source's name at creation, with its schema if that is another.
+    pub source: (Option<String>, String),
+    pub triggers: String,
+    pub has_events: bool,
+    /// The source's columns that the config reads.
+    pub used: Vec<String>,
+    /// The columns that a computed time follows from.
+    pub clock: Option<Vec<String>>,
+    /// The creator's settings, under which the config's SQL always runs.
+    pub settings: Vec<(String, String)>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Tables {
+    pub output: Name,
+    pub changes: Name,
+    pub rejects: Name,
+    pub events: Name,
+    pub ledger: Name,
+    pub segments: Name,
+    /// The helper view over the pending table.
+    pub changed: Name,
+    /// The helper view that tests the alerts.
+    pub alerts: Name,
+    /// The helper view of every row's computed time.
+    pub clock: Name,
+    pub triggers: Triggers,
+    helpers: Helpers,
+}
+
+/// The start of the names of a stream's triggers, from its stored definition.
+pub fn trigger_name(definition: &str) -> String {
+    let stored: serde_json::Value = serde_json::from_str(definition).unwrap_or_default();
+    stored["stream"]["triggers"]
+        .as_str()
+        .unwrap_or_default()
+        .to_owned()
+}
+
+pub fn wants_events(config: &Config) -> bool {
+    config.events.is_some() || !config.alerts.is_empty()
+}
+
+/// The output columns by which a window's row is found.
+pub fn key_columns(plan: &Plan) -> Vec<usize> {
+    let partition = (0..plan.partition.len()).filter_map(|at| plan.column_of(Slot::Partition(at)));
+    (partition.chain(plan.column_of(Slot::Start).or(plan.column_of(Slot::End)))).collect()
+}
+
+impl Tables {
+    pub fn new(helpers: &Helpers, facts: &Facts, source: &Name, stamps_arrival: bool) -> Self {
+        let ledger = helpers.named(LEDGER);
+        let output = ledger.beside(&facts.name);
+        Self {
+            changes: output.with_suffix(CHANGES),
+            rejects: output.with_suffix(REJECTS),
+            events: output.with_suffix(EVENTS),
+            output,
+            ledger,
+            segments: helpers.named("segments"),
+            changed: helpers.named("changed"),
+            alerts: helpers.named("alerts"),
+            clock: helpers.named("clock"),
+            triggers: Triggers {
+                name: facts.triggers.clone(),
+                source: source.clone(),
+                pending: helpers.named("pending"),
+                stamps_arrival,
+            },
+            helpers: helpers.clone(),
+        }
+    }
+
+    pub fn of(entry: &Entry) -> Self {
+        let stamps_arrival = entry.stored["config"]
+            .get("time_field")
+            .is_some_and(|t| t.is_null());
+        Self::new(
+            &entry.helpers,
+            &entry.facts(),
+            &entry.source,
+            stamps_arrival,
+        )
+    }
+
+    pub fn source(&self) -> &Name {
+        &self.triggers.source
+    }
+
+    pub fn pending(&self) -> &Name {
+        &self.triggers.pending
+    }
+
+    /// Makes the table of windows and its log.
+    pub fn create_output(&self, host: &dyn Host, plan: &Plan) -> Result<()> {
+        let outputs = &plan.definition.outputs;
+        let columns = sql::list(outputs.iter().map(Column::declaration));
+        host.create_table(&self.output, &columns)?;
+        let key: Vec<_> = key_columns(plan)
+            .into_iter()
+            .map(|at| quote(&outputs[at].name))
+            .collect();
+        if !key.is_empty() {
+            let index = self.helpers.named("starts");
+            host.create_index(&index, &self.output, &format!("({})", sql::list(key)))?;
+        }
+        let integer = host.type_name(Class::Int);
+        let log = format!("change_id {integer} PRIMARY KEY, change integer NOT NULL, {columns}");
+        host.create_table(&self.changes, &log)
+    }
+
+    pub fn create_rejects(&self, host: &dyn Host) -> Result<()> {
+        let mut columns = view::reject_columns(host);
+        columns.push(Column::new(host, "rejected_at", Class::Instant));
+        host.create_table(
+            &self.rejects,
+            &sql::list(columns.iter().map(Column::declaration)),
+        )
+    }
+
+    pub fn create_events(&self, host: &dyn Host, config: &Config) -> Result<()> {
+        let is_text = config.events.is_none_or(|events| events.text);
+        let body = host.type_name(if is_text { Class::Text } else { Class::Json });
+        let integer = host.type_name(Class::Int);
+        let columns = format!(
+            "event_id {integer} PRIMARY KEY, type text NOT NULL, version integer NOT NULL, \
+             creation_timestamp {integer} NOT NULL, body {body} NOT NULL"
+        );
+        host.create_table(&self.events, &columns)
+    }
+
+    pub fn create_segments(&self, host: &dyn Host, config: &Config) -> Result<()> {
+        let (bytes, integer) = (host.type_name(Class::Bytes), host.type_name(Class::Int));
+        let columns = format!(
+            "part {bytes} NOT NULL, since {integer} NOT NULL, first_row {integer}, due {integer}, \
+             open_windows {integer} NOT NULL, body {bytes} NOT NULL, PRIMARY KEY (part, since)"
+        );
+        host.create_table(&self.segments, &columns)?;
+        let index = |column| {
+            let columns = format!("({column}) WHERE {column} IS NOT NULL");
+            host.create_index(&self.helpers.named(column), &self.segments, &columns)
+        };
+        index("due")?;
+        match config.lateness.moves_horizon() {
+            true => index("first_row"),
+            false => Ok(()),
+        }
+    }
+
+    /// Removes all but the tables that users read.
+    pub fn drop_helpers(&self, host: &dyn Host, config: &serde_json::Value) -> Result<()> {
+        host.uninstall(&self.triggers)?;
+        define::drop_helpers(host, &self.helpers, config)?;
+        let views = [&self.changed, &self.alerts, &self.clock];
+        let tables = [self.pending(), &self.segments, &self.ledger];
+        views
+            .into_iter()
+            .chain(tables)
+            .try_for_each(|name| host.drop(name))
+    }
+}

@@ -1,0 +1,374 @@
+//! Streams in PostgreSQL: triggers, snapshots and owners.
+
+use std::ffi::CStr;
+use std::ptr::null_mut;
+
+use pgrx::pg_sys::{self, Oid};
+use windrow_core::host::{
+    CHANGE, Capture, Catalog, Column, Dialect, Host, StoredStream, TAG, Triggers,
+};
+use windrow_core::sql::{self, Name, quote};
+use windrow_core::{Error, ErrorKind, Result, Value};
+
+use super::catalog::oid_of;
+use super::settings::Settings;
+use super::statement::connected;
+use super::{Postgres, determinism, ledger};
+use crate::text;
+
+/// The settings that a stream keeps from its creation.
+const KEPT_SETTINGS: [&CStr; 6] = [
+    c"search_path",
+    c"TimeZone",
+    c"DateStyle",
+    c"IntervalStyle",
+    c"bytea_output",
+    c"lc_numeric",
+];
+
+/// A table with all its partitions and children, as `tree`. `$1` is the table.
+const TREE: &str = "WITH RECURSIVE tree(relation) AS (SELECT $1::text::regclass::oid UNION \
+     SELECT inhrelid FROM pg_catalog.pg_inherits JOIN tree ON inhparent = relation)";
+
+fn truncate_trigger(triggers: &Triggers) -> String {
+    format!("{}_t", triggers.name)
+}
+
+impl Postgres {
+    /// The rows of a query on the `tree` of a stream's source. `$2` is the name of its row trigger.
+    fn over_tree(&self, triggers: &Triggers, query: &str) -> Result<Vec<Vec<Value>>> {
+        let parameters = [
+            triggers.source.to_string().into(),
+            triggers.name.as_str().into(),
+        ];
+        self.host().rows(&format!("{TREE} {query}"), &parameters)
+    }
+
+    fn check_followable(&self, source: &Name) -> Result<()> {
+        let query = format!(
+            "{TREE} SELECT bool_or(relrowsecurity), bool_or(relkind = 'f'), bool_or(relpersistence = 't') \
+             FROM tree JOIN pg_catalog.pg_class c ON c.oid = relation"
+        );
+        let faults = self
+            .host()
+            .rows(&query, &[source.to_string().into()])?
+            .remove(0);
+        let reasons = [
+            "has row-level security",
+            "has a foreign partition",
+            "is temporary",
+        ];
+        match reasons
+            .iter()
+            .zip(faults)
+            .find(|(_, is_so)| is_so.is_true())
+        {
+            None => Ok(()),
+            Some((reason, _)) => Err(Error::new(
+                ErrorKind::Unsupported,
+                format!("its source {} {reason}", self.shown(source)?),
+            )
+            .with_hint("Use wr_create_view, which reads it with each reader's rights.")),
+        }
+    }
+
+    fn set_snapshot(&self, snapshot: pg_sys::Snapshot) {
+        // SAFETY: both take null. After an `ERROR` the resource owner lets go of the snapshot.
+        unsafe {
+            pg_sys::UnregisterSnapshot(self.snapshot.replace(pg_sys::RegisterSnapshot(snapshot)))
+        }
+    }
+}
+
+fn has_rights_of(role: Oid) -> bool {
+    // SAFETY: both take any OID.
+    unsafe { pg_sys::has_privs_of_role(pg_sys::GetUserId(), role) }
+}
+
+impl Capture for Postgres {
+    fn tables_starting(&self, prefix: &str) -> Result<Vec<Name>> {
+        let query = "SELECT oid FROM pg_catalog.pg_class WHERE relkind = 'r' AND relname >= $1 AND relname < $2";
+        let after = format!("{}`", prefix.trim_end_matches('_'));
+        self.names(query, &[prefix.into(), after.into()])
+    }
+
+    /// Without a replica identity, a table in a publication of all tables refuses deletes.
+    fn create_table(&self, name: &Name, columns: &str) -> Result<()> {
+        self.run(&format!("CREATE TABLE {name} ({columns})"))?;
+        match columns.contains("PRIMARY KEY") {
+            true => Ok(()),
+            false => self.run(&format!("ALTER TABLE {name} REPLICA IDENTITY FULL")),
+        }
+    }
+
+    fn create_index(&self, name: &Name, table: &Name, columns: &str) -> Result<()> {
+        self.run(&format!(
+            "CREATE INDEX {} ON {table} {columns}",
+            quote(&name.name)
+        ))
+    }
+
+    fn create_ledger(&self, name: &Name, source: &Name, definition: &str) -> Result<()> {
+        self.create_table(name, ledger::COLUMNS)?;
+        let insert = format!("INSERT INTO {name} VALUES (NULL, $1, $2::text::regclass)");
+        self.execute(&insert, &[definition.into(), source.to_string().into()])
+            .map(drop)
+    }
+
+    fn stored_stream(&self, name: &Name) -> Result<Option<StoredStream>> {
+        oid_of(name)?.map_or(Ok(None), |oid| self.with_snapshot(|| ledger::read(oid)))
+    }
+
+    fn claim_source(&self, source: &Name) -> Result<()> {
+        let query =
+            "SELECT relowner::bigint FROM pg_catalog.pg_class WHERE oid = $1::text::regclass";
+        let owner = self.host().value(query, &[source.to_string().into()])?;
+        if !matches!(owner, Value::Int(owner) if has_rights_of(Oid::from(owner as u32))) {
+            let message = format!(
+                "only the owner of {} may create a stream on it",
+                self.shown(source)?
+            );
+            return Err(Error::new(ErrorKind::NotPermitted, message));
+        }
+        self.check_followable(source)?;
+        self.run(&format!("LOCK TABLE {source} IN SHARE ROW EXCLUSIVE MODE"))
+    }
+
+    fn create_pending(
+        &self,
+        triggers: &Triggers,
+        columns: &[Column],
+        used: &[String],
+    ) -> Result<()> {
+        let Triggers {
+            source, pending, ..
+        } = triggers;
+        let query = "SELECT attname FROM pg_catalog.pg_attribute WHERE attrelid = $1::text::regclass AND attgenerated = 'v'";
+        let unstored = self.host().rows(query, &[source.to_string().into()])?;
+        if let Some(name) = unstored
+            .iter()
+            .map(|row| row[0].to_string())
+            .find(|name| used.contains(name))
+        {
+            let message = format!("a trigger cannot see the virtual column {}", quote(&name));
+            return Err(Error::new(ErrorKind::Unsupported, message)
+                .with_hint("Put its expression under \"computed\"."));
+        }
+        let columns = sql::list(columns.iter().map(|column| quote(&column.name)));
+        self.run(&format!(
+            "CREATE TABLE {pending} USING heap AS SELECT 0::smallint AS {CHANGE}, 0::bigint AS {TAG}, {columns} \
+             FROM {source} WITH NO DATA"
+        ))?;
+        self.run(&format!("ALTER TABLE {pending} REPLICA IDENTITY FULL"))
+    }
+
+    /// Partitions get the row trigger from their parent, so a new one needs no lock on anything.
+    fn install(&self, triggers: &Triggers) -> Result<()> {
+        let Triggers {
+            source,
+            pending,
+            stamps_arrival,
+            ..
+        } = triggers;
+        self.check_followable(source)?;
+        let (name, truncate, capture) = (
+            quote(&triggers.name),
+            truncate_trigger(triggers),
+            self.function("_wr_capture"),
+        );
+        let (events, argument) = if *stamps_arrival {
+            ("INSERT", "'arrival'")
+        } else {
+            ("INSERT OR UPDATE OR DELETE", "")
+        };
+        let missing = "SELECT relation::regclass::text, relation = $1::text::regclass, \
+             NOT EXISTS (SELECT FROM pg_catalog.pg_trigger WHERE tgrelid = relation AND tgname = $2::text), \
+             NOT EXISTS (SELECT FROM pg_catalog.pg_trigger WHERE tgrelid = relation AND tgname = $2::text || '_t') \
+             FROM tree JOIN pg_catalog.pg_class c ON c.oid = relation \
+             WHERE NOT relispartition OR relation = $1::text::regclass";
+        for row in self.over_tree(triggers, missing)? {
+            let (table, is_source) = (&row[0], row[1].is_true());
+            if row[2].is_true() {
+                self.run(&format!(
+                    "CREATE CONSTRAINT TRIGGER {name} AFTER {events} ON {table} FROM {pending} \
+                     FOR EACH ROW EXECUTE FUNCTION {capture}({argument})"
+                ))?;
+            }
+            if row[3].is_true() && is_source && !stamps_arrival {
+                let (truncate, beside) = (quote(&truncate), self.literal(&triggers.name));
+                self.run(&format!("CREATE TRIGGER {truncate} AFTER TRUNCATE ON {table} EXECUTE FUNCTION {capture}({beside})"))?;
+            }
+        }
+        // Logical replication fires only the triggers that are always enabled.
+        let disabled = "SELECT relation::regclass::text, tgname FROM tree JOIN pg_catalog.pg_trigger ON tgrelid = relation \
+             WHERE tgname IN ($2::text, $2::text || '_t') AND tgenabled <> 'A'";
+        for row in self.over_tree(triggers, disabled)? {
+            self.run(&format!(
+                "ALTER TABLE {} ENABLE ALWAYS TRIGGER {}",
+                row[0],
+                quote(&row[1].to_string())
+            ))?;
+        }
+        Ok(())
+    }
+
+    /// The row triggers go with the pending table.
+    fn uninstall(&self, triggers: &Triggers) -> Result<()> {
+        let query = "SELECT count(*) FROM pg_catalog.pg_trigger WHERE tgrelid = to_regclass($1) AND tgname = $2";
+        let (name, source) = (truncate_trigger(triggers), &triggers.source);
+        match self
+            .host()
+            .value(query, &[source.to_string().into(), name.as_str().into()])?
+        {
+            Value::Int(0) => Ok(()),
+            _ => self.run(&format!("DROP TRIGGER {} ON {source}", quote(&name))),
+        }
+    }
+
+    /// A catalog row's `xmin` tells of a trigger that was off for a while, or a column that had
+    /// another name. A new file tells of a partition's `TRUNCATE`, and a restart may have emptied an
+    /// unlogged table.
+    fn fingerprint(&self, triggers: &Triggers) -> Result<String> {
+        let query = format!(
+            "SELECT concat_ws(' ', relation, relrowsecurity, \
+             CASE WHEN relation <> $1::text::regclass OR relispartition THEN relfilenode END, \
+             CASE WHEN relpersistence = 'u' THEN extract(epoch FROM pg_postmaster_start_time()) END, \
+             (SELECT string_agg(concat(t.oid, ':', t.xmin), ' ' ORDER BY t.oid) FROM pg_catalog.pg_trigger t \
+              WHERE tgrelid = relation AND tgname IN ($2::text, $2::text || '_t')), \
+             (SELECT string_agg(concat(a.attname, ':', a.xmin), ' ' ORDER BY a.attnum) FROM pg_catalog.pg_attribute a \
+              WHERE attrelid = relation AND attnum > 0 AND attname = ANY ({}::name[]))) \
+             FROM tree JOIN pg_catalog.pg_class c ON c.oid = relation ORDER BY relation",
+            self.pending_names(triggers)?
+        );
+        Ok(sql::list(self.over_tree(triggers, &query)?.concat()))
+    }
+
+    fn row_id(&self) -> &'static str {
+        "ctid"
+    }
+
+    fn identity(&self, columns: &[String]) -> String {
+        format!(
+            "(CAST(ROW({}) AS text) COLLATE \"C\")",
+            sql::list(columns.iter().map(|name| quote(name)))
+        )
+    }
+
+    fn indexes(&self, table: &Name) -> Result<Vec<Vec<String>>> {
+        let query = "SELECT indexrelid::bigint, attname FROM pg_catalog.pg_index \
+             JOIN pg_catalog.pg_class c ON c.oid = indexrelid JOIN pg_catalog.pg_am am ON am.oid = relam \
+             CROSS JOIN generate_series(0, indnkeyatts - 1) AS place \
+             LEFT JOIN pg_catalog.pg_attribute ON attrelid = indrelid AND attnum = indkey[place] \
+             WHERE indrelid = $1::text::regclass AND indisvalid AND indpred IS NULL \
+             AND amname IN ('btree', 'brin') ORDER BY 1, place";
+        let rows = self.host().rows(query, &[table.to_string().into()])?;
+        let leading = |index: &[Vec<Value>]| {
+            index
+                .iter()
+                .map_while(|row| row[1].as_text().map(str::to_owned))
+                .collect()
+        };
+        Ok(rows.chunk_by(|a, b| a[0] == b[0]).map(leading).collect())
+    }
+
+    fn check_deterministic(&self, query: &str, _: &str, _: &[String]) -> Result<()> {
+        connected(|| determinism::check(query))
+    }
+
+    fn settings(&self) -> Result<Vec<(String, String)>> {
+        // SAFETY: each of these settings exists, and is shown as a C string.
+        let setting = |name: &CStr| unsafe {
+            let value = text::from_c_string(pg_sys::GetConfigOption(name.as_ptr(), false, false))?;
+            Ok((name.to_string_lossy().into_owned(), value))
+        };
+        KEPT_SETTINGS.into_iter().map(setting).collect()
+    }
+
+    fn managed_owner(&self, name: &Name) -> Result<Option<u32>> {
+        let owner = oid_of(name)?.map_or(Ok(None), ledger::owner)?;
+        Ok(owner.filter(|owner| has_rights_of(*owner)).map(u32::from))
+    }
+
+    /// As `REFRESH MATERIALIZED VIEW` does it.
+    fn as_owner(
+        &self,
+        owner: u32,
+        kept: &[(String, String)],
+        body: &mut dyn FnMut() -> Result<()>,
+    ) -> Result<()> {
+        let (mut caller, mut context) = (Oid::INVALID, 0);
+        // SAFETY: the caller is put back below, or by the abort after an `ERROR`.
+        unsafe {
+            pg_sys::GetUserIdAndSecContext(&raw mut caller, &raw mut context);
+            pg_sys::SetUserIdAndSecContext(
+                owner.into(),
+                context | pg_sys::SECURITY_RESTRICTED_OPERATION as i32,
+            );
+        }
+        let settings = Settings::new();
+        let outcome = apply(&settings, kept).and_then(|()| body());
+        settings.restore();
+        // SAFETY: these are what was read above.
+        unsafe { pg_sys::SetUserIdAndSecContext(caller, context) };
+        outcome
+    }
+
+    /// The lock comes first, as a `TRUNCATE` would empty the table under any snapshot.
+    fn pin(&self, source: &Name, latest: bool) -> Result<()> {
+        self.run(&format!("LOCK TABLE {source} IN ACCESS SHARE MODE"))?;
+        // SAFETY: the transaction is running.
+        self.set_snapshot(unsafe {
+            if latest {
+                pg_sys::GetLatestSnapshot()
+            } else {
+                pg_sys::GetTransactionSnapshot()
+            }
+        });
+        Ok(())
+    }
+
+    fn unpin(&self) {
+        self.set_snapshot(null_mut());
+    }
+
+    fn notify(&self, stream: &Name) -> Result<()> {
+        self.run(&format!(
+            "NOTIFY windrow, {}",
+            self.literal(&self.shown(stream)?)
+        ))
+    }
+}
+
+impl Postgres {
+    /// The pending table's columns, as an SQL array.
+    fn pending_names(&self, triggers: &Triggers) -> Result<String> {
+        let columns = self.host().columns(&triggers.pending)?;
+        Ok(format!(
+            "ARRAY[{}]",
+            sql::list(columns.iter().map(|column| self.literal(&column.name)))
+        ))
+    }
+}
+
+fn apply(settings: &Settings, kept: &[(String, String)]) -> Result<()> {
+    // The plans are simple, and compiling them would cost more than a refresh.
+    settings.set(c"jit", c"off");
+    settings.set(c"extra_float_digits", c"1");
+    for name in KEPT_SETTINGS {
+        let found = kept
+            .iter()
+            .find(|(kept, _)| kept.as_bytes() == name.to_bytes());
+        let value = match (name.to_bytes(), found.map(|(_, value)| value.trim())) {
+            // Unless it is named, the caller's temporary schema comes first.
+            (b"search_path", None | Some("" | "\"\"")) => "pg_catalog, pg_temp".to_owned(),
+            (b"search_path", Some(path)) if !path.ends_with("pg_temp") => {
+                format!("{path}, pg_temp")
+            }
+            (_, Some(value)) => value.to_owned(),
+            (_, None) => continue,
+        };
+        // SAFETY: it gives a C string.
+        settings.set(name, unsafe { CStr::from_ptr(text::to_c_string(&value)?) });
+    }
+    Ok(())
+}

@@ -1,0 +1,36 @@
+//! The SQL functions of streams.
+
+use rusqlite::Connection;
+use windrow_core::{Result, Value, stream};
+
+use crate::function::{Effects, scalar};
+use crate::views::{command, report};
+
+pub fn register(db: &Connection) -> Result<()> {
+    command(db, "wr_create_stream", 3..=3, stream::create)?;
+    command(db, "wr_refresh", 0..=1, stream::refresh)?;
+    command(db, "wr_advance", 1..=2, stream::advance)?;
+    command(db, "wr_flush", 1..=1, stream::flush)?;
+    command(db, "wr_purge", 2..=2, stream::purge)?;
+    command(db, "wr_rebuild", 1..=2, stream::rebuild)?;
+    report(
+        db,
+        ("wr_check", &["problem", "record"]),
+        (&["name"], 1),
+        stream::check,
+    )?;
+    report(
+        db,
+        ("wr_status", &stream::STATUS_COLUMNS),
+        (&["name"], 0),
+        stream::status,
+    )?;
+    scalar(db, "_wr_before", 3..=3, Effects::Pure, |call| {
+        let times = call.cached(1, || stream::time_reader(&call.value(1)?.to_string()))?;
+        Ok(Value::Bool(stream::is_before(
+            &times,
+            &call.value(0)?,
+            &call.value(2)?,
+        )))
+    })
+}
