@@ -39,7 +39,7 @@ def plain_queries(engine: str, table: str) -> dict[str, str]:
     statistics = f"""min(temperature) AS t_min, max(temperature) AS t_max, avg(temperature) AS t_mean,
         {DEVIATION[engine]} AS t_standard_deviation"""
     numbered = f"""(
-        SELECT *, count(*) FILTER (WHERE cycle_end) OVER (
+        SELECT *, sum(CAST(cycle_end AS integer)) OVER (
             PARTITION BY machine ORDER BY ts ROWS UNBOUNDED PRECEDING) - CAST(cycle_end AS integer) AS cycle
         FROM {table}) AS r"""
     by_cycle = "GROUP BY machine, cycle HAVING max(CAST(cycle_end AS integer)) = 1"
@@ -57,7 +57,14 @@ def plain_queries(engine: str, table: str) -> dict[str, str]:
             FROM {numbered} {by_cycle}"""
 
     if engine == "duckdb":
-        return {"a running count": in_order("arg_min(temperature, ts)", "arg_max(temperature, ts)")}
+        first, last = "arg_min(temperature, ts)", "arg_max(temperature, ts)"
+        return {
+            "a running count": in_order(first, last),
+            "an ASOF join": f"""
+                SELECT r.machine, min(ts) AS ts, {statistics}, {first} AS t_first, {last} AS t_last
+                FROM {table} AS r ASOF JOIN (SELECT machine, ts AS until FROM {table} WHERE cycle_end) AS e
+                ON r.machine = e.machine AND r.ts <= e.until GROUP BY r.machine, e.until""",
+        }
     queries = {
         "a running count": f"""
             SELECT c.*, {at("ts")} AS t_first FROM (

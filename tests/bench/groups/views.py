@@ -41,20 +41,22 @@ def beside_plain_sql(bench, db, work, view, table, times):
 def beside_duckdb(bench, db):
     if not bench.wants("cycle view DuckDB"):
         return
-    (query,) = cycles.plain_queries("duckdb", "readings").values()
+    queries = cycles.plain_queries("duckdb", "readings").values()
     clock = time.process_time if bench.options.cpu else time.perf_counter
     with duckdb.connect() as duck:
         duck.execute("SET enable_progress_bar = false")
         duck.execute(f"CREATE TABLE readings AS {data.readings('duckdb', 0, bench.rows)}")
-        assert alike(db.rows(in_full(CYCLES)), duck.execute(in_full(query)).fetchall())
+        for query in queries:
+            assert alike(db.rows(in_full(CYCLES)), duck.execute(in_full(query)).fetchall())
         for threads, label, target in ((1, "one thread", 1), (2, "two threads", None)):
             duck.execute(f"SET threads = {threads}")
             ours, theirs = [], []
             for _ in range(bench.options.repeat):
                 ours.append(bench.seconds(db, summed_up(CYCLES)))
-                started = clock()
-                duck.execute(summed_up(query)).fetchall()
-                theirs.append(clock() - started)
+                for query in queries:
+                    started = clock()
+                    duck.execute(summed_up(query)).fetchall()
+                    theirs.append(clock() - started)
             beside = f"DuckDB {duckdb.__version__} in memory, {label}"
             bench.report(db, "cycle view", min(ours) * 1000, beside, min(theirs) * 1000, faster(target))
 
