@@ -1,12 +1,11 @@
 //! The trigger that copies a source's changes into a stream's pending table.
 //!
-//! It writes to the heap directly, so a writer needs no rights on the stream. The pending table is
-//! the one in the trigger's `FROM`, and PostgreSQL lets only a role with the `TRIGGER` privilege on
-//! a table name it there. That link also survives renames, dump and restore.
+//! It writes to the heap directly, so a writer needs no rights on the stream: it is the source's
+//! owner who must be allowed to insert. The pending table is named in the trigger's `WHEN`, where
+//! the link survives renames, dump and restore.
 
 use std::cell::{Cell, RefCell};
 use std::ffi::CStr;
-use std::slice;
 
 use pgrx::PgTupleDesc;
 use pgrx::pg_sys::{self, Datum, NodeTag, Oid, Relation, TriggerData, TupleTableSlot};
@@ -133,23 +132,21 @@ impl Copier {
     }
 }
 
-/// The pending table of a row trigger. A `TRUNCATE` trigger can have no `FROM`, so its argument
-/// names the row trigger beside it.
+/// The table that a trigger's `WHEN` names, if the owner of the trigger's table may insert into it.
 ///
 /// # Safety
 /// `event` is what the executor passed.
 unsafe fn pending_table(event: &TriggerData) -> Option<Oid> {
-    // SAFETY: the caller's promise; a table with a trigger has a list of them.
+    // SAFETY: the caller's promise; a condition is a printed tree, whose tags are checked.
     unsafe {
-        let (own, all) = (&*event.tg_trigger, &*(*event.tg_relation).trigdesc);
-        let is_named = |other: &&pg_sys::Trigger| {
-            own.tgnargs == 1
-                && other.tgfoid == own.tgfoid
-                && CStr::from_ptr(other.tgname) == CStr::from_ptr(*own.tgargs)
-        };
-        let all = slice::from_raw_parts(all.triggers, all.numtriggers as usize);
-        let linked = all.iter().find(is_named).unwrap_or(own);
-        Some(linked.tgconstrrelid).filter(|pending| *pending != Oid::INVALID)
+        let condition = pg_sys::stringToNode((*event.tg_trigger).tgqual.as_ref()?);
+        let test = nodes::cast::<pg_sys::NullTest>(condition.cast(), NodeTag::T_NullTest)?;
+        let table = nodes::cast::<pg_sys::Const>(test.arg.cast(), NodeTag::T_Const)?;
+        let pending = (table.consttype == pg_sys::REGCLASSOID && !table.constisnull)
+            .then(|| Oid::from(table.constvalue.value() as u32))?;
+        let owner = (*(*event.tg_relation).rd_rel).relowner;
+        let check = pg_sys::pg_class_aclcheck(pending, owner, pg_sys::ACL_INSERT as _);
+        (check == pg_sys::AclResult::ACLCHECK_OK).then_some(pending)
     }
 }
 
@@ -163,7 +160,7 @@ fn _wr_capture(call: &Call) -> Result<Option<Datum>> {
             pending_table(event)
                 .map(|pending| Copier::new(event.tg_relation, pending).map(RefCell::new))
         };
-        // The pending table of a leftover `TRUNCATE` trigger has been dropped.
+        // A table that has a new owner must not fail its writers. The next refresh notices.
         let Some(copier) = call.cached(|| copier().transpose())? else {
             return Ok(Some(Datum::null()));
         };

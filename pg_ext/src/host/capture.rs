@@ -13,6 +13,7 @@ use windrow_core::{Error, ErrorKind, Result, Value};
 use super::catalog::oid_of;
 use super::settings::Settings;
 use super::statement::connected;
+use super::triggers::TREE;
 use super::{Postgres, determinism, ledger};
 use crate::text;
 
@@ -26,24 +27,7 @@ const KEPT_SETTINGS: [&CStr; 6] = [
     c"lc_numeric",
 ];
 
-/// A table with all its partitions and children, as `tree`. `$1` is the table.
-const TREE: &str = "WITH RECURSIVE tree(relation) AS (SELECT $1::text::regclass::oid UNION \
-     SELECT inhrelid FROM pg_catalog.pg_inherits JOIN tree ON inhparent = relation)";
-
-fn truncate_trigger(triggers: &Triggers) -> String {
-    format!("{}_t", triggers.name)
-}
-
 impl Postgres {
-    /// The rows of a query on the `tree` of a stream's source. `$2` is the name of its row trigger.
-    fn over_tree(&self, triggers: &Triggers, query: &str) -> Result<Vec<Vec<Value>>> {
-        let parameters = [
-            triggers.source.to_string().into(),
-            triggers.name.as_str().into(),
-        ];
-        self.host().rows(&format!("{TREE} {query}"), &parameters)
-    }
-
     fn check_followable(&self, source: &Name) -> Result<()> {
         let query = format!(
             "{TREE} SELECT bool_or(relrowsecurity), bool_or(relkind = 'f'), bool_or(relpersistence = 't') \
@@ -162,85 +146,17 @@ impl Capture for Postgres {
         self.run(&format!("ALTER TABLE {pending} REPLICA IDENTITY FULL"))
     }
 
-    /// Partitions get the row trigger from their parent, so a new one needs no lock on anything.
     fn install(&self, triggers: &Triggers) -> Result<()> {
-        let Triggers {
-            source,
-            pending,
-            stamps_arrival,
-            ..
-        } = triggers;
-        self.check_followable(source)?;
-        let (name, truncate, capture) = (
-            quote(&triggers.name),
-            truncate_trigger(triggers),
-            self.function("_wr_capture"),
-        );
-        let (events, argument) = if *stamps_arrival {
-            ("INSERT", "'arrival'")
-        } else {
-            ("INSERT OR UPDATE OR DELETE", "")
-        };
-        let missing = "SELECT relation::regclass::text, relation = $1::text::regclass, \
-             NOT EXISTS (SELECT FROM pg_catalog.pg_trigger WHERE tgrelid = relation AND tgname = $2::text), \
-             NOT EXISTS (SELECT FROM pg_catalog.pg_trigger WHERE tgrelid = relation AND tgname = $2::text || '_t') \
-             FROM tree JOIN pg_catalog.pg_class c ON c.oid = relation \
-             WHERE NOT relispartition OR relation = $1::text::regclass";
-        for row in self.over_tree(triggers, missing)? {
-            let (table, is_source) = (&row[0], row[1].is_true());
-            if row[2].is_true() {
-                self.run(&format!(
-                    "CREATE CONSTRAINT TRIGGER {name} AFTER {events} ON {table} FROM {pending} \
-                     FOR EACH ROW EXECUTE FUNCTION {capture}({argument})"
-                ))?;
-            }
-            if row[3].is_true() && is_source && !stamps_arrival {
-                let (truncate, beside) = (quote(&truncate), self.literal(&triggers.name));
-                self.run(&format!("CREATE TRIGGER {truncate} AFTER TRUNCATE ON {table} EXECUTE FUNCTION {capture}({beside})"))?;
-            }
-        }
-        // Logical replication fires only the triggers that are always enabled.
-        let disabled = "SELECT relation::regclass::text, tgname FROM tree JOIN pg_catalog.pg_trigger ON tgrelid = relation \
-             WHERE tgname IN ($2::text, $2::text || '_t') AND tgenabled <> 'A'";
-        for row in self.over_tree(triggers, disabled)? {
-            self.run(&format!(
-                "ALTER TABLE {} ENABLE ALWAYS TRIGGER {}",
-                row[0],
-                quote(&row[1].to_string())
-            ))?;
-        }
-        Ok(())
+        self.check_followable(&triggers.source)?;
+        self.install_triggers(triggers)
     }
 
-    /// The row triggers go with the pending table.
     fn uninstall(&self, triggers: &Triggers) -> Result<()> {
-        let query = "SELECT count(*) FROM pg_catalog.pg_trigger WHERE tgrelid = to_regclass($1) AND tgname = $2";
-        let (name, source) = (truncate_trigger(triggers), &triggers.source);
-        match self
-            .host()
-            .value(query, &[source.to_string().into(), name.as_str().into()])?
-        {
-            Value::Int(0) => Ok(()),
-            _ => self.run(&format!("DROP TRIGGER {} ON {source}", quote(&name))),
-        }
+        self.drop_triggers(triggers, true)
     }
 
-    /// A catalog row's `xmin` tells of a trigger that was off for a while, or a column that had
-    /// another name. A new file tells of a partition's `TRUNCATE`, and a restart may have emptied an
-    /// unlogged table.
     fn fingerprint(&self, triggers: &Triggers) -> Result<String> {
-        let query = format!(
-            "SELECT concat_ws(' ', relation, relrowsecurity, \
-             CASE WHEN relation <> $1::text::regclass OR relispartition THEN relfilenode END, \
-             CASE WHEN relpersistence = 'u' THEN extract(epoch FROM pg_postmaster_start_time()) END, \
-             (SELECT string_agg(concat(t.oid, ':', t.xmin), ' ' ORDER BY t.oid) FROM pg_catalog.pg_trigger t \
-              WHERE tgrelid = relation AND tgname IN ($2::text, $2::text || '_t')), \
-             (SELECT string_agg(concat(a.attname, ':', a.xmin), ' ' ORDER BY a.attnum) FROM pg_catalog.pg_attribute a \
-              WHERE attrelid = relation AND attnum > 0 AND attname = ANY ({}::name[]))) \
-             FROM tree JOIN pg_catalog.pg_class c ON c.oid = relation ORDER BY relation",
-            self.pending_names(triggers)?
-        );
-        Ok(sql::list(self.over_tree(triggers, &query)?.concat()))
+        self.trigger_fingerprint(triggers)
     }
 
     fn row_id(&self) -> &'static str {
@@ -335,17 +251,6 @@ impl Capture for Postgres {
         self.run(&format!(
             "NOTIFY windrow, {}",
             self.literal(&self.shown(stream)?)
-        ))
-    }
-}
-
-impl Postgres {
-    /// The pending table's columns, as an SQL array.
-    fn pending_names(&self, triggers: &Triggers) -> Result<String> {
-        let columns = self.host().columns(&triggers.pending)?;
-        Ok(format!(
-            "ARRAY[{}]",
-            sql::list(columns.iter().map(|column| self.literal(&column.name)))
         ))
     }
 }

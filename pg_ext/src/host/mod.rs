@@ -7,6 +7,7 @@ mod dialect;
 mod ledger;
 mod settings;
 mod statement;
+mod triggers;
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
