@@ -34,8 +34,7 @@ impl Postgres {
              FROM tree JOIN pg_catalog.pg_class c ON c.oid = relation"
         );
         let faults = self
-            .host()
-            .rows(&query, &[source.to_string().into()])?
+            .catalog_rows(&query, &[source.to_string().into()])?
             .remove(0);
         let reasons = [
             "has row-level security",
@@ -106,8 +105,9 @@ impl Capture for Postgres {
     fn claim_source(&self, source: &Name) -> Result<()> {
         let query =
             "SELECT relowner::bigint FROM pg_catalog.pg_class WHERE oid = $1::text::regclass";
-        let owner = self.host().value(query, &[source.to_string().into()])?;
-        if !matches!(owner, Value::Int(owner) if has_rights_of(Oid::from(owner as u32))) {
+        let owner = self.catalog_rows(query, &[source.to_string().into()])?;
+        if !matches!(owner.concat()[..], [Value::Int(owner)] if has_rights_of(Oid::from(owner as u32)))
+        {
             let message = format!(
                 "only the owner of {} may create a stream on it",
                 self.shown(source)?
@@ -128,7 +128,7 @@ impl Capture for Postgres {
             source, pending, ..
         } = triggers;
         let query = "SELECT attname FROM pg_catalog.pg_attribute WHERE attrelid = $1::text::regclass AND attgenerated = 'v'";
-        let unstored = self.host().rows(query, &[source.to_string().into()])?;
+        let unstored = self.catalog_rows(query, &[source.to_string().into()])?;
         if let Some(name) = unstored
             .iter()
             .map(|row| row[0].to_string())
@@ -177,7 +177,7 @@ impl Capture for Postgres {
              LEFT JOIN pg_catalog.pg_attribute ON attrelid = indrelid AND attnum = indkey[place] \
              WHERE indrelid = $1::text::regclass AND indisvalid AND indpred IS NULL \
              AND amname IN ('btree', 'brin') ORDER BY 1, place";
-        let rows = self.host().rows(query, &[table.to_string().into()])?;
+        let rows = self.catalog_rows(query, &[table.to_string().into()])?;
         let leading = |index: &[Vec<Value>]| {
             index
                 .iter()

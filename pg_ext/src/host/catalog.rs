@@ -150,8 +150,7 @@ impl Postgres {
             name: row[1].to_string(),
         };
         Ok(self
-            .host()
-            .rows(&query, parameters)?
+            .catalog_rows(&query, parameters)?
             .into_iter()
             .map(name)
             .collect())

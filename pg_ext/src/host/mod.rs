@@ -109,6 +109,15 @@ impl Postgres {
         Ok(result)
     }
 
+    /// The rows of a query on the system catalogs, whose operators and types no user's can hide.
+    fn catalog_rows(&self, sql: &str, parameters: &[Value]) -> Result<Vec<Vec<Value>>> {
+        let settings = Settings::new();
+        settings.set(c"search_path", c"pg_catalog, pg_temp");
+        let rows = self.host().rows(sql, parameters);
+        settings.restore();
+        rows
+    }
+
     /// Runs a statement without parameters or rows.
     fn run(&self, sql: &str) -> Result<()> {
         connected(|| {

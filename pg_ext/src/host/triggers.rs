@@ -23,8 +23,7 @@ impl Postgres {
         ];
         let stream = "stream(on_rows, on_truncate, pending) AS \
              (SELECT $2::text::name, ($2::text || '_t')::name, $3::bigint::oid)";
-        self.host()
-            .rows(&format!("{TREE}, {stream} {query}"), &parameters)
+        self.catalog_rows(&format!("{TREE}, {stream} {query}"), &parameters)
     }
 
     /// Partitions get the row trigger from their parent, so a new one needs no lock on anything.
