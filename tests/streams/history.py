@@ -39,10 +39,6 @@ class History:
             self.rng.choice(endings)()
             self._compare()
         assert_sound(self.db)
-        rejected = {record["id"] for record in self.db.column("SELECT record FROM s_rejects")}
-        assert self.must_reject <= rejected <= self.may_reject
-        if self.config.get("allowed_lateness") == 0:
-            assert self.db.rows("SELECT * FROM s_changes WHERE change = -1 AND window_complete") == []
 
     def append(self):
         self._insert([self.readings.next() for _ in range(self.rng.randint(1, self.batch))])
@@ -56,6 +52,8 @@ class History:
         value = not row["flag"] if column == "flag" else self.readings.at(0)[column]
         self._change(row, f"UPDATE r SET {column} = ? WHERE id = ?", value, row["id"])
         self.source[row["id"]] = {**row, column: value}
+        if not self._is_present(row) and row["t"] < self.model.horizon:
+            self.may_reject.add(row["id"])
 
     def move(self):
         row, time = self._pick(), self._past()
@@ -63,7 +61,7 @@ class History:
         sql = f"UPDATE r SET t = {self.times.argument(self.db)} WHERE id = ?"
         self._change(row, sql, self.times.stored(time, self.rng), row["id"])
         self.source[row["id"]] = {**row, "t": time}
-        if first_change and time < self.model.horizon <= row["t"]:
+        if first_change and self._is_present(row) and time < self.model.horizon <= row["t"]:
             self.must_reject.add(row["id"])
         if time < self.model.horizon:
             self.may_reject.add(row["id"])
@@ -118,6 +116,9 @@ class History:
         rows = self._rows()
         return self.rng.choice(self.rng.choice([rows, rows[-20:]]))
 
+    def _is_present(self, row: dict) -> bool:
+        return self.config.get("filter", bool)(row)
+
     def _rows(self) -> list[dict]:
         return list(self.source.values())
 
@@ -128,9 +129,7 @@ class History:
         self.source |= {row["id"]: row for row in rows}
         self.touched |= {row["id"] for row in rows}
         late = {row["id"] for row in rows if row["t"] < self.model.horizon}
-        self.must_reject |= {
-            number for number in late if self.config.get("filter", bool)(self.source[number])
-        }
+        self.must_reject |= {number for number in late if self._is_present(self.source[number])}
         self.may_reject |= late
 
     def _change(self, row: dict, sql: str, *params) -> None:
@@ -155,6 +154,15 @@ class History:
             assert found[name] in spellings, f"{name} {found[name]}, not {spellings}\n{self._story()}"
         assert found["pending"] == 0
         assert_matches(self.db, "s", self.model.table(), self.times, self._story())
+        rejected = {record["id"] for record in self.db.column("SELECT record FROM s_rejects")}
+        assert self.must_reject <= rejected, f"not rejected: {self.must_reject - rejected}\n{self._story()}"
+        assert rejected <= self.may_reject, f"rejected: {rejected - self.may_reject}\n{self._story()}"
+        if self.config.get("allowed_lateness") == 0:
+            # Empty windows go when the rows after them do, as they then lie after the partition's last.
+            retracted = self.db.rows(
+                "SELECT * FROM s_changes WHERE change = -1 AND window_complete AND count > 0"
+            )
+            assert not retracted, f"a complete window changed: {retracted}\n{self._story()}"
         self.steps, self.touched = [f"watermark {found['watermark']}, horizon {found['horizon']}"], set()
 
     def _story(self) -> str:

@@ -107,6 +107,13 @@ def test_rebuild_with_a_new_config(db):
     assert db.value("SELECT config FROM wr_list()") == wider
 
 
+def test_rebuild_keeps_the_type_of_an_expression_whatever_rows_are_left(db):
+    db.create_table("r", SIMPLE, [(1, 1)])
+    create_stream(db, config(TEN, field("sum", expression="v * 2")))
+    db.execute("SELECT wr_purge('r', 12); SELECT wr_rebuild('s')")
+    assert sums(db) == [(0, 2, 1)]
+
+
 def test_rebuild_refuses_a_config_that_needs_purged_rows(db):
     db.create_table("r", SIMPLE, [(1, 1), (11, 2), (15, 4)])
     create_stream(db, config(TEN))

@@ -30,6 +30,7 @@ pub(crate) struct Design<'a> {
     /// The names in the config's SQL.
     references: Vec<(String, Field)>,
     typings: BTreeMap<usize, Typing>,
+    known: Option<&'a Definition>,
     /// Whether the SQL must be deterministic.
     is_stream: bool,
 }
@@ -40,7 +41,7 @@ impl<'a> Design<'a> {
         host: &'a dyn Host,
         config: &'a Config,
         source: &'a Name,
-        known: Option<&Definition>,
+        known: Option<&'a Definition>,
         is_stream: bool,
     ) -> Result<Self> {
         let scope = Scope::new(host, config, source)?;
@@ -72,6 +73,7 @@ impl<'a> Design<'a> {
             scope,
             terms,
             typings,
+            known,
             is_stream,
         };
         design.add_numbers_in_sql()?;
@@ -248,6 +250,15 @@ impl<'a> Design<'a> {
         Ok((definition, rows))
     }
 
+    /// What the earlier definition found out about the same SQL. Today's rows might say otherwise.
+    fn known_result(&self, term: &Term) -> Option<&Input> {
+        let computed = &self.scope.config.json["computed"];
+        let known = self
+            .known
+            .filter(|known| known.config["computed"] == *computed)?;
+        (known.inputs.iter()).find(|input| !input.in_source && input.key == term.key())
+    }
+
     fn inputs(&self, select: &Select, rows: &Name, is_direct: bool) -> Result<Vec<Input>> {
         let (scope, host) = (&self.scope, self.scope.host);
         let described = host.columns(rows)?;
@@ -271,7 +282,12 @@ impl<'a> Design<'a> {
                     let column = described.iter().find(|column| column.name == selected);
                     let column = column.ok_or_else(|| plan::corrupt("an input is missing"))?;
                     let is_use = |used: &Term| used.key() == term.key();
-                    let (typing, profile) = first_look(scope, column, *field, is_use, false)?;
+                    let (mut typing, mut profile) =
+                        first_look(scope, column, *field, is_use, false)?;
+                    if let Some(earlier) = self.known_result(term).filter(|_| profile.is_some()) {
+                        (typing.class, typing.stored, profile) =
+                            (earlier.column.class, earlier.stored, None);
+                    }
                     profiles.extend(profile.map(|profile| (index, selected.clone(), profile)));
                     (column, typing, None)
                 }
