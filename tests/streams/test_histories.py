@@ -5,7 +5,9 @@ import random
 
 import pytest
 from scenarios import BASIC, FIELDS, MEASURES, NOT_DOWN, PATH, TIMES, WINDOWS, Readings
-from support import bag, create_view, session, sliding, tumbling
+from support import bag, create_view, field, session, sliding, tumbling
+
+from model import SECOND
 
 from .history import History
 
@@ -69,3 +71,40 @@ def test_long_history(db, kind, lateness):
     fields = [*BASIC, PATH, MEASURES[1], MEASURES[5], MEASURES[8]]
     shape = {"rounds": 10, "rows": [2000], "batch": 200, "calm": [20, 300], "machines": ["a"] * 9 + ["b"]}
     play(db, (db.engine, kind, lateness), LONG_WINDOWS[kind], fields, lateness, **shape)
+
+
+class CheckedHistory(History):
+    """For settings that the model lacks: the stream is compared with a fresh computation."""
+
+    def _compare(self):
+        assert self.db.rows("SELECT * FROM wr_check('s')") == [], self._story()
+        self.steps = []
+
+
+BAD_ROWS = {"preconditions": ["n > -6"], "required_fields": ["x"], "on_record_error": "send_to_error"}
+UNMODELLED = {
+    **{f"bad_rows_{kind}": (WINDOWS[kind], BAD_ROWS) for kind in ("cycle", "cycle_start", "run", "sliding")},
+    "tied_count": (WINDOWS["count_sliding"], {}),
+    "until_now": (tumbling(5, emit_empty="until_now"), {}),
+    "sliding_until_now": (sliding(50, 20, emit_empty="until_now"), {"emit_window": "when_complete"}),
+    "clock_change": (sliding("1 day", "20 minutes"), {"time_zone": "America/New_York"}),
+    "computed": (session(12), {"computed": {"odd": "id % 2"}, "partition_by": ["odd", "machine"]}),
+}
+
+
+@pytest.mark.parametrize("lateness", LATENESS)
+@pytest.mark.parametrize("case", UNMODELLED)
+def test_history_against_a_fresh_computation(db, case, lateness):
+    window, settings = UNMODELLED[case]
+    pace = 20 if case == "clock_change" else 1
+    start = (1_730_613_600 - 900 * pace) * SECOND  # Shortly before New York's clocks went back.
+    readings = Readings((SEED, db.engine, case, lateness), start=start, pace=pace)
+    fields = [*BASIC, PATH, field("median", "x"), *MEASURES[1:6], MEASURES[8]]
+    config = readings.config(window, fields, **settings, **LATENESS[lateness], events={})
+    CheckedHistory(db, readings, config, 100, readings.rng.random() < 0.5, 150).play(
+        12, lateness != "corrected"
+    )
+    if lateness == "corrected" and "until_now" not in case:
+        db.execute("SELECT wr_advance('s')")
+        create_view(db, config)
+        assert bag(db.rows("SELECT * FROM s")) == bag(db.rows("SELECT * FROM w"))

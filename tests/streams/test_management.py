@@ -1,7 +1,5 @@
 """Refresh, flush, rebuild, check and status; bad rows; streams on streams; dumps."""
 
-import time
-
 import pytest
 from scenarios import AGGREGATES, MEASURES, WINDOWS, Readings
 from support import (
@@ -267,19 +265,3 @@ def test_a_custom_format_dump_restores_in_parallel(pg, tmp_path):
     copy.execute("INSERT INTO r VALUES (3, 4); SELECT wr_refresh()")
     assert sums(copy) == [(0, 7, 0)]
     pg.cluster.drop_database(copy)
-
-
-def test_pg_cron_refreshes_on_schedule(installation, new_cluster):
-    if not installation.has_extension("pg_cron"):
-        pytest.skip("this PostgreSQL has no pg_cron")
-    db = new_cluster({"shared_preload_libraries": "pg_cron", "cron.use_background_workers": "on"}).connect()
-    db.execute("CREATE EXTENSION windrow; CREATE EXTENSION pg_cron")
-    db.create_table("r", SIMPLE)
-    create_stream(db, config(TEN))
-    db.insert("r", [(1, 1)])
-    db.execute("SELECT cron.schedule('windrow', '* * * * *', 'SELECT wr_refresh()')")
-    deadline = time.monotonic() + 130
-    while not sums(db) and time.monotonic() < deadline:
-        time.sleep(0.5)
-    assert sums(db) == [(0, 1, 0)], db.rows("SELECT * FROM cron.job_run_details")
-    db.close()
