@@ -1,0 +1,81 @@
+"""This build against what `make snapshots` recorded for it and for each earlier release."""
+
+import gzip
+
+import pytest
+from support import assert_sound, bag
+
+from harness import ROOT, STAGE, VERSION, Sqlite
+
+from .sample import STATES
+from .surface import DIRECTORY, snapshot, surface
+
+RELEASES = sorted({VERSION, *(path.name for path in DIRECTORY.glob("releases/*"))})
+HINT = "if the change is meant, run `make snapshots`"
+
+
+def test_the_sql_surface_is_as_recorded(db):
+    assert surface(db) == snapshot(db).read_text().splitlines(), HINT
+
+
+def test_the_committed_install_script_is_the_generated_one():
+    name = f"windrow--{VERSION}.sql"
+    assert (ROOT / "sql" / name).read_text() == (STAGE / name).read_text(), HINT
+
+
+def test_one_version_number(db):
+    assert VERSION in db.value("SELECT wr_version()")
+    if db.is_postgres:
+        assert db.value("SELECT extversion FROM pg_extension WHERE extname = 'windrow'") == VERSION
+
+
+@pytest.mark.parametrize("release", RELEASES)
+def test_upgrade_scripts_lead_to_what_a_fresh_install_gives(pg, installation, release):
+    def members():
+        return pg.rows("""
+            SELECT pg_describe_object(classid, objid, 0), prosrc FROM pg_depend
+            LEFT JOIN pg_proc ON pg_proc.oid = objid AND classid = 'pg_proc'::regclass
+            WHERE deptype = 'e' AND refobjid = (SELECT oid FROM pg_extension WHERE extname = 'windrow')
+            ORDER BY 1""") + surface(pg)
+
+    fresh = members()
+    if release != VERSION:
+        installation.add(ROOT / "sql" / f"windrow--{release}.sql")
+    pg.execute(f"DROP EXTENSION windrow; CREATE EXTENSION windrow VERSION '{release}'")
+    pg.execute("ALTER EXTENSION windrow UPDATE")
+    assert members() == fresh
+
+
+@pytest.fixture(params=RELEASES)
+def old(request, db, tmp_path):
+    """The sample database of a release."""
+    release = DIRECTORY / "releases" / request.param
+    if db.is_postgres:
+        db.shell(gzip.decompress((release / "postgres.sql.gz").read_bytes()).decode())
+        yield db
+    else:
+        (tmp_path / "old.db").write_bytes(gzip.decompress((release / "sqlite.db.gz").read_bytes()))
+        opened = Sqlite(tmp_path / "old.db")
+        yield opened
+        opened.close()
+
+
+def test_views_and_streams_of_a_release_carry_on(old):
+    old.execute("INSERT INTO readings SELECT * FROM upcoming; INSERT INTO complete SELECT * FROM upcoming")
+    listed = old.rows("SELECT name, kind FROM wr_list()")
+    assert {kind for _, kind in listed} == {"view", "stream"}
+    for name, kind in listed:
+        if kind == "stream":
+            old.execute("SELECT wr_advance(?)", name)
+            assert_sound(old, name)
+        expected = old.rows(f"SELECT * FROM {name.removesuffix(kind)}expected")
+        assert bag(old.rows(f"SELECT * FROM {name}")) == bag(expected), name
+        old.execute("SELECT wr_drop(?)", name)
+
+
+def test_states_and_annotations_of_a_release_are_read(old):
+    for name in STATES:
+        merged = old.value(f"SELECT wr_value(wr_merge({name})) FROM states")
+        assert merged == old.value(f"SELECT wr_{name}(x) FROM complete")
+    annotations = old.value("SELECT annotations FROM wr_schema('cycle_view') WHERE field = 'mean'")
+    assert annotations["unit-of-measure"] == "celsius"
