@@ -3,7 +3,7 @@
 use serde_json::{Map, Value as Json};
 
 use crate::catalog::{Entry, optional_text, texts};
-use crate::config::{Term, nearest, read_json};
+use crate::config::{Term, read_json, suggest};
 use crate::define::matching;
 use crate::host::{Column, Host};
 use crate::plan::{Plan, Slot};
@@ -39,12 +39,14 @@ pub fn annotate<S: Store>(host: &dyn Host, arguments: &[Value]) -> Result<Value>
     let names = columns.iter().map(|column| column.name.as_str());
     let index = matching(field, names.clone()).ok_or_else(|| {
         let [source, quoted] = [source, field].map(|name| Value::from(name.as_str()).quoted());
-        let nearest = Value::from(nearest(field, names)).quoted();
-        Error::new(
-            ErrorKind::NoSuchColumn,
-            format!("{source} has no column {quoted}"),
+        suggest(
+            Error::new(
+                ErrorKind::NoSuchColumn,
+                format!("{source} has no column {quoted}"),
+            ),
+            field,
+            names,
         )
-        .with_hint(format!("Did you mean {nearest}?"))
     })?;
     let json = annotations
         .as_deref()

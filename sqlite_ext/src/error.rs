@@ -21,6 +21,15 @@ fn from_panic(panic: &(dyn Any + Send)) -> Error {
     Error::new(ErrorKind::Internal, message)
 }
 
+/// Puts a function's name before an error, unless it is there already.
+#[cold]
+pub fn named(function: &str, error: Error) -> Error {
+    match error.message().starts_with(function) {
+        true => error,
+        false => error.within(function),
+    }
+}
+
 /// The result code that fits an error.
 pub fn code(error: &Error) -> c_int {
     match error.kind() {

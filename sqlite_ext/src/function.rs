@@ -167,8 +167,7 @@ unsafe fn run<F>(
     if let Err(error) = error::guard(|| body(&call)) {
         // SAFETY: the caller's promise.
         let name = unsafe { &registered::<F>(context).name };
-        let is_named = error.message().starts_with(name);
-        call.set_error(&if is_named { error } else { error.within(name) });
+        call.set_error(&error::named(name, error));
     }
 }
 

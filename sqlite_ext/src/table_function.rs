@@ -162,10 +162,8 @@ unsafe impl VTabCursor for Cursor<'_> {
         values: &Filters<'_>,
     ) -> rusqlite::Result<()> {
         let name = self.table.function.signature.name;
-        error::guard(|| self.compute(passed, values)).map_err(|error| {
-            let is_named = error.message().starts_with(name);
-            error::to_sqlite(if is_named { error } else { error.within(name) })
-        })
+        error::guard(|| self.compute(passed, values))
+            .map_err(|error| error::to_sqlite(error::named(name, error)))
     }
 
     fn next(&mut self) -> rusqlite::Result<()> {

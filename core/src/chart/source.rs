@@ -4,7 +4,7 @@ use super::arrange::{self, ByEnd, Ends, MOST_SERIES, arrange};
 use super::words::printable;
 use super::{Chart, svg, text};
 use crate::catalog::{Entry, optional_text, texts};
-use crate::config::{Field, Function, MeasureKind, Window, nearest};
+use crate::config::{Field, Function, MeasureKind, Window, suggest};
 use crate::define::matching;
 use crate::host::Host;
 use crate::plan::{Plan, Slot};
@@ -47,8 +47,7 @@ fn find_field<'a>(plan: &'a Plan, wanted: &str) -> Result<&'a Field> {
     let found = matching(wanted, names.clone()).map(|index| &fields[index]);
     found.ok_or_else(|| {
         let message = format!("there is no field {}", Value::from(wanted).quoted());
-        let nearest = Value::from(nearest(wanted, names)).quoted();
-        Error::new(ErrorKind::NoSuchColumn, message).with_hint(format!("Did you mean {nearest}?"))
+        suggest(Error::new(ErrorKind::NoSuchColumn, message), wanted, names)
     })
 }
 

@@ -20,6 +20,11 @@ pub struct Object<'a> {
 /// The error for a name that is none of `valid`.
 pub fn unknown<'a>(what: &str, name: &str, valid: impl IntoIterator<Item = &'a str>) -> Error {
     let error = Error::invalid(format!("unknown {what} {}", Value::from(name).quoted()));
+    suggest(error, name, valid)
+}
+
+/// Gives an error the hint of the name among `valid` that is most like `name`.
+pub fn suggest<'a>(error: Error, name: &str, valid: impl IntoIterator<Item = &'a str>) -> Error {
     match nearest(name, valid) {
         Some(nearest) => {
             error.with_hint(format!("Did you mean {}?", Value::from(nearest).quoted()))
@@ -28,8 +33,7 @@ pub fn unknown<'a>(what: &str, name: &str, valid: impl IntoIterator<Item = &'a s
     }
 }
 
-/// The name among `valid` that is most like `name`.
-pub fn nearest<'a>(name: &str, valid: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+fn nearest<'a>(name: &str, valid: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let start = |text: &str| text.chars().take(64).collect::<String>().to_lowercase();
     let likeness = |other: &str| {
         let (name, other) = (start(name), start(other));

@@ -11,7 +11,7 @@ use serde_json::Value as Json;
 
 pub use events::{Alert, Events};
 pub use field::{Custom, Field, Function, Measure, MeasureKind};
-pub use json::nearest;
+pub use json::suggest;
 pub use lateness::{BEFORE_ALL, Lateness};
 pub use term::Term;
 pub use window::{EmptyWindows, Window};

@@ -2,10 +2,8 @@
 
 use super::json::{Node, Object};
 use super::{Term, duration, exact_duration};
-use crate::time::{Duration, Hops, Origin, Zone};
-use crate::{Error, ErrorKind, Result};
-
-const MOST_WINDOWS_OF_A_ROW: u64 = 100_000;
+use crate::time::{Duration, Hops, Origin, Zone, check_overlap};
+use crate::{Error, Result};
 
 /// How rows are cut into windows.
 #[derive(Clone, Debug)]
@@ -139,12 +137,7 @@ fn count(window: Object, _: Zone) -> Result<Window> {
     let window = window.only(&["type", "size", "slide"])?;
     let size = window.required("size")?.count()?;
     let slide = window.optional("slide", Node::count)?.unwrap_or(size);
-    let overlap = size.div_ceil(slide);
-    if overlap > MOST_WINDOWS_OF_A_ROW {
-        let message = format!("each row is in {overlap} sliding windows, and the limit is 100,000");
-        let error = Error::new(ErrorKind::Limit, message);
-        return Err(window.blame(error.with_hint("Use a longer slide or a shorter size.")));
-    }
+    check_overlap(size.div_ceil(slide)).map_err(|error| window.blame(error))?;
     Ok(Window::Count { size, slide })
 }
 

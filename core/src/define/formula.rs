@@ -2,7 +2,7 @@
 
 use super::matching;
 use super::select::{misread_as_text, missing_column};
-use crate::config::{Term, nearest};
+use crate::config::{Term, suggest};
 use crate::host::{Column, Host};
 use crate::sql::{self, Name, bracketed, quote};
 use crate::{Error, ErrorKind, Result, Value};
@@ -59,9 +59,11 @@ impl<'a> Formula<'a> {
             .collect();
         let no_such_name = |name: &str| {
             let message = format!("there is no column {} here", Value::from(name).quoted());
-            let nearest = Value::from(nearest(name, names.clone())).quoted();
-            Error::new(ErrorKind::NoSuchColumn, message)
-                .with_hint(format!("Did you mean {nearest}?"))
+            suggest(
+                Error::new(ErrorKind::NoSuchColumn, message),
+                name,
+                names.clone(),
+            )
         };
         if let Some(name) = misread_as_text(self.host.is_dynamically_typed(), &strangers) {
             return Err(term.blame(no_such_name(name)));

@@ -1,6 +1,6 @@
 //! The fields that a config can name: the source's columns, and the computed ones.
 
-use crate::config::{Config, Term, nearest};
+use crate::config::{Config, Term, suggest};
 use crate::host::{Column, Host};
 use crate::sql::{Identifier, Name};
 use crate::{Error, ErrorKind, Result, Value};
@@ -108,11 +108,11 @@ impl<'a> Scope<'a> {
         let computed = self.config.computed.iter().map(|(name, _)| name.as_str());
         let (source, quoted) = (Value::from(&*self.source.name), Value::from(name).quoted());
         let message = format!("{} has no column {quoted}", source.quoted());
-        let hint = self.why_missing(name).unwrap_or_else(|| {
-            let nearest = nearest(name, columns.chain(computed)).unwrap_or_default();
-            format!("Did you mean {}?", Value::from(nearest).quoted())
-        });
-        Error::new(ErrorKind::NoSuchColumn, message).with_hint(hint)
+        let error = Error::new(ErrorKind::NoSuchColumn, message);
+        match self.why_missing(name) {
+            Some(cause) => error.with_hint(cause),
+            None => suggest(error, name, columns.chain(computed)),
+        }
     }
 
     /// How many computed fields lie between each computed field and the source, itself included.

@@ -5,7 +5,7 @@ use std::iter::successors;
 use super::{DAY, Duration, Grid, HOUR, MINUTE, Origin, SECOND, Window, Zone, add_months};
 use crate::{Error, ErrorKind, Result};
 
-const MOST_WINDOWS_OF_A_ROW: i64 = 100_000;
+const MOST_WINDOWS_OF_A_ROW: u64 = 100_000;
 
 /// The default slide for sizes up to each length.
 const DEFAULT_SLIDES: [(i64, i64); 7] = [
@@ -40,14 +40,8 @@ impl Hops {
         let length = size.above_zero("size")?.mean_micros();
         let step = slide.above_zero("slide")?.mean_micros();
         let overlap = (length - 1) / step + 1;
-        if overlap > MOST_WINDOWS_OF_A_ROW {
-            let message = format!(
-                "a size of {size} with a slide of {slide} puts each row in {overlap} sliding \
-                 windows, and the limit is 100,000"
-            );
-            let hint = "Use a longer slide or a shorter size.";
-            return Err(Error::new(ErrorKind::Limit, message).with_hint(hint));
-        }
+        check_overlap(overlap.unsigned_abs())
+            .map_err(|error| error.within(format_args!("{size} by {slide}")))?;
         // Windows as long as their slide tile time, even from an edge that a clock change moved.
         let in_edges =
             size == slide || (matches!(size, Duration::Exact(_)) && slide.micros().is_ok());
@@ -140,4 +134,13 @@ impl Hops {
             _ => local + sizes * self.size.mean_micros(),
         }
     }
+}
+
+/// Refuses sliding windows, of time or of rows, that put a row into too many of them.
+pub(crate) fn check_overlap(windows: u64) -> Result<()> {
+    if windows <= MOST_WINDOWS_OF_A_ROW {
+        return Ok(());
+    }
+    let message = format!("each row is in {windows} sliding windows, and the limit is 100,000");
+    Err(Error::new(ErrorKind::Limit, message).with_hint("Use a longer slide or a shorter size."))
 }

@@ -22,6 +22,7 @@ pub use duration::Duration;
 pub use format::TimeFormat;
 pub use grid::{Grid, Origin, Window};
 pub use hops::Hops;
+pub(crate) use hops::check_overlap;
 pub use kind::TimeKind;
 pub use reader::{Reading, TimeReader};
 pub(crate) use refusal::is_year_last_date;

@@ -6,7 +6,7 @@ use bigdecimal::BigDecimal;
 
 use super::Value;
 
-const MICROS_PER_DAY: i128 = 86_400_000_000;
+const MICROS_PER_DAY: i128 = crate::time::DAY as i128;
 
 impl Value {
     /// Compares by value: NULL is lowest, NaN is the highest number, text goes by code point.

@@ -6,12 +6,12 @@ mod write;
 
 use pgrx::pg_sys::{self, Oid};
 use windrow_core::Result;
+use windrow_core::time::DAY as MICROS_PER_DAY;
 
 use crate::foreign::PgType;
 
 /// From 1970-01-01, where the core counts from, to 2000-01-01, where PostgreSQL does.
 const EPOCH_DAYS: i32 = 10_957;
-const MICROS_PER_DAY: i64 = 86_400_000_000;
 pub const EPOCH_MICROS: i64 = EPOCH_DAYS as i64 * MICROS_PER_DAY;
 
 /// How the datums of one type are read and written.
