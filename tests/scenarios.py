@@ -81,6 +81,14 @@ MEASURES = [
     field("increase", "weight"),
     field("increase", "n", "rises", on_drop="ignore"),
 ]
+# Aggregates of numbers alone, with no `order_by`, take the quick way through cycles and the grid.
+NUMBERS = [
+    *BASIC,
+    *(field(name, "x") for name in ("mean", "min", "median", "standard_deviation")),
+    field("sum", "n", "integer_sum"),
+    field("weighted_mean", value_field="x", weight_field="weight"),
+]
+QUICK_WINDOWS = [kind for kind in WINDOWS if kind.startswith(("cycle", "tumbling", "sliding"))]
 FIELDS = {"aggregates": AGGREGATES, "measures": MEASURES}
 
 

@@ -78,6 +78,20 @@ pub unsafe fn take_c_string(text: *mut c_char) -> Result<String> {
     }
 }
 
+/// The contents of a varlena, unless they are compressed or stored elsewhere.
+///
+/// # Safety
+/// `datum` is a varlena that lasts for `'a`.
+#[inline]
+pub unsafe fn in_place<'a>(datum: Datum) -> Option<&'a [u8]> {
+    let stored = datum.cast_mut_ptr::<pg_sys::varlena>();
+    // SAFETY: the caller's promise; the accessors take both short and long headers.
+    unsafe {
+        let is_plain = !pgrx::varatt_is_1b_e(stored) && !pgrx::varatt_is_4b_c(stored);
+        is_plain.then(|| pgrx::varlena_to_byte_slice(stored))
+    }
+}
+
 /// Lends the contents of a varlena, detoasted if need be.
 ///
 /// # Safety
@@ -87,8 +101,8 @@ pub unsafe fn with_contents<R>(datum: Datum, read: impl FnOnce(&[u8]) -> R) -> R
     let stored = datum.cast_mut_ptr::<pg_sys::varlena>();
     // SAFETY: the caller's promise; the accessors take both short and long headers.
     unsafe {
-        if !pgrx::varatt_is_1b_e(stored) && !pgrx::varatt_is_4b_c(stored) {
-            return read(pgrx::varlena_to_byte_slice(stored));
+        if let Some(contents) = in_place(datum) {
+            return read(contents);
         }
         let copy = pg_sys::pg_detoast_datum_packed(stored);
         let result = read(pgrx::varlena_to_byte_slice(copy));

@@ -48,6 +48,7 @@ pub fn report(
 
 pub fn register(db: &Connection) -> Result<()> {
     crate::view_table::register(db)?;
+    host::feed::register(db)?;
     command(db, "wr_create_view", 3..=3, view::create)?;
     command(db, "wr_drop", 1..=1, catalog::drop)?;
     let list = ("wr_list", &["name", "kind", "source", "config"][..]);

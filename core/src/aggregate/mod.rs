@@ -26,4 +26,6 @@ pub use function::{Function, Parameter, Removal, Returns, Role};
 #[doc(hidden)]
 pub use list::Visitor;
 pub use list::{FUNCTIONS, MERGE};
+#[doc(hidden)]
+pub use partial::Scalar;
 pub use partial::{Partial, Tally};

@@ -12,6 +12,26 @@ use crate::{Error, ErrorKind, Result, Value};
 /// Counts are SQL integers, and the sum of two such cannot overflow.
 const MOST_ROWS: u64 = i64::MAX as u64;
 
+/// A value that owns no memory.
+#[derive(Clone, Copy, Debug)]
+#[allow(missing_docs)]
+pub enum Scalar {
+    Int(i64),
+    Float(f64),
+    Instant(i64),
+}
+
+impl From<Scalar> for Value {
+    #[inline(always)]
+    fn from(scalar: Scalar) -> Self {
+        match scalar {
+            Scalar::Int(n) => Self::Int(n),
+            Scalar::Float(x) => Self::Float(x),
+            Scalar::Instant(micros) => Self::Instant(micros),
+        }
+    }
+}
+
 /// A partial aggregate of any function. [`Function::start`] makes one, and a `Box` of it can be
 /// cloned. [`Tally`] is the only implementation.
 pub trait Partial: Any + Debug + sealed::Sealed {
@@ -32,6 +52,10 @@ pub trait Partial: Any + Debug + sealed::Sealed {
     /// # Errors
     /// If the function cannot take a value. The partial is then unchanged.
     fn add(&mut self, row: Row) -> Result<()>;
+
+    /// Adds rows that lie end to end, each `width` long, with the arguments at these places.
+    #[doc(hidden)]
+    fn add_all(&mut self, rows: &[Scalar], width: usize, arguments: &[usize]) -> Result<()>;
 
     /// Takes away a row that was added.
     ///
@@ -135,6 +159,15 @@ impl<A: Accumulator> Tally<A> {
         self.add(&[&ManuallyDrop::new(number.into())])
     }
 
+    #[inline(always)]
+    fn add_inline(&mut self, row: Row) -> Result<()> {
+        if self.accumulator.takes(row) {
+            self.accumulator.add(row)?;
+            self.count += 1;
+        }
+        Ok(())
+    }
+
     /// See [`Accumulator::owns_memory`].
     #[inline]
     pub fn owns_memory(&self) -> bool {
@@ -189,11 +222,26 @@ impl<A: Accumulator> Partial for Tally<A> {
 
     #[inline(always)]
     fn add(&mut self, row: Row) -> Result<()> {
-        if self.accumulator.takes(row) {
-            self.accumulator.add(row)?;
-            self.count += 1;
+        self.add_inline(row)
+    }
+
+    fn add_all(&mut self, rows: &[Scalar], width: usize, arguments: &[usize]) -> Result<()> {
+        // Each call below knows its values' kinds, so the accumulator's own tests of them fall away.
+        let value = |scalar: Scalar| ManuallyDrop::new(Value::from(scalar));
+        let mut rows = rows.chunks_exact(width);
+        match *arguments {
+            [x] => rows.try_for_each(|row| match row[x] {
+                float @ Scalar::Float(_) => self.add_inline(&[&value(float)]),
+                other => self.add(&[&value(other)]),
+            }),
+            [x, y] => rows.try_for_each(|row| match (row[x], row[y]) {
+                (float @ Scalar::Float(_), time @ Scalar::Instant(_)) => {
+                    self.add_inline(&[&value(float), &value(time)])
+                }
+                (x, y) => self.add(&[&value(x), &value(y)]),
+            }),
+            _ => rows.try_for_each(|_| self.add(&[])),
         }
-        Ok(())
     }
 
     #[inline]

@@ -19,6 +19,7 @@ use std::cmp::Ordering;
 
 pub use window::Window;
 
+use crate::aggregate::Scalar;
 use crate::codec::{Reader, Writer, damaged};
 use crate::config::{self, BEFORE_ALL};
 use crate::host::Host;
@@ -27,6 +28,7 @@ use crate::{Result, time};
 use closer::Closer;
 use counted::Counted;
 use ruled::Ruled;
+use slice::Slice;
 use timed::Timed;
 
 /// What the engine works with.
@@ -37,10 +39,39 @@ pub struct Run<'a> {
     pub emit: &'a mut dyn FnMut(Window) -> Result<()>,
 }
 
+/// Rows of distinct times that cut no window, end to end; see [`crate::plan::QuietPlan`].
+#[derive(Clone, Copy)]
+pub struct QuietRows<'a> {
+    pub scalars: &'a [Scalar],
+    pub width: usize,
+}
+
+impl QuietRows<'_> {
+    pub fn count(&self) -> usize {
+        self.scalars.len() / self.width
+    }
+
+    /// The times of the first and last row, if there are rows.
+    pub fn times(&self) -> Option<(i64, i64)> {
+        match (self.scalars.get(self.width - 1)?, self.scalars.last()?) {
+            (Scalar::Instant(first), Scalar::Instant(last)) => Some((*first, *last)),
+            _ => None,
+        }
+    }
+}
+
 /// A family of windows.
 trait Shape {
     /// Takes the rows of the next instant.
     fn take(&mut self, run: &mut Run, closer: &mut Closer, rows: &mut [Row]) -> Result<()>;
+    /// The time before which further rows without a flag would cut nothing.
+    fn quiet_until(&self) -> i64 {
+        BEFORE_ALL
+    }
+    /// The slice that takes such rows.
+    fn quiet_slice(&mut self, _plan: &Plan, _closer: &Closer) -> Option<&mut Slice> {
+        None
+    }
     /// Goes on to a time before which no more rows come.
     fn advance(&mut self, _run: &mut Run, _closer: &mut Closer, _time: i64) -> Result<()> {
         Ok(())
@@ -113,6 +144,24 @@ impl Partition {
         std::mem::swap(&mut self.instant[self.held], row);
         self.held += 1;
         Ok(true)
+    }
+
+    /// The time before which rows can go to [`Partition::push_quiet`].
+    pub fn quiet_until(&self) -> i64 {
+        self.shape.quiet_until()
+    }
+
+    /// Takes rows that are later than the latest, and that no further row will tie with.
+    pub fn push_quiet(&mut self, run: &mut Run, rows: QuietRows) -> Result<()> {
+        let Some((_, last)) = rows.times() else {
+            return Ok(());
+        };
+        self.settle(run)?;
+        self.latest = last;
+        let slice = self.shape.quiet_slice(run.plan, &self.closer);
+        slice
+            .expect("the shape has let the rows be quiet")
+            .add_quiet(run.plan, rows)
     }
 
     /// Works in the latest instant, once no further row can tie with it.

@@ -64,14 +64,12 @@ impl Queue {
         }
         self.total_older(run)?;
         self.total_newer(run)?;
-        let mut total = self
-            .older_totals
-            .last()
-            .map(|(_, total)| Cow::Borrowed(total));
+        // The front slice is nearly always popped next. If not, its total is made again.
+        let mut total = self.older_totals.pop().map(|(_, total)| total);
         if let (Some(total), Some((_, newer))) = (&mut total, &self.newer_total) {
-            total.to_mut().merge(run, newer)?;
+            total.merge(run, newer)?;
         }
-        Ok(total)
+        Ok(total.map(Cow::Owned))
     }
 
     fn total_older(&mut self, run: &Run) -> Result<()> {

@@ -5,7 +5,7 @@ use super::slice::Slice;
 use super::window::NEVER;
 use super::{Run, Shape, read_option, write_option};
 use crate::codec::{Reader, Writer};
-use crate::config::Window;
+use crate::config::{BEFORE_ALL, Window};
 use crate::cut::{Cutter, Signals};
 use crate::plan::{Plan, Row};
 use crate::{Result, Value};
@@ -135,6 +135,17 @@ impl Shape for Ruled {
             true => self.close(run, closer, Some((time, Closing::After)), &[]),
             false => Ok(()),
         }
+    }
+
+    fn quiet_until(&self) -> i64 {
+        match self.cutter {
+            Cutter::CycleEnd | Cutter::CycleStart => NEVER,
+            _ => BEFORE_ALL,
+        }
+    }
+
+    fn quiet_slice(&mut self, plan: &Plan, closer: &Closer) -> Option<&mut Slice> {
+        Some(self.open.get_or_insert_with(|| closer.new_slice(plan)))
     }
 
     fn finish(&mut self, run: &mut Run, closer: &mut Closer) -> Result<()> {

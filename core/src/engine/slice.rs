@@ -2,7 +2,7 @@
 
 use super::measure::{Point, Stretches};
 use super::part::Part;
-use super::{Run, read_instant, read_option, write_option};
+use super::{QuietRows, Run, read_instant, read_option, write_option};
 use crate::Result;
 use crate::codec::{Reader, Writer, damaged};
 use crate::plan::{Plan, Row};
@@ -53,6 +53,26 @@ impl Slice {
         }
         for (stretches, field) in self.measures.iter_mut().zip(&run.plan.measures) {
             (Point::all(field, rows).into_iter()).for_each(|point| stretches.add(field, point));
+        }
+        Ok(())
+    }
+
+    pub fn add_quiet(&mut self, plan: &Plan, rows: QuietRows) -> Result<()> {
+        let (Some((first, last)), Some(quiet)) = (rows.times(), &plan.quiet) else {
+            return Ok(());
+        };
+        (self.first, self.last) = (if self.rows == 0 { first } else { self.first }, last);
+        self.rows += rows.count() as u64;
+        for ((part, field), arguments) in self
+            .parts
+            .iter_mut()
+            .zip(&plan.aggregates)
+            .zip(&quiet.arguments)
+        {
+            if let Part::Builtin(partial) = part {
+                (partial.add_all(rows.scalars, rows.width, arguments))
+                    .map_err(|error| field.output.blame(error))?;
+            }
         }
         Ok(())
     }

@@ -165,6 +165,18 @@ impl Shape for Timed {
         Ok(())
     }
 
+    fn quiet_until(&self) -> i64 {
+        if self.growing {
+            self.next_edge
+        } else {
+            BEFORE_ALL
+        }
+    }
+
+    fn quiet_slice(&mut self, _: &Plan, _: &Closer) -> Option<&mut Slice> {
+        self.queue.growing()
+    }
+
     fn advance(&mut self, run: &mut Run, closer: &mut Closer, time: i64) -> Result<()> {
         match grid(run.plan).1 == EmptyWindows::UntilNow && time >= self.next_edge {
             true => self.reach(run, closer, time, &[]),

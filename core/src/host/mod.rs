@@ -2,11 +2,13 @@
 
 mod capture;
 mod column;
+mod scanner;
 
 use std::fs::File;
 
 pub use capture::{CHANGE, Capture, StoredStream, TAG, Triggers, change};
 pub use column::{Class, Column};
+pub use scanner::{Scanner, Stored};
 
 use crate::codec::{ForeignReader, Reader};
 use crate::sql::{Identifier, Name};
@@ -41,6 +43,14 @@ pub trait Host: Dialect + Catalog + Capture {
     fn describe(&self, sql: &str) -> Result<Vec<Column>>;
     /// Runs a query that only reads, in storage order where it names none.
     fn query(&self, sql: &str, parameters: &[Value], sink: RowSink) -> Result<()>;
+    /// As [`Host::query`], for many rows: `columns` of what follows `FROM`.
+    fn scan(
+        &self,
+        columns: &[String],
+        from: &str,
+        parameters: &[Value],
+        scanner: &mut dyn Scanner,
+    ) -> Result<()>;
     /// Runs a statement that writes.
     fn execute(&self, sql: &str, parameters: &[Value]) -> Result<Written>;
     /// Inserts whole rows, whose values lie end to end, into the first `width` columns of a table.

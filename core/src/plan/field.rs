@@ -19,6 +19,10 @@ impl Selection {
         self.filter.is_none_or(|cell| row.is_set(cell))
     }
 
+    pub fn takes_all(&self) -> bool {
+        self.filter.is_none() && self.group.is_none()
+    }
+
     /// Empty where the field has no groups.
     pub fn group_of(&self, row: &Row) -> String {
         (self.group).map_or(String::new(), |cell| row.cells[cell].to_string())

@@ -5,6 +5,7 @@ mod definition;
 mod field;
 mod layout;
 mod output;
+mod quiet;
 mod row;
 
 use std::cell::Cell as Mutable;
@@ -17,6 +18,7 @@ pub(crate) use field::{AggregatePlan, MeasurePlan, Work, input_roles};
 pub use layout::Slot;
 pub(crate) use layout::{class_of_times, layout};
 pub(crate) use output::{Outcome, Output};
+pub(crate) use quiet::QuietPlan;
 pub(crate) use row::{Fault, Row};
 
 use crate::config::{Config, Term, Window};
@@ -71,6 +73,7 @@ pub struct Plan {
     has_order_key: bool,
     /// Whether rows of one time give the same result in any order, and one by one.
     pub(crate) ignores_ties: bool,
+    pub(crate) quiet: Option<QuietPlan>,
     /// Whether a text time without an offset shows the clock of UTC.
     pub(crate) reads_iso_in_utc: bool,
 }
@@ -240,7 +243,8 @@ impl Plan {
         }
         let fields = field::wire(&config, &mut wiring, &helpers, &slots, !order.is_empty())?;
         let cuts_by_time = matches!(config.window, Window::Time { .. } | Window::Session { .. });
-        Ok(Self {
+        let mut plan = Self {
+            quiet: None,
             time_class: Mutable::new(definition.time_class),
             cells: wiring.cells,
             time,
@@ -263,7 +267,9 @@ impl Plan {
             definition,
             helpers,
             slots,
-        })
+        };
+        plan.quiet = QuietPlan::of(&plan);
+        Ok(plan)
     }
 
     /// Checks the views that hold the config's SQL before any of it runs.
@@ -291,11 +297,11 @@ impl Plan {
         self.input_of(self.time?)
     }
 
-    /// A query of the cells, and then of `further` columns.
-    pub(crate) fn select(&self, further: &[String], rows: &Name) -> String {
+    /// The helper view's columns for the cells, and then the `further` ones.
+    pub(crate) fn select(&self, further: &[String]) -> Vec<String> {
         let input = |cell| self.input_of(cell).map(|input| sql::quote(&input.selected));
         let cells = (0..self.cells.len()).map(|cell| input(cell).unwrap_or("0".into()));
         let further = further.iter().map(|name| sql::quote(name));
-        format!("SELECT {} FROM {rows}", sql::list(cells.chain(further)))
+        cells.chain(further).collect()
     }
 }

@@ -3,25 +3,51 @@
 //! Loggers append in time order, so one pass with a state for each partition nearly always does.
 //! At the first row that is out of order the scan starts again and sorts.
 
+mod lanes;
 mod sorter;
 mod source;
 mod spool;
+mod stored_keys;
 
 use foldhash::HashMap;
 
 pub(crate) use sorter::Sorter;
-pub(crate) use source::{Query, Record};
+pub(crate) use source::{Query, Record, Watch};
 pub use spool::{Records, Spool};
 
 use crate::codec::Writer;
-use crate::host::Host;
+use crate::config::BEFORE_ALL;
+use crate::engine::QuietRows;
+use crate::host::{Host, Stored};
 use crate::plan::{Plan, Row};
 use crate::{Error, ErrorKind, Result};
+use lanes::Lanes;
 
 const PARTITIONS_BETWEEN_POLLS: usize = 1024;
 
-/// Takes a row with the name of its partition, and says whether to go on.
-pub(crate) type Take<'a> = &'a mut dyn FnMut(&[u8], &mut Row) -> Result<bool>;
+/// Where a query's rows go.
+pub(crate) trait Intake {
+    /// Takes a row with the name of its partition, and says whether to go on.
+    fn take(&mut self, key: &[u8], row: &mut Row) -> Result<bool>;
+
+    /// Whether [`Intake::glance`] may ever take a row.
+    fn glances(&self) -> bool {
+        false
+    }
+
+    /// Takes a quiet row as it is stored, and gives its time.
+    fn glance(&mut self, _row: &[Stored]) -> Option<i64> {
+        None
+    }
+}
+
+impl<F: FnMut(&[u8], &mut Row) -> Result<bool>> Intake for F {
+    fn take(&mut self, key: &[u8], row: &mut Row) -> Result<bool> {
+        self(key, row)
+    }
+}
+
+pub(crate) type Take<'a> = &'a mut dyn Intake;
 
 /// What is done with each partition's rows.
 pub(crate) trait Consumer {
@@ -30,6 +56,9 @@ pub(crate) trait Consumer {
     fn begin(&mut self, key: &[u8]) -> Result<Self::Partition>;
     /// Takes the next row, or gives `false` if it is out of order.
     fn push(&mut self, partition: &mut Self::Partition, row: &mut Row) -> Result<bool>;
+    /// See [`crate::engine::Partition::quiet_until`].
+    fn quiet_until(partition: &Self::Partition) -> i64;
+    fn push_quiet(&mut self, partition: &mut Self::Partition, rows: QuietRows) -> Result<()>;
     fn finish(&mut self, partition: Self::Partition) -> Result<()>;
     /// Forgets all that it has been given.
     fn restart(&mut self) -> Result<()>;
@@ -57,6 +86,62 @@ impl Numbers {
     }
 }
 
+/// The one pass, with all partitions open.
+struct Pass<'a, C: Consumer> {
+    consumer: &'a mut C,
+    numbers: Numbers,
+    partitions: Vec<C::Partition>,
+    lanes: Option<Lanes<'a>>,
+    in_order: bool,
+}
+
+impl<C: Consumer> Pass<'_, C> {
+    #[inline]
+    fn empty_lane(&mut self, number: usize, next_time: i64) -> Result<()> {
+        let Some((rows, apart)) = self
+            .lanes
+            .as_mut()
+            .and_then(|lanes| lanes.waiting(number, next_time))
+        else {
+            return Ok(());
+        };
+        let partition = &mut self.partitions[number];
+        self.consumer.push_quiet(partition, rows)?;
+        apart.map_or(Ok(()), |mut row| {
+            self.consumer.push(partition, &mut row).map(drop)
+        })
+    }
+}
+
+impl<C: Consumer> Intake for Pass<'_, C> {
+    fn take(&mut self, key: &[u8], row: &mut Row) -> Result<bool> {
+        let (number, time) = (self.numbers.of(key) as usize, row.time);
+        if number == self.partitions.len() {
+            self.partitions.push(self.consumer.begin(key)?);
+        }
+        let pushed = (self.empty_lane(number, time))
+            .and_then(|()| self.consumer.push(&mut self.partitions[number], row));
+        self.in_order = match pushed {
+            // Rows that come later in storage may yet fill a gap, or undo an overflow.
+            Err(error) if matches!(error.kind(), ErrorKind::Limit | ErrorKind::OutOfRange) => false,
+            outcome => outcome?,
+        };
+        if let Some(lanes) = &mut self.lanes {
+            lanes.reopen(number, time, C::quiet_until(&self.partitions[number]));
+        }
+        Ok(self.in_order)
+    }
+
+    fn glances(&self) -> bool {
+        self.lanes.is_some()
+    }
+
+    #[inline]
+    fn glance(&mut self, row: &[Stored]) -> Option<i64> {
+        self.lanes.as_mut()?.glance(row)
+    }
+}
+
 /// Gives the rows from `feed`, which may be called twice, to `consumer`.
 pub(crate) fn scan<C: Consumer>(
     host: &dyn Host,
@@ -64,26 +149,22 @@ pub(crate) fn scan<C: Consumer>(
     feed: &mut dyn FnMut(Take) -> Result<()>,
     consumer: &mut C,
 ) -> Result<()> {
-    let (mut numbers, mut partitions) = (Numbers::default(), Vec::new());
-    let mut in_order = true;
-    feed(&mut |key, row| {
-        let number = numbers.of(key) as usize;
-        if number == partitions.len() {
-            partitions.push(consumer.begin(key)?);
-        }
-        in_order = match consumer.push(&mut partitions[number], row) {
-            // Rows that come later in storage may yet fill a gap, or undo an overflow.
-            Err(error) if matches!(error.kind(), ErrorKind::Limit | ErrorKind::OutOfRange) => false,
-            outcome => outcome?,
-        };
-        Ok(in_order)
-    })?;
-    if !in_order {
-        drop((numbers, partitions));
+    let mut pass = Pass {
+        consumer,
+        numbers: Numbers::default(),
+        partitions: Vec::new(),
+        lanes: Lanes::new(plan),
+        in_order: true,
+    };
+    feed(&mut pass)?;
+    if !pass.in_order {
+        drop(pass);
         consumer.restart()?;
         return scan_sorted(host, plan, feed, consumer);
     }
-    for (number, partition) in partitions.into_iter().enumerate() {
+    // A stream's next refresh may bring a row that ties with the last.
+    (0..pass.partitions.len()).try_for_each(|number| pass.empty_lane(number, BEFORE_ALL))?;
+    for (number, partition) in pass.partitions.into_iter().enumerate() {
         if number % PARTITIONS_BETWEEN_POLLS == PARTITIONS_BETWEEN_POLLS - 1 {
             host.poll()?;
         }
@@ -100,7 +181,7 @@ fn scan_sorted<C: Consumer>(
 ) -> Result<()> {
     let (mut numbers, mut sorter, mut record) =
         (Numbers::default(), Sorter::default(), Writer::new());
-    feed(&mut |key, row| {
+    feed(&mut |key: &[u8], row: &mut Row| {
         record.clear();
         row.write(&mut record);
         sorter.push(host, (numbers.of(key), row.time), record.as_bytes())?;

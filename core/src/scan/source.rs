@@ -5,9 +5,9 @@ use serde_json::{Map, Value as Json};
 use super::Take;
 use crate::codec::Writer;
 use crate::config::OnError;
-use crate::host::Host;
+use crate::host::{Host, Scanner, Stored};
 use crate::plan::{Fault, Plan, Row};
-use crate::sql::{Conditions, Name, quote};
+use crate::sql::{self, Conditions, Name, quote};
 use crate::{Error, Result, Value};
 
 const LONGEST_RECORD_IN_AN_ERROR: usize = 400;
@@ -30,6 +30,78 @@ pub struct Record {
     pub is_blank: bool,
 }
 
+/// Looks at rows on their way in.
+pub trait Watch {
+    /// Sees an ordinary row as it is stored.
+    fn see_stored(&mut self, _row: &Row) {}
+
+    /// Sees it once it is read, and says whether it is wanted.
+    fn admits(&mut self, _row: &Row) -> bool {
+        true
+    }
+
+    /// Sees a quiet row that has been taken, with its time.
+    fn see_quiet(&mut self, _row: &[Stored], _time: i64) {}
+}
+
+impl Watch for () {}
+
+struct Feed<'a, W> {
+    plan: &'a Plan,
+    watch: &'a mut W,
+    intake: Take<'a>,
+    final_before: i64,
+    row: Row,
+    key: Writer,
+    has_bad: bool,
+    must_stop: bool,
+    /// Whether the intake has wanted every row so far.
+    is_whole: bool,
+}
+
+impl<W: Watch> Feed<'_, W> {
+    #[inline]
+    fn take_row(&mut self) -> Result<bool> {
+        let row = &mut self.row;
+        self.watch.see_stored(row);
+        if let Err(fault) = self.plan.read_row(row) {
+            self.has_bad = true;
+            self.must_stop = self.plan.config.on_record_error == OnError::Stop
+                && !fault.may_be_blank
+                && !fault.is_before(row, self.final_before);
+            if !row.only_flags {
+                return Ok(!self.must_stop);
+            }
+        }
+        if self.watch.admits(row) {
+            self.plan.write_partition(row, &mut self.key);
+            self.is_whole = self.intake.take(self.key.as_bytes(), row)?;
+        }
+        Ok(self.is_whole)
+    }
+}
+
+impl<W: Watch> Scanner for Feed<'_, W> {
+    fn glances(&self) -> bool {
+        self.intake.glances()
+    }
+
+    fn glance(&mut self, row: &[Stored]) -> bool {
+        (self
+            .intake
+            .glance(row)
+            .map(|time| self.watch.see_quiet(row, time)))
+        .is_some()
+    }
+
+    fn take(&mut self, cells: &mut Vec<Value>) -> Result<bool> {
+        std::mem::swap(&mut self.row.cells, cells);
+        let outcome = self.take_row();
+        std::mem::swap(&mut self.row.cells, cells);
+        outcome
+    }
+}
+
 impl<'a> Query<'a> {
     pub fn all(host: &'a dyn Host, plan: &'a Plan, rows: Name) -> Self {
         Self {
@@ -48,8 +120,11 @@ impl<'a> Query<'a> {
         further: &[String],
         mut take: impl FnMut(&mut Row) -> Result<bool>,
     ) -> Result<()> {
-        let select = self.plan.select(further, &self.rows);
-        let sql = format!("{select}{}{}", self.conditions, self.order);
+        let columns = sql::list(self.plan.select(further));
+        let sql = format!(
+            "SELECT {columns} FROM {}{}{}",
+            self.rows, self.conditions, self.order
+        );
         let mut row = Row::default();
         (self.host).query(&sql, &self.conditions.parameters, &mut |cells| {
             std::mem::swap(&mut row.cells, cells);
@@ -60,31 +135,33 @@ impl<'a> Query<'a> {
     }
 
     /// Gives the rows that count, and says whether there were bad ones. Under `"stop"`, a bad row
-    /// is an error unless its time is before `final_before`. `peek` sees each row as it is stored.
-    #[inline]
-    pub fn feed(&self, final_before: i64, mut peek: impl FnMut(&Row), take: Take) -> Result<bool> {
-        let stops = self.plan.config.on_record_error == OnError::Stop;
-        let mut key = Writer::new();
-        let (mut has_bad, mut must_stop, mut is_whole) = (false, false, true);
-        self.each_stored(&[], |row| {
-            peek(row);
-            if let Err(fault) = self.plan.read_row(row) {
-                has_bad = true;
-                must_stop = stops && !fault.may_be_blank && !fault.is_before(row, final_before);
-                if !row.only_flags {
-                    return Ok(!must_stop);
-                }
-            }
-            self.plan.write_partition(row, &mut key);
-            is_whole = take(key.as_bytes(), row)?;
-            Ok(is_whole)
-        })?;
-        match (must_stop, stops && has_bad && is_whole) {
-            (true, _) => self.refuse_bad_rows(final_before),
-            (_, true) => self.without_times().refuse_bad_rows(final_before),
-            _ => Ok(()),
-        }?;
-        Ok(has_bad)
+    /// is an error unless its time is before `final_before`.
+    pub fn feed(&self, final_before: i64, watch: &mut impl Watch, intake: Take) -> Result<bool> {
+        let mut feed = Feed {
+            plan: self.plan,
+            watch,
+            intake,
+            final_before,
+            row: Row::default(),
+            key: Writer::new(),
+            has_bad: false,
+            must_stop: false,
+            is_whole: true,
+        };
+        let from = format!("{}{}", self.rows, self.conditions);
+        (self.host).scan(
+            &self.plan.select(&[]),
+            &from,
+            &self.conditions.parameters,
+            &mut feed,
+        )?;
+        if feed.must_stop {
+            self.refuse_bad_rows(final_before)?;
+        } else if feed.has_bad && feed.is_whole && self.plan.config.on_record_error == OnError::Stop
+        {
+            self.without_times().refuse_bad_rows(final_before)?;
+        }
+        Ok(feed.has_bad)
     }
 
     fn without_times(&self) -> Self {

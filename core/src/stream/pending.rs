@@ -320,7 +320,7 @@ impl<'a> Stream<'a> {
                 self.plan.write_partition(row, &mut key);
                 match backlog.partitions.get(key.as_bytes()) {
                     Some(touched) if touched.has_appends && touched.runner.can_take(row) => {
-                        take(key.as_bytes(), row)
+                        take.take(key.as_bytes(), row)
                     }
                     _ => Ok(true),
                 }

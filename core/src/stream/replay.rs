@@ -11,8 +11,10 @@ use super::spelling::Spelling;
 use super::{Stream, damaged_stream};
 use crate::Result;
 use crate::config::BEFORE_ALL;
-use crate::plan::Row;
-use crate::scan::{self, Consumer, Query, Sorter, Take};
+use crate::engine::QuietRows;
+use crate::host::Stored;
+use crate::plan::{Plan, Row};
+use crate::scan::{self, Consumer, Query, Sorter, Take, Watch};
 use crate::sql::quote;
 
 /// No time is this late, so it ends the range of a job that goes on to the partition's head.
@@ -94,6 +96,18 @@ impl<'a> Consumer for Runners<'a> {
         runner.push(row, &mut self.store(*number))
     }
 
+    fn quiet_until((_, runner): &Self::Partition) -> i64 {
+        runner.quiet_until()
+    }
+
+    fn push_quiet(
+        &mut self,
+        (number, runner): &mut Self::Partition,
+        rows: QuietRows,
+    ) -> Result<()> {
+        runner.push_quiet(rows, &mut self.store(*number))
+    }
+
     fn finish(&mut self, (number, mut runner): Self::Partition) -> Result<()> {
         let (key, range) = self.replayed.partitions[number as usize].clone();
         if range.end == THE_END {
@@ -107,6 +121,37 @@ impl<'a> Consumer for Runners<'a> {
     fn restart(&mut self) -> Result<()> {
         self.replayed = Replayed::default();
         Ok(())
+    }
+}
+
+/// What is learned of a source while all its rows go by.
+struct Survey<'a> {
+    plan: &'a Plan,
+    horizon: i64,
+    spelling: Option<Spelling>,
+    seen: i64,
+}
+
+impl Watch for Survey<'_> {
+    fn see_stored(&mut self, row: &Row) {
+        self.spelling
+            .iter_mut()
+            .for_each(|spelling| spelling.see(self.plan, row));
+    }
+
+    fn admits(&mut self, row: &Row) -> bool {
+        if !row.only_flags {
+            self.seen = self.seen.max(row.time);
+        }
+        row.time >= self.horizon
+    }
+
+    /// Its partition's values have been seen in an ordinary row.
+    fn see_quiet(&mut self, row: &[Stored], time: i64) {
+        self.seen = self.seen.max(time);
+        if let (Some(spelling), Some(cell)) = (&mut self.spelling, self.plan.time) {
+            spelling.see_time(self.plan, row[cell]);
+        }
     }
 }
 
@@ -163,15 +208,15 @@ impl Stream<'_> {
             &whole,
             &mut query.conditions,
         );
-        self.run_jobs(jobs, &mut |take| {
+        self.run_jobs(jobs, &mut |intake| {
             let take = &mut |key: &[u8], row: &mut Row| match ranges
                 .get(key)
                 .is_some_and(|range| range.contains(&row.time))
             {
-                true => take(key, row),
+                true => intake.take(key, row),
                 false => Ok(true),
             };
-            query.feed(self.progress.horizon, |_| (), take).map(drop)
+            query.feed(self.progress.horizon, &mut (), take).map(drop)
         })
     }
 
@@ -182,24 +227,19 @@ impl Stream<'_> {
         let notes_spelling = Spelling::matters(self.host, &self.plan);
         let mut has_bad_rows = false;
         let replayed = self.run_jobs(jobs, &mut |take| {
-            let (mut spelling, mut seen) = (Spelling::default(), BEFORE_ALL);
-            let peek = |row: &Row| {
-                if notes_spelling {
-                    spelling.see(&self.plan, row);
-                }
+            let mut survey = Survey {
+                plan: &self.plan,
+                horizon,
+                spelling: notes_spelling.then(Spelling::default),
+                seen: BEFORE_ALL,
             };
-            has_bad_rows = query.feed(horizon, peek, &mut |key, row| {
-                if moves_watermark && !row.only_flags {
-                    seen = seen.max(row.time);
-                }
-                if row.time < horizon {
-                    Ok(true)
-                } else {
-                    take(key, row)
-                }
-            })?;
-            self.spelling.set(spelling);
-            self.see(seen);
+            has_bad_rows = query.feed(horizon, &mut survey, take)?;
+            self.spelling.set(survey.spelling.unwrap_or_default());
+            self.see(if moves_watermark {
+                survey.seen
+            } else {
+                BEFORE_ALL
+            });
             Ok(())
         })?;
         Ok(Replayed {

@@ -4,7 +4,7 @@ use super::segment::{Head, Segment};
 use crate::Result;
 use crate::codec::Writer;
 use crate::config::{self, BEFORE_ALL, EmptyWindows};
-use crate::engine::{Partition, Run, Window};
+use crate::engine::{Partition, QuietRows, Run, Window};
 use crate::host::Host;
 use crate::plan::{Plan, Row};
 use crate::time::Grid;
@@ -95,15 +95,34 @@ impl<'a> Runner<'a> {
     /// Takes the next row, or gives `false` if it is out of order.
     #[inline]
     pub fn push(&mut self, row: &mut Row, store: Store) -> Result<bool> {
-        if row.time > self.latest() {
+        self.make_room(row.time, 1, store)?;
+        self.run(|partition, run| partition.push(run, row))
+    }
+
+    pub fn quiet_until(&self) -> i64 {
+        self.partition.quiet_until()
+    }
+
+    pub fn push_quiet(&mut self, rows: QuietRows, store: Store) -> Result<()> {
+        let Some((first, _)) = rows.times() else {
+            return Ok(());
+        };
+        self.make_room(first, rows.count(), store)?;
+        self.run(|partition, run| partition.push_quiet(run, rows))
+    }
+
+    /// Readies a segment for so many rows from `time` on.
+    #[inline]
+    fn make_room(&mut self, time: i64, rows: usize, store: Store) -> Result<()> {
+        if time > self.latest() {
             if self.segment.weight >= LEAST_WEIGHT {
                 self.cut_if_due(store)?;
             }
             self.has_closed = false;
         }
-        self.segment.first_row.get_or_insert(row.time);
-        self.segment.weight += 1;
-        self.run(|partition, run| partition.push(run, row))
+        self.segment.first_row.get_or_insert(time);
+        self.segment.weight += rows as i64;
+        Ok(())
     }
 
     fn cut_if_due(&mut self, store: Store) -> Result<()> {

@@ -8,7 +8,7 @@ use std::ops::Range;
 use crate::codec::{Reader, Writer};
 use crate::config::BEFORE_ALL;
 use crate::engine::read_time;
-use crate::host::{Class, Host};
+use crate::host::{Class, Host, Stored};
 use crate::plan::{Input, Plan, Reading, Row};
 use crate::sql::{Conditions, quote};
 use crate::time::{DAY, MINUTE, TimeKind, TimeReader, Zone};
@@ -54,44 +54,43 @@ impl Spelling {
             }
         }
         match plan.time.map(|cell| &row.cells[cell]) {
-            Some(Value::Text(text)) if !self.odd_times => self.see_text(plan, text),
+            Some(Value::Text(text)) => self.see_time(plan, Stored::Text(text.as_bytes())),
             Some(Value::Int(_) | Value::Float(_)) => self.numbers = true,
             _ => {}
         }
     }
 
-    fn see_text(&mut self, plan: &Plan, text: &str) {
-        let times = &plan.config.times;
-        let (is_sortable, has_offset) = match text.as_bytes() {
-            [
-                _,
-                _,
-                _,
-                _,
-                b'-',
-                _,
-                b'0'..=b'9',
-                b'-',
-                _,
-                b'0'..=b'9',
-                b' ' | b'T',
-                b'0'..=b'9',
-                _,
-                b':',
-                _,
-                b'0'..=b'9',
-                rest @ ..,
-            ] => (true, rest.iter().any(|byte| matches!(byte, b'+' | b'-'))),
-            _ => (false, false),
-        };
+    /// Notes a row's time.
+    #[inline]
+    pub fn see_time(&mut self, plan: &Plan, time: Stored) {
+        match time {
+            Stored::Text(text) if !self.odd_times => self.see_text(plan, text),
+            Stored::Int(_) | Stored::Float(_) => self.numbers = true,
+            _ => {}
+        }
+    }
+
+    #[inline]
+    fn see_text(&mut self, plan: &Plan, text: &[u8]) {
+        let (minutes, rest) = text.split_at(MINUTES.min(text.len()));
+        let is_sortable = minutes.len() == MINUTES
+            && [4, 7, 13].map(|at| minutes[at]) == *b"--:"
+            && [6, 9, 11, 15]
+                .iter()
+                .all(|at| minutes[*at].is_ascii_digit())
+            && matches!(minutes[SEPARATOR], b' ' | b'T');
+        let has_offset = rest.iter().any(|byte| matches!(byte, b'+' | b'-'));
         let offset = match is_sortable && !has_offset && plan.reads_iso_in_utc {
             true => Some(0),
             false => {
-                let Ok(Some(time)) = times.read_text(text) else {
+                let Ok(Some(time)) = plan.config.times.read_bytes(text) else {
                     return;
                 };
-                let shown = (text.get(..MINUTES).filter(|_| is_sortable))
-                    .and_then(|minutes| TimeReader::default().read_text(minutes).ok().flatten());
+                let shown = TimeReader::default()
+                    .read_bytes(minutes)
+                    .ok()
+                    .flatten()
+                    .filter(|_| is_sortable);
                 shown.map(|shown| shown.instant - time.instant.div_euclid(MINUTE) * MINUTE)
             }
         };
@@ -100,7 +99,7 @@ impl Spelling {
         };
         let (least, greatest) = self.offsets.unwrap_or((offset, offset));
         self.offsets = Some((least.min(offset), greatest.max(offset)));
-        match text.as_bytes()[SEPARATOR] {
+        match minutes[SEPARATOR] {
             b' ' => self.spaces = true,
             _ => self.tees = true,
         }

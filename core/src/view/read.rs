@@ -1,7 +1,7 @@
 //! Runs a view.
 
 use crate::config::BEFORE_ALL;
-use crate::engine::{Partition, Run, Window};
+use crate::engine::{Partition, QuietRows, Run, Window};
 use crate::host::Host;
 use crate::plan::{Plan, Row, Slot};
 use crate::scan::{self, Consumer, Query};
@@ -71,7 +71,7 @@ pub fn read(
         sink,
         row: Vec::new(),
     };
-    let mut feed = |take: scan::Take| query.feed(BEFORE_ALL, |_| (), take).map(drop);
+    let mut feed = |take: scan::Take| query.feed(BEFORE_ALL, &mut (), take).map(drop);
     scan::scan(host, plan, &mut feed, &mut windows)
 }
 
@@ -114,6 +114,18 @@ impl Consumer for Windows<'_> {
     #[inline]
     fn push(&mut self, (values, partition): &mut Self::Partition, row: &mut Row) -> Result<bool> {
         self.run(values, |run| partition.push(run, row))
+    }
+
+    fn quiet_until((_, partition): &Self::Partition) -> i64 {
+        partition.quiet_until()
+    }
+
+    fn push_quiet(
+        &mut self,
+        (values, partition): &mut Self::Partition,
+        rows: QuietRows,
+    ) -> Result<()> {
+        self.run(values, |run| partition.push_quiet(run, rows))
     }
 
     fn finish(&mut self, (values, partition): Self::Partition) -> Result<()> {

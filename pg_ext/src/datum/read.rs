@@ -3,6 +3,7 @@
 use std::ffi::CStr;
 
 use pgrx::pg_sys::{self, Datum};
+use windrow_core::host::Stored;
 use windrow_core::{Error, ErrorKind, Result, Value};
 
 use super::{Codec, EPOCH_DAYS, EPOCH_MICROS, Form};
@@ -47,6 +48,35 @@ impl Codec {
             _ => return unsafe { self.replace(datum, target) },
         }
         Ok(())
+    }
+
+    /// Looks at a datum where it is.
+    ///
+    /// # Safety
+    /// `datum` is of this codec's type, and lasts for `'a`.
+    #[inline]
+    pub unsafe fn glance<'a>(&self, datum: Option<Datum>) -> Stored<'a> {
+        let Some(datum) = datum else {
+            return Stored::Null;
+        };
+        let word = datum.value();
+        let micros = || (word as i64).checked_add(EPOCH_MICROS);
+        // SAFETY: each arm reads the datum as the type that its form stands for.
+        unsafe {
+            match self.form {
+                Form::Bool => Stored::Bool(word != 0),
+                Form::Int2 => Stored::Int((word as i16).into()),
+                Form::Int4 => Stored::Int((word as i32).into()),
+                Form::Int8 => Stored::Int(word as i64),
+                Form::Float4 => Stored::Float(f32::from_bits(word as u32).into()),
+                Form::Float8 => Stored::Float(f64::from_bits(word as u64)),
+                Form::Instant => micros().map_or(Stored::Other, Stored::Instant),
+                Form::Timestamp => micros().map_or(Stored::Other, Stored::Timestamp),
+                Form::Uuid => Stored::Uuid(&*datum.cast_mut_ptr()),
+                Form::Text => text::in_place(datum).map_or(Stored::Other, Stored::Text),
+                _ => Stored::Other,
+            }
+        }
     }
 
     unsafe fn replace(&self, datum: Datum, target: &mut Value) -> Result<()> {

@@ -21,8 +21,8 @@ use pgrx::pg_sys::panic::CaughtError;
 use pgrx::pg_sys::{self, Oid};
 use pgrx::{PgTryBuilder, PgTupleDesc};
 use windrow_core::codec::ForeignReader;
-use windrow_core::host::{Column, Host, RowSink, Written};
-use windrow_core::sql::Name;
+use windrow_core::host::{Column, Host, RowSink, Scanner, Written};
+use windrow_core::sql::{self, Name};
 use windrow_core::{Error, ErrorKind, Result, Value};
 
 pub use catalog::name_of;
@@ -116,6 +116,11 @@ impl Postgres {
         let rows = self.host().rows(sql, parameters);
         settings.restore();
         rows
+    }
+
+    fn read(&self, sql: &str, parameters: &[Value], scanner: &mut dyn Scanner) -> Result<()> {
+        let query = |query: &Statement| query.query(parameters, scanner);
+        self.with_snapshot(|| connected(|| self.with_statement(sql, !parameters.is_empty(), query)))
     }
 
     /// Runs a statement without parameters or rows.
@@ -235,14 +240,21 @@ impl Host for Postgres {
     }
 
     fn query(&self, sql: &str, parameters: &[Value], sink: RowSink) -> Result<()> {
-        let run = || {
-            connected(|| {
-                self.with_statement(sql, !parameters.is_empty(), |query| {
-                    query.query(parameters, sink)
-                })
-            })
-        };
-        self.with_snapshot(run)
+        self.read(sql, parameters, &mut |row: &mut Vec<Value>| sink(row))
+    }
+
+    fn scan(
+        &self,
+        columns: &[String],
+        from: &str,
+        parameters: &[Value],
+        scanner: &mut dyn Scanner,
+    ) -> Result<()> {
+        self.read(
+            &format!("SELECT {} FROM {from}", sql::list(columns)),
+            parameters,
+            scanner,
+        )
     }
 
     fn execute(&self, sql: &str, parameters: &[Value]) -> Result<Written> {

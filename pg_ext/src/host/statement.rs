@@ -5,7 +5,7 @@ use std::ptr::null_mut;
 
 use pgrx::pg_sys::{self, Datum, DestReceiver, Oid, TupleTableSlot};
 use pgrx::{PgMemoryContexts, PgTupleDesc};
-use windrow_core::host::{RowSink, Written};
+use windrow_core::host::{Scanner, Stored, Written};
 use windrow_core::{Error, ErrorKind, Result, Value};
 
 use crate::datum::Codec;
@@ -107,7 +107,7 @@ impl Statement {
     }
 
     /// Runs a query under the active snapshot, inside [`connected`].
-    pub fn query(&self, values: &[Value], sink: RowSink) -> Result<()> {
+    pub fn query(&self, values: &[Value], scanner: &mut dyn Scanner) -> Result<()> {
         let datums = self.datums(values)?;
         let mut receiver = Receiver {
             base: DestReceiver {
@@ -121,7 +121,9 @@ impl Statement {
             codecs: Vec::new(),
             row: Vec::new(),
             scratch: PgMemoryContexts::new("Windrow source row"),
-            sink,
+            glances: scanner.glances(),
+            stored: Vec::new(),
+            scanner,
             outcome: Ok(()),
         };
         // SAFETY: the list has room for the parameters, each of its type, and the receiver
@@ -206,7 +208,10 @@ struct Receiver<'a> {
     row: Vec<Value>,
     /// Takes the garbage of one row.
     scratch: PgMemoryContexts,
-    sink: RowSink<'a>,
+    scanner: &'a mut dyn Scanner,
+    glances: bool,
+    /// Holds one row, and only while the slot does.
+    stored: Vec<Stored<'a>>,
     outcome: Result<()>,
 }
 
@@ -216,20 +221,33 @@ impl Receiver<'_> {
     #[inline]
     unsafe fn take(&mut self, slot: *mut TupleTableSlot) -> Result<bool> {
         let width = self.codecs.len();
-        if self.row.len() < width {
-            self.row.resize(width, Value::Null);
-        }
         // SAFETY: the caller's promise; the slot's arrays are filled before they are read.
         unsafe {
             if ((*slot).tts_nvalid as usize) < width {
                 pg_sys::slot_getsomeattrs_int(slot, width as c_int);
             }
             let (datums, nulls) = ((*slot).tts_values, (*slot).tts_isnull);
+            let datum = |index| (!*nulls.add(index)).then(|| *datums.add(index));
+            if self.glances {
+                self.stored.clear();
+                (self.stored).extend(
+                    self.codecs
+                        .iter()
+                        .enumerate()
+                        .map(|(index, codec)| codec.glance(datum(index))),
+                );
+                if self.scanner.glance(&self.stored) {
+                    return Ok(true);
+                }
+            }
+            if self.row.len() < width {
+                self.row.resize(width, Value::Null);
+            }
             for (index, (codec, target)) in self.codecs.iter().zip(&mut self.row).enumerate() {
-                codec.read((!*nulls.add(index)).then(|| *datums.add(index)), target)?;
+                codec.read(datum(index), target)?;
             }
         }
-        (self.sink)(&mut self.row)
+        self.scanner.take(&mut self.row)
     }
 }
 

@@ -3,6 +3,7 @@
 mod capture;
 mod catalog;
 mod dialect;
+pub mod feed;
 mod statement;
 mod triggers;
 mod words;
@@ -14,7 +15,7 @@ use std::time::SystemTime;
 
 use rusqlite::{Connection, ffi};
 use windrow_core::codec::ForeignReader;
-use windrow_core::host::{Column, Host, RowSink, Written};
+use windrow_core::host::{Column, Host, RowSink, Scanner, Written};
 use windrow_core::sql::{self, Name};
 use windrow_core::{Error, Result, Value};
 
@@ -115,6 +116,30 @@ impl Host for Sqlite<'_> {
         self.with_statement(sql, |statement| {
             statement.bind(parameters)?;
             statement.run(sink)
+        })
+    }
+
+    fn scan(
+        &self,
+        columns: &[String],
+        from: &str,
+        parameters: &[Value],
+        scanner: &mut dyn Scanner,
+    ) -> Result<()> {
+        // SAFETY: the connection is open, and -1 only reads the limit.
+        let most =
+            unsafe { ffi::sqlite3_limit(self.db.handle(), ffi::SQLITE_LIMIT_FUNCTION_ARG, -1) };
+        if columns.len() > most as usize {
+            let query = format!("SELECT {} FROM {from}", sql::list(columns));
+            return self.query(&query, parameters, &mut |row| scanner.take(row));
+        }
+        let query = format!(
+            "SELECT {}({}) FROM {from}",
+            feed::FUNCTION,
+            sql::list(columns)
+        );
+        feed::during(scanner, || {
+            self.query(&query, parameters, &mut |_| Ok(true))
         })
     }
 

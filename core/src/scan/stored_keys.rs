@@ -1,0 +1,93 @@
+//! Finds a row's partition from its values as they are stored, without reading them.
+
+use foldhash::HashMap;
+
+use crate::host::Stored;
+
+/// Up to 16 bytes, as their first and last few and their length.
+type Short = (u64, u64, u8);
+
+enum Key {
+    Short(Short),
+    Long(Box<[u8]>),
+}
+
+/// Partitions by the ways in which their values have been stored. The same stored values are always
+/// read as the same partition, so each way is learned from one row that was read in full.
+#[derive(Default)]
+pub struct StoredKeys {
+    short: HashMap<Short, u32>,
+    long: HashMap<Box<[u8]>, u32>,
+    bytes: Vec<u8>,
+    /// That of the last row, if it was not known.
+    unknown: Option<Key>,
+}
+
+#[inline]
+fn short(text: &[u8]) -> Option<Short> {
+    fn ends<const N: usize>(text: &[u8]) -> Option<[[u8; N]; 2]> {
+        Some([*text.first_chunk()?, *text.last_chunk()?])
+    }
+    let [first, last] = match text.len() {
+        17.. => return None,
+        8.. => ends(text)?.map(u64::from_ne_bytes),
+        4.. => ends(text)?.map(|end| u32::from_ne_bytes(end).into()),
+        2.. => ends(text)?.map(|end| u16::from_ne_bytes(end).into()),
+        _ => [text.first().copied().unwrap_or(0).into(); 2],
+    };
+    Some((first, last, text.len() as u8))
+}
+
+impl StoredKeys {
+    #[inline]
+    pub fn find(&mut self, cells: &[usize], row: &[Stored]) -> Option<u32> {
+        let key = match cells {
+            [] => Some((0, 0, 0)),
+            [cell] => match row[*cell] {
+                Stored::Text(text) => short(text),
+                Stored::Int(n) => Some((n as u64, 0, u8::MAX)),
+                _ => None,
+            },
+            _ => None,
+        };
+        let Some(key) = key else {
+            return self.find_long(cells, row);
+        };
+        let found = self.short.get(&key).copied();
+        if found.is_none() || self.unknown.is_some() {
+            self.unknown = found.is_none().then_some(Key::Short(key));
+        }
+        found
+    }
+
+    fn find_long(&mut self, cells: &[usize], row: &[Stored]) -> Option<u32> {
+        self.unknown = None;
+        self.bytes.clear();
+        for cell in cells {
+            let (tag, word, bytes): (u8, i64, &[u8]) = match row[*cell] {
+                Stored::Null => (0, 0, &[]),
+                Stored::Bool(flag) => (1, flag.into(), &[]),
+                Stored::Int(n) | Stored::Instant(n) | Stored::Timestamp(n) => (2, n, &[]),
+                Stored::Text(text) => (3, text.len() as i64, text),
+                Stored::Uuid(bytes) => (4, 0, bytes),
+                Stored::Float(_) | Stored::Other => return None,
+            };
+            self.bytes.push(tag);
+            self.bytes.extend(word.to_ne_bytes());
+            self.bytes.extend(bytes);
+        }
+        let found = self.long.get(&self.bytes[..]).copied();
+        self.unknown = found.is_none().then(|| Key::Long(self.bytes[..].into()));
+        found
+    }
+
+    /// Notes the partition of the row that [`StoredKeys::find`] last saw.
+    #[inline]
+    pub fn learn(&mut self, number: u32) {
+        match self.unknown.take() {
+            Some(Key::Short(key)) => self.short.insert(key, number),
+            Some(Key::Long(key)) => self.long.insert(key, number),
+            None => None,
+        };
+    }
+}
