@@ -202,7 +202,7 @@ def assert_matches(db, name: str, modelled: list[dict], times: Times, context: s
         del row["window_warnings"]
 
     def place(row):
-        return rank(row["machine"], row["t"], row["window_end"])
+        return rank(row.get("machine"), row["t"], row["window_end"])
 
     # Windows of one partition can share both times, so each is looked for among all that do.
     unmatched = {}

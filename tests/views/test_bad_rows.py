@@ -83,3 +83,12 @@ def test_a_time_out_of_range_is_a_bad_row(pg, time):
     pg.create_table("r", {"t": "time", "v": "integer"}, [("2024-01-01", 1), (time, 2)])
     assert "failing" in query_error(pg, config(tumbling(10)))
     assert select(pg, config(tumbling(10), on_record_error="discard"), "sum") == [(1,)]
+
+
+@pytest.mark.parametrize(("function", "kind", "bad"), [("union", "text", "[1,"), ("merge", "bytes", b"junk")])
+def test_an_unreadable_array_or_state_makes_a_bad_row(db, function, kind, bad):
+    good = "[7]" if function == "union" else db.value("SELECT wr_sum_state(7)")
+    db.create_table("r", {"t": "integer", "v": kind}, [(1, good), (2, bad)])
+    create_view(db, config(tumbling(10), field(function, "v", "result"), on_record_error="send_to_error"))
+    assert db.column("SELECT result FROM w") == [[7] if function == "union" else 7]
+    assert [record["t"] for record in db.column("SELECT record FROM w_rejects")] == [2]

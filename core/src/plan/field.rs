@@ -56,6 +56,7 @@ pub(super) struct Fields {
     pub measures: Vec<MeasurePlan>,
     pub durations: Vec<Output>,
     pub values: Vec<usize>,
+    pub parsing: Vec<usize>,
     pub has_order_key: bool,
     /// Whether any needs tied rows together.
     pub depend_on_order: bool,
@@ -131,6 +132,9 @@ pub(super) fn wire(
                 if partial.function().has(aggregate::Role::Key) {
                     // A state's key is the time alone, so that it merges with any other.
                     keyed.push((fields.aggregates.len(), has_order && !field.state));
+                }
+                if function.has(aggregate::Role::Array) || function.has(aggregate::Role::State) {
+                    fields.parsing.push(fields.aggregates.len());
                 }
                 Work::Builtin(partial)
             }

@@ -69,6 +69,8 @@ pub struct Plan {
     pub(crate) aggregates: Vec<AggregatePlan>,
     pub(crate) measures: Vec<MeasurePlan>,
     pub(crate) durations: Vec<Output>,
+    /// The aggregates that parse their input, by their place in `aggregates`.
+    parsing: Vec<usize>,
     /// Whether first and last need `order_by` in their key.
     has_order_key: bool,
     /// Whether rows of one time give the same result in any order, and one by one.
@@ -255,6 +257,7 @@ impl Plan {
             keys,
             values: fields.values,
             requirements,
+            parsing: fields.parsing,
             has_order_key: fields.has_order_key,
             ignores_ties: cuts_by_time && !fields.depend_on_order,
             reads_iso_in_utc: ["time_format", "input_zone"]

@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use bigdecimal::BigDecimal;
 
 use super::cell::is_set;
-use super::{Plan, Requirement};
+use super::{Plan, Requirement, Work};
 use crate::codec::{Reader, Writer, damaged};
 use crate::config::{OnError, Window};
 use crate::cut::Signals;
@@ -84,7 +84,12 @@ impl Plan {
             let unmet = requirements.find(|requirement| !requirement.is_met(row))?;
             Some((Error::new(ErrorKind::BadRow, &unmet.complaint), false))
         };
-        let Some((error, has_no_partition)) = error.or_else(unmet) else {
+        let refused = || {
+            self.try_parsed_inputs(row)
+                .err()
+                .map(|error| (error, false))
+        };
+        let Some((error, has_no_partition)) = error.or_else(unmet).or_else(refused) else {
             return Ok(());
         };
         row.only_flags = !has_no_partition
@@ -121,6 +126,18 @@ impl Plan {
             has_time: false,
             may_be_blank: value.is_null() || value.as_text().is_some_and(is_spaces),
         })
+    }
+
+    /// Only `union` and `merge` themselves can tell whether they can read an array or a state.
+    #[inline]
+    fn try_parsed_inputs(&self, row: &Row) -> Result<()> {
+        for field in self.parsing.iter().map(|index| &self.aggregates[*index]) {
+            if let (Work::Builtin(empty), true) = (&field.work, field.selection.takes(row)) {
+                let added = empty.clone().add(&[&row.cells[field.arguments[0]]]);
+                added.map_err(|error| field.output.blame(error))?;
+            }
+        }
+        Ok(())
     }
 
     /// Fills in the keys by which first and last go.

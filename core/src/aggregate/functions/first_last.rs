@@ -20,22 +20,8 @@ pub struct End<const LAST: bool> {
 }
 
 impl<const LAST: bool> End<LAST> {
-    #[inline(always)]
+    #[inline]
     fn offer(&mut self, value: &Value, key: &Value) -> Result<()> {
-        match (&mut self.value, &mut self.key, value, key) {
-            (Value::Float(held), Value::Instant(at), Value::Float(x), Value::Instant(time))
-                if at != time =>
-            {
-                if (time > at) == LAST {
-                    (*held, *at) = (*x, *time);
-                }
-                Ok(())
-            }
-            _ => self.offer_any(value, key),
-        }
-    }
-
-    fn offer_any(&mut self, value: &Value, key: &Value) -> Result<()> {
         match (key, &mut self.key) {
             (Value::Instant(new), Value::Instant(held)) | (Value::Int(new), Value::Int(held))
                 if new != held =>
