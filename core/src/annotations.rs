@@ -2,7 +2,8 @@
 
 use serde_json::{Map, Value as Json};
 
-use crate::catalog::{Entry, optional_text, texts};
+use crate::arguments::{optional_text, texts};
+use crate::catalog::Entry;
 use crate::config::{Term, read_json, suggest};
 use crate::define::matching;
 use crate::host::{Column, Host};

@@ -2,6 +2,7 @@
 
 use serde::Deserialize;
 
+use crate::arguments::texts;
 use crate::define::check_length;
 use crate::host::{Host, StoredView};
 use crate::plan::{Definition, Helpers, Plan};
@@ -199,26 +200,6 @@ pub fn drop(host: &dyn Host, arguments: &[Value]) -> Result<Value> {
         view::drop
     };
     host.atomic(|| drop(host, &entry)).map(|()| shown.into())
-}
-
-/// The first arguments of a function, which must be text or JSON.
-pub(crate) fn texts<const N: usize>(arguments: &[Value], names: [&str; N]) -> Result<[String; N]> {
-    let mut texts = names.map(|_| String::new());
-    for (index, name) in names.into_iter().enumerate() {
-        texts[index] = match arguments.get(index) {
-            None | Some(Value::Null) => return Err(Error::invalid(format!("the {name} is NULL"))),
-            // As SQLite's `readfile` gives it.
-            Some(Value::Bytes(bytes)) => String::from_utf8_lossy(bytes).into_owned(),
-            Some(value) => value.to_string(),
-        };
-    }
-    Ok(texts)
-}
-
-/// An argument that is text or JSON, or NULL.
-pub(crate) fn optional_text(arguments: &[Value], index: usize) -> Option<String> {
-    let [text] = texts(arguments.get(index..)?, [""]).ok()?;
-    Some(text)
 }
 
 /// Checks that a name is free with each of these suffixes, and finds names for its helpers.

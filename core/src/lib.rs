@@ -8,6 +8,7 @@
 pub mod aggregate;
 #[doc(hidden)]
 pub mod annotations;
+mod arguments;
 #[doc(hidden)]
 pub mod catalog;
 #[doc(hidden)]

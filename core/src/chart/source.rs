@@ -3,7 +3,8 @@
 use super::arrange::{self, ByEnd, Ends, MOST_SERIES, arrange};
 use super::words::printable;
 use super::{Chart, svg, text};
-use crate::catalog::{Entry, optional_text, texts};
+use crate::arguments::{optional_text, texts};
+use crate::catalog::Entry;
 use crate::config::{Field, Function, MeasureKind, Window, suggest};
 use crate::define::matching;
 use crate::host::Host;

@@ -4,7 +4,7 @@ mod survey;
 
 use serde_json::{Map, Value as Json, json};
 
-use crate::catalog::{optional_text, texts};
+use crate::arguments::{optional_text, texts};
 use crate::config::{Config, OnError, Term, read_json};
 use crate::define::{Design, matching};
 use crate::host::Host;

@@ -2,7 +2,8 @@
 
 use super::tables::Tables;
 use super::{LEDGER, Stream, as_owner, read_progress};
-use crate::catalog::{self, Entry};
+use crate::arguments::texts;
+use crate::catalog::Entry;
 use crate::config::BEFORE_ALL;
 use crate::host::{CHANGE, Host, change};
 use crate::{Error, ErrorKind, Result, Value};
@@ -21,7 +22,7 @@ pub const STATUS_COLUMNS: [&str; 8] = [
 
 /// The stream that the first argument names.
 pub(super) fn named(host: &dyn Host, arguments: &[Value]) -> Result<Entry> {
-    let [name] = catalog::texts(arguments, ["name"])?;
+    let [name] = texts(arguments, ["name"])?;
     Some(Entry::find(host, &name)?)
         .filter(|entry| entry.is_stream)
         .ok_or_else(|| {

@@ -3,6 +3,7 @@
 use super::progress::Progress;
 use super::tables::{CHANGES, EVENTS, Facts, Tables, wants_events};
 use super::{Stream, as_owner, blame};
+use crate::arguments::texts;
 use crate::catalog::{self, Entry};
 use crate::config::Config;
 use crate::define::{Design, Formula};
@@ -17,7 +18,7 @@ use crate::{Error, ErrorKind, Result, Value};
 /// # Errors
 /// As for a view, and if the source cannot be followed or the config's SQL is not deterministic.
 pub fn create(host: &dyn Host, arguments: &[Value]) -> Result<Value> {
-    let [written, source, config] = catalog::texts(arguments, ["name", "source", "config"])?;
+    let [written, source, config] = texts(arguments, ["name", "source", "config"])?;
     let made = |(name, source, config, helpers): (Name, Name, Config, Helpers)| {
         host.atomic(|| {
             let made = make(host, &name, &source, &config, &helpers);

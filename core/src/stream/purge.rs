@@ -2,7 +2,8 @@
 
 use super::tables::Tables;
 use super::{Stream, as_owner, check_source, lock, owner};
-use crate::catalog::{self, Entry};
+use crate::arguments::texts;
+use crate::catalog::Entry;
 use crate::config::{BEFORE_ALL, read_json, read_times};
 use crate::host::Host;
 use crate::sql::{self, Conditions, quote};
@@ -14,7 +15,7 @@ use crate::{Error, ErrorKind, Result, Value};
 /// # Errors
 /// As for a refresh, if `before` lies in the future, and if no stream says what a row's time is.
 pub fn purge(host: &dyn Host, arguments: &[Value]) -> Result<Value> {
-    let [written, _] = catalog::texts(arguments, ["source", "time"])?;
+    let [written, _] = texts(arguments, ["source", "time"])?;
     let source = host.existing(&written)?;
     let mut entries = Entry::streams(host)?;
     entries.retain(|entry| entry.source == source);

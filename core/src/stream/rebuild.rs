@@ -10,7 +10,8 @@ use super::replay::Jobs;
 use super::runner::Runner;
 use super::tables::{Facts, Tables, wants_events};
 use super::{Stream, as_owner, check_source, commands, lock, read_progress};
-use crate::catalog::{self, Entry};
+use crate::arguments::optional_text;
+use crate::catalog::Entry;
 use crate::config::{BEFORE_ALL, Config, EmptyWindows, Function, Window};
 use crate::define::check_length;
 use crate::host::Host;
@@ -39,7 +40,7 @@ const PLACING_KEYS: [&str; 4] = ["partition_by", "time_field", "time_format", "i
 /// As for creating a stream, and if the config would need rows from before the horizon.
 pub fn rebuild(host: &dyn Host, arguments: &[Value]) -> Result<Value> {
     let entry = commands::named(host, arguments)?;
-    let config = catalog::optional_text(arguments, 1);
+    let config = optional_text(arguments, 1);
     // A new config's SQL is bound by the caller's settings, and the old one's by those it had.
     let settings = config.as_ref().map(|_| host.settings()).transpose()?;
     let mut caller = entry.clone();

@@ -6,6 +6,7 @@ mod spooled;
 pub use read::{Equality, Sink, read};
 pub use spooled::{SpooledRows, spool};
 
+use crate::arguments::texts;
 use crate::catalog::{self, Entry};
 use crate::config::{Config, OnError};
 use crate::define::{self, Design};
@@ -22,7 +23,7 @@ pub const REJECTS: &str = "_rejects";
 /// # Errors
 /// If the name is taken, the source is missing, or anything is wrong in the config.
 pub fn create(host: &dyn Host, arguments: &[Value]) -> Result<Value> {
-    let [name, source, config] = catalog::texts(arguments, ["name", "source", "config"])?;
+    let [name, source, config] = texts(arguments, ["name", "source", "config"])?;
     let created = create_named(host, &name, &source, &config);
     Ok(host
         .shown(&created.map_err(|error| blame(&name, error))?)?
