@@ -132,7 +132,6 @@ unsafe impl<'table> VTab<'table> for Table {
             table: self,
             result: None,
             scans: 0,
-            position: 0,
             has_row: false,
         })
     }
@@ -149,7 +148,6 @@ struct Cursor<'table> {
     /// The rows, and the conditions for which they were computed.
     result: Option<(SpooledRows, Vec<Equality>)>,
     scans: u32,
-    position: i64,
     has_row: bool,
 }
 
@@ -185,12 +183,10 @@ impl Cursor<'_> {
                 self.scans += 1;
             }
         }
-        self.position = 0;
         self.advance()
     }
 
     fn advance(&mut self) -> Result<()> {
-        self.position += 1;
         self.has_row = (self.result.as_mut()).map_or(Ok(false), |(rows, _)| rows.advance())?;
         Ok(())
     }
@@ -238,7 +234,9 @@ unsafe impl VTabCursor for Cursor<'_> {
         context.set_result(&value::to_sql(value.unwrap_or(&Value::Null)))
     }
 
+    /// A `RIGHT JOIN` notes the rowids that matched, and then looks for the others in a scan with
+    /// other conditions. So a row's place will not do. Equal rows match alike, and may share theirs.
     fn rowid(&self) -> rusqlite::Result<i64> {
-        Ok(self.position)
+        Ok((self.result.as_ref()).map_or(0, |(rows, _)| rows.row_hash() as i64))
     }
 }

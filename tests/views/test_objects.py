@@ -245,3 +245,12 @@ def test_sqlite_connections_in_threads_do_not_mix(tmp_path):
     for thread in threads:
         thread.join()
     assert totals == {number: {2000 * number} for number in range(4)}
+
+
+@pytest.mark.parametrize("join", ["RIGHT", "FULL"])
+def test_an_outer_join_gives_each_window_once(db, join):
+    db.create_table("r", {**SIMPLE, "m": "integer"}, [(1, 10, 1), (1, 20, 2), (1, 30, 3), (11, 40, 3)])
+    db.create_table("wanted", {"m": "integer"}, [(3,)])
+    create_view(db, config(TEN, partition_by=["m"]))
+    rows = db.rows(f"SELECT wanted.m, sum FROM wanted {join} JOIN w ON w.m = wanted.m ORDER BY sum")
+    assert rows == [(None, 10), (None, 20), (3, 30), (3, 40)]

@@ -1,5 +1,7 @@
 //! A view's rows for an engine that fetches them one by one.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+
 use super::{Equality, Sink, read};
 use crate::codec::{Reader, Writer};
 use crate::host::Host;
@@ -76,6 +78,11 @@ impl SpooledRows {
     /// The row that [`SpooledRows::advance`] moved to.
     pub fn row(&self) -> &[Value] {
         &self.row
+    }
+
+    /// A hash of that row's values, which is the same in every reading of the view.
+    pub fn row_hash(&self) -> u64 {
+        BuildHasherDefault::<DefaultHasher>::default().hash_one(self.records.record())
     }
 
     /// Goes back to before the first row.
