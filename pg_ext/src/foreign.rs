@@ -11,6 +11,7 @@ use windrow_core::{Foreign, ForeignType, Result, Value, codec};
 
 use crate::call::builtin;
 use crate::datum::Codec;
+use crate::memory::with_scratch;
 use crate::text;
 
 /// How the values of a type are laid out.
@@ -177,11 +178,13 @@ impl ForeignType for PgType {
     fn text(&self, bytes: &[u8]) -> String {
         let _styles = PortableStyles::set();
         let (mut output, mut is_varlena) = (Oid::INVALID, false);
-        // SAFETY: this is how PostgreSQL calls a type's output function.
-        let text = self.with_datum(bytes, |datum| unsafe {
-            pg_sys::getTypeOutputInfo(self.oid, &raw mut output, &raw mut is_varlena);
-            text::take_c_string(pg_sys::OidOutputFunctionCall(output, datum))
-        });
+        // SAFETY: this is how PostgreSQL calls a type's output function. The text is a copy.
+        let text = unsafe {
+            with_scratch(|| {
+                pg_sys::getTypeOutputInfo(self.oid, &raw mut output, &raw mut is_varlena);
+                text::take_c_string(pg_sys::OidOutputFunctionCall(output, self.copy(bytes)))
+            })
+        };
         text.expect("PostgreSQL converts its text to UTF-8 or raises an error")
     }
 
@@ -197,9 +200,13 @@ impl ForeignType for PgType {
 
 /// The [`ForeignReader`](windrow_core::codec::ForeignReader) of this engine.
 pub fn read(type_name: &str, text: &str) -> Result<Value> {
-    let codec = Codec::of(PgType::named(type_name)?.oid)?;
-    // SAFETY: the datum comes from the type's own input function.
-    unsafe { codec.value(Some(codec.parse(text)?)) }
+    // SAFETY: the datum comes from the type's own input function, and the value is a copy of it.
+    unsafe {
+        with_scratch(|| {
+            let codec = Codec::of(PgType::named(type_name)?.oid)?;
+            codec.value(Some(codec.parse(text)?))
+        })
+    }
 }
 
 /// Reads a value that [`Writer::verbatim`](windrow_core::codec::Writer::verbatim) wrote. Bytes that

@@ -50,3 +50,25 @@ pub unsafe fn drop_with<T>(context: MemoryContext, value: *mut T) {
     // SAFETY: the callback lives in the context that it is registered with.
     unsafe { pg_sys::MemoryContextRegisterResetCallback(context, place(context, callback)) }
 }
+
+/// Runs `body` in a context of its own, and then frees all that it allocated there.
+///
+/// # Safety
+/// The result does not point into that context.
+pub unsafe fn with_scratch<R>(body: impl FnOnce() -> R) -> R {
+    // SAFETY: the caller's promise. After an `ERROR` the context goes with its parent.
+    unsafe {
+        let scratch = pg_sys::AllocSetContextCreateInternal(
+            pg_sys::CurrentMemoryContext,
+            c"Windrow scratch".as_ptr(),
+            pg_sys::ALLOCSET_DEFAULT_MINSIZE as usize,
+            pg_sys::ALLOCSET_DEFAULT_INITSIZE as usize,
+            pg_sys::ALLOCSET_DEFAULT_MAXSIZE as usize,
+        );
+        let outer = (&raw mut pg_sys::CurrentMemoryContext).replace(scratch);
+        let result = body();
+        pg_sys::CurrentMemoryContext = outer;
+        pg_sys::MemoryContextDelete(scratch);
+        result
+    }
+}

@@ -1,7 +1,9 @@
 """A view as an object of the database: names, sources, queries on it, dumps and dropping."""
 
+import re
 import threading
 import time
+from pathlib import Path
 
 import pytest
 from scenarios import BASIC, WINDOWS, Readings
@@ -254,3 +256,16 @@ def test_an_outer_join_gives_each_window_once(db, join):
     create_view(db, config(TEN, partition_by=["m"]))
     rows = db.rows(f"SELECT wanted.m, sum FROM wanted {join} JOIN w ON w.m = wanted.m ORDER BY sum")
     assert rows == [(None, 10), (None, 20), (3, 30), (3, 40)]
+
+
+def test_sorting_rows_with_an_enum_takes_bounded_memory(pg):
+    def peak_kib():
+        status = Path(f"/proc/{pg.value('SELECT pg_backend_pid()')}/status").read_text()
+        return int(re.search(r"VmHWM:\s+(\d+)", status)[1])
+
+    pg.execute("CREATE TYPE mode AS ENUM ('idle')")
+    pg.execute("CREATE TABLE r AS SELECT -t AS t, 'idle'::mode AS v FROM generate_series(1, 60000) t")
+    create_view(pg, config(tumbling(1000), field("last", "v")))
+    before = peak_kib()
+    assert pg.column("SELECT DISTINCT last FROM w") == ["idle"]
+    assert peak_kib() - before < 50_000
