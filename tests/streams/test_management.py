@@ -265,3 +265,13 @@ def test_a_custom_format_dump_restores_in_parallel(pg, tmp_path):
     copy.execute("INSERT INTO r VALUES (3, 4); SELECT wr_refresh()")
     assert sums(copy) == [(0, 7, 0)]
     pg.cluster.drop_database(copy)
+
+
+def test_a_composite_partition_is_corrected(pg):
+    pg.execute("CREATE TYPE place AS (line integer, cell text)")
+    pg.execute("CREATE TABLE r (t integer, v integer, p place); CREATE INDEX ON r (p, t)")
+    pg.execute("INSERT INTO r VALUES (5, 1, '(1,a)'), (5, 2, '(1,b)')")
+    create_stream(pg, config(TEN, partition_by=["p"]))
+    pg.execute("INSERT INTO r VALUES (1, 4, '(1,a)')")
+    refresh(pg)
+    assert pg.rows("SELECT (p).cell, sum FROM s ORDER BY p") == [("a", 5), ("b", 2)]

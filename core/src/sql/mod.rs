@@ -69,9 +69,14 @@ impl Conditions {
 
     /// Adds that a column is one of these values, of which there is at least one.
     pub fn add_among(&mut self, column: &str, values: &[crate::Value]) {
-        let first = self.parameters.len() + 1;
+        let numbers = self.parameters.len() + 1..;
         self.parameters.extend_from_slice(values);
-        let names = (first..=self.parameters.len()).map(|number| format!("${number}"));
+        let names = numbers.zip(values).map(|(number, value)| match value {
+            // Beside a composite, a bare parameter would be a record of no type. The planner folds
+            // this away, and unlike a cast it cannot cut a value short.
+            crate::Value::Foreign(_) => format!("CASE WHEN false THEN {column} ELSE ${number} END"),
+            _ => format!("${number}"),
+        });
         self.add(format!("{column} IN ({})", list(names)));
     }
 

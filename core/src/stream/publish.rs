@@ -262,7 +262,7 @@ impl<'a> Publisher<'a> {
             let column = quote(&columns[at].name);
             match &row[at] {
                 Value::Null => conditions.add(format!("{column} IS NULL")),
-                value => conditions.add_with(value.clone(), |value| format!("{column} = {value}")),
+                value => conditions.add_among(&column, std::slice::from_ref(value)),
             }
         }
         let names = sql::list(columns.iter().map(|column| quote(&column.name)));
