@@ -3,6 +3,7 @@
 use serde::Deserialize;
 
 use crate::arguments::texts;
+use crate::config::OnError;
 use crate::define::check_length;
 use crate::host::{Host, StoredView};
 use crate::plan::{Definition, Helpers, Plan};
@@ -76,6 +77,22 @@ impl Entry {
     /// What a stream's definition has beyond a view's, as far as it can be read.
     pub(crate) fn facts(&self) -> Facts {
         Facts::deserialize(&self.stored["stream"]).unwrap_or_default()
+    }
+
+    /// The relations that users read: its own, and its logs.
+    pub(crate) fn relations(&self) -> Vec<Name> {
+        let lists_rejects =
+            || (self.plan()).is_ok_and(|plan| plan.config.on_record_error == OnError::SendToError);
+        let suffixes = [
+            ("", true),
+            (stream::CHANGES, self.is_stream),
+            (view::REJECTS, self.is_stream || lists_rejects()),
+            (stream::EVENTS, self.facts().has_events),
+        ];
+        let existing = suffixes.into_iter().filter(|(_, exists)| *exists);
+        existing
+            .map(|(suffix, _)| self.name.with_suffix(suffix))
+            .collect()
     }
 
     /// Every stream, by name.
@@ -185,11 +202,12 @@ pub fn list(host: &dyn Host, _: &[Value]) -> Result<Vec<Vec<Value>>> {
 pub fn drop(host: &dyn Host, arguments: &[Value]) -> Result<Value> {
     let [name] = texts(arguments, ["name"])?;
     let entry = Entry::find(host, &name)?;
+    let relations = entry.relations();
     if let Some(reader) = Entry::all(host)?
         .iter()
-        .find(|other| other.source == entry.name)
+        .find(|other| relations.contains(&other.source))
     {
-        let (name, reader) = (host.shown(&entry.name)?, host.shown(&reader.name)?);
+        let (name, reader) = (host.shown(&reader.source)?, host.shown(&reader.name)?);
         let error = Error::new(ErrorKind::InUse, format!("{reader} reads {name}"));
         return Err(error.with_hint(format!("Drop {reader} first.")));
     }

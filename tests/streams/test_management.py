@@ -275,3 +275,11 @@ def test_a_composite_partition_is_corrected(pg):
     pg.execute("INSERT INTO r VALUES (1, 4, '(1,a)')")
     refresh(pg)
     assert pg.rows("SELECT (p).cell, sum FROM s ORDER BY p") == [("a", 5), ("b", 2)]
+
+
+def test_a_stream_whose_log_is_read_is_not_dropped(db):
+    db.create_table("r", SIMPLE, [(1, 1)])
+    create_stream(db, config(TEN))
+    db.execute("SELECT wr_create_view('w', 's_changes', ?)", config(TEN, field("sum", "change")))
+    assert "w reads s_changes" in db.error("SELECT wr_drop('s')")
+    assert db.column("SELECT sum FROM w") == [1]

@@ -146,10 +146,9 @@ pub(crate) fn drop(host: &dyn Host, entry: &Entry) -> Result<()> {
     as_owner(host, entry, || {
         super::lock(host, entry)?;
         tables.drop_helpers(host, &entry.stored["config"])?;
-        let events = entry.facts().has_events.then_some(&tables.events);
-        let logs = [&tables.output, &tables.changes, &tables.rejects];
-        logs.into_iter()
-            .chain(events)
+        entry
+            .relations()
+            .iter()
             .try_for_each(|table| host.drop(table))
     })
 }

@@ -32,7 +32,7 @@ pub use commands::{STATUS_COLUMNS, advance, flush, refresh, status};
 pub use create::create;
 pub use purge::{is_before, purge, time_reader};
 pub use rebuild::rebuild;
-pub(crate) use tables::LEDGER;
+pub(crate) use tables::{CHANGES, EVENTS, LEDGER};
 pub use tables::{Facts, trigger_name};
 
 use crate::catalog::Entry;
