@@ -283,3 +283,14 @@ def test_a_stream_whose_log_is_read_is_not_dropped(db):
     db.execute("SELECT wr_create_view('w', 's_changes', ?)", config(TEN, field("sum", "change")))
     assert "w reads s_changes" in db.error("SELECT wr_drop('s')")
     assert db.column("SELECT sum FROM w") == [1]
+
+
+def test_an_alert_does_not_compare_text_with_a_number(db):
+    db.create_table("r", {"t": "integer", "v": "text"})
+    settings = config(TEN, field("max", "v", "peak"), alerts=[{"name": "hot", "when": "peak > 90"}])
+    error = db.error("SELECT wr_create_stream('s', 'r', ?)", settings)
+    assert "$.alerts[0].when" in error and "field_types" in error
+    create_stream(db, {**settings, "field_types": {"v": "number"}})
+    db.insert("r", [(1, "9"), (11, "100")])
+    refresh(db)
+    assert [body["row"]["peak"] for body in db.column("SELECT body FROM s_events")] == [100]

@@ -5,9 +5,9 @@ use super::tables::{CHANGES, EVENTS, Facts, Tables, wants_events};
 use super::{Stream, as_owner, blame};
 use crate::arguments::texts;
 use crate::catalog::{self, Entry};
-use crate::config::Config;
-use crate::define::{Design, Formula};
-use crate::host::{CHANGE, Host, Relation, TAG, change};
+use crate::config::{Config, Term};
+use crate::define::{Design, Formula, matching};
+use crate::host::{CHANGE, Class, Host, Relation, TAG, change};
 use crate::plan::{self, Definition, Helpers, Plan};
 use crate::sql::{self, Name, bracketed, quote};
 use crate::view::REJECTS;
@@ -138,6 +138,7 @@ fn make_alerts(
     if conditions.is_empty() {
         return Ok(());
     }
+    (conditions.iter()).try_for_each(|when| refuse_text_as_number(host, definition, when))?;
     let formula = Formula::new(host, &definition.outputs, &conditions, true)?;
     let mut tests = Vec::new();
     for when in conditions {
@@ -148,6 +149,24 @@ fn make_alerts(
         (formula.type_of(&tests[tests.len() - 1])).map_err(|error| when.blame(error))?;
     }
     formula.create(name, &tests)
+}
+
+/// SQLite would take any text for greater than any number, and raise the alert for every window.
+fn refuse_text_as_number(host: &dyn Host, definition: &Definition, when: &Term) -> Result<()> {
+    let outputs = &definition.outputs;
+    let names = outputs.iter().map(|column| column.name.as_str());
+    let text = (when.identifiers.iter().flatten())
+        .filter(|name| name.used_as_number && !name.called)
+        .filter_map(|name| matching(&host.folded(name), names.clone()))
+        .find(|at| outputs[*at].class == Class::Text);
+    text.map_or(Ok(()), |at| {
+        let message = format!(
+            "{} is text, and is used as a number",
+            quote(&outputs[at].name)
+        );
+        let hint = "If its input will hold numbers, say so under \"field_types\".";
+        Err(when.blame(Error::new(ErrorKind::WrongType, message).with_hint(hint)))
+    })
 }
 
 /// Takes in the rows that are already there.
