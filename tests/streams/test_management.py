@@ -294,3 +294,11 @@ def test_an_alert_does_not_compare_text_with_a_number(db):
     db.insert("r", [(1, "9"), (11, "100")])
     refresh(db)
     assert [body["row"]["peak"] for body in db.column("SELECT body FROM s_events")] == [100]
+
+
+def test_a_refresh_keeps_the_last_insert_rowid(sqlite):
+    sqlite.create_table("r", SIMPLE)
+    create_stream(sqlite, config(TEN))
+    sqlite.execute("INSERT INTO r (rowid, t, v) VALUES (77, 1, 1)")
+    refresh(sqlite)
+    assert sqlite.value("SELECT last_insert_rowid()") == 77

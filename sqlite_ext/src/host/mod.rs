@@ -190,7 +190,11 @@ impl Host for Sqlite<'_> {
         let is_outermost = self.db.is_autocommit();
         self.run("SAVEPOINT windrow")
             .map_err(catalog::explain_lock)?;
+        // SAFETY: the connection is open.
+        let (handle, last_rowid) = (unsafe { self.db.handle() }, self.db.last_insert_rowid());
         let outcome = error::guard(body).and_then(|()| self.run("RELEASE windrow"));
+        // SAFETY: it still is. The caller ran a `SELECT`, and expects its last insert's rowid.
+        unsafe { ffi::sqlite3_set_last_insert_rowid(handle, last_rowid) };
         if outcome.is_err() && !self.db.is_autocommit() {
             self.undo(is_outermost);
         }
