@@ -49,7 +49,7 @@ test: needs-test all $(VENV)/test.ok
 	cargo test -p windrow-core -p windrow-pg-script
 	$(PYTEST) $(T)
 
-ENGINES ?= postgresql-16 postgresql-17 postgresql-18 sqlite-3.53 sqlite-3.39
+ENGINES ?= sqlite-3.53 sqlite-3.39 postgresql-16 postgresql-17 postgresql-18
 test-versions: needs-test $(VENV)/test.ok
 	for engine in $(ENGINES); do tools/test-engine.sh $$engine $(T) || exit; done
 

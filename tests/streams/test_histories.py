@@ -4,7 +4,18 @@ import os
 import random
 
 import pytest
-from scenarios import BASIC, FIELDS, MEASURES, NOT_DOWN, NUMBERS, PATH, QUICK_WINDOWS, TIMES, WINDOWS, Readings
+from scenarios import (
+    BASIC,
+    FIELDS,
+    MEASURES,
+    NOT_DOWN,
+    NUMBERS,
+    PATH,
+    QUICK_WINDOWS,
+    TIMES,
+    WINDOWS,
+    Readings,
+)
 from support import bag, create_view, field, session, sliding, tumbling
 
 from model import SECOND
@@ -59,7 +70,9 @@ def test_short_history(db, kind, fields, lateness):
 def test_history_after_a_quick_creation(db, kind, lateness):
     rng = random.Random(f"{SEED}{db.engine}{kind}{lateness}")
     readings = Readings(rng.random(), rng.choice(list(TIMES.values())), ["a", "b"], rng.choice([5, 200]))
-    History(db, readings, readings.config(WINDOWS[kind], NUMBERS), 1200, True, 8).play(5, lateness == "purged")
+    History(db, readings, readings.config(WINDOWS[kind], NUMBERS), 1200, True, 8).play(
+        5, lateness == "purged"
+    )
 
 
 # With thousands of rows in a partition, corrections start and stop at checkpoints, some inside a window.

@@ -66,7 +66,7 @@ def dated(pattern: str) -> Way:
     return Way(time=pattern, cause="time_format", settings={"time_format": pattern})
 
 
-SEMICOLONS = ".separator ;\n.import {} r"
+SEMICOLONS = '.separator ";"\n.import {} r'
 WAYS = {
     "plain": Way(),
     "crlf": Way(line_end="\r\n"),
@@ -81,7 +81,7 @@ WAYS = {
     "iso_zulu": Way(time="%Y-%m-%dT%H:%M:%S.000Z"),
     "slashes": Way(time="%Y/%-m/%-d %-H:%M"),
     "empty_rows": Way(between="\n,,\n"),
-    "tabs": Way(separator="\t", cause="separator", mended_commands=".separator \\t\n.import {} r"),
+    "tabs": Way(separator="\t", cause="separator", mended_commands='.separator "\\t"\n.import {} r'),
     "semicolons": Way(separator=";", cause="separator", mended_commands=SEMICOLONS),
     "title_line": Way(before="Line 4 export\n", cause="title", mended_commands=".import --skip 1 {} r"),
     "decimal_comma": Way(
@@ -102,7 +102,7 @@ WAYS = {
     "spreadsheet_error": Way(missing="#DIV/0!", cause="spreadsheet's error"),
     "brackets": Way(number=lambda x: f"({-x})" if x < 0 else str(x), cause="negative number"),
     "carriage_returns": Way(
-        line_end="\r", cause="carriage return", mended_commands=".separator , \\r\n.import {} r"
+        line_end="\r", cause="carriage return", mended_commands=r""".import "|tr '\\r' '\\n' < {}" r"""
     ),
     "padded_title": Way(
         before="Line 4 export,,\n,,\n", cause="--skip 2", mended_commands=".import --skip 2 {} r"

@@ -91,7 +91,7 @@ def test_sqlite_config_sql_cannot_write_files(sqlite, tmp_path, kind, place):
     settings = config(TEN, field("sum" if place == "expression" else "custom", **keys))
     sqlite.create_table("r", SIMPLE, [(1, 1), (2, 2)])
     text = json.dumps(settings).replace("'", "''")
-    done = sqlite.shell(f"SELECT wr_create_{kind}('w', 'r', '{text}'); SELECT * FROM w;", check=False)
+    done = sqlite.shell(f"SELECT wr_create_{kind}('w', 'r', '{text}');\nSELECT * FROM w;", check=False)
     assert ("writefile" if kind == "view" else "deterministic") in done.stderr
     assert not target.exists()
 

@@ -34,8 +34,8 @@ impl Scope<'_> {
                     Value::from(name).quoted()
                 );
                 Err(Error::new(ErrorKind::InvalidText, message).with_hint(
-                    "The file's lines end in a carriage return alone. Import it again after \
-                     .separator , \\r",
+                    "The file's lines end in a carriage return alone. Turn them into line \
+                     feeds and import it again.",
                 ))
             }
             _ => Ok(()),
