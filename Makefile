@@ -67,7 +67,7 @@ lint: needs-headers needs-shellcheck $(VENV)/lint.ok
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/mypy
-	shellcheck .ci/run tools/*.sh
+	shellcheck .ci/run tools/*.sh fuzz/run.sh
 
 # make bench B='--scale 10 cycle'
 bench: needs-test all $(VENV)/bench.ok

@@ -41,6 +41,8 @@ mod value;
 #[doc(hidden)]
 pub mod view;
 
+#[cfg(any(fuzzing, test))]
+pub use engine::fuzzing;
 pub use error::{Error, ErrorKind, Result};
 pub use value::{Foreign, ForeignType, Spelled, Value};
 

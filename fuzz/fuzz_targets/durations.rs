@@ -2,8 +2,10 @@
 
 #![no_main]
 
+mod zones;
+
 use libfuzzer_sys::fuzz_target;
-use windrow_core::time::{Duration, Grid, Hops, Origin, TimeReader, Zone};
+use windrow_core::time::{Duration, Grid, Hops, Origin, TimeReader};
 
 fuzz_target!(|lines: &str| {
     let mut lines = lines.split('\n');
@@ -12,7 +14,7 @@ fuzz_target!(|lines: &str| {
         return;
     };
     let slide = Duration::parse(line()).or_else(|_| Hops::default_slide(size));
-    let zone = Zone::parse(line()).unwrap_or_default();
+    let zone = zones::zone(line());
     let origin = Origin::parse(line()).unwrap_or_default();
     let time = TimeReader::default().read_text(line()).ok().flatten();
     let time = time.map_or(0, |reading| reading.instant);

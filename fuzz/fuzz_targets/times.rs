@@ -2,9 +2,11 @@
 
 #![no_main]
 
+mod zones;
+
 use libfuzzer_sys::fuzz_target;
 use windrow_core::imported::{self, DecimalMark};
-use windrow_core::time::{EARLIEST, LATEST, Origin, TimeFormat, TimeKind, TimeReader, Zone};
+use windrow_core::time::{EARLIEST, LATEST, Origin, TimeFormat, TimeKind, TimeReader};
 
 fuzz_target!(|lines: &str| {
     let mut lines = lines.split('\n');
@@ -12,7 +14,7 @@ fuzz_target!(|lines: &str| {
     let format = lines
         .next()
         .and_then(|format| TimeFormat::parse(format).ok());
-    let zone = lines.next().and_then(|zone| Zone::parse(zone).ok());
+    let zone = lines.next().map(zones::zone);
     let reader = TimeReader::new(
         format.unwrap_or_default(),
         zone.unwrap_or_default(),

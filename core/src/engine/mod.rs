@@ -7,6 +7,8 @@
 
 mod closer;
 mod counted;
+#[cfg(any(fuzzing, test))]
+pub mod fuzzing;
 mod measure;
 mod part;
 mod queue;

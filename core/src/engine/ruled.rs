@@ -4,7 +4,7 @@ use super::closer::{Closer, Edges, Following};
 use super::slice::Slice;
 use super::window::NEVER;
 use super::{Run, Shape, read_option, write_option};
-use crate::codec::{Reader, Writer};
+use crate::codec::{Reader, Writer, damaged};
 use crate::config::{BEFORE_ALL, Window};
 use crate::cut::{Cutter, Signals};
 use crate::plan::{Plan, Row};
@@ -161,6 +161,31 @@ impl Shape for Ruled {
         self.cutter.restore(reader)?;
         self.key = self.cutter.key().to_vec();
         self.open = read_option(reader, |reader| Slice::read(plan, reader))?;
-        Ok(())
+        match self.open.is_none() || self.key.len() == plan.keys.len() {
+            true => Ok(()),
+            false => Err(damaged("a run with the keys of another config")),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::engine::fuzzing::plan_of;
+
+    #[test]
+    fn an_open_run_without_its_keys_is_refused() {
+        let config = r#"{"window": {"type": "change", "fields": ["step"]},
+                         "fields": [{"function": "count", "to_field": "n"}]}"#;
+        let plan = plan_of(config).unwrap();
+        let (mut run, mut writer) = (Ruled::new(&plan.config.window), Writer::new());
+        let mut slice = Closer::new(&plan).new_slice(&plan);
+        (slice.rows, slice.first, slice.last) = (1, 0, 0);
+        run.open = Some(slice);
+        run.write(&mut writer);
+        let error = run
+            .restore(&plan, &mut Reader::new(writer.as_bytes()))
+            .unwrap_err();
+        assert!(error.message().contains("keys"), "{error}");
     }
 }
