@@ -1,7 +1,7 @@
 //! The SQL functions that manage and run views, and those that their helper views call.
 
 use pgrx::pg_sys::{self, Datum, Oid};
-use windrow_core::host::Host;
+use windrow_core::host::{Command, Host, Report};
 use windrow_core::plan::{self, Definition, Plan};
 use windrow_core::{Error, Result, Value, catalog, imported, view};
 
@@ -20,7 +20,7 @@ crate::export!(
 );
 
 /// Runs a function of the core on the call's arguments, and puts its name before any error.
-fn on_host<R>(call: &Call, body: fn(&dyn Host, &[Value]) -> Result<R>) -> Result<R> {
+fn on_host<R>(call: &Call, body: Command<R>) -> Result<R> {
     let arguments = (0..call.arguments().len()).map(|index| call.value(index));
     let arguments = arguments.collect::<Result<Vec<_>>>()?;
     host::with(call, |host| body(host, &arguments)).or_else(|error| {
@@ -33,18 +33,12 @@ fn on_host<R>(call: &Call, body: fn(&dyn Host, &[Value]) -> Result<R>) -> Result
 }
 
 /// The body of a function that works on the database.
-pub fn command(
-    call: &Call,
-    body: fn(&dyn Host, &[Value]) -> Result<Value>,
-) -> Result<Option<Datum>> {
+pub fn command(call: &Call, body: Command) -> Result<Option<Datum>> {
     call.result(&on_host(call, body)?)
 }
 
 /// The body of a table function that works on the database.
-pub fn report(
-    call: &Call,
-    body: fn(&dyn Host, &[Value]) -> Result<Vec<Vec<Value>>>,
-) -> Result<Option<Datum>> {
+pub fn report(call: &Call, body: Report) -> Result<Option<Datum>> {
     row_set::give(call, on_host(call, body)?)
 }
 

@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use rusqlite::Connection;
-use windrow_core::host::Host;
+use windrow_core::host::{Command, Report};
 use windrow_core::{Result, Value, catalog, imported, plan, view};
 
 use crate::call::Call;
@@ -16,7 +16,7 @@ pub fn command(
     db: &Connection,
     name: &str,
     arities: RangeInclusive<i32>,
-    body: fn(&dyn Host, &[Value]) -> Result<Value>,
+    body: Command,
 ) -> Result<()> {
     let count = *arities.end() as usize;
     scalar(db, name, arities, Effects::Database, move |call| {
@@ -31,7 +31,7 @@ pub fn report(
     db: &Connection,
     (name, columns): (&'static str, &'static [&'static str]),
     (arguments, required): (&'static [&'static str], usize),
-    body: fn(&dyn Host, &[Value]) -> Result<Vec<Vec<Value>>>,
+    body: Report,
 ) -> Result<()> {
     let effects = Effects::Database;
     let signature = Signature {

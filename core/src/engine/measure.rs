@@ -179,7 +179,7 @@ impl Total {
             }
         };
         match (self.non_finite == 0.0, field.output.is_integer) {
-            (true, true) => ratio.to_integer().map(Value::from),
+            (true, true) => ratio.to_integer(),
             (true, false) => Ok(ratio.to_f64().into()),
             (false, true) => exact::nearest_integer(self.non_finite.into()),
             (false, false) => Ok(self.non_finite.into()),

@@ -18,6 +18,12 @@ use crate::{Error, Result, Value};
 /// It may change the vector or swap it for another.
 pub type RowSink<'a> = &'a mut dyn FnMut(&mut Vec<Value>) -> Result<bool>;
 
+/// An SQL function that works on the database, from its arguments to its result.
+pub type Command<R = Value> = fn(&dyn Host, &[Value]) -> Result<R>;
+
+/// The same for a table function.
+pub type Report = Command<Vec<Vec<Value>>>;
+
 /// What a statement that writes did.
 #[derive(Debug, Default)]
 pub struct Written {

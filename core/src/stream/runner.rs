@@ -134,11 +134,12 @@ impl<'a> Runner<'a> {
         }
         let checkpoint = self.partition.checkpoint();
         self.state_size = checkpoint.len() as i64;
-        match weight * BYTES_FOR_A_ROW >= self.state_size {
-            true => self.cut(Segment::at(self.latest() + 1, checkpoint), store),
-            // Wait for twice the size, or a growing state would be written again at each row.
-            false => Ok(self.state_size *= 2),
+        if weight * BYTES_FOR_A_ROW >= self.state_size {
+            return self.cut(Segment::at(self.latest() + 1, checkpoint), store);
         }
+        // Wait for twice the size, or a growing state would be written again at each row.
+        self.state_size *= 2;
+        Ok(())
     }
 
     fn cut(&mut self, next: Segment, store: Store) -> Result<()> {

@@ -40,8 +40,8 @@ fn with_ledger<R>(
 }
 
 pub fn owner(ledger: Oid) -> Result<Option<Oid>> {
-    // SAFETY: an open table has its catalog row.
     with_ledger(ledger, |table| {
+        // SAFETY: an open table has its catalog row.
         Ok(Some(unsafe { (*(*table).rd_rel).relowner }))
     })
 }
