@@ -138,6 +138,10 @@ pub trait Accumulator: Clone + Debug + 'static {
     /// The name, parameters and result.
     const FUNCTION: Function;
 
+    /// Whether, among rows in the order of their keys, only the first and last can matter.
+    #[doc(hidden)]
+    const NEEDS_ONLY_ENDS: bool = false;
+
     /// The accumulator of no rows.
     fn empty(settings: Settings) -> Self;
 

@@ -53,7 +53,7 @@ pub trait Partial: Any + Debug + sealed::Sealed {
     /// If the function cannot take a value. The partial is then unchanged.
     fn add(&mut self, row: Row) -> Result<()>;
 
-    /// Adds rows that lie end to end, each `width` long, with the arguments at these places.
+    /// Adds rows that lie end to end, each `width` long, with the arguments at these places. Keys ascend.
     #[doc(hidden)]
     fn add_all(&mut self, rows: &[Scalar], width: usize, arguments: &[usize]) -> Result<()>;
 
@@ -226,7 +226,7 @@ impl<A: Accumulator> Partial for Tally<A> {
     }
 
     fn add_all(&mut self, rows: &[Scalar], width: usize, arguments: &[usize]) -> Result<()> {
-        // Each call below knows its values' kinds, so the accumulator's own tests of them fall away.
+        // Where a value is known to be a float, the accumulator's own tests of that fall away.
         let value = |scalar: Scalar| ManuallyDrop::new(Value::from(scalar));
         let mut rows = rows.chunks_exact(width);
         match *arguments {
@@ -234,12 +234,14 @@ impl<A: Accumulator> Partial for Tally<A> {
                 float @ Scalar::Float(_) => self.add_inline(&[&value(float)]),
                 other => self.add(&[&value(other)]),
             }),
-            [x, y] => rows.try_for_each(|row| match (row[x], row[y]) {
-                (float @ Scalar::Float(_), time @ Scalar::Instant(_)) => {
-                    self.add_inline(&[&value(float), &value(time)])
+            [x, y] if A::NEEDS_ONLY_ENDS => {
+                for row in [rows.next(), rows.next_back()].into_iter().flatten() {
+                    self.add(&[&value(row[x]), &value(row[y])])?;
                 }
-                (x, y) => self.add(&[&value(x), &value(y)]),
-            }),
+                self.count += rows.len() as u64;
+                Ok(())
+            }
+            [x, y] => rows.try_for_each(|row| self.add(&[&value(row[x]), &value(row[y])])),
             _ => rows.try_for_each(|_| self.add(&[])),
         }
     }

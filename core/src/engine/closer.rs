@@ -61,7 +61,16 @@ impl Closer {
 
     /// A slice for the rows that come next.
     pub fn new_slice(&self, plan: &Plan) -> Slice {
-        Slice::new(plan, self.trails.iter().map(|trail| &trail.last))
+        Slice::new(plan, self.last_points())
+    }
+
+    /// As [`Closer::new_slice`], in the memory of a spare one if there is one.
+    pub fn renew(&self, plan: &Plan, spare: Option<Slice>) -> Slice {
+        spare.map_or_else(|| self.new_slice(plan), |spare| spare.renewed(plan, self.last_points()))
+    }
+
+    fn last_points(&self) -> impl Iterator<Item = &Option<Point>> {
+        self.trails.iter().map(|trail| &trail.last)
     }
 
     /// Notes rows that the shape is done with, whether or not a window holds them.

@@ -2,6 +2,7 @@
 
 use super::closer::{Closer, Edges, Following};
 use super::queue::Queue;
+use super::slice::Slice;
 use super::window::NEVER;
 use super::{Run, Shape};
 use crate::Result;
@@ -38,10 +39,9 @@ impl Counted {
         tied: bool,
     ) -> Result<()> {
         let is_full = self.queued == self.size;
-        if let Some(mut total) = self.queue.total(run)? {
-            if tied {
-                total.to_mut().tie = true;
-            }
+        if let Some(total) = self.queue.total(run)? {
+            let tied = tied.then(|| Slice { tie: true, ..total.clone() });
+            let total = tied.as_ref().unwrap_or(total);
             let trusted = run.plan.config.lateness.trusts_row_at(total.last);
             let edges = Edges {
                 start: total.first,
@@ -49,11 +49,11 @@ impl Counted {
                 complete_at: if is_full { trusted } else { NEVER },
                 key: Vec::new(),
             };
-            closer.close(run, &total, edges, Following::Rows(upcoming))?;
+            closer.close(run, total, edges, Following::Rows(upcoming))?;
         }
         let kept = self.queued.saturating_sub(self.slide);
         while self.queued > kept {
-            self.queued -= self.queue.pop().map_or(self.queued, |slice| slice.rows);
+            self.queued -= self.queue.pop().unwrap_or(self.queued);
         }
         Ok(())
     }
@@ -67,9 +67,7 @@ impl Shape for Counted {
             let (row, upcoming) = rows[index..].split_at(1);
             if self.phase < self.size {
                 if self.phase == 0 || self.phase == self.size % self.slide {
-                    let mut slice = closer.new_slice(run.plan);
-                    slice.tie = self.phase == 0 && index > 0;
-                    self.queue.push(slice);
+                    self.queue.push(run.plan, closer).tie = self.phase == 0 && index > 0;
                 }
                 if let Some(slice) = self.queue.growing() {
                     slice.add(run, row)?;

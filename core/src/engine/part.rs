@@ -25,6 +25,14 @@ impl Part {
         }
     }
 
+    /// Becomes a copy of another part of the same field, in the memory that it has.
+    pub fn copy(&mut self, source: &Self) {
+        match (&mut *self, source) {
+            (Self::Builtin(partial), Self::Builtin(source)) => partial.clone_from(source),
+            _ => *self = source.clone(),
+        }
+    }
+
     fn of_one_group(field: &AggregatePlan) -> Self {
         match &field.work {
             Work::Builtin(empty) => Self::Builtin(empty.clone()),

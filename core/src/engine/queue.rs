@@ -3,10 +3,10 @@
 //! This is the Two-Stacks algorithm. The older slices keep the totals from each of them to the last
 //! of them, the newer ones one running total, and the whole is one merge of the two.
 
-use std::borrow::Cow;
 use std::collections::VecDeque;
 
 use super::Run;
+use super::closer::Closer;
 use super::slice::Slice;
 use crate::Result;
 use crate::codec::{Reader, Writer};
@@ -25,6 +25,8 @@ pub struct Queue {
     older_totals: Vec<(usize, Slice)>,
     /// The total of the first so many newer slices.
     newer_total: Option<(usize, Slice)>,
+    /// Slices and totals that are done with, whose memory serves again.
+    spares: Vec<Slice>,
 }
 
 impl Queue {
@@ -32,10 +34,10 @@ impl Queue {
         &self.slices
     }
 
-    pub fn push(&mut self, slice: Slice) {
-        self.slices
-            .reserve_exact(usize::from(self.slices.capacity() == 0));
-        self.slices.push_back(slice);
+    /// Starts a slice.
+    pub fn push(&mut self, plan: &Plan, closer: &Closer) -> &mut Slice {
+        (self.slices).reserve_exact(usize::from(self.slices.capacity() == 0));
+        self.slices.push_back_mut(closer.renew(plan, self.spares.pop()))
     }
 
     /// The last slice, which may grow until the next [`Queue::total`].
@@ -44,19 +46,30 @@ impl Queue {
         self.slices.back_mut()
     }
 
-    pub fn pop(&mut self) -> Option<Slice> {
+    /// Drops the first slice, and gives its number of rows.
+    pub fn pop(&mut self) -> Option<u64> {
         match self.older {
             0 => self.newer_total = None,
             _ => self.older -= 1,
         }
         (self.older_totals).pop_if(|(length, _)| *length > self.older);
-        self.slices.pop_front()
+        let slice = self.slices.pop_front()?;
+        let rows = slice.rows;
+        self.retire(slice);
+        Some(rows)
+    }
+
+    fn retire(&mut self, slice: Slice) {
+        if self.spares.len() <= self.slices.len().min(TOTALS_APART) {
+            self.spares.reserve_exact(usize::from(self.spares.capacity() == 0));
+            self.spares.push(slice);
+        }
     }
 
     /// All the slices as one, or `None` if there are none.
-    pub fn total(&mut self, run: &Run) -> Result<Option<Cow<'_, Slice>>> {
+    pub fn total(&mut self, run: &Run) -> Result<Option<&Slice>> {
         if self.slices.len() <= 1 {
-            return Ok(self.slices.front().map(Cow::Borrowed));
+            return Ok(self.slices.front());
         }
         if self.older == 0 {
             self.older = self.slices.len();
@@ -65,17 +78,18 @@ impl Queue {
         self.total_older(run)?;
         self.total_newer(run)?;
         // The front slice is nearly always popped next. If not, its total is made again.
-        let mut total = self.older_totals.pop().map(|(_, total)| total);
-        if let (Some(total), Some((_, newer))) = (&mut total, &self.newer_total) {
-            total.merge(run, newer)?;
-        }
-        Ok(total.map(Cow::Owned))
+        let Some((_, mut total)) = self.older_totals.pop() else {
+            return Ok(None);
+        };
+        (self.newer_total.iter()).try_for_each(|(_, newer)| total.merge(run, newer))?;
+        self.spares.truncate(TOTALS_APART);
+        Ok(Some(self.spares.push_mut(total)))
     }
 
     fn total_older(&mut self, run: &Run) -> Result<()> {
         let covered = self.older_totals.last().map_or(0, |(length, _)| *length);
         for length in covered + 1..=self.older {
-            let mut total = self.slices[self.older - length].clone();
+            let mut total = self.slices[self.older - length].copy_into(self.spares.pop());
             if let Some((_, rest)) = self.older_totals.last() {
                 total.merge(run, rest)?;
             }

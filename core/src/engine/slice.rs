@@ -26,8 +26,12 @@ pub struct Slice {
 impl Slice {
     /// A slice without rows that follows each measure's point in `before`.
     pub fn new<'a>(plan: &Plan, before: impl Iterator<Item = &'a Option<Point>>) -> Self {
+        Self::of_parts(plan.aggregates.iter().map(Part::new).collect(), before)
+    }
+
+    fn of_parts<'a>(parts: Vec<Part>, before: impl Iterator<Item = &'a Option<Point>>) -> Self {
         Self {
-            parts: plan.aggregates.iter().map(Part::new).collect(),
+            parts,
             measures: before.cloned().map(Stretches::after).collect(),
             rows: 0,
             first: 0,
@@ -35,6 +39,27 @@ impl Slice {
             tie: false,
             shown_twice: None,
         }
+    }
+
+    /// A copy, in the memory of a spare slice of the same plan if there is one.
+    pub fn copy_into(&self, spare: Option<Self>) -> Self {
+        let Some(Self { mut parts, mut measures, .. }) = spare else {
+            return self.clone();
+        };
+        (parts.iter_mut().zip(&self.parts)).for_each(|(part, source)| part.copy(source));
+        measures.clone_from(&self.measures);
+        Self { parts, measures, ..*self }
+    }
+
+    /// As [`Slice::new`], in this one's memory.
+    pub fn renewed<'a>(mut self, plan: &Plan, before: impl Iterator<Item = &'a Option<Point>>) -> Self {
+        for (part, field) in self.parts.iter_mut().zip(&plan.aggregates) {
+            match part {
+                Part::Builtin(partial) => partial.reset(),
+                _ => *part = Part::new(field),
+            }
+        }
+        Self::of_parts(self.parts, before)
     }
 
     /// Adds the rows of one instant, of which there is at least one.

@@ -1,6 +1,5 @@
 //! Tumbling and sliding windows on the time grid.
 
-use std::borrow::Cow;
 use std::collections::VecDeque;
 
 use super::closer::{Closer, Edges, Following};
@@ -135,9 +134,10 @@ impl Timed {
                 closer.close(run, &total, edges, Following::Slices(&later, upcoming))?;
             }
         } else {
-            let empty = || wants_empty.then(|| Cow::Owned(closer.new_slice(run.plan)));
-            if let Some(total) = self.queue.total(run)?.or_else(empty) {
-                closer.close(run, &total, edges, Following::Rows(upcoming))?;
+            let total = self.queue.total(run)?;
+            let empty = (total.is_none() && wants_empty).then(|| closer.new_slice(run.plan));
+            if let Some(total) = total.or(empty.as_ref()) {
+                closer.close(run, total, edges, Following::Rows(upcoming))?;
             }
         }
         let needed_from = self.open.front().map_or(i64::MAX, |next| next.start);
@@ -155,7 +155,7 @@ impl Shape for Timed {
             self.reach(run, closer, rows[0].time, rows)?;
         }
         if !self.growing && !self.open.is_empty() {
-            self.queue.push(closer.new_slice(run.plan));
+            self.queue.push(run.plan, closer);
             self.growing = true;
         }
         if let Some(slice) = self.queue.growing() {

@@ -261,8 +261,9 @@ impl<W: Window> ExactSum<W> {
     fn add_outside(&mut self, term: i128, exponent: i32) {
         if { self.window.0 } == W::default() {
             // The first term goes in the middle, which leaves room on both sides.
-            self.scale = exponent - W::REACH as i32 / 2;
-            self.window.0 = W::from(term) << (W::REACH / 2);
+            // Sums of like values then mostly share their scale, and merge by one addition.
+            self.scale = (exponent - W::REACH as i32 / 2) & !7;
+            self.window.0 = W::from(term) << (exponent - self.scale) as u32;
         } else {
             self.rescale_and_add(term.into(), exponent);
         }

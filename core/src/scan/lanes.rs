@@ -10,7 +10,7 @@ use crate::config::BEFORE_ALL;
 use crate::engine::QuietRows;
 use crate::host::Stored;
 use crate::plan::{Plan, QuietPlan, Row};
-use crate::time::TimeReader;
+use crate::time::{EARLIEST, LATEST, TimeReader};
 
 /// Beyond these, lanes would cost more in memory than they save in time.
 const MOST_LANES: usize = 4096;
@@ -32,10 +32,12 @@ pub struct Lanes<'a> {
 
 #[inline]
 fn instant(times: &TimeReader, stored: Stored) -> Option<i64> {
+    if let Stored::Instant(micros @ EARLIEST..=LATEST) = stored {
+        return Some(micros);
+    }
     let read = |value| times.read(&std::mem::ManuallyDrop::new(value));
     let reading = match stored {
         Stored::Text(text) => times.read_bytes(text),
-        Stored::Instant(micros) => read(Value::Instant(micros)),
         Stored::Timestamp(micros) => read(Value::Timestamp(micros)),
         Stored::Int(n) => read(Value::Int(n)),
         Stored::Float(x) => read(Value::Float(x)),
@@ -52,7 +54,7 @@ impl<'a> Lanes<'a> {
         Some(Self {
             plan,
             quiet: plan.quiet.as_ref()?,
-            numbers: StoredKeys::default(),
+            numbers: StoredKeys::new(),
             lanes: Vec::new(),
         })
     }
@@ -76,14 +78,14 @@ impl<'a> Lanes<'a> {
             return None;
         }
         for (cell, is_float) in &quiet.numbers {
-            lane.rows.push(match row[*cell] {
-                Stored::Float(x) => Scalar::Float(x),
-                Stored::Int(n) if !is_float => Scalar::Int(n),
+            match row[*cell] {
+                Stored::Float(x) => lane.rows.push(Scalar::Float(x)),
+                Stored::Int(n) if !is_float => lane.rows.push(Scalar::Int(n)),
                 _ => {
                     lane.rows.truncate(start);
                     return None;
                 }
-            });
+            }
         }
         lane.rows.push(Scalar::Instant(time));
         lane.latest = time;

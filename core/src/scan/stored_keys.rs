@@ -4,6 +4,8 @@ use foldhash::HashMap;
 
 use crate::host::Stored;
 
+const GUESSES: usize = 256;
+
 /// Up to 16 bytes, as their first and last few and their length.
 type Short = (u64, u64, u8);
 
@@ -14,10 +16,12 @@ enum Key {
 
 /// Partitions by the ways in which their values have been stored. The same stored values are always
 /// read as the same partition, so each way is learned from one row that was read in full.
-#[derive(Default)]
 pub struct StoredKeys {
     short: HashMap<Short, u32>,
     long: HashMap<Box<[u8]>, u32>,
+    /// For a partition, the one whose row came next last time.
+    successors: [Option<(Short, u32)>; GUESSES],
+    previous: u32,
     bytes: Vec<u8>,
     /// That of the last row, if it was not known.
     unknown: Option<Key>,
@@ -39,6 +43,17 @@ fn short(text: &[u8]) -> Option<Short> {
 }
 
 impl StoredKeys {
+    pub fn new() -> Self {
+        Self {
+            short: HashMap::default(),
+            long: HashMap::default(),
+            successors: [None; GUESSES],
+            previous: 0,
+            bytes: Vec::new(),
+            unknown: None,
+        }
+    }
+
     #[inline]
     pub fn find(&mut self, cells: &[usize], row: &[Stored]) -> Option<u32> {
         let key = match cells {
@@ -53,7 +68,16 @@ impl StoredKeys {
         let Some(key) = key else {
             return self.find_long(cells, row);
         };
-        let found = self.short.get(&key).copied();
+        // Machines mostly take turns, or come in runs, so what followed last time is a good guess.
+        let guess = &mut self.successors[self.previous as usize % GUESSES];
+        let found = match *guess {
+            Some((guessed, number)) if guessed == key => Some(number),
+            _ => {
+                *guess = self.short.get(&key).map(|number| (key, *number));
+                guess.map(|(_, number)| number)
+            }
+        };
+        self.previous = found.unwrap_or(0);
         if found.is_none() || self.unknown.is_some() {
             self.unknown = found.is_none().then_some(Key::Short(key));
         }

@@ -75,10 +75,10 @@ impl Feed<'_> {
     /// # Safety
     /// The values are the arguments of the running call.
     #[inline]
-    unsafe fn take(&mut self, values: &[*mut ffi::sqlite3_value]) -> Result<bool> {
+    unsafe fn glance(&mut self, values: &[*mut ffi::sqlite3_value]) -> bool {
         // SAFETY: the caller's promise; `stored` is filled anew before it is read again.
         let borrow = |value: &*mut _| unsafe { value::borrow(*value) };
-        if self.glances {
+        self.glances && {
             if self.stored.len() != values.len() {
                 self.stored.resize(values.len(), Stored::Null);
             }
@@ -91,17 +91,25 @@ impl Feed<'_> {
                     ValueRef::Blob(_) => *stored = Stored::Other,
                 }
             }
-            if self.scanner.glance(&self.stored) {
-                return Ok(true);
-            }
+            self.scanner.glance(&self.stored)
         }
+    }
+
+    /// # Safety
+    /// As for [`Feed::glance`].
+    #[inline(never)]
+    unsafe fn take(&mut self, values: &[*mut ffi::sqlite3_value]) {
         if self.row.len() < values.len() {
             self.row.resize(values.len(), Value::Null);
         }
-        for (value, target) in values.iter().zip(&mut self.row) {
-            value::read(borrow(value), target)?;
+        let read = values.iter().zip(&mut self.row).try_for_each(|(value, target)| {
+            // SAFETY: the caller's promise.
+            value::read(unsafe { value::borrow(*value) }, target)
+        });
+        match read.and_then(|()| self.scanner.take(&mut self.row)) {
+            Ok(true) => {}
+            outcome => self.outcome = Some(outcome.map(drop)),
         }
-        self.scanner.take(&mut self.row)
     }
 }
 
@@ -114,18 +122,19 @@ unsafe extern "C" fn step(
     // `during` below this one, and while it is used here no nested call can find it.
     FEED.with(|current| unsafe {
         let pointer = current.replace(null_mut());
-        let goes_on = pointer
-            .cast::<Feed>()
-            .as_mut()
-            .filter(|_| count > 0)
-            .is_some_and(|feed| {
-                match error::guard(|| feed.take(std::slice::from_raw_parts(values, count as usize)))
-                {
-                    Ok(true) => return true,
-                    outcome => feed.outcome = Some(outcome.map(drop)),
+        let goes_on = (pointer.cast::<Feed>().as_mut().filter(|_| count > 0)).is_some_and(|feed| {
+            let values = std::slice::from_raw_parts(values, count as usize);
+            let taken = error::guard(|| {
+                if !feed.glance(values) {
+                    feed.take(values);
                 }
-                false
+                Ok(())
             });
+            if taken.is_err() {
+                feed.outcome = Some(taken);
+            }
+            feed.outcome.is_none()
+        });
         current.set(pointer);
         if !goes_on {
             ffi::sqlite3_result_error(

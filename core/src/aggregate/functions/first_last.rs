@@ -87,6 +87,8 @@ impl<const LAST: bool> Accumulator for End<LAST> {
         Function::new::<Self>(name, code, PARAMETERS, Returns::Input)
     };
 
+    const NEEDS_ONLY_ENDS: bool = true;
+
     #[inline]
     fn empty(settings: Settings) -> Self {
         Self {
