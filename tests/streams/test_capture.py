@@ -255,3 +255,18 @@ def test_logical_replication(pg, new_cluster):
 def test_a_stream_works_in_a_database_that_publishes_all_tables(pg):
     pg.execute("CREATE PUBLICATION everything FOR ALL TABLES")
     follow(pg, pg, KEYED, "UPDATE r SET v = 8 WHERE id = 1")
+
+
+@pytest.mark.parametrize("way", ["in_the_statement", "from_a_row_trigger"])
+def test_a_refresh_inside_the_writing_statement_doubles_nothing(pg, way):
+    follow(pg, pg, PLAIN)
+    pg.execute("INSERT INTO r VALUES (4, 2, 8, 'late')")
+    if way == "in_the_statement":
+        pg.execute("WITH i AS (INSERT INTO r VALUES (5, 30, 16, 'x') RETURNING 1) SELECT wr_refresh() FROM i")
+    else:
+        pg.execute("""
+            CREATE FUNCTION keep_up() RETURNS trigger LANGUAGE plpgsql
+                AS 'BEGIN PERFORM wr_refresh(); RETURN NULL; END';
+            CREATE TRIGGER keep_up AFTER INSERT ON r FOR EACH ROW EXECUTE FUNCTION keep_up();
+            INSERT INTO r VALUES (5, 30, 16, 'x'), (6, 31, 32, 'y'), (7, 45, 64, 'z')""")
+    assert_follows(pg)

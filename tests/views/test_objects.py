@@ -269,3 +269,12 @@ def test_sorting_rows_with_an_enum_takes_bounded_memory(pg):
     before = peak_kib()
     assert pg.column("SELECT DISTINCT last FROM w") == ["idle"]
     assert peak_kib() - before < 50_000
+
+
+def test_a_temporary_view_reads_the_table_that_it_was_given(sqlite):
+    sqlite.execute("""
+        ATTACH ':memory:' AS other;
+        CREATE TABLE r (t integer, v integer); INSERT INTO r VALUES (1, 1);
+        CREATE TABLE other.r (t integer, v integer); INSERT INTO other.r VALUES (1, 2)""")
+    create_view(sqlite, config(tumbling(10)), "temp.w", "other.r")
+    assert sqlite.column("SELECT sum FROM w") == [2]

@@ -159,7 +159,7 @@ impl<'a> Design<'a> {
     }
 
     /// The helper view's query over a table with the source's columns and the `further` ones.
-    pub fn query(&self, from: &Name, further: &[&str]) -> Result<String> {
+    pub fn query(&self, from: &str, further: &[&str]) -> Result<String> {
         let select = self.select()?;
         let mut inputs = Vec::new();
         for (index, (term, field)) in self.terms.iter().enumerate() {
@@ -176,8 +176,7 @@ impl<'a> Design<'a> {
             .iter()
             .map(|name| (Select::of_source(name), (*name).to_owned()));
         let further: Vec<_> = record.chain(further).collect();
-        let from = self.scope.host.in_view(from);
-        Ok(select.query(&from, &inputs, &further, self.scope.config.filter.as_ref()))
+        Ok(select.query(from, &inputs, &further, self.scope.config.filter.as_ref()))
     }
 
     /// A query of every row's time, as `time`, where that is computed, and of the source columns
@@ -223,7 +222,11 @@ impl<'a> Design<'a> {
             helpers.rows()
         };
         if !is_direct {
-            host.create_helper(&rows, &self.query(source, &[])?)?;
+            let from = match source.schema == rows.schema {
+                true => host.in_view(source),
+                false => source.to_string(),
+            };
+            host.create_helper(&rows, &self.query(&from, &[])?)?;
         }
         let select = self.select()?;
         let record = self.record(&select).into_iter().map(|(name, _, selected)| {

@@ -66,7 +66,10 @@ impl Closer {
 
     /// As [`Closer::new_slice`], in the memory of a spare one if there is one.
     pub fn renew(&self, plan: &Plan, spare: Option<Slice>) -> Slice {
-        spare.map_or_else(|| self.new_slice(plan), |spare| spare.renewed(plan, self.last_points()))
+        spare.map_or_else(
+            || self.new_slice(plan),
+            |spare| spare.renewed(plan, self.last_points()),
+        )
     }
 
     fn last_points(&self) -> impl Iterator<Item = &Option<Point>> {

@@ -40,7 +40,10 @@ impl Counted {
     ) -> Result<()> {
         let is_full = self.queued == self.size;
         if let Some(total) = self.queue.total(run)? {
-            let tied = tied.then(|| Slice { tie: true, ..total.clone() });
+            let tied = tied.then(|| Slice {
+                tie: true,
+                ..total.clone()
+            });
             let total = tied.as_ref().unwrap_or(total);
             let trusted = run.plan.config.lateness.trusts_row_at(total.last);
             let edges = Edges {

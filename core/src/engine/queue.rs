@@ -37,7 +37,8 @@ impl Queue {
     /// Starts a slice.
     pub fn push(&mut self, plan: &Plan, closer: &Closer) -> &mut Slice {
         (self.slices).reserve_exact(usize::from(self.slices.capacity() == 0));
-        self.slices.push_back_mut(closer.renew(plan, self.spares.pop()))
+        self.slices
+            .push_back_mut(closer.renew(plan, self.spares.pop()))
     }
 
     /// The last slice, which may grow until the next [`Queue::total`].
@@ -61,7 +62,8 @@ impl Queue {
 
     fn retire(&mut self, slice: Slice) {
         if self.spares.len() <= self.slices.len().min(TOTALS_APART) {
-            self.spares.reserve_exact(usize::from(self.spares.capacity() == 0));
+            self.spares
+                .reserve_exact(usize::from(self.spares.capacity() == 0));
             self.spares.push(slice);
         }
     }

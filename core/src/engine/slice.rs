@@ -43,16 +43,29 @@ impl Slice {
 
     /// A copy, in the memory of a spare slice of the same plan if there is one.
     pub fn copy_into(&self, spare: Option<Self>) -> Self {
-        let Some(Self { mut parts, mut measures, .. }) = spare else {
+        let Some(Self {
+            mut parts,
+            mut measures,
+            ..
+        }) = spare
+        else {
             return self.clone();
         };
         (parts.iter_mut().zip(&self.parts)).for_each(|(part, source)| part.copy(source));
         measures.clone_from(&self.measures);
-        Self { parts, measures, ..*self }
+        Self {
+            parts,
+            measures,
+            ..*self
+        }
     }
 
     /// As [`Slice::new`], in this one's memory.
-    pub fn renewed<'a>(mut self, plan: &Plan, before: impl Iterator<Item = &'a Option<Point>>) -> Self {
+    pub fn renewed<'a>(
+        mut self,
+        plan: &Plan,
+        before: impl Iterator<Item = &'a Option<Point>>,
+    ) -> Self {
         for (part, field) in self.parts.iter_mut().zip(&plan.aggregates) {
             match part {
                 Part::Builtin(partial) => partial.reset(),

@@ -77,6 +77,8 @@ pub trait Capture {
     fn uninstall(&self, triggers: &Triggers) -> Result<()>;
     /// Text that changes whenever the triggers may have missed a change.
     fn fingerprint(&self, triggers: &Triggers) -> Result<String>;
+    /// Whether a running statement has changed rows of the source that the triggers are yet to copy.
+    fn has_uncopied_rows(&self, triggers: &Triggers) -> Result<bool>;
     /// The column that tells a pending table's rows apart, and orders those that arrive at once.
     fn row_id(&self) -> &'static str;
     /// An expression that is equal for two rows just when these columns are identical.

@@ -107,7 +107,10 @@ pub(super) fn make_helpers(
     host.create_pending(&tables.triggers, &columns, &used)?;
     host.create_helper(
         &tables.changed,
-        &design.query(tables.pending(), &[CHANGE, TAG, host.row_id()])?,
+        &design.query(
+            &host.in_view(tables.pending()),
+            &[CHANGE, TAG, host.row_id()],
+        )?,
     )?;
     let clock = design.clock()?;
     (clock.iter()).try_for_each(|(query, _)| host.create_helper(&tables.clock, query))?;

@@ -62,6 +62,7 @@ struct Stream<'a> {
     seen: Cell<i64>,
     arrivals: Cell<i64>,
     spelling: Cell<Spelling>,
+    has_read_source: Cell<bool>,
 }
 
 /// Adds the remedy to an error about a stream's own bytes.
@@ -151,6 +152,7 @@ impl<'a> Stream<'a> {
             seen: Cell::new(progress.seen),
             arrivals: Cell::new(progress.arrivals),
             spelling: Cell::new(progress.spelling),
+            has_read_source: Cell::new(progress.has_read_ahead),
             plan,
             tables,
             progress,

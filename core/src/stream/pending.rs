@@ -240,7 +240,8 @@ impl<'a> Stream<'a> {
         if change.kind > 0 && (change.fault.is_none() || self.plan.time.is_none()) {
             self.see(change.row.time);
         }
-        match change.kind > 0 && touched.runner.can_take(change.row) {
+        let is_new = change.kind > 0 && !self.progress.has_read_ahead;
+        match is_new && touched.runner.can_take(change.row) {
             true => touched.has_appends = true,
             false => touched.changed.add(change.row.time),
         }

@@ -35,6 +35,8 @@ pub struct Progress {
     pub arrivals: i64,
     pub time_class: Class,
     pub fingerprint: Vec<u8>,
+    /// Whether the source may have shown rows that were not yet pending, which must not be added again.
+    pub has_read_ahead: bool,
     pub spelling: Spelling,
     pub marks: Vec<Mark>,
     /// The rows of the open windows that have been flushed and have not changed since.
@@ -53,6 +55,7 @@ impl Default for Progress {
             arrivals: 0,
             time_class: Class::Any,
             fingerprint: Vec::new(),
+            has_read_ahead: false,
             spelling: Spelling::default(),
             marks: Vec::new(),
             flushed: BTreeSet::new(),
@@ -105,6 +108,7 @@ impl Progress {
             .position(|class| *class == self.time_class);
         writer.byte(class.unwrap_or(0) as u8);
         writer.bytes(&self.fingerprint);
+        writer.flag(self.has_read_ahead);
         self.spelling.write(&mut writer);
         writer.length(self.marks.len());
         for mark in &self.marks {
@@ -129,6 +133,7 @@ impl Progress {
             time_class: *(TIME_CLASSES.get(usize::from(reader.byte()?)))
                 .ok_or_else(|| damaged("an unknown kind of time"))?,
             fingerprint: reader.bytes()?.to_vec(),
+            has_read_ahead: reader.flag()?,
             spelling: Spelling::read(reader)?,
             marks: reader.list(|reader| {
                 Ok(Mark {

@@ -71,6 +71,8 @@ impl Stream<'_> {
             arrivals: self.arrivals.get(),
             time_class: self.plan.time_class.get(),
             spelling: self.spelling.get(),
+            has_read_ahead: self.has_read_source.get()
+                && self.host.has_uncopied_rows(&self.tables.triggers)?,
             flushed: std::mem::take(&mut publisher.flushed),
             ..self.progress.clone()
         };

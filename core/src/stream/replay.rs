@@ -264,6 +264,7 @@ impl Stream<'_> {
     }
 
     pub(super) fn source_rows(&self) -> Query<'_> {
+        self.has_read_source.set(true);
         Query::all(self.host, &self.plan, self.plan.helpers.rows())
     }
 }

@@ -159,6 +159,17 @@ impl Capture for Postgres {
         self.trigger_fingerprint(triggers)
     }
 
+    fn has_uncopied_rows(&self, triggers: &Triggers) -> Result<bool> {
+        let query = format!("{TREE} SELECT relation::bigint FROM tree");
+        let tables = self.catalog_rows(&query, &[triggers.source.to_string().into()])?;
+        // SAFETY: it takes any OID.
+        let has_events =
+            |oid: i64| unsafe { pg_sys::AfterTriggerPendingOnRel(Oid::from(oid as u32)) };
+        Ok(tables
+            .iter()
+            .any(|row| matches!(row[0], Value::Int(oid) if has_events(oid))))
+    }
+
     fn row_id(&self) -> &'static str {
         "ctid"
     }

@@ -122,6 +122,11 @@ impl Capture for Sqlite<'_> {
         Ok(parts.join(";"))
     }
 
+    /// SQLite lets no refresh run inside a statement that writes.
+    fn has_uncopied_rows(&self, _: &Triggers) -> Result<bool> {
+        Ok(false)
+    }
+
     fn row_id(&self) -> &'static str {
         ROW_ID
     }

@@ -102,10 +102,13 @@ impl Feed<'_> {
         if self.row.len() < values.len() {
             self.row.resize(values.len(), Value::Null);
         }
-        let read = values.iter().zip(&mut self.row).try_for_each(|(value, target)| {
-            // SAFETY: the caller's promise.
-            value::read(unsafe { value::borrow(*value) }, target)
-        });
+        let read = values
+            .iter()
+            .zip(&mut self.row)
+            .try_for_each(|(value, target)| {
+                // SAFETY: the caller's promise.
+                value::read(unsafe { value::borrow(*value) }, target)
+            });
         match read.and_then(|()| self.scanner.take(&mut self.row)) {
             Ok(true) => {}
             outcome => self.outcome = Some(outcome.map(drop)),
