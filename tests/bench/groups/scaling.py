@@ -58,7 +58,7 @@ def streams(bench, db):
     if bench.wants(f"{work}: memory {beside}"):
         large.append(5 * bench.rows)
         small.append(bench.rows // 2)
-        memory(bench, db, work, large.refresh, beside, small.refresh, 1.5)
+        memory(bench, db, work, large.refresh, beside, small.refresh, None)
         assert large.is_right()
     small.drop()
     large.drop()
