@@ -3,6 +3,8 @@
 import json
 from collections import Counter
 
+import pytest
+
 from harness import exact
 
 SIMPLE = {"t": "integer", "v": "integer"}
@@ -83,6 +85,11 @@ def objects(db) -> list:
             UNION ALL SELECT typname FROM pg_type WHERE oid >= 16384
             UNION ALL SELECT tgname FROM pg_trigger""")
     return sorted(names) + db.rows("SELECT name FROM wr_list() ORDER BY name")
+
+
+def need_icu(db) -> None:
+    if db.is_postgres and not db.rows("SELECT 1 FROM pg_collation WHERE collname = 'und-x-icu'"):
+        pytest.skip("this PostgreSQL was built without ICU")
 
 
 def refresh(db, name: str = "s") -> int:

@@ -2,6 +2,7 @@
 
 import pytest
 from aggregate_calls import COLUMNS, every_call, load, random_rows
+from support import need_icu
 
 from harness import exact
 
@@ -87,6 +88,7 @@ def test_first_and_last_take_types_without_an_order(pg):
 
 
 def test_text_is_taken_as_it_is_and_ignores_its_collation(pg):
+    need_icu(pg)
     pg.execute(
         """CREATE TABLE t (s text COLLATE "und-x-icu");
            INSERT INTO t VALUES ('9'), ('10'), (''), ('a'), ('B')"""

@@ -3,7 +3,7 @@
 import math
 
 import pytest
-from support import SIMPLE, SUM, config, create_view, field, query_error, select, sliding, tumbling
+from support import SIMPLE, SUM, config, create_view, field, need_icu, query_error, select, sliding, tumbling
 
 from harness import exact
 
@@ -211,6 +211,7 @@ def test_long_values_survive(db):
 
 
 def test_text_orders_by_code_point_whatever_its_collation(db):
+    need_icu(db)
     collation = '"und-x-icu"' if db.is_postgres else "NOCASE"
     db.create_table("r", {"t": "integer", "v": f"text COLLATE {collation}"}, [(1, "a"), (1, "B"), (0, "A")])
     assert result(db, "max", "v") == "a"
