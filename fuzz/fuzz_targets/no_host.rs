@@ -36,7 +36,6 @@ impl Host for NoHost {
         query(&str, &[Value], RowSink) -> Result<()>;
         execute(&str, &[Value]) -> Result<Written>;
         append(&Name, usize, &[Value]) -> Result<()>;
-        evaluate(&Name, &[Value]) -> Result<Vec<Value>>;
         as_stored(&Name, usize, &mut [Value]) -> Result<()>;
         atomically(&mut dyn FnMut() -> Result<()>) -> Result<()>;
     }
@@ -86,6 +85,7 @@ impl Capture for NoHost {
         install(&Triggers) -> Result<()>;
         uninstall(&Triggers) -> Result<()>;
         fingerprint(&Triggers) -> Result<String>;
+        has_uncopied_rows(&Triggers) -> Result<bool>;
         row_id() -> &'static str;
         identity(&[String]) -> String;
         indexes(&Name) -> Result<Vec<Vec<String>>>;

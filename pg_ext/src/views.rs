@@ -73,7 +73,7 @@ fn _wr_windows(call: &Call) -> Result<Option<Datum>> {
 
 fn _wr_argument(call: &Call) -> Result<Option<Datum>> {
     let index = call.datum(0).map_or(usize::MAX, |index| index.value());
-    call.result(&host::argument(index))
+    call.result(&windrow_core::host::argument(index))
 }
 
 fn is_set(call: &Call, index: usize) -> bool {

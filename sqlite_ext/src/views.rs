@@ -66,7 +66,9 @@ pub fn register(db: &Connection) -> Result<()> {
         imported::flag(&call.value(0)?).map(Value::Bool)
     })?;
     scalar(db, "_wr_argument", 1..=1, Effects::Pure, |call| {
-        Ok(host::argument(call.raw(0).as_i64().unwrap_or(-1) as usize))
+        Ok(windrow_core::host::argument(
+            call.raw(0).as_i64().unwrap_or(-1) as usize,
+        ))
     })
 }
 

@@ -7,7 +7,7 @@ use crate::host::{Column, Host};
 use crate::sql::{self, Name, bracketed, quote};
 use crate::{Error, ErrorKind, Result, Value};
 
-/// SQL whose names stand for the arguments of [`Host::evaluate`].
+/// SQL whose names stand for the arguments of `Host::evaluate`.
 pub struct Formula<'a> {
     host: &'a dyn Host,
     arguments: &'a [Column],

@@ -2,12 +2,14 @@
 
 mod capture;
 mod column;
+mod evaluate;
 mod scanner;
 
 use std::fs::File;
 
 pub use capture::{CHANGE, Capture, StoredStream, TAG, Triggers, change};
 pub use column::{Class, Column};
+pub use evaluate::argument;
 pub use scanner::{Scanner, Stored};
 
 use crate::codec::{ForeignReader, Reader};
@@ -61,8 +63,6 @@ pub trait Host: Dialect + Catalog + Capture {
     fn execute(&self, sql: &str, parameters: &[Value]) -> Result<Written>;
     /// Inserts whole rows, whose values lie end to end, into the first `width` columns of a table.
     fn append(&self, table: &Name, width: usize, values: &[Value]) -> Result<()>;
-    /// The one row of a view made of [`Dialect::argument`]s.
-    fn evaluate(&self, view: &Name, arguments: &[Value]) -> Result<Vec<Value>>;
     /// Changes rows, end to end, into what a query would give once they were in the table.
     fn as_stored(&self, table: &Name, width: usize, values: &mut [Value]) -> Result<()>;
     /// Runs `body` so that an error leaves no trace.
@@ -83,7 +83,7 @@ pub trait Dialect {
     fn in_view(&self, table: &Name) -> String;
     /// The one spelling of all the identifiers that find the same column as this one.
     fn folded(&self, identifier: &Identifier) -> String;
-    /// An expression for an argument of [`Host::evaluate`].
+    /// An expression for a value that [`argument`] gives.
     fn argument(&self, index: usize, column: &Column) -> String;
     /// An expression for the whole row of `table` as JSON, where that binds a view to no column.
     fn whole_row(&self, table: &str) -> Option<String>;

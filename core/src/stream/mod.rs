@@ -10,6 +10,7 @@ mod check;
 mod commands;
 mod correct;
 mod create;
+mod difference;
 mod horizon;
 mod log;
 mod pending;

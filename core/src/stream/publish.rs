@@ -1,11 +1,10 @@
-//! Writes the difference between a partition's old and new windows to the stream's table.
+//! Writes windows to the stream's table and its logs, and segments to theirs.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use super::Stream;
 use super::batch::Batch;
 use super::log::Log;
-use super::replay::Replayed;
 use super::runner::until_now;
 use super::segment::{self, Segment};
 use super::tables::key_columns;
@@ -17,26 +16,13 @@ use crate::{Result, Value};
 type Row = Vec<Value>;
 
 pub struct Publisher<'a> {
-    stream: &'a Stream<'a>,
+    pub stream: &'a Stream<'a>,
     pub log: Log<'a>,
     pub flushed: BTreeSet<Vec<u8>>,
     output: Batch<'a>,
     segments: Batch<'a>,
     /// Whether the stream has nothing stored yet.
     pub is_first: bool,
-}
-
-/// One partition's old windows, against which the new ones are set as they come. Both are in the
-/// order of their starts.
-#[derive(Default)]
-struct Difference {
-    partition: Vec<Value>,
-    old: Vec<u8>,
-    /// How much of `old` has been read, and the window that was read last and not yet used.
-    read: usize,
-    next_old: Option<Window>,
-    /// New windows of one start.
-    new: Vec<Window>,
 }
 
 fn encoded(row: &[Value]) -> Vec<u8> {
@@ -61,38 +47,6 @@ impl<'a> Publisher<'a> {
     pub fn write(&mut self) -> Result<()> {
         self.output.flush()?;
         self.segments.flush()
-    }
-
-    /// Replaces the segments that were run again, and publishes what changed.
-    pub fn commit(&mut self, replayed: Replayed) -> Result<()> {
-        let stream = self.stream;
-        let mut difference = Difference::default();
-        replayed.drain(stream, |key, range, segment| {
-            if let Some(range) = range {
-                self.settle(&mut difference, None)?;
-                difference = Difference {
-                    partition: stream.partition_values(key)?,
-                    old: if self.is_first {
-                        Vec::new()
-                    } else {
-                        stream.take_windows(key, range)?
-                    },
-                    ..Difference::default()
-                };
-            }
-            self.store_and(key, segment, |publisher, window| {
-                if difference
-                    .new
-                    .last()
-                    .is_some_and(|last| last.start != window.start)
-                {
-                    publisher.settle(&mut difference, Some(window.start))?;
-                }
-                difference.new.push(window);
-                Ok(())
-            })
-        })?;
-        self.settle(&mut difference, None)
     }
 
     /// Stores a segment whose windows are published already.
@@ -129,57 +83,6 @@ impl<'a> Publisher<'a> {
             open.into(),
             body,
         ])
-    }
-
-    /// Publishes the waiting new windows, and retracts the other old ones that start before `until`.
-    fn settle(&mut self, difference: &mut Difference, until: Option<i64>) -> Result<()> {
-        let mut new = std::mem::take(&mut difference.new);
-        let start = new.first().map(|window| window.start);
-        let mut same_start = Vec::new();
-        while let Some(old) = difference.take_old(self.stream, start)? {
-            match Some(old.start) == start {
-                true => same_start.push(old),
-                false => self.replace(&difference.partition, Some(&old), None)?,
-            }
-        }
-        if same_start.len() > 1 || (new.len() > 1 && !same_start.is_empty()) {
-            self.pair_unchanged(&difference.partition, &mut same_start, &mut new)?;
-        }
-        for index in 0..same_start.len().max(new.len()) {
-            self.replace(&difference.partition, same_start.get(index), new.get(index))?;
-        }
-        if until.is_none() && start.is_some() {
-            return self.settle(difference, None);
-        }
-        new.clear();
-        difference.new = new;
-        Ok(())
-    }
-
-    /// Among windows of one start, takes out those whose results are the same as before.
-    fn pair_unchanged(
-        &mut self,
-        partition: &[Value],
-        old: &mut Vec<Window>,
-        new: &mut Vec<Window>,
-    ) -> Result<()> {
-        let results = |window: &Window| (window.end, window.key.clone(), window.values.clone());
-        let mut unpaired = BTreeMap::<_, Vec<_>>::new();
-        for (index, window) in old.drain(..).enumerate().rev() {
-            unpaired
-                .entry(results(&window))
-                .or_default()
-                .push((index, window));
-        }
-        for window in std::mem::take(new) {
-            match unpaired.get_mut(&results(&window)).and_then(Vec::pop) {
-                Some((_, old)) => self.replace(partition, Some(&old), Some(&window))?,
-                None => new.push(window),
-            }
-        }
-        let rest: BTreeMap<_, _> = unpaired.into_values().flatten().collect();
-        old.extend(rest.into_values());
-        Ok(())
     }
 
     /// A window's row at a watermark, if the table has it then.
@@ -282,17 +185,5 @@ impl<'a> Publisher<'a> {
             .position(|other| Value::order_of_lists(other, &row).is_eq());
         found.map(|at| deleted.remove(at));
         host.append(&tables.output, row.len(), &deleted.concat())
-    }
-}
-
-impl Difference {
-    /// The next old window, unless it starts after `start`.
-    fn take_old(&mut self, stream: &Stream, start: Option<i64>) -> Result<Option<Window>> {
-        if self.next_old.is_none() && self.read < self.old.len() {
-            let mut reader = stream.host.reader(&self.old[self.read..]);
-            self.next_old = Some(Window::read(&stream.plan, &mut reader)?);
-            self.read = self.old.len() - reader.rest().len();
-        }
-        Ok((self.next_old).take_if(|old| start.is_none_or(|start| old.start <= start)))
     }
 }

@@ -13,6 +13,7 @@ use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::ffi::{CStr, OsStr};
 use std::fs::File;
+use std::mem::ManuallyDrop;
 use std::os::unix::ffi::OsStrExt;
 use std::panic::AssertUnwindSafe;
 use std::ptr::null_mut;
@@ -34,14 +35,12 @@ use crate::{error, foreign};
 use settings::Settings;
 use statement::{Statement, connected};
 
-thread_local! {
-    /// The arguments of the running [`Host::evaluate`].
-    static ARGUMENTS: RefCell<Vec<Value>> = RefCell::default();
-}
+const MOST_STATEMENTS: usize = 512;
 
-/// What `_wr_argument` gives.
-pub fn argument(index: usize) -> Value {
-    ARGUMENTS.with_borrow(|arguments| arguments.get(index).cloned().unwrap_or_default())
+thread_local! {
+    /// Statements that are not running. Planning would take longer than a small refresh, so they are
+    /// kept from call to call, and never dropped at exit, when PostgreSQL can no longer free them.
+    static STATEMENTS: RefCell<ManuallyDrop<HashMap<String, Statement>>> = RefCell::default();
 }
 
 /// The database, for the length of one call from PostgreSQL.
@@ -52,13 +51,13 @@ pub struct Postgres {
     writes: bool,
     /// The snapshot for all statements, or null for a new one each time.
     snapshot: Cell<pg_sys::Snapshot>,
-    /// Statements that are not running.
-    statements: RefCell<HashMap<String, Statement>>,
 }
 
 /// Lends the database to a call of one of the extension's functions.
 pub fn with<R>(call: &Call, body: impl FnOnce(&dyn Host) -> Result<R>) -> Result<R> {
     let host = Postgres::of(call)?;
+    // SAFETY: it may be called at any time in a transaction. Kept statements learn of changes by it.
+    unsafe { pg_sys::AcceptInvalidationMessages() };
     let settings = Settings::new();
     // A scan that joined another in the middle of a table would find every partition out of order.
     settings.set(c"synchronize_seqscans", c"off");
@@ -84,7 +83,6 @@ impl Postgres {
             schema: catalog::schema_name(schema)?,
             writes: volatility as u8 == pg_sys::PROVOLATILE_VOLATILE,
             snapshot: Cell::new(null_mut()),
-            statements: RefCell::default(),
         })
     }
 
@@ -99,13 +97,19 @@ impl Postgres {
         has_parameters: bool,
         body: impl FnOnce(&Statement) -> Result<R>,
     ) -> Result<R> {
-        let kept = self.statements.borrow_mut().remove_entry(sql);
-        let (sql, statement) = match kept {
+        let kept = STATEMENTS.with_borrow_mut(|statements| statements.remove_entry(sql));
+        // After a change to a table, the types of parameters and columns may be others.
+        let (sql, statement) = match kept.filter(|(_, statement)| statement.is_valid()) {
             Some(kept) => kept,
             None => (sql.to_owned(), Statement::prepare(sql, has_parameters)?),
         };
         let result = body(&statement)?;
-        self.statements.borrow_mut().insert(sql, statement);
+        STATEMENTS.with_borrow_mut(|statements| {
+            if statements.len() >= MOST_STATEMENTS {
+                statements.clear();
+            }
+            statements.insert(sql, statement);
+        });
         Ok(result)
     }
 
@@ -287,13 +291,6 @@ impl Host for Postgres {
             inserted.map(drop)
         };
         connected(|| self.with_shape(table, width, insert))
-    }
-
-    fn evaluate(&self, view: &Name, arguments: &[Value]) -> Result<Vec<Value>> {
-        let outer = ARGUMENTS.replace(arguments.to_vec());
-        let rows = self.host().rows(&format!("SELECT * FROM {view}"), &[]);
-        ARGUMENTS.set(outer);
-        Ok(rows?.pop().unwrap_or_default())
     }
 
     fn as_stored(&self, table: &Name, width: usize, values: &mut [Value]) -> Result<()> {

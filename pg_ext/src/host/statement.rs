@@ -87,6 +87,12 @@ impl Statement {
         }
     }
 
+    /// Whether nothing that it depends on has changed since it was prepared.
+    pub fn is_valid(&self) -> bool {
+        // SAFETY: the plan is live.
+        unsafe { pg_sys::SPI_plan_is_valid(self.plan) }
+    }
+
     /// The columns of the result, valid while the statement lives.
     pub fn shape(&self) -> pg_sys::TupleDesc {
         // SAFETY: the plan is live, and has the one source that `prepare` checked for.

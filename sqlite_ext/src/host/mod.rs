@@ -24,16 +24,6 @@ pub use catalog::{MODULE, stored_view_from};
 use crate::{error, value};
 use statement::Statement;
 
-thread_local! {
-    /// The arguments of the running [`Host::evaluate`].
-    static ARGUMENTS: RefCell<Vec<Value>> = RefCell::default();
-}
-
-/// What `_wr_argument` gives.
-pub fn argument(index: usize) -> Value {
-    ARGUMENTS.with_borrow(|arguments| arguments.get(index).cloned().unwrap_or_default())
-}
-
 /// A connection, for the length of one call from SQLite.
 pub struct Sqlite<'db> {
     db: &'db Connection,
@@ -169,13 +159,6 @@ impl Host for Sqlite<'_> {
                 })
             },
         )
-    }
-
-    fn evaluate(&self, view: &Name, arguments: &[Value]) -> Result<Vec<Value>> {
-        let outer = ARGUMENTS.replace(arguments.to_vec());
-        let rows = self.host().rows(&format!("SELECT * FROM {view}"), &[]);
-        ARGUMENTS.set(outer);
-        Ok(rows?.pop().unwrap_or_default())
     }
 
     /// A column's affinity may also turn a float into an equal integer, or back.

@@ -1,0 +1,119 @@
+//! Pairs a partition's new windows with the old ones that they replace.
+
+use std::collections::BTreeMap;
+
+use super::Stream;
+use super::publish::Publisher;
+use super::replay::Replayed;
+use crate::engine::Window;
+use crate::{Result, Value};
+
+/// One partition's old windows, against which the new ones are set as they come. Both are in the
+/// order of their starts.
+#[derive(Default)]
+struct Difference {
+    partition: Vec<Value>,
+    old: Vec<u8>,
+    /// How much of `old` has been read, and the window that was read last and not yet used.
+    read: usize,
+    next_old: Option<Window>,
+    /// New windows of one start.
+    new: Vec<Window>,
+}
+
+impl Publisher<'_> {
+    /// Replaces the segments that were run again, and publishes what changed.
+    pub fn commit(&mut self, replayed: Replayed) -> Result<()> {
+        let stream = self.stream;
+        let mut difference = Difference::default();
+        replayed.drain(stream, |key, range, segment| {
+            if let Some(range) = range {
+                self.settle(&mut difference, None)?;
+                difference = Difference {
+                    partition: stream.partition_values(key)?,
+                    old: if self.is_first {
+                        Vec::new()
+                    } else {
+                        stream.take_windows(key, range)?
+                    },
+                    ..Difference::default()
+                };
+            }
+            self.store_and(key, segment, |publisher, window| {
+                if difference
+                    .new
+                    .last()
+                    .is_some_and(|last| last.start != window.start)
+                {
+                    publisher.settle(&mut difference, Some(window.start))?;
+                }
+                difference.new.push(window);
+                Ok(())
+            })
+        })?;
+        self.settle(&mut difference, None)
+    }
+
+    /// Publishes the waiting new windows, and retracts the other old ones that start before `until`.
+    fn settle(&mut self, difference: &mut Difference, until: Option<i64>) -> Result<()> {
+        let mut new = std::mem::take(&mut difference.new);
+        let start = new.first().map(|window| window.start);
+        let mut same_start = Vec::new();
+        while let Some(old) = difference.take_old(self.stream, start)? {
+            match Some(old.start) == start {
+                true => same_start.push(old),
+                false => self.replace(&difference.partition, Some(&old), None)?,
+            }
+        }
+        if same_start.len() > 1 || (new.len() > 1 && !same_start.is_empty()) {
+            self.pair_unchanged(&difference.partition, &mut same_start, &mut new)?;
+        }
+        for index in 0..same_start.len().max(new.len()) {
+            self.replace(&difference.partition, same_start.get(index), new.get(index))?;
+        }
+        if until.is_none() && start.is_some() {
+            return self.settle(difference, None);
+        }
+        new.clear();
+        difference.new = new;
+        Ok(())
+    }
+
+    /// Among windows of one start, takes out those whose results are the same as before.
+    fn pair_unchanged(
+        &mut self,
+        partition: &[Value],
+        old: &mut Vec<Window>,
+        new: &mut Vec<Window>,
+    ) -> Result<()> {
+        let results = |window: &Window| (window.end, window.key.clone(), window.values.clone());
+        let mut unpaired = BTreeMap::<_, Vec<_>>::new();
+        for (index, window) in old.drain(..).enumerate().rev() {
+            unpaired
+                .entry(results(&window))
+                .or_default()
+                .push((index, window));
+        }
+        for window in std::mem::take(new) {
+            match unpaired.get_mut(&results(&window)).and_then(Vec::pop) {
+                Some((_, old)) => self.replace(partition, Some(&old), Some(&window))?,
+                None => new.push(window),
+            }
+        }
+        let rest: BTreeMap<_, _> = unpaired.into_values().flatten().collect();
+        old.extend(rest.into_values());
+        Ok(())
+    }
+}
+
+impl Difference {
+    /// The next old window, unless it starts after `start`.
+    fn take_old(&mut self, stream: &Stream, start: Option<i64>) -> Result<Option<Window>> {
+        if self.next_old.is_none() && self.read < self.old.len() {
+            let mut reader = stream.host.reader(&self.old[self.read..]);
+            self.next_old = Some(Window::read(&stream.plan, &mut reader)?);
+            self.read = self.old.len() - reader.rest().len();
+        }
+        Ok((self.next_old).take_if(|old| start.is_none_or(|start| old.start <= start)))
+    }
+}
