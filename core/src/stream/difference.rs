@@ -23,18 +23,22 @@ struct Difference {
 
 impl Publisher<'_> {
     /// Replaces the segments that were run again, and publishes what changed.
-    pub fn commit(&mut self, replayed: Replayed) -> Result<()> {
+    pub fn commit(&mut self, mut replayed: Replayed) -> Result<()> {
         let stream = self.stream;
+        let mut heads = std::mem::take(&mut replayed.heads);
+        stream.forget_heads(&Vec::from_iter(
+            heads.iter().map(|(key, head)| (&key[..], head.since)),
+        ))?;
         let mut difference = Difference::default();
         replayed.drain(stream, |key, range, segment| {
             if let Some(range) = range {
                 self.settle(&mut difference, None)?;
                 difference = Difference {
                     partition: stream.partition_values(key)?,
-                    old: if self.is_first {
-                        Vec::new()
-                    } else {
-                        stream.take_windows(key, range)?
+                    old: match heads.remove(key) {
+                        Some(head) => head.into_windows(),
+                        None if self.is_first => Vec::new(),
+                        None => stream.take_windows(key, range)?,
                     },
                     ..Difference::default()
                 };

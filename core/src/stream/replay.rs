@@ -44,6 +44,8 @@ pub struct Replayed {
     segments: Sorter,
     /// For each job that stopped early, its last state and how many windows it closed.
     pub stops: HashMap<Key, (Vec<u8>, usize)>,
+    /// For each job that went on from a head, that head.
+    pub heads: BTreeMap<Key, Segment>,
     /// Whether the source had bad rows.
     pub has_bad_rows: bool,
 }
@@ -87,6 +89,9 @@ impl<'a> Consumer for Runners<'a> {
         self.replayed
             .partitions
             .push((key.into(), from.since..until));
+        if from.head.is_some() {
+            self.replayed.heads.insert(key.into(), from.clone());
+        }
         let runner = Runner::new(self.stream.host, &self.stream.plan, from);
         Ok((number, runner.map_err(damaged_stream)?))
     }

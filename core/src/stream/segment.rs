@@ -14,6 +14,7 @@ pub type Key = Box<[u8]>;
 
 /// The columns of the table of segments.
 pub const WIDTH: usize = 6;
+const HEADS_AT_ONCE: usize = 16;
 
 #[derive(Clone, Debug)]
 pub struct Segment {
@@ -210,6 +211,21 @@ impl Stream<'_> {
     /// Removes the segments that start in a range.
     pub(super) fn forget_segments(&self, key: &[u8], range: &Range<i64>) -> Result<()> {
         self.delete_segments(key, range, "").map(drop)
+    }
+
+    /// Removes these partitions' heads, each named by its start, in few statements.
+    pub(super) fn forget_heads(&self, heads: &[(&[u8], i64)]) -> Result<()> {
+        for heads in heads.chunks(HEADS_AT_ONCE) {
+            let conditions = (1..=heads.len())
+                .map(|n| format!("(part = ${} AND since = ${})", 2 * n - 1, 2 * n));
+            let conditions = conditions.collect::<Vec<_>>().join(" OR ");
+            let names = heads
+                .iter()
+                .flat_map(|(key, since)| [Value::Bytes((*key).into()), (*since).into()]);
+            let delete = format!("DELETE FROM {} WHERE {conditions}", self.tables.segments);
+            self.host.execute(&delete, &names.collect::<Vec<_>>())?;
+        }
+        Ok(())
     }
 
     /// As [`Stream::forget_segments`], and gives their windows.
