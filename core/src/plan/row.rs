@@ -212,10 +212,9 @@ impl Requirement {
 /// The one form that stands for all numbers equal to this.
 fn plainest(number: &Value, keep_float: bool) -> Value {
     match number {
-        Value::Float(x) if !keep_float && Value::Int(*x as i64).order(number).is_eq() => {
-            Value::Int(*x as i64)
+        Value::Float(x) => {
+            (number.equal_integer().filter(|_| !keep_float)).unwrap_or(Value::Float(x + 0.0))
         }
-        Value::Float(x) => Value::Float(x + 0.0),
         _ => match number.to_string().parse::<BigDecimal>() {
             Ok(exact) => Value::Numeric(exact.normalized().to_plain_string().into()),
             Err(_) => number.clone(),

@@ -24,12 +24,7 @@ fn comparable(row: &[Value]) -> Vec<u8> {
     let mut writer = Writer::new();
     writer.length(row.len());
     for value in row {
-        match *value {
-            Value::Float(x) if Value::Int(x as i64).order(value).is_eq() => {
-                writer.value(&Value::Int(x as i64))
-            }
-            _ => writer.value(value),
-        }
+        writer.value(value.equal_integer().as_ref().unwrap_or(value));
     }
     writer.into_bytes()
 }

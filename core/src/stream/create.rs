@@ -192,16 +192,8 @@ impl Stream<'_> {
     /// The rows that are there when an arrival-time stream is made arrive at that moment.
     fn let_rows_arrive(&mut self) -> Result<i64> {
         let (pending, source) = (self.tables.pending(), self.tables.source());
-        let columns = self
-            .host
-            .columns(pending)?
-            .into_iter()
-            .map(|column| column.name);
-        let columns = sql::list(
-            columns
-                .filter(|name| !name.starts_with("_wr_"))
-                .map(|name| quote(&name)),
-        );
+        let columns = self.tables.copied_columns(self.host)?;
+        let columns = sql::list(columns.iter().map(|name| quote(name)));
         let copy = format!(
             "INSERT INTO {pending} ({CHANGE}, {TAG}, {columns}) SELECT {}, {}, {columns} FROM {source}",
             change::INSERT,

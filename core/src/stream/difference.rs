@@ -32,7 +32,7 @@ impl Publisher<'_> {
         let mut difference = Difference::default();
         replayed.drain(stream, |key, range, segment| {
             if let Some(range) = range {
-                self.settle(&mut difference, None)?;
+                self.settle_all(&mut difference)?;
                 difference = Difference {
                     partition: stream.partition_values(key)?,
                     old: match heads.remove(key) {
@@ -49,17 +49,23 @@ impl Publisher<'_> {
                     .last()
                     .is_some_and(|last| last.start != window.start)
                 {
-                    publisher.settle(&mut difference, Some(window.start))?;
+                    publisher.settle(&mut difference)?;
                 }
                 difference.new.push(window);
                 Ok(())
             })
         })?;
-        self.settle(&mut difference, None)
+        self.settle_all(&mut difference)
     }
 
-    /// Publishes the waiting new windows, and retracts the other old ones that start before `until`.
-    fn settle(&mut self, difference: &mut Difference, until: Option<i64>) -> Result<()> {
+    /// Ends a partition. With no new window left, the second round retracts all the old ones.
+    fn settle_all(&mut self, difference: &mut Difference) -> Result<()> {
+        self.settle(difference)?;
+        self.settle(difference)
+    }
+
+    /// Publishes the waiting new windows, and retracts the other old ones that start no later.
+    fn settle(&mut self, difference: &mut Difference) -> Result<()> {
         let mut new = std::mem::take(&mut difference.new);
         let start = new.first().map(|window| window.start);
         let mut same_start = Vec::new();
@@ -74,9 +80,6 @@ impl Publisher<'_> {
         }
         for index in 0..same_start.len().max(new.len()) {
             self.replace(&difference.partition, same_start.get(index), new.get(index))?;
-        }
-        if until.is_none() && start.is_some() {
-            return self.settle(difference, None);
         }
         new.clear();
         difference.new = new;

@@ -138,12 +138,7 @@ impl<'a> Stream<'a> {
     /// Removes each row that came and went again, so that a bad one, once mended, leaves no trace.
     fn cancel_pairs(&self) -> Result<()> {
         let (pending, id) = (self.tables.pending(), self.host.row_id());
-        let columns = self
-            .host
-            .columns(pending)?
-            .into_iter()
-            .map(|column| column.name);
-        let columns: Vec<_> = columns.filter(|name| !name.starts_with("_wr_")).collect();
+        let columns = self.tables.copied_columns(self.host)?;
         let (identity, came) = (self.host.identity(&columns), format!("{CHANGE} > 0"));
         let went = format!(
             "{CHANGE} IN ({}, {})",

@@ -115,6 +115,15 @@ impl Tables {
         &self.triggers.pending
     }
 
+    /// The source's columns that the pending table has copies of.
+    pub fn copied_columns(&self, host: &dyn Host) -> Result<Vec<String>> {
+        let names = host
+            .columns(self.pending())?
+            .into_iter()
+            .map(|column| column.name);
+        Ok(names.filter(|name| !name.starts_with("_wr_")).collect())
+    }
+
     /// Makes the table of windows and its log.
     pub fn create_output(&self, host: &dyn Host, plan: &Plan) -> Result<()> {
         let outputs = &plan.definition.outputs;

@@ -115,6 +115,14 @@ impl Value {
         }
     }
 
+    /// The integer that a float is equal to, if there is one.
+    pub(crate) fn equal_integer(&self) -> Option<Self> {
+        match self {
+            Self::Float(x) => Some(Self::Int(*x as i64)).filter(|whole| whole.order(self).is_eq()),
+            _ => None,
+        }
+    }
+
     /// The text of a value that SQL sees as text.
     #[inline]
     pub fn as_text(&self) -> Option<&str> {
