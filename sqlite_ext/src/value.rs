@@ -5,7 +5,7 @@ use std::slice;
 
 use rusqlite::ffi;
 use rusqlite::types::{ToSqlOutput, Value as Owned, ValueRef};
-use windrow_core::{Error, ErrorKind, Result, Value};
+use windrow_core::{Result, Value};
 
 /// The subtype by which SQLite's JSON functions tell JSON from a string.
 const JSON_SUBTYPE: c_uint = b'J' as c_uint;
@@ -30,6 +30,14 @@ pub unsafe fn borrow<'a>(value: *mut ffi::sqlite3_value) -> ValueRef<'a> {
             ffi::SQLITE_BLOB => ValueRef::Blob(bytes(ffi::sqlite3_value_blob(value).cast())),
             _ => ValueRef::Null,
         }
+    }
+}
+
+/// As [`read`], for a cell of a query. Text that is not UTF-8 is left for the core to judge.
+#[inline]
+pub fn read_cell(value: ValueRef<'_>, target: &mut Value) {
+    if let (Err(_), ValueRef::Text(bytes)) = (read(value, target), value) {
+        *target = Value::malformed(bytes);
     }
 }
 
@@ -63,14 +71,7 @@ pub fn text(bytes: &[u8]) -> Result<&str> {
         // SAFETY: ASCII is UTF-8.
         return Ok(unsafe { str::from_utf8_unchecked(bytes) });
     }
-    str::from_utf8(bytes).map_err(|_| {
-        let shown = Value::from(String::from_utf8_lossy(bytes).into_owned()).quoted();
-        Error::new(
-            ErrorKind::InvalidText,
-            format!("{shown} is not valid UTF-8"),
-        )
-        .with_hint("Convert the file to UTF-8, as with iconv, and import it again.")
-    })
+    str::from_utf8(bytes).map_err(|_| Value::malformed(bytes).not_utf8())
 }
 
 /// A value as SQLite stores it: a boolean is 0 or 1, NaN is NULL, and an array is JSON text.

@@ -8,8 +8,8 @@ use windrow_core::{Result, Value, catalog, imported, plan, view};
 
 use crate::call::Call;
 use crate::function::{Effects, scalar};
-use crate::host;
 use crate::table_function::{self, Signature};
+use crate::{host, value};
 
 /// Registers a function that works on the database. It gets a value for each possible argument.
 pub fn command(
@@ -73,9 +73,7 @@ pub fn register(db: &Connection) -> Result<()> {
 }
 
 fn number(call: &Call, kind: &str) -> Result<Option<Value>> {
-    Ok(plan::number_in_sql(
-        call.value(0)?,
-        kind,
-        call.value(1)? == Value::Int(1),
-    ))
+    let (mut cell, decimal_comma) = (Value::Null, call.value(1)? == Value::Int(1));
+    value::read_cell(call.raw(0), &mut cell);
+    Ok(plan::number_in_sql(cell, kind, decimal_comma))
 }

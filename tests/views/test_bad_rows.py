@@ -1,7 +1,20 @@
 """Rows that cannot be used: `on_record_error`, `required_fields` and `preconditions`."""
 
 import pytest
-from support import CYCLE, SIMPLE, config, create_view, field, objects, query_error, select, tumbling
+from support import (
+    CYCLE,
+    SIMPLE,
+    assert_sound,
+    config,
+    create_stream,
+    create_view,
+    field,
+    objects,
+    query_error,
+    refresh,
+    select,
+    tumbling,
+)
 
 TEXT = {"t": "text", "v": "text", "flag": "text", "serial": "text"}
 GOOD = [("2024-01-01 00:00:01", "1", "0", "S-1"), ("2024-01-01 00:00:05", "4", "1", "S-2")]
@@ -92,3 +105,33 @@ def test_an_unreadable_array_or_state_makes_a_bad_row(db, function, kind, bad):
     create_view(db, config(tumbling(10), field(function, "v", "result"), on_record_error="send_to_error"))
     assert db.column("SELECT result FROM w") == [[7] if function == "union" else 7]
     assert [record["t"] for record in db.column("SELECT record FROM w_rejects")] == [2]
+
+
+@pytest.mark.parametrize("column", TEXT)
+@pytest.mark.parametrize("kind", ["view", "stream"])
+def test_text_that_is_not_utf8_makes_a_bad_row(sqlite, column, kind):
+    good = dict(zip(TEXT, ("2024-01-01 00:00:02", "2", "0", "S-1"), strict=True))
+    cells = ", ".join("CAST(x'32b0' AS text)" if name == column else f"'{good[name]}'" for name in TEXT)
+    create = create_view if kind == "view" else create_stream
+    fields = [field("sum", "v"), field("unique", "serial")]
+    sqlite.create_table("r", TEXT, GOOD)
+    create(sqlite, config(CYCLE, *fields, **STRICT), "strict")
+    sqlite.execute(f"INSERT INTO r VALUES ({cells})")
+    create(sqlite, config(CYCLE, *fields, on_record_error="send_to_error", **STRICT), "lenient")
+    sqlite.execute(f"INSERT INTO r VALUES ({cells})")
+    if kind == "stream":
+        refresh(sqlite, "lenient")
+        assert_sound(sqlite, "lenient")
+
+    failure = sqlite.error("SELECT * FROM strict" if kind == "view" else "SELECT wr_refresh('strict')")
+    assert f'"{column}": "2\ufffd" is not valid UTF-8' in failure and "iconv" in failure
+    assert sqlite.column("SELECT sum FROM lenient") == [5]
+    assert sqlite.column("SELECT record FROM lenient_rejects") == [{**good, column: "2\ufffd"}] * 2
+
+
+def test_text_that_is_not_utf8_does_no_harm_where_it_is_not_read(sqlite):
+    sqlite.create_table("r", {**SIMPLE, "note": "text"}, [(1, 1, "")])
+    sqlite.execute("INSERT INTO r VALUES (2, 2, CAST(x'b0' AS text)), (NULL, 4, CAST(x'b0' AS text))")
+    create_view(sqlite, config(tumbling(10), on_record_error="send_to_error"))
+    assert sqlite.column("SELECT sum FROM w") == [3]
+    assert sqlite.column("SELECT record FROM w_rejects") == [{"t": None, "v": 4, "note": "\ufffd"}]

@@ -85,6 +85,7 @@ impl Profile {
                 self.stored_numbers = true;
                 return self.see_number(value);
             }
+            _ if value.is_malformed() => return self.words = true,
             _ => return self.bytes = true,
         };
         let Some(text) = imported::present(text) else {

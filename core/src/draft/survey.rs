@@ -33,6 +33,7 @@ impl Survey {
         let mut surveys: Vec<_> = host.columns(source)?.into_iter().map(Self::new).collect();
         let width = surveys.len();
         host.query(&format!("SELECT * FROM {source}"), &[], &mut |row| {
+            row.iter().try_for_each(Value::check_encoding)?;
             let is_blank = |value: &Value| value.is_null() || value.as_text() == Some("");
             if !row.iter().take(width).all(is_blank) {
                 (surveys.iter_mut().zip(row)).for_each(|(survey, value)| survey.see(value, config));

@@ -17,7 +17,7 @@ use crate::sql::{Identifier, Name};
 use crate::{Error, Result, Value};
 
 /// Takes a query's next row, whose values fill the front of the vector, and says whether to go on.
-/// It may change the vector or swap it for another.
+/// It may change the vector or swap it for another. A value may be [`Value::malformed`].
 pub type RowSink<'a> = &'a mut dyn FnMut(&mut Vec<Value>) -> Result<bool>;
 
 /// An SQL function that works on the database, from its arguments to its result.
@@ -148,6 +148,7 @@ impl dyn Host + '_ {
     pub fn rows(&self, sql: &str, parameters: &[Value]) -> Result<Vec<Vec<Value>>> {
         let mut rows = Vec::new();
         self.query(sql, parameters, &mut |row| {
+            row.iter().try_for_each(Value::check_encoding)?;
             rows.push(std::mem::take(row));
             Ok(true)
         })?;
@@ -161,7 +162,7 @@ impl dyn Host + '_ {
             value = std::mem::take(&mut row[0]);
             Ok(false)
         })?;
-        Ok(value)
+        value.check_encoding().map(|()| value)
     }
 
     /// The table or view that a name finds.

@@ -69,6 +69,7 @@ impl Reading {
     }
 
     fn convert(self, value: &mut Value, decimal: DecimalMark) -> Result<()> {
+        value.check_encoding()?;
         *value = match (self, &*value) {
             (_, Value::Null) => return Ok(()),
             (_, Value::Text(text)) if text.is_empty() => Value::Null,

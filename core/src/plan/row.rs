@@ -118,7 +118,7 @@ impl Plan {
                 "Give the row a time, delete it if it is a file's row of units or totals, or set \
                  \"on_record_error\".",
             ),
-            Err(error) => error,
+            Err(error) => value.check_encoding().err().unwrap_or(error),
         };
         let is_spaces = |text: &str| text.trim_matches(' ').is_empty();
         Err(Fault {

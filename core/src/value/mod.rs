@@ -1,5 +1,6 @@
 //! The values that cross between an engine and the core.
 
+mod malformed;
 mod order;
 mod print;
 

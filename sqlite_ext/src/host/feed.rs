@@ -102,14 +102,11 @@ impl Feed<'_> {
         if self.row.len() < values.len() {
             self.row.resize(values.len(), Value::Null);
         }
-        let read = values
-            .iter()
-            .zip(&mut self.row)
-            .try_for_each(|(value, target)| {
-                // SAFETY: the caller's promise.
-                value::read(unsafe { value::borrow(*value) }, target)
-            });
-        match read.and_then(|()| self.scanner.take(&mut self.row)) {
+        for (value, target) in values.iter().zip(&mut self.row) {
+            // SAFETY: the caller's promise.
+            value::read_cell(unsafe { value::borrow(*value) }, target);
+        }
+        match self.scanner.take(&mut self.row) {
             Ok(true) => {}
             outcome => self.outcome = Some(outcome.map(drop)),
         }

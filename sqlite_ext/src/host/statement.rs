@@ -157,7 +157,7 @@ impl Statement {
                 // SAFETY: the value lasts until the next step, and the mutex that protects it is held.
                 let stored =
                     unsafe { value::borrow(ffi::sqlite3_column_value(self.0, index as c_int)) };
-                value::read(stored, target)?;
+                value::read_cell(stored, target);
             }
             if !sink(&mut row)? {
                 return Ok(());
