@@ -47,6 +47,9 @@ pub enum ErrorKind {
     Engine(i32),
     /// A fault in Windrow.
     Internal,
+    /// The process can get no more memory. This error is not returned: the thread unwinds, and
+    /// [`std::panic::catch_unwind`] gives the [`Error`] as the payload.
+    OutOfMemory,
 }
 
 /// An error: what happened and, where there is one, the fix.

@@ -29,6 +29,8 @@ pub mod exact;
 pub mod host;
 pub mod imported;
 #[doc(hidden)]
+pub mod memory;
+#[doc(hidden)]
 pub mod plan;
 #[doc(hidden)]
 pub mod scan;

@@ -36,6 +36,8 @@ pub unsafe fn guard<R>(body: impl FnOnce() -> Result<R>) -> R {
 /// As for [`guard`].
 #[cold]
 unsafe fn raise(failure: thread::Result<Error>) -> ! {
+    // The core unwinds with its error when it is out of memory.
+    let failure = failure.or_else(|panic| panic.downcast().map(|error| *error));
     let prepare = || match failure {
         Ok(error) => report(pg_sys::PGERROR, sqlstate(error.kind()), &error),
         Err(panic) => resume_unwind(panic),
@@ -84,6 +86,7 @@ fn sqlstate(kind: ErrorKind) -> i32 {
         ErrorKind::WrongObject => Code::ERRCODE_WRONG_OBJECT_TYPE,
         ErrorKind::InUse => Code::ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST,
         ErrorKind::NotPermitted => Code::ERRCODE_INSUFFICIENT_PRIVILEGE,
+        ErrorKind::OutOfMemory => Code::ERRCODE_OUT_OF_MEMORY,
         ErrorKind::Io => Code::ERRCODE_IO_ERROR,
         ErrorKind::Engine(sqlstate) => return sqlstate,
         _ => Code::ERRCODE_INTERNAL_ERROR,

@@ -7,7 +7,7 @@ use std::ffi::c_char;
 use std::{ptr, slice};
 
 use pgrx::pg_sys::{self, Datum, Oid};
-use windrow_core::{Foreign, ForeignType, Result, Value, codec};
+use windrow_core::{Foreign, ForeignType, Result, Value, codec, memory};
 
 use crate::call::builtin;
 use crate::datum::Codec;
@@ -115,6 +115,7 @@ impl PgType {
                 _ if self.storage.by_value => datum.value().to_ne_bytes().into(),
                 -1 => {
                     let plain = pg_sys::pg_detoast_datum(datum.cast_mut_ptr());
+                    memory::admit(pgrx::varsize(plain));
                     let bytes = slice::from_raw_parts(plain.cast(), pgrx::varsize(plain)).into();
                     if plain != datum.cast_mut_ptr() {
                         pg_sys::pfree(plain.cast());

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::ffi::{CStr, c_char};
 
 use pgrx::pg_sys::{self, Datum};
-use windrow_core::{Error, ErrorKind, Result};
+use windrow_core::{Error, ErrorKind, Result, memory};
 
 const UTF8: i32 = pg_sys::pg_enc::PG_UTF8 as i32;
 const LARGEST_VARLENA: usize = (1 << 30) - 1 - pg_sys::VARHDRSZ;
@@ -99,6 +99,10 @@ pub unsafe fn in_place<'a>(datum: Datum) -> Option<&'a [u8]> {
 #[inline]
 pub unsafe fn with_contents<R>(datum: Datum, read: impl FnOnce(&[u8]) -> R) -> R {
     let stored = datum.cast_mut_ptr::<pg_sys::varlena>();
+    let read = |contents: &[u8]| {
+        memory::admit(contents.len());
+        read(contents)
+    };
     // SAFETY: the caller's promise; the accessors take both short and long headers.
     unsafe {
         if let Some(contents) = in_place(datum) {

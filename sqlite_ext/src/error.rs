@@ -15,6 +15,9 @@ pub fn guard<R>(body: impl FnOnce() -> Result<R>) -> Result<R> {
 
 #[cold]
 fn from_panic(panic: &(dyn Any + Send)) -> Error {
+    if let Some(out_of_memory) = panic.downcast_ref::<Error>() {
+        return out_of_memory.clone();
+    }
     let formatted = panic.downcast_ref::<String>().map(String::as_str);
     let cause = formatted.or(panic.downcast_ref::<&str>().copied());
     let message = format!("a fault in Windrow: {}", cause.unwrap_or("unknown"));

@@ -5,7 +5,7 @@ use std::slice;
 
 use rusqlite::ffi;
 use rusqlite::types::{ToSqlOutput, Value as Owned, ValueRef};
-use windrow_core::{Result, Value};
+use windrow_core::{Result, Value, memory};
 
 /// The subtype by which SQLite's JSON functions tell JSON from a string.
 const JSON_SUBTYPE: c_uint = b'J' as c_uint;
@@ -51,7 +51,10 @@ pub fn read(value: ValueRef<'_>, target: &mut Value) -> Result<()> {
         (ValueRef::Real(x), _) => *target = Value::Float(x),
         (ValueRef::Integer(n), _) => *target = Value::Int(n),
         (ValueRef::Text(bytes), _) => target.set_text(text(bytes)?),
-        (ValueRef::Blob(bytes), _) => *target = Value::Bytes(bytes.into()),
+        (ValueRef::Blob(bytes), _) => {
+            memory::admit(bytes.len());
+            *target = Value::Bytes(bytes.into());
+        }
         (ValueRef::Null, _) => *target = Value::Null,
     }
     Ok(())
@@ -67,6 +70,7 @@ pub fn owned(value: ValueRef<'_>) -> Result<Value> {
 /// SQLite's text, which it never checks, as UTF-8.
 #[inline]
 pub fn text(bytes: &[u8]) -> Result<&str> {
+    memory::admit(bytes.len());
     if bytes.is_ascii() {
         // SAFETY: ASCII is UTF-8.
         return Ok(unsafe { str::from_utf8_unchecked(bytes) });

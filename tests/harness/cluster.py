@@ -161,6 +161,11 @@ class Cluster:
         self.process.wait()
         time.sleep(0.5)  # A new server refuses to start while the old one's children hold its memory.
 
+    def cap_memory(self, pid: int, mebibytes: int) -> None:
+        """Lets one of the server's processes grow by only so much."""
+        size = int(Path(f"/proc/{pid}/statm").read_text().split()[0]) * os.sysconf("SC_PAGE_SIZE")
+        run(["prlimit", f"--pid={pid}", f"--as={size + (mebibytes << 20)}"], **_server_account())
+
     def stop(self) -> None:
         if self.process.poll() is None:
             self.process.send_signal(signal.SIGQUIT)

@@ -115,6 +115,11 @@ class Database(ABC):
         """Runs a script in psql or sqlite3 and returns the finished process. Cells are parted by `|`."""
 
     @abstractmethod
+    def capped(self, mebibytes: int, *queries: str) -> list:
+        """Runs queries of one value in a process that can get only so much more memory. Gives each
+        one's value as text, or its `Failure`."""
+
+    @abstractmethod
     def failure(self, error: Exception) -> Failure:
         """The parts of an exception from the driver."""
 

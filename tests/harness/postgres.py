@@ -46,6 +46,18 @@ class Postgres(Database):
     def shell(self, script, check=True):
         return self.client("psql", "-XAtq", "-v", "ON_ERROR_STOP=1", script=script, check=check)
 
+    def capped(self, mebibytes, *queries):
+        def outcome(query):
+            try:
+                return str(backend.value(query))
+            except self.Error as error:
+                return self.failure(error)
+
+        backend = self.connect()
+        backend.execute("SELECT wr_version()")
+        self.cluster.cap_memory(backend.connection.info.backend_pid, mebibytes)
+        return [outcome(query) for query in queries]
+
     def client(self, program: str, *arguments, **options):
         """Runs a client program, such as pg_dump, against this database."""
         address = self.cluster.address(self.name, self.user)

@@ -2,6 +2,7 @@
 
 import ctypes
 import json
+import re
 import sqlite3
 from pathlib import Path
 
@@ -11,6 +12,8 @@ from .process import run
 
 SQLITE_CONFIG_LOG = 16
 SQLITE_WARNING = 28
+# About what the shell takes with Windrow loaded.
+SHELL_MEBIBYTES = 16
 
 _logged_warnings: list[str] = []
 
@@ -78,6 +81,15 @@ class Sqlite(Database):
 
     def shell(self, script, check=True):
         return run(["sqlite3", "-bail", "-cmd", f'.load "{SQLITE_LIBRARY}"', self.path], script, check)
+
+    def capped(self, mebibytes, *queries):
+        cap = ["prlimit", f"--as={(SHELL_MEBIBYTES + mebibytes) << 20}"]
+        script = "".join(f"{query};\n" for query in queries)
+        done = run([*cap, "sqlite3", "-cmd", f'.load "{SQLITE_LIBRARY}"', self.path], script, check=False)
+        assert done.returncode >= 0, f"the shell died:\n{done.stderr}"
+        failures = {int(line): Failure(text) for line, text in re.findall(r"line (\d+): (.*)", done.stderr)}
+        values = iter(done.stdout.splitlines())
+        return [failures.get(line) or next(values) for line in range(1, len(queries) + 1)]
 
     def failure(self, error):
         return Failure(str(error))

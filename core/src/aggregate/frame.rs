@@ -9,7 +9,7 @@ use std::mem::ManuallyDrop;
 use super::partial::not_among;
 use super::shelf::{Run, Shelf};
 use super::{Accumulator, Partial, Removal, Row, Settings, Tally};
-use crate::{Result, Value};
+use crate::{Result, Value, memory};
 
 /// How many runs stay in memory where rows [may never leave](Rows::MayLeave).
 const RUNS_AT_HAND: usize = 1024;
@@ -96,15 +96,18 @@ struct TwoStacks<A> {
 
 impl<A: Accumulator> TwoStacks<A> {
     fn turn_over(&mut self) -> Result<()> {
-        if let Some(shelf) = &mut self.shelf {
-            self.newer
-                .splice(..0, shelf.take(self.whole.accumulator.settings())?);
+        if let Some(shelf) = self.shelf.as_mut().filter(|shelf| !shelf.is_empty()) {
+            let mut runs = shelf.take(self.whole.accumulator.settings())?;
+            for run in self.newer.drain(..) {
+                memory::push(&mut runs, run);
+            }
+            self.newer = runs;
         }
         while let Some(mut run) = self.newer.pop() {
             if let Some(later) = self.older.last() {
                 run.accumulator.merge(&later.accumulator)?;
             }
-            self.older.push(run);
+            memory::push(&mut self.older, run);
         }
         self.newer_total.reset();
         Ok(())
@@ -140,7 +143,7 @@ impl<A: Accumulator> Frame for TwoStacks<A> {
         {
             shelf.put(self.newer.drain(..))?;
         }
-        self.newer.push(Run { accumulator, rows });
+        memory::push(&mut self.newer, Run { accumulator, rows });
         Ok(())
     }
 

@@ -193,6 +193,7 @@ impl<A: Accumulator> Tally<A> {
 
 impl<A: Accumulator> sealed::Sealed for Tally<A> {
     fn boxed(&self) -> Box<dyn Partial> {
+        crate::memory::claim(size_of::<Self>());
         Box::new(self.clone())
     }
 

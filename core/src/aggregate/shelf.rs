@@ -5,8 +5,8 @@ use std::io::{Read, Seek, Write};
 use tempfile::SpooledTempFile;
 
 use super::{Accumulator, Settings};
-use crate::Result;
 use crate::codec::{Reader, Writer};
+use crate::{Result, memory};
 
 const BYTES_IN_MEMORY: usize = 8 << 20;
 
@@ -23,6 +23,10 @@ pub(super) struct Shelf {
 }
 
 impl Shelf {
+    pub fn is_empty(&self) -> bool {
+        self.file.is_none()
+    }
+
     pub fn put<A: Accumulator>(&mut self, runs: impl Iterator<Item = Run<A>>) -> Result<()> {
         let mut writer = Writer::new();
         for run in runs {
@@ -39,6 +43,7 @@ impl Shelf {
     pub fn take<A: Accumulator>(&mut self, settings: Settings) -> Result<Vec<Run<A>>> {
         let (mut bytes, mut runs) = (Vec::new(), Vec::new());
         if let Some(mut file) = self.file.take() {
+            memory::admit(file.stream_position()? as usize);
             file.rewind()?;
             file.read_to_end(&mut bytes)?;
         }
@@ -46,7 +51,7 @@ impl Shelf {
         while !reader.rest().is_empty() {
             let rows = reader.unsigned()?;
             let accumulator = A::read(settings, &mut reader)?;
-            runs.push(Run { accumulator, rows });
+            memory::push(&mut runs, Run { accumulator, rows });
         }
         Ok(runs)
     }

@@ -6,12 +6,13 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use super::part::GROUP_SIZE;
 use super::{Window, read_instant, read_option, write_option};
 use crate::codec::{Reader, Writer};
 use crate::config::MeasureKind;
 use crate::exact::{self, Dyadic, ProductSum, Ratio, Term};
 use crate::plan::{MeasurePlan, Row};
-use crate::{Result, Value};
+use crate::{Result, Value, memory};
 
 /// A value at a time, where a stretch starts or ends.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -63,10 +64,25 @@ impl Point {
 type Account = (String, String);
 
 /// Twice an area, or a counter's growth, with the time covered.
-#[derive(Clone, Default)]
 struct Sum {
     amount: ProductSum,
     micros: i64,
+}
+
+impl Default for Sum {
+    fn default() -> Self {
+        memory::claim(GROUP_SIZE);
+        let (amount, micros) = Default::default();
+        Self { amount, micros }
+    }
+}
+
+impl Clone for Sum {
+    fn clone(&self) -> Self {
+        memory::claim(GROUP_SIZE);
+        let (amount, micros) = (self.amount.clone(), self.micros);
+        Self { amount, micros }
+    }
 }
 
 /// The stretch between two points.
@@ -283,6 +299,7 @@ impl Stretches {
         let entering = self.before.as_ref().zip(self.first());
         let mut edges = [entering, self.latest().zip(next)];
         let mut sums = self.sums.clone();
+        memory::claim(sums.len() * 2 * GROUP_SIZE);
         if field.measure.kind == MeasureKind::Increase {
             // A step counts whole, in the window of its later row.
             entering.inspect(|(from, to)| Stretch(field, from, to).add_whole(&mut sums));
@@ -304,6 +321,7 @@ impl Stretches {
             first.write(writer);
             last.write(writer);
         });
+        memory::claim(self.sums.len() * GROUP_SIZE);
         writer.length(self.sums.len());
         for ((group, state), sum) in &self.sums {
             writer.bytes(group.as_bytes());

@@ -26,7 +26,7 @@ use crate::codec::{Reader, Writer, damaged};
 use crate::config::{self, BEFORE_ALL};
 use crate::host::Host;
 use crate::plan::{Plan, Row};
-use crate::{Result, time};
+use crate::{Result, Value, memory, time};
 use closer::Closer;
 use counted::Counted;
 use ruled::Ruled;
@@ -140,8 +140,9 @@ impl Partition {
             return Ok(true);
         }
         if self.held == self.instant.len() {
-            self.instant.reserve_exact(self.held.max(1));
-            self.instant.push(Row::default());
+            memory::claim(row.cells.iter().map(Value::size).sum());
+            self.instant.reserve_exact(usize::from(self.held == 0));
+            memory::push(&mut self.instant, Row::default());
         }
         std::mem::swap(&mut self.instant[self.held], row);
         self.held += 1;

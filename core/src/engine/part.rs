@@ -7,7 +7,10 @@ use crate::aggregate::Partial;
 use crate::codec::{Reader, Writer};
 use crate::plan::{AggregatePlan, Outcome, Row, Work};
 use crate::sql::Name;
-use crate::{Result, Value};
+use crate::{Result, Value, memory};
+
+/// About what a group takes: in its tree, or as a result or bytes on their way out.
+pub const GROUP_SIZE: usize = 512;
 
 #[derive(Clone)]
 pub enum Part {
@@ -71,7 +74,10 @@ impl Part {
             Self::Builtin(partial) => add_builtin(partial.as_mut(), field, row),
             Self::Custom(partial) => combine(run, field, partial, &row.cells[field.arguments[0]]),
             Self::Grouped(groups) => (groups.entry(field.selection.group_of(row)))
-                .or_insert_with(|| Self::of_one_group(field))
+                .or_insert_with_key(|name| {
+                    memory::claim(GROUP_SIZE + name.len());
+                    Self::of_one_group(field)
+                })
                 .add_one(run, field, row),
         }
     }
@@ -108,6 +114,7 @@ impl Part {
                 .fill(window, self.outcome(run, field, warnings)?);
             return Ok(());
         };
+        memory::claim(size_of_groups(groups));
         let mut outcomes = Vec::new();
         for (name, part) in groups {
             outcomes.push((name.as_str(), part.outcome(run, field, warnings)?));
@@ -151,6 +158,7 @@ impl Part {
             Self::Builtin(partial) => partial.write(writer),
             Self::Custom(partial) => writer.value(partial),
             Self::Grouped(groups) => {
+                memory::claim(size_of_groups(groups));
                 writer.length(groups.len());
                 for (name, part) in groups {
                     writer.bytes(name.as_bytes());
@@ -177,6 +185,10 @@ impl Part {
         }
         Ok(self)
     }
+}
+
+fn size_of_groups(groups: &BTreeMap<String, Part>) -> usize {
+    groups.keys().map(|name| GROUP_SIZE + 3 * name.len()).sum()
 }
 
 #[inline]

@@ -20,10 +20,12 @@ use crate::config::BEFORE_ALL;
 use crate::engine::QuietRows;
 use crate::host::{Host, Stored};
 use crate::plan::{Plan, Row};
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, Result, Value, memory};
 use lanes::Lanes;
 
 const PARTITIONS_BETWEEN_POLLS: usize = 1024;
+/// About what an open partition takes besides its fields.
+const PARTITION_SIZE: usize = 1024;
 
 /// Where a query's rows go.
 pub(crate) trait Intake {
@@ -75,11 +77,15 @@ impl Numbers {
             return *number;
         }
         let number = self.0.len() as u32;
+        // A full table is built anew at twice the size.
+        let is_full = self.0.len() == self.0.capacity();
+        memory::claim(PARTITION_SIZE + key.len() + usize::from(is_full) * self.0.len() * 64);
         self.0.insert(key.into(), number);
         number
     }
 
     fn into_keys(self) -> Vec<Box<[u8]>> {
+        memory::claim(self.0.len() * size_of::<(Box<[u8]>, u32)>());
         let mut keys: Vec<_> = self.0.into_iter().collect();
         keys.sort_unstable_by_key(|(_, number)| *number);
         keys.into_iter().map(|(key, _)| key).collect()
@@ -117,7 +123,7 @@ impl<C: Consumer> Intake for Pass<'_, C> {
     fn take(&mut self, key: &[u8], row: &mut Row) -> Result<bool> {
         let (number, time) = (self.numbers.of(key) as usize, row.time);
         if number == self.partitions.len() {
-            self.partitions.push(self.consumer.begin(key)?);
+            memory::push(&mut self.partitions, self.consumer.begin(key)?);
         }
         let pushed = (self.empty_lane(number, time))
             .and_then(|()| self.consumer.push(&mut self.partitions[number], row));
@@ -225,7 +231,9 @@ impl SameTime {
 
     fn next_row(&mut self) -> &mut Row {
         if self.count == self.rows.len() {
-            self.rows.push(Row::default());
+            let last = self.rows.last().into_iter().flat_map(|row| &row.cells);
+            memory::claim(last.map(Value::size).sum());
+            memory::push(&mut self.rows, Row::default());
         }
         self.count += 1;
         &mut self.rows[self.count - 1]

@@ -135,6 +135,21 @@ impl Value {
         }
     }
 
+    /// About how many bytes the value takes, with all that it owns.
+    pub(crate) fn size(&self) -> usize {
+        const BLOCK: usize = 32;
+        size_of::<Self>()
+            + match self {
+                Self::Text(text) => BLOCK + text.len(),
+                Self::Numeric(text) | Self::Json(text) => BLOCK + text.len(),
+                Self::Bytes(bytes) => BLOCK + bytes.len(),
+                Self::Spelled(spelled) => 3 * BLOCK + spelled.text.len(),
+                Self::Foreign(foreign) => 3 * BLOCK + foreign.bytes.len(),
+                Self::Array(elements) => BLOCK + elements.iter().map(Self::size).sum::<usize>(),
+                _ => 0,
+            }
+    }
+
     /// Becomes `text`, in the buffer that it already has if it can.
     #[inline]
     pub fn set_text(&mut self, text: &str) {

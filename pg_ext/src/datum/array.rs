@@ -3,10 +3,13 @@
 use std::ptr::null_mut;
 
 use pgrx::pg_sys::{self, Datum};
-use windrow_core::{Result, Value};
+use windrow_core::{Result, Value, memory};
 
 use super::Codec;
 use crate::foreign::Storage;
+
+/// A value in a list that doubles, with a small block of its own.
+const BYTES_OF_AN_ELEMENT: usize = 2 * size_of::<Value>() + 32;
 
 impl Codec {
     /// A one-dimensional array of this codec's type.
@@ -55,6 +58,7 @@ impl Codec {
                 &raw mut nulls,
                 &raw mut length,
             );
+            memory::claim(length as usize * BYTES_OF_AN_ELEMENT);
             let element = |index| self.value((!*nulls.add(index)).then(|| *datums.add(index)));
             let elements = (0..length as usize).map(element).collect();
             pg_sys::pfree(datums.cast());

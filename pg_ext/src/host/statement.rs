@@ -273,10 +273,10 @@ unsafe extern "C-unwind" fn receive(
 ) -> bool {
     // SAFETY: `query` passed a `Receiver`. Nothing in the scratch context outlives the row.
     unsafe {
-        pg_sys::panic::pgrx_extern_c_guard(|| {
+        crate::error::guard(|| {
             let receiver = &mut *receiver.cast::<Receiver>();
             if receiver.outcome.is_err() {
-                return false;
+                return Ok(false);
             }
             let scratch = receiver.scratch.value();
             let outer = (&raw mut pg_sys::CurrentMemoryContext).replace(scratch);
@@ -285,9 +285,9 @@ unsafe extern "C-unwind" fn receive(
             if !(*scratch).isReset {
                 pg_sys::MemoryContextReset(scratch);
             }
-            taken.unwrap_or_else(|error| {
+            taken.or_else(|error| {
                 receiver.outcome = Err(error);
-                false
+                Ok(false)
             })
         })
     }

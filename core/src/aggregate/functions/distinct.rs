@@ -29,6 +29,8 @@ impl<const OF_ARRAYS: bool> Distinct<OF_ARRAYS> {
 
     /// Each value in its best form.
     fn distinct(&self) -> Vec<Value> {
+        // The list, and the text or bytes that are made of it in a buffer that doubles.
+        memory::claim(3 * self.values.size());
         let mut values: Vec<_> = self.values.iter().map(|(value, _)| value.clone()).collect();
         values.dedup_by(|next, kept| next.order(kept).is_eq());
         values
@@ -40,10 +42,7 @@ fn elements(array: &Value) -> Result<Vec<Value>> {
     let elements = match array {
         Value::Array(elements) => Some(elements.to_vec()),
         Value::Foreign(foreign) => foreign.kind.elements(&foreign.bytes)?,
-        _ => match array.as_text().map(serde_json::from_str) {
-            Some(Ok(json @ Json::Array(_))) => Some(flatten(json, Vec::new())),
-            _ => None,
-        },
+        _ => array.as_text().and_then(elements_of_json),
     };
     elements.ok_or_else(|| {
         Error::new(
@@ -55,6 +54,14 @@ fn elements(array: &Value) -> Result<Vec<Value>> {
              use wr_unique.",
         )
     })
+}
+
+fn elements_of_json(text: &str) -> Option<Vec<Value>> {
+    // Two lists of the elements, each of which doubles.
+    let commas = text.bytes().filter(|byte| *byte == b',').count();
+    memory::claim(commas * 2 * (size_of::<Json>() + size_of::<Value>()));
+    let json = serde_json::from_str(text).ok().filter(Json::is_array)?;
+    Some(flatten(json, Vec::new()))
 }
 
 fn flatten(json: Json, mut elements: Vec<Value>) -> Vec<Value> {

@@ -7,7 +7,7 @@ use super::prelude::*;
 /// So many values may wait, or as many as there are entries if that is more.
 const LEAST_BATCH: usize = 4096;
 
-#[derive(Clone, Debug, Default)]
+#[derive(Debug, Default)]
 pub struct Halves {
     lower: Multiset,
     /// Only values above those of `lower`.
@@ -17,7 +17,29 @@ pub struct Halves {
     length: u64,
 }
 
+impl Clone for Halves {
+    fn clone(&self) -> Self {
+        memory::claim(self.waiting_size());
+        Self {
+            waiting: self.waiting.clone(),
+            lower: self.lower.clone(),
+            upper: self.upper.clone(),
+            length: self.length,
+        }
+    }
+}
+
 impl Halves {
+    /// About how many bytes it takes.
+    pub fn size(&self) -> usize {
+        self.lower.size() + self.upper.size() + self.waiting_size()
+    }
+
+    fn waiting_size(&self) -> usize {
+        let size = |(value, count): &(Value, u64)| value.size() + size_of_val(count);
+        self.waiting.iter().map(size).sum()
+    }
+
     /// The number of values, repeats included.
     pub fn len(&self) -> u64 {
         self.length
@@ -30,7 +52,8 @@ impl Halves {
     }
 
     pub fn insert(&mut self, value: Value, count: u64) {
-        self.waiting.push((value, count));
+        memory::claim(value.size());
+        memory::push(&mut self.waiting, (value, count));
         self.length += count;
     }
 

@@ -32,5 +32,5 @@ mod prelude {
         Accumulator, Function, Parameter, Removal, Returns, Role, Row, Settings,
     };
     pub(super) use crate::codec::{Reader, Writer};
-    pub(super) use crate::{Error, ErrorKind, Result, Value};
+    pub(super) use crate::{Error, ErrorKind, Result, Value, memory};
 }

@@ -5,14 +5,32 @@ use std::collections::BTreeMap;
 use super::prelude::*;
 use crate::aggregate::partial::not_among;
 
+/// What an entry takes besides its value: its count, and its share of nodes that are half empty.
+const ENTRY: usize = 40;
+
 /// The forms of one value, such as 0 and -0, are separate entries, the best first.
-#[derive(Clone, Debug, Default)]
+#[derive(Debug, Default)]
 pub struct Multiset {
     counts: BTreeMap<Value, u64>,
     length: u64,
 }
 
+impl Clone for Multiset {
+    fn clone(&self) -> Self {
+        memory::claim(self.size());
+        Self {
+            counts: self.counts.clone(),
+            length: self.length,
+        }
+    }
+}
+
 impl Multiset {
+    /// About how many bytes it takes.
+    pub fn size(&self) -> usize {
+        self.counts.keys().map(|value| ENTRY + value.size()).sum()
+    }
+
     /// The number of values, repeats included.
     pub fn len(&self) -> u64 {
         self.length
@@ -40,6 +58,7 @@ impl Multiset {
     }
 
     pub fn insert(&mut self, value: Value, count: u64) {
+        memory::claim(ENTRY + value.size());
         let held = self.counts.entry(value).or_default();
         *held = held.saturating_add(count);
         self.length = self.length.saturating_add(count);
@@ -50,6 +69,8 @@ impl Multiset {
         if sorted.len() < 8 + self.counts.len() / 8 {
             return sorted.for_each(|(value, count)| self.insert(value, count));
         }
+        // The list, and then either the room to sort it or the new entries.
+        memory::claim((self.counts.len() + sorted.len()) * 2 * size_of::<(Value, u64)>());
         let counted = sorted.inspect(|(_, count)| self.length += count);
         let mut held = std::mem::take(&mut self.counts).into_iter().peekable();
         let mut all: Vec<(Value, u64)> = Vec::with_capacity(held.len() + counted.len());
