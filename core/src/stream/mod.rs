@@ -11,6 +11,8 @@ mod commands;
 mod correct;
 mod create;
 mod difference;
+#[cfg(any(fuzzing, test))]
+pub mod fuzzing;
 mod horizon;
 mod log;
 mod pending;

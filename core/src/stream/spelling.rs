@@ -120,11 +120,7 @@ impl Spelling {
         conditions: &mut Conditions,
     ) {
         for (time, is_upper) in [(range.start, false), (range.end, true)] {
-            let is_bounded = time != BEFORE_ALL && time != i64::MAX && self.can_bound_time();
-            if let Some(bound) = is_bounded
-                .then(|| self.bound(plan, time, is_upper))
-                .flatten()
-            {
+            if let Some(bound) = self.bound(plan, time, is_upper) {
                 let sign = if is_upper { "<=" } else { ">=" };
                 let class = host.type_name(Class::of(&bound));
                 conditions.add_with(bound, |bound| {
@@ -134,7 +130,11 @@ impl Spelling {
         }
     }
 
-    fn bound(&self, plan: &Plan, time: i64, is_upper: bool) -> Option<Value> {
+    /// A stored value that no spelling of a time lies beyond, if there is one.
+    pub fn bound(&self, plan: &Plan, time: i64, is_upper: bool) -> Option<Value> {
+        if time == BEFORE_ALL || time == i64::MAX || !self.can_bound_time() {
+            return None;
+        }
         let (times, zone): (_, Zone) = (&plan.config.times, plan.config.times.zone());
         match (self.offsets, plan.time_input()?.stored) {
             (Some((least, greatest)), _) => {

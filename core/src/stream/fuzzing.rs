@@ -1,0 +1,94 @@
+//! The streams' side of the fuzz target for segments and progress. Their bytes are given and taken
+//! without the checksum, which would otherwise stop every change at the door.
+
+use super::progress::{Mark, Progress, sealed};
+use super::runner::Runner;
+use super::segment::Segment;
+use crate::codec::Writer;
+use crate::engine::Window;
+use crate::host::Host;
+use crate::plan::{Plan, Row};
+use crate::time::SECOND;
+use crate::{Result, Value};
+
+const WATERMARK: i64 = 400 * SECOND;
+
+fn without_checksum(mut bytes: Vec<u8>) -> Vec<u8> {
+    bytes.truncate(bytes.len() - size_of::<u32>());
+    bytes
+}
+
+fn with_checksum(contents: &[u8]) -> Vec<u8> {
+    sealed(Writer::after(contents.to_vec()))
+}
+
+/// Takes up a segment, or else a new partition, and goes on with a row for each number, whose cells
+/// `cell` gives from the input's name. Returns the head after them.
+pub fn resume_segment(
+    host: &dyn Host,
+    plan: &Plan,
+    segment: Option<&[u8]>,
+    numbers: std::ops::Range<i64>,
+    cell: fn(&str, i64) -> Value,
+) -> Result<Vec<u8>> {
+    let segment = segment.map(|contents| Segment::from_bytes(&with_checksum(contents)));
+    let segment = segment.transpose()?.unwrap_or_default();
+    let windows = segment.clone().into_windows();
+    let mut windows = host.reader(&windows);
+    while !windows.rest().is_empty() {
+        let window = Window::read(plan, &mut windows)?;
+        plan.write_output(&[], &window, WATERMARK, &mut Vec::new())?;
+    }
+
+    let (mut runner, mut head) = (Runner::new(host, plan, segment)?, Vec::new());
+    let store = &mut |segment: Segment| {
+        head = without_checksum(segment.to_bytes());
+        Ok(())
+    };
+    for number in numbers {
+        let inputs = (0..plan.cells.len()).filter_map(|index| plan.input_of(index));
+        let mut row = Row {
+            cells: inputs.map(|input| cell(&input.selected, number)).collect(),
+            ..Row::default()
+        };
+        plan.read_row(&mut row).map_err(|fault| fault.error)?;
+        if runner.can_take(&row) {
+            runner.push(&mut row, store)?;
+        }
+    }
+    runner.finish(WATERMARK, store)?;
+    Ok(head)
+}
+
+/// A progress in which every part holds something.
+pub fn sample_progress() -> Vec<u8> {
+    let mark = Mark {
+        began: WATERMARK,
+        ended: WATERMARK,
+        next_change: 9,
+        next_event: 3,
+    };
+    let progress = Progress {
+        watermark: WATERMARK,
+        horizon: 0,
+        seen: WATERMARK,
+        marks: vec![mark],
+        flushed: [vec![0]].into(),
+        ..Progress::default()
+    };
+    without_checksum(progress.to_bytes())
+}
+
+/// Reads a progress, and computes with its times as a refresh does.
+pub fn resume_progress(plan: &Plan, contents: &[u8]) -> Result<()> {
+    let progress = Progress::from_bytes(&with_checksum(contents))?;
+    let lateness = plan.config.lateness;
+    let watermark = lateness.watermark(progress.seen).max(progress.watermark);
+    for time in [lateness.horizon(watermark), progress.horizon, watermark] {
+        for is_upper in [false, true] {
+            progress.spelling.bound(plan, time, is_upper);
+        }
+    }
+    Progress::from_bytes(&progress.to_bytes()).expect("what was read can be stored again");
+    Ok(())
+}
