@@ -64,6 +64,8 @@ valgrind: needs-test needs-valgrind all $(VENV)/test.ok
 lint: needs-headers needs-shellcheck $(VENV)/lint.ok
 	cargo fmt --all --check
 	$(PG_ENV) cargo clippy --workspace --all-targets $(PG_FEATURES) -- -D warnings
+	cp Cargo.lock fuzz/
+	cd fuzz && cargo fmt --check && RUSTFLAGS='--cfg fuzzing' cargo clippy --no-default-features -- -D warnings
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/mypy

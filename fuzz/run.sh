@@ -3,6 +3,8 @@
 # the core has no unsafe code for a sanitizer to watch.
 set -euo pipefail
 cd "$(dirname "$0")"
+# The versions that the product is built with.
+cp ../Cargo.lock .
 
 read -ra all <<<"$(cargo fuzz list | xargs)"
 for target in "${@:-${all[@]}}"; do
