@@ -212,3 +212,16 @@ def test_notify_comes_after_the_commit_and_only_after_a_change(pg):
     pg.execute("COMMIT")
     assert [note.payload for note in listener.connection.notifies(timeout=20, stop_after=1)] == ["s"]
     assert heard() == []
+
+
+def test_events_are_turned_on_while_a_window_before_the_horizon_waits_for_a_measure(db):
+    settings = config(TEN, field("integral", "v"), allowed_lateness=10)
+    db.create_table("r", DOUBLES, [(5, 2.0), *((t, None) for t in range(6, 1000))])
+    create_stream(db, settings)
+    db.insert("r", [(1000, None)])
+    refresh(db)
+    db.execute("SELECT wr_rebuild('s', ?)", {**settings, "events": {}})
+    db.insert("r", [(1001, 2.0)])
+    refresh(db)
+    assert db.column("SELECT integral FROM s WHERE t < 20 ORDER BY t") == [10, 20]
+    assert [body["aggregatable"]["value"] for body in bodies(db, "%.aggregator")[:2]] == [10, 20]

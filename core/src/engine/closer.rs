@@ -196,6 +196,12 @@ impl Closer {
 
     pub fn restore(&mut self, plan: &Plan, reader: &mut Reader) -> Result<()> {
         self.held = reader.list(|reader| Window::read(plan, reader))?;
+        if plan.config.events.is_some() {
+            // A rebuild may have turned events on since these windows closed.
+            for window in &mut self.held {
+                (window.aggregatables).resize(plan.config.fields.len(), Value::Null);
+            }
+        }
         for trail in &mut self.trails {
             trail.last = read_option(reader, Point::read)?;
             trail.waiting = reader
