@@ -79,6 +79,12 @@ REFUSED = {
     "sql_aggregate": (config(TEN, field("sum", expression="max(v)")), ["fields[0].expression"]),
     "limit_bytes": (config(TEN, description="x" * 2**20), ["1 MiB"]),
     "limit_fields": (config(TEN, *(field("sum", "v", f"f{n}") for n in range(1001))), ["1,000"]),
+    "limit_computed": (config(TEN, computed={f"c{n}": "v" for n in range(50_000)}), ["computed", "2,000"]),
+    "limit_list": (config(TEN, preconditions=["v > 0"] * 2001), ["preconditions", "2,000"]),
+    "limit_computed_depth": (
+        config(TEN, computed={"c0": "v", **{f"c{n + 1}": f"c{n}" for n in range(32)}}),
+        ["computed.c32", "32 deep"],
+    ),
     "limit_nesting": ('{"description": ' + "[" * 33 + "]" * 33 + "}", ["32"]),
     "limit_deep_nesting": ("[" * 100_000, ["32"]),
     "limit_sliding": (config(sliding(100_001, 1)), ["100,000"]),

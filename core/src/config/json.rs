@@ -2,7 +2,10 @@
 
 use serde_json::{Map, Value as Json};
 
-use crate::{Error, Result, Value};
+use crate::{Error, ErrorKind, Result, Value};
+
+/// Each entry of a list becomes a column, and neither engine allows more of those.
+const MOST_ENTRIES: usize = 2000;
 
 /// A value in a config, with the path to it.
 #[derive(Clone, Debug)]
@@ -104,7 +107,10 @@ impl<'a> Node<'a> {
     /// Each element of an array. Text alone stands for an array of one.
     pub fn each<T>(&self, mut read: impl FnMut(Self) -> Result<T>) -> Result<Vec<T>> {
         let elements = match self.json {
-            Json::Array(elements) => elements.iter().enumerate(),
+            Json::Array(elements) => {
+                self.check_length(elements.len())?;
+                elements.iter().enumerate()
+            }
             Json::String(_) => return Ok(vec![read(self.clone())?]),
             _ => return Err(self.expected("an array")),
         };
@@ -117,8 +123,17 @@ impl<'a> Node<'a> {
 
     pub fn object(&self) -> Result<Object<'a>> {
         let members = (self.json.as_object()).ok_or_else(|| self.expected("an object"))?;
+        self.check_length(members.len())?;
         let path = self.path.clone();
         Ok(Object { members, path })
+    }
+
+    fn check_length(&self, length: usize) -> Result<()> {
+        if length <= MOST_ENTRIES {
+            return Ok(());
+        }
+        let message = format!("it has {length} entries, and the limit is 2,000");
+        Err(self.blame(Error::new(ErrorKind::Limit, message)))
     }
 }
 

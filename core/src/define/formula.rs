@@ -1,6 +1,6 @@
 //! SQL over a few named values rather than a source row: a custom aggregate's steps, and alerts.
 
-use super::matching;
+use super::names::Names;
 use super::select::{misread_as_text, missing_column};
 use crate::config::{Term, suggest};
 use crate::host::{Column, Host};
@@ -11,6 +11,7 @@ use crate::{Error, ErrorKind, Result, Value};
 pub struct Formula<'a> {
     host: &'a dyn Host,
     arguments: &'a [Column],
+    names: Names,
     from: String,
 }
 
@@ -22,14 +23,14 @@ impl<'a> Formula<'a> {
         terms: &[&Term],
         is_stream: bool,
     ) -> Result<Self> {
-        let names = arguments.iter().map(|column| column.name.as_str());
+        let names = Names::new(arguments.iter().map(|column| column.name.as_str()));
         let mut items = vec![("0".to_owned(), "_wr_nothing".to_owned())];
         for name in terms
             .iter()
             .flat_map(|term| term.identifiers.iter().flatten())
         {
             let folded = host.folded(name);
-            if let Some(index) = matching(&folded, names.clone())
+            if let Some(index) = names.find(&folded)
                 && items.iter().all(|(_, other)| *other != folded)
             {
                 items.push((host.argument(index, &arguments[index]), folded));
@@ -42,6 +43,7 @@ impl<'a> Formula<'a> {
         let formula = Self {
             host,
             arguments,
+            names,
             from,
         };
         (terms
@@ -53,9 +55,7 @@ impl<'a> Formula<'a> {
     fn check(&self, term: &Term, is_stream: bool) -> Result<()> {
         let names = self.arguments.iter().map(|column| column.name.as_str());
         let strangers: Vec<_> = (term.identifiers.iter().flatten())
-            .filter(|name| {
-                !name.called && matching(&self.host.folded(name), names.clone()).is_none()
-            })
+            .filter(|name| !name.called && self.names.find(&self.host.folded(name)).is_none())
             .collect();
         let no_such_name = |name: &str| {
             let message = format!("there is no column {} here", Value::from(name).quoted());

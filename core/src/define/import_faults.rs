@@ -1,6 +1,7 @@
 //! The marks that a file leaves on a table when it is imported in the wrong way.
 
-use super::scope::{Field, Scope, matching};
+use super::matching;
+use super::scope::{Field, Scope};
 use crate::imported;
 use crate::sql::quote;
 use crate::{Error, ErrorKind, Result, Value};

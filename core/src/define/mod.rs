@@ -3,6 +3,7 @@
 mod determinism;
 mod formula;
 mod import_faults;
+mod names;
 mod outputs;
 mod profile;
 mod scope;
@@ -12,8 +13,8 @@ mod typing;
 use std::collections::BTreeMap;
 
 pub(crate) use formula::Formula;
+pub use names::matching;
 pub use profile::{Demands, Profile};
-pub use scope::matching;
 
 use crate::config::{Config, Term};
 use crate::host::{Class, Column, Host};

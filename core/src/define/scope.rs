@@ -1,5 +1,6 @@
 //! The fields that a config can name: the source's columns, and the computed ones.
 
+use super::names::Names;
 use crate::config::{Config, Term, suggest};
 use crate::host::{Column, Host};
 use crate::sql::{Identifier, Name};
@@ -20,22 +21,8 @@ pub struct Scope<'a> {
     pub columns: Vec<Column>,
     /// How many of them `*` gives.
     pub visible: usize,
-}
-
-/// The place of the one name that `wanted` matches: exactly, or else without regard to case,
-/// surrounding spaces and a byte-order mark.
-pub fn matching<'a>(wanted: &str, names: impl Iterator<Item = &'a str> + Clone) -> Option<usize> {
-    let bare = |name: &str| {
-        let name = name.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
-        // A byte-order mark before a quoted header keeps the quotes in the name.
-        name.trim_matches('"').to_lowercase()
-    };
-    names.clone().position(|name| name == wanted).or_else(|| {
-        let wanted = bare(wanted);
-        let mut candidates = names.enumerate().filter(|(_, name)| bare(name) == wanted);
-        let (first, _) = candidates.next()?;
-        candidates.next().is_none().then_some(first)
-    })
+    column_names: Names,
+    computed_names: Names,
 }
 
 impl<'a> Scope<'a> {
@@ -47,6 +34,8 @@ impl<'a> Scope<'a> {
             host,
             config,
             source,
+            column_names: Names::new(columns.iter().map(|column| column.name.as_str())),
+            computed_names: Names::new(config.computed.iter().map(|(name, _)| name.as_str())),
             columns,
             visible,
         })
@@ -61,10 +50,10 @@ impl<'a> Scope<'a> {
 
     /// A computed field hides a column of its name, except in its own SQL.
     fn find(&self, name: &str, inside: Option<usize>) -> Option<Field> {
-        let computed = self.config.computed.iter().map(|(name, _)| name.as_str());
-        let columns = self.columns.iter().map(|column| column.name.as_str());
-        let computed = matching(name, computed).filter(|index| Some(*index) != inside);
-        (computed.map(Field::Computed)).or_else(|| matching(name, columns).map(Field::Source))
+        match self.computed_names.find(name) {
+            Some(index) if Some(index) != inside => Some(Field::Computed(index)),
+            _ => self.column_names.find(name).map(Field::Source),
+        }
     }
 
     /// The field that a term names.
