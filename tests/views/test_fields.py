@@ -3,7 +3,20 @@
 import math
 
 import pytest
-from support import SIMPLE, SUM, config, create_view, field, need_icu, query_error, select, sliding, tumbling
+from support import (
+    SIMPLE,
+    SUM,
+    config,
+    create_stream,
+    create_view,
+    field,
+    need_icu,
+    query_error,
+    refresh,
+    select,
+    sliding,
+    tumbling,
+)
 
 from harness import exact
 
@@ -218,3 +231,21 @@ def test_text_orders_by_code_point_whatever_its_collation(db):
     path = field("custom", lift="v", combine="a || b")
     assert select(db, config(ONE, path, order_by=["v"]), "custom") == [("ABa",)]
     assert len(select(db, config(ONE, field("count"), partition_by=["v"]))) == 3
+
+
+@pytest.mark.parametrize(("collation", "matches"), [("BINARY", 1), ("NOCASE", 3), ("RTRIM", 5)])
+def test_sql_compares_by_the_collation_of_its_column(sqlite, collation, matches):
+    rows = [(1, 1, "run"), (2, 2, "RUN"), (3, 4, "run "), (4, 8, "idle")]
+    sqlite.create_table("r", {"t": "integer", "v": "integer", "mode": f"text COLLATE {collation}"}, rows)
+    sqlite.execute("CREATE VIEW plain AS SELECT * FROM r")
+    assert sqlite.value("SELECT sum(v) FROM r WHERE mode = 'run'") == matches
+    fields = [field("sum", "v", filter="mode = 'run'"), field("unique", "mode")]
+    settings = config(tumbling(10), *fields)
+    for source in ("r", "plain"):
+        assert select(sqlite, settings, 'sum, "unique"', source) == [
+            (matches, ["RUN", "idle", "run", "run "])
+        ]
+    create_stream(sqlite, settings)
+    sqlite.insert("r", [(t + 4, v, mode) for t, v, mode in rows])
+    refresh(sqlite)
+    assert sqlite.column("SELECT sum FROM s") == [2 * matches]

@@ -27,6 +27,8 @@ pub struct Select<'a> {
     scope: &'a Scope<'a>,
     typings: &'a BTreeMap<usize, Typing>,
     levels: Vec<usize>,
+    /// Those of the source's text columns in SQL that must be named again.
+    collations: BTreeMap<usize, &'static str>,
     /// The names under which SQL looks for each field.
     spellings: BTreeMap<Field, BTreeSet<String>>,
 }
@@ -50,8 +52,17 @@ impl<'a> Select<'a> {
         for (name, field) in references {
             spellings.entry(field).or_default().insert(name);
         }
+        let mut collations = BTreeMap::new();
+        for (index, typing) in typings {
+            if typing.class.may_be_text() && spellings.contains_key(&Field::Source(*index)) {
+                let column = &scope.columns[*index].name;
+                let collation = scope.host.lost_collation(scope.source, column)?;
+                collations.extend(collation.map(|name| (*index, name)));
+            }
+        }
         Ok(Self {
             scope,
+            collations,
             typings,
             levels: scope.levels()?,
             spellings,
@@ -79,9 +90,13 @@ impl<'a> Select<'a> {
     fn typed(&self, index: usize, stored: &str) -> String {
         let host = self.scope.host;
         let class = self.typings.get(&index).map(|typing| typing.class);
+        let collate = self.collations.get(&index);
+        let collate = collate.map_or(String::new(), |name| format!(" COLLATE {name}"));
         let (function, class) = match (self.number_in_sql(index), class) {
-            (None, Some(Class::Text)) => return format!("CAST(NULLIF({stored}, '') AS text)"),
-            (None, Some(Class::Any)) => return format!("NULLIF({stored}, '')"),
+            (None, Some(Class::Text)) => {
+                return format!("CAST(NULLIF({stored}, '') AS text){collate}");
+            }
+            (None, Some(Class::Any)) => return format!("NULLIF({stored}, ''){collate}"),
             (None, _) => return stored.to_owned(),
             (Some(NumberInSql::Integer), _) => ("_wr_integer", Class::Int),
             (_, Some(Class::Float)) => ("_wr_float", Class::Float),

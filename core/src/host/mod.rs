@@ -89,6 +89,10 @@ pub trait Dialect {
     fn whole_row(&self, table: &str) -> Option<String>;
     /// Whether any column can hold any value, and an expression's type is not known beforehand.
     fn is_dynamically_typed(&self) -> bool;
+    /// A column's collation, if it has one that would not pass through a function.
+    fn lost_collation(&self, _table: &Name, _column: &str) -> Result<Option<&'static str>> {
+        Ok(None)
+    }
     /// The most bytes in a name.
     fn longest_name(&self) -> usize;
 }

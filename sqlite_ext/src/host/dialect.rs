@@ -64,6 +64,20 @@ impl Dialect for Sqlite<'_> {
         true
     }
 
+    /// SQLite does not tell the collation of a view's column, but a `UNION` compares by it.
+    fn lost_collation(&self, table: &Name, column: &str) -> Result<Option<&'static str>> {
+        let column = sql::quote(column);
+        for (collation, same_as_a) in [("NOCASE", "A"), ("RTRIM", "a ")] {
+            let probe = format!(
+                "SELECT {column} FROM {table} WHERE 0 UNION SELECT 'a' UNION SELECT '{same_as_a}'"
+            );
+            if self.host().rows(&probe, &[])?.len() == 1 {
+                return Ok(Some(collation));
+            }
+        }
+        Ok(None)
+    }
+
     fn longest_name(&self) -> usize {
         1 << 20
     }
