@@ -20,6 +20,10 @@ use windrow_core::Result;
 
 /// Adds all of Windrow to a connection.
 fn register(db: &Connection) -> Result<()> {
+    if let Some(directory) = std::env::var_os("SQLITE_TMPDIR") {
+        // Only the first connection sets it, and only for this library.
+        _ = tempfile::env::override_temp_dir(directory.as_ref());
+    }
     aggregate::register(db)?;
     cut::register(db)?;
     describe::register(db)?;

@@ -68,7 +68,7 @@ pub fn identifiers(sql: &str) -> Result<Vec<Identifier>> {
                 let end = rest.find(|c| !is_word_part(c)).unwrap_or(rest.len());
                 let (word, after) = rest.split_at(end);
                 if word.ends_with(['e', 'E']) && word.len() == 1 && after.starts_with('\'') {
-                    return Err(refusal("it has an E'…' string"));
+                    return Err(refusal("it has an E'...' string"));
                 }
                 if !first.is_ascii_digit() {
                     found.push(identifier(word.to_owned(), false, before, after));

@@ -64,13 +64,16 @@ impl Group {
     /// # Safety
     /// `context` is a live memory context.
     pub unsafe fn of_tally<A: Accumulator>(context: MemoryContext, settings: Settings) -> Self {
-        let header = Header::Tally {
-            code: A::FUNCTION.code,
-            is_watched: false,
-        };
         let body = Tally::<A>::new(settings);
+        // An error may leave the first change half done, with a set that is already large.
+        let (code, is_watched) = (A::FUNCTION.code, body.owns_memory());
+        let header = Header::Tally { code, is_watched };
         // SAFETY: the caller's promise.
-        Self(unsafe { memory::place(context, Headed { header, body }) }.cast())
+        let group = Self(unsafe { memory::place(context, Headed { header, body }) }.cast());
+        if is_watched {
+            group.watch::<A>();
+        }
+        group
     }
 
     /// # Safety
@@ -133,7 +136,7 @@ impl Group {
 
     #[cold]
     fn watch<A: Accumulator>(self) {
-        // SAFETY: the state is a chunk that `place` made, and `change` comes here once for each.
+        // SAFETY: the state is a chunk that `place` made, and its header lets it come here once.
         unsafe {
             memory::drop_with(
                 pg_sys::GetMemoryChunkContext(self.0.cast()),

@@ -85,10 +85,7 @@ impl Host for Sqlite<'_> {
     }
 
     fn temporary_file(&self) -> Result<File> {
-        let directory = std::env::var_os("SQLITE_TMPDIR");
-        Ok(tempfile::tempfile_in(
-            directory.map_or_else(std::env::temp_dir, Into::into),
-        )?)
+        Ok(tempfile::tempfile()?)
     }
 
     fn foreign_reader(&self) -> Option<ForeignReader> {
