@@ -53,6 +53,12 @@ def test_one_value_that_is_too_large_to_copy(db):
     assert_runs_out(db, f"SELECT wr_max({value}) IS NULL FROM t")
 
 
+def test_a_state_that_fits_but_its_description_does_not(db):
+    value = "CAST(repeat('x', 10000000) AS bytea)" if db.is_postgres else "zeroblob(10000000)"
+    db.execute(f"CREATE TABLE t AS SELECT wr_max_state({value}) AS state")
+    assert_runs_out(db, "SELECT wr_describe(state) IS NULL FROM t")
+
+
 VIEWS = {
     "median": config(CYCLE, field("median", "t")),
     "groups": config(CYCLE, field("sum", "v", group_by="t")),
@@ -71,3 +77,8 @@ def test_a_view_that_holds_too_much(db, settings):
     create_view(db, settings)
     db.execute("UPDATE size SET n = 1000000000")
     assert_runs_out(db, "SELECT count(*) FROM w")
+
+
+def test_a_state_past_its_limit(db):
+    value = "repeat('x', 268435456)" if db.is_postgres else "zeroblob(268435456)"
+    assert "limit of 256 MiB" in db.error(f"SELECT wr_value(CAST({value} AS {db.TYPES['bytes']}))")

@@ -224,10 +224,7 @@ impl Fault {
 
     /// The error, with the row that it is about.
     pub fn identified(&self, record: &Record) -> Error {
-        let mut row = record.json.to_string();
-        if let Some((end, _)) = row.char_indices().nth(LONGEST_RECORD_IN_AN_ERROR) {
-            row.replace_range(end.., "...");
-        }
+        let row = crate::value::shortened(&record.json, LONGEST_RECORD_IN_AN_ERROR);
         let message = format!("{}, in the row {row}", self.error.message());
         let fix = "Fix or delete the row, or set \"on_record_error\".";
         Error::new(self.error.kind(), message).with_hint(self.error.hint().unwrap_or(fix))

@@ -3,6 +3,7 @@
 //! What the two engines would cut into tokens differently is refused, so that the text cannot be
 //! one expression here and something else there.
 
+use super::unquoted;
 use crate::{Error, Result};
 
 /// A word or quoted name that may be a column.
@@ -123,17 +124,7 @@ fn precedes_number(after: &str) -> bool {
 
 /// The text between the quotes that `sql` starts with, and what follows them.
 fn quoted<'a>(sql: &'a str, mark: char, brackets: &[char]) -> Result<(String, &'a str)> {
-    let mut text = String::new();
-    let mut rest = sql;
-    while let Some(inside) = rest.strip_prefix(mark) {
-        let closed = inside.split_once(mark);
-        let (part, after) = closed.ok_or_else(|| refusal("it leaves a quote open"))?;
-        if rest.len() < sql.len() {
-            text.push(mark);
-        }
-        text.push_str(part);
-        rest = after;
-    }
+    let (text, rest) = unquoted(sql, mark).ok_or_else(|| refusal("it leaves a quote open"))?;
     // SQLite reads square brackets as quotes around a name, which end at the first `]`.
     if text.contains('\0') || (brackets.contains(&'[') && text.contains(']')) {
         return Err(refusal(

@@ -42,6 +42,18 @@ pub fn quote(name: &str) -> String {
     format!("\"{}\"", name.replace('"', "\"\""))
 }
 
+/// The text in the quotes that `sql` starts with, where a doubled `mark` stands for itself, and what
+/// follows them. `None` if they are left open.
+pub fn unquoted(sql: &str, mark: char) -> Option<(String, &str)> {
+    let (mut parts, mut rest) = (Vec::new(), sql);
+    while let Some(inside) = rest.strip_prefix(mark) {
+        let (part, after) = inside.split_once(mark)?;
+        parts.push(part);
+        rest = after;
+    }
+    Some((parts.join(&mark.to_string()), rest))
+}
+
 /// Items parted by commas.
 pub fn list(items: impl IntoIterator<Item = impl fmt::Display>) -> String {
     let items: Vec<_> = items.into_iter().map(|item| item.to_string()).collect();

@@ -7,6 +7,8 @@ mod print;
 use std::cmp::Ordering;
 use std::fmt::Debug;
 
+pub(crate) use print::shortened;
+
 use crate::Result;
 
 /// One SQL value.

@@ -5,6 +5,7 @@ use std::fmt::{self, Write};
 use chrono::{DateTime, NaiveDate};
 
 use super::Value;
+use crate::memory;
 
 const LONGEST_QUOTE: usize = 80;
 
@@ -53,13 +54,35 @@ fn infinity(negative: bool) -> &'static str {
     if negative { "-Infinity" } else { "Infinity" }
 }
 
+/// The first `most` characters of something, and dots if it has more. The rest is never printed.
+pub fn shortened(whole: &impl fmt::Display, most: usize) -> String {
+    struct Start {
+        text: String,
+        room: usize,
+    }
+
+    impl Write for Start {
+        fn write_str(&mut self, part: &str) -> fmt::Result {
+            for character in part.chars() {
+                self.room = self.room.checked_sub(1).ok_or(fmt::Error)?;
+                self.text.push(character);
+            }
+            Ok(())
+        }
+    }
+
+    let (text, room) = (String::new(), most);
+    let mut start = Start { text, room };
+    match write!(start, "{whole}") {
+        Ok(()) => start.text,
+        Err(_) => start.text + "...",
+    }
+}
+
 impl Value {
     /// The value as an error message shows it: text in quotes, and cut if it is long.
     pub fn quoted(&self) -> String {
-        let mut text = self.to_string();
-        if let Some((end, _)) = text.char_indices().nth(LONGEST_QUOTE) {
-            text.replace_range(end.., "...");
-        }
+        let text = shortened(self, LONGEST_QUOTE);
         match self {
             Self::Null => "NULL".to_owned(),
             Self::Text(_) | Self::Spelled(_) => Self::Text(text).to_json(),
@@ -107,11 +130,16 @@ impl Value {
                 }
                 json.write_char(']')
             }
-            _ => return write_string(&self.to_string(), json),
+            Self::Text(text) => return write_string(text, json),
+            _ => {
+                memory::admit(self.size());
+                return write_string(&self.to_string(), json);
+            }
         };
     }
 }
 
 fn write_string(text: &str, json: &mut String) {
-    json.push_str(&serde_json::Value::from(text).to_string());
+    memory::admit(text.len());
+    json.push_str(&serde_json::to_string(text).expect("any text can be JSON"));
 }

@@ -1,25 +1,17 @@
 //! Reads the little of SQLite's SQL that the catalog needs: names, literals and brackets.
 
-use windrow_core::{Error, Result, Value};
+use windrow_core::{Error, Result, Value, sql};
 
 /// The text in the quotes that `text` starts with, and what follows them.
 pub fn unquoted(text: &str) -> Option<(String, &str)> {
-    let close = match text.chars().next()? {
+    match text.chars().next()? {
         '[' => {
-            return text[1..]
-                .split_once(']')
-                .map(|(name, rest)| (name.to_owned(), rest));
+            let (name, rest) = text[1..].split_once(']')?;
+            Some((name.to_owned(), rest))
         }
-        mark @ ('"' | '\'' | '`') => mark,
-        _ => return None,
-    };
-    let (mut parts, mut rest) = (Vec::new(), text);
-    while let Some(inside) = rest.strip_prefix(close) {
-        let (part, after) = inside.split_once(close)?;
-        parts.push(part);
-        rest = after;
+        mark @ ('"' | '\'' | '`') => sql::unquoted(text, mark),
+        _ => None,
     }
-    Some((parts.join(&close.to_string()), rest))
 }
 
 /// The parts of a name that is written as in SQL.
