@@ -64,6 +64,7 @@ VIEWS = {
     "groups": config(CYCLE, field("sum", "v", group_by="t")),
     "states": config(CYCLE, field("time_in_state", "t")),
     "partitions": config(tumbling(10), partition_by=["t"]),
+    "waiting": config(tumbling(1), field("integral", expression="CASE WHEN t = 1 THEN v END")),
     "ties": {**config(CYCLE), "time_field": "v"},
     "sliding": config(sliding(4_000_000, 100_000), field("unique", "t")),
 }

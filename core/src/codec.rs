@@ -1,6 +1,6 @@
 //! The byte encoding under states, checkpoints and temporary files. One value has one encoding.
 
-use crate::{Error, ErrorKind, Foreign, Result, Value, imported};
+use crate::{Error, ErrorKind, Foreign, Result, Value, imported, memory};
 
 const DEEPEST_ARRAY: u32 = 32;
 
@@ -94,6 +94,7 @@ impl Writer {
     /// One byte.
     #[inline]
     pub fn byte(&mut self, byte: u8) {
+        self.reserve(1);
         self.bytes.push(byte);
     }
 
@@ -105,6 +106,7 @@ impl Writer {
     /// Bytes with no length before them.
     #[inline]
     pub fn raw(&mut self, bytes: &[u8]) {
+        self.reserve(bytes.len());
         self.bytes.extend_from_slice(bytes);
     }
 
@@ -175,6 +177,19 @@ impl Writer {
             Value::Json(json) => self.tagged(tag::JSON).bytes(json.as_bytes()),
             Value::Foreign(foreign) => self.tagged(tag::FOREIGN).foreign(foreign),
         }
+    }
+
+    #[inline]
+    fn reserve(&mut self, more: usize) {
+        if self.bytes.capacity() - self.bytes.len() < more {
+            self.grow(more);
+        }
+    }
+
+    #[cold]
+    fn grow(&mut self, more: usize) {
+        memory::admit(self.bytes.len() + more);
+        self.bytes.reserve(more);
     }
 
     #[inline]

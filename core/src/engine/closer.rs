@@ -9,7 +9,7 @@ use super::window::{NEVER, Window};
 use super::{Run, read_option, write_option};
 use crate::codec::{Reader, Writer, damaged};
 use crate::plan::{MeasurePlan, Plan, Row};
-use crate::{Result, Value, time};
+use crate::{Result, Value, memory, time};
 
 const WINDOWS_BETWEEN_POLLS: usize = 4096;
 const TIE_WARNING: &str = "rows that tie in time decided a cut; set \"order_by\" to part them";
@@ -159,10 +159,13 @@ impl Closer {
                 let known_at = run.plan.config.lateness.trusts_row_at(next.time);
                 measure(field, &mut window, stretches, Some(next), known_at)?;
             } else {
-                trail.waiting.push((number, stretches.clone()));
+                memory::push(&mut trail.waiting, (number, stretches.clone()));
             }
             trail.last.take_if(|_| is_alone);
         }
+        let is_full = self.held.len() == self.held.capacity();
+        let growth = usize::from(is_full) * 2 * self.held.len() * size_of::<Window>();
+        memory::claim(growth + window.size());
         self.held.push_back(window);
         if number.is_multiple_of(WINDOWS_BETWEEN_POLLS) {
             run.host.poll()?;

@@ -321,7 +321,6 @@ impl Stretches {
             first.write(writer);
             last.write(writer);
         });
-        memory::claim(self.sums.len() * GROUP_SIZE);
         writer.length(self.sums.len());
         for ((group, state), sum) in &self.sums {
             writer.bytes(group.as_bytes());

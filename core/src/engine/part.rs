@@ -9,7 +9,7 @@ use crate::plan::{AggregatePlan, Outcome, Row, Work};
 use crate::sql::Name;
 use crate::{Result, Value, memory};
 
-/// About what a group takes: in its tree, or as a result or bytes on their way out.
+/// About what a group takes: in its tree, or as a result on its way out.
 pub const GROUP_SIZE: usize = 512;
 
 #[derive(Clone)]
@@ -114,7 +114,7 @@ impl Part {
                 .fill(window, self.outcome(run, field, warnings)?);
             return Ok(());
         };
-        memory::claim(size_of_groups(groups));
+        memory::claim(groups.keys().map(|name| GROUP_SIZE + 3 * name.len()).sum());
         let mut outcomes = Vec::new();
         for (name, part) in groups {
             outcomes.push((name.as_str(), part.outcome(run, field, warnings)?));
@@ -158,7 +158,6 @@ impl Part {
             Self::Builtin(partial) => partial.write(writer),
             Self::Custom(partial) => writer.value(partial),
             Self::Grouped(groups) => {
-                memory::claim(size_of_groups(groups));
                 writer.length(groups.len());
                 for (name, part) in groups {
                     writer.bytes(name.as_bytes());
@@ -185,10 +184,6 @@ impl Part {
         }
         Ok(self)
     }
-}
-
-fn size_of_groups(groups: &BTreeMap<String, Part>) -> usize {
-    groups.keys().map(|name| GROUP_SIZE + 3 * name.len()).sum()
 }
 
 #[inline]

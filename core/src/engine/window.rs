@@ -35,6 +35,12 @@ impl Window {
         Some(self.complete_at).filter(|due| *due > watermark && *due != NEVER)
     }
 
+    /// About how many bytes it takes.
+    pub fn size(&self) -> usize {
+        let values = self.key.iter().chain(&self.values);
+        size_of::<Self>() + (values.chain(&self.aggregatables).map(Value::size)).sum::<usize>()
+    }
+
     pub fn write(&self, writer: &mut Writer) {
         writer.signed(self.start);
         writer.signed(self.end - self.start);

@@ -115,7 +115,11 @@ impl Value {
     fn write_json(&self, json: &mut String) {
         // Writing to a `String` cannot fail.
         _ = match self {
-            Self::Null | Self::Bool(_) | Self::Int(_) | Self::Json(_) => write!(json, "{self}"),
+            Self::Null | Self::Bool(_) | Self::Int(_) => write!(json, "{self}"),
+            Self::Json(text) => {
+                memory::admit(text.len());
+                json.write_str(text)
+            }
             Self::Float(x) if x.is_finite() => write!(json, "{}", serde_json::Value::from(*x)),
             Self::Numeric(digits) if digits.ends_with(|last: char| last.is_ascii_digit()) => {
                 json.write_str(digits)

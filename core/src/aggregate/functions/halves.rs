@@ -19,7 +19,8 @@ pub struct Halves {
 
 impl Clone for Halves {
     fn clone(&self) -> Self {
-        memory::claim(self.waiting_size());
+        let size = |(value, count): &(Value, u64)| value.size() + size_of_val(count);
+        memory::claim(self.waiting.iter().map(size).sum());
         Self {
             waiting: self.waiting.clone(),
             lower: self.lower.clone(),
@@ -30,16 +31,6 @@ impl Clone for Halves {
 }
 
 impl Halves {
-    /// About how many bytes it takes.
-    pub fn size(&self) -> usize {
-        self.lower.size() + self.upper.size() + self.waiting_size()
-    }
-
-    fn waiting_size(&self) -> usize {
-        let size = |(value, count): &(Value, u64)| value.size() + size_of_val(count);
-        self.waiting.iter().map(size).sum()
-    }
-
     /// The number of values, repeats included.
     pub fn len(&self) -> u64 {
         self.length

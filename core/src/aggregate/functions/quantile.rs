@@ -147,7 +147,6 @@ impl<const DISCRETE: bool, const TAKES_Q: bool> Accumulator for Ranked<DISCRETE,
     fn write(&self, writer: &mut Writer) {
         let mut values = self.values.borrow_mut();
         writer.length(values.iter().count());
-        memory::claim(2 * values.size());
         for (value, count) in values.iter() {
             writer.value(value);
             writer.unsigned(count);
