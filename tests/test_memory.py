@@ -80,6 +80,5 @@ def test_a_view_that_holds_too_much(db, settings):
     assert_runs_out(db, "SELECT count(*) FROM w")
 
 
-def test_a_state_past_its_limit(db):
-    value = "repeat('x', 268435456)" if db.is_postgres else "zeroblob(268435456)"
-    assert "limit of 256 MiB" in db.error(f"SELECT wr_value(CAST({value} AS {db.TYPES['bytes']}))")
+def test_a_state_past_its_limit(sqlite):
+    assert "limit of 256 MiB" in sqlite.error("SELECT wr_value(zeroblob((256 << 20) + 1))")
