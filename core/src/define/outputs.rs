@@ -2,7 +2,7 @@
 
 use super::{Formula, check_length};
 use crate::aggregate::{Returns, state};
-use crate::config::{Config, Custom, Field, Function, MeasureKind, Window};
+use crate::config::{Config, Custom, Field, Function, MeasureKind, Term, Window};
 use crate::host::{Class, Column, Host};
 use crate::plan::{Definition, Helpers, Input, Slot, class_of_times, layout};
 use crate::sql::{Name, bracketed, quote};
@@ -205,10 +205,9 @@ impl Results<'_> {
         let (arguments, name) = ([partial.named("a")], self.helpers.lower(self.index));
         let formula = Formula::new(self.host, &arguments, &terms, self.is_stream)?;
         let partial = self.host.argument(0, &partial);
-        let sql = |term: &Option<_>, default: &str| {
-            (term.as_ref()).map_or(default.to_owned(), |term: &crate::config::Term| {
-                bracketed(&term.text)
-            })
+        let sql = |term: &Option<Term>, default: &str| match term {
+            Some(term) => bracketed(&term.text),
+            None => default.to_owned(),
         };
         let (empty, lower) = (sql(&custom.empty, "NULL"), sql(&custom.lower, &partial));
         let result = format!("CASE WHEN {partial} IS NULL THEN {empty} ELSE {lower} END");

@@ -3,6 +3,7 @@
 //! An *instant* is an `i64` of microseconds since 1970-01-01 UTC. A *local time* is the same count
 //! on a zone's clock.
 
+mod changes;
 mod duration;
 mod format;
 #[doc(hidden)]

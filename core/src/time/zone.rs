@@ -1,20 +1,15 @@
 //! Time zones, as lists of clock changes.
 
 use std::fmt;
-use std::sync::OnceLock;
 
-use chrono::{Offset, TimeZone};
 use chrono_tz::{TZ_VARIANTS, Tz};
 
-use super::{DAY, SECOND, civil, iso, midnight};
+use super::changes::{self, Change};
+use super::{DAY, SECOND, iso};
 use crate::{Error, Result, Value};
 
 /// Beyond every time and window, yet safe to add an offset to.
 const FAR: i64 = 1 << 61;
-/// No zone changed its clock before this year.
-const FIRST_LISTED_YEAR: i32 = 1840;
-/// chrono-tz works out recurring rules no further than this year.
-const LAST_LISTED_YEAR: i32 = 2099;
 
 /// An IANA zone or a fixed offset. The default is UTC.
 #[derive(Clone, Copy, Default)]
@@ -22,12 +17,6 @@ pub struct Zone {
     name: Option<&'static str>,
     first_offset: i64,
     changes: &'static [Change],
-}
-
-#[derive(Clone, Copy)]
-struct Change {
-    at: i64,
-    offset: i64,
 }
 
 /// The instants `from..until` between two clock changes.
@@ -80,8 +69,6 @@ impl Zone {
     /// # Errors
     /// If there is no such zone.
     pub fn parse(text: &str) -> Result<Self> {
-        static CHANGES: [OnceLock<Vec<Change>>; TZ_VARIANTS.len()] =
-            [const { OnceLock::new() }; TZ_VARIANTS.len()];
         let text = text.trim();
         if let Some((offset, "")) = iso::offset(text) {
             return Ok(Self::fixed(offset));
@@ -89,8 +76,8 @@ impl Zone {
         let rules = Tz::from_str_insensitive(text).map_err(|_| unknown(text))?;
         Ok(Self {
             name: Some(rules.name()),
-            first_offset: listed_offset(rules, first_of_march(FIRST_LISTED_YEAR)),
-            changes: CHANGES[rules as usize].get_or_init(|| changes(rules)),
+            first_offset: changes::first_offset(rules),
+            changes: changes::of(rules),
         })
     }
 
@@ -185,67 +172,6 @@ impl PartialEq for Zone {
 }
 
 impl Eq for Zone {}
-
-fn first_of_march(year: i32) -> i64 {
-    midnight(year, 3, 1).unwrap_or(FAR)
-}
-
-fn listed_offset(rules: Tz, instant: i64) -> i64 {
-    let offset = rules.offset_from_utc_datetime(&civil(instant));
-    i64::from(offset.fix().local_minus_utc()) * SECOND
-}
-
-/// chrono-tz keeps its list private, so this finds the changes again: no two lie within two days.
-fn changes(rules: Tz) -> Vec<Change> {
-    let mut changes = Vec::new();
-    let mut probe = first_of_march(FIRST_LISTED_YEAR);
-    let mut offset = listed_offset(rules, probe);
-    let end = first_of_march(LAST_LISTED_YEAR);
-    while probe < end {
-        let mut before = probe;
-        probe += 2 * DAY;
-        if listed_offset(rules, probe) == offset {
-            continue;
-        }
-        while probe - before > SECOND {
-            let middle = before + (probe - before) / SECOND / 2 * SECOND;
-            if listed_offset(rules, middle) == offset {
-                before = middle;
-            } else {
-                probe = middle;
-            }
-        }
-        offset = listed_offset(rules, probe);
-        changes.push(Change { at: probe, offset });
-    }
-    carry_forward(&mut changes);
-    changes
-}
-
-/// Continues the last rules to the year 9999. They name weekdays, so each year, counted from March
-/// to keep leap days out, repeats a listed year that starts on the same weekday.
-fn carry_forward(changes: &mut Vec<Change>) {
-    let weekday = |year| (first_of_march(year) / DAY % 7) as usize;
-    let mut by_weekday: [Vec<Change>; 7] = Default::default();
-    for year in LAST_LISTED_YEAR - 11..LAST_LISTED_YEAR {
-        let span = first_of_march(year)..first_of_march(year + 1);
-        let within = changes.iter().filter(|change| span.contains(&change.at));
-        by_weekday[weekday(year)] = within.map(|change| change.moved(-span.start)).collect();
-    }
-    for year in LAST_LISTED_YEAR..=10_000 {
-        let model = by_weekday[weekday(year)].iter();
-        changes.extend(model.map(|change| change.moved(first_of_march(year))));
-    }
-}
-
-impl Change {
-    fn moved(self, by: i64) -> Self {
-        Self {
-            at: self.at + by,
-            ..self
-        }
-    }
-}
 
 fn unknown(text: &str) -> Error {
     let wanted: String = text.to_lowercase().chars().take(64).collect();
