@@ -67,6 +67,9 @@ def tour(db):
     assert "größe" in db.error(
         f"SELECT {SCHEMA}.wr_create_view('public.w', 'public.r', ?)", {**CONFIG, "order_by": ["größ"]}
     )
+    assert "not one SQL expression" in db.error(
+        f"SELECT {SCHEMA}.wr_create_view('public.w', 'public.r', ?)", {**CONFIG, "filter": "lieu = E'a'"}
+    )
     assert db.value(f"SELECT {SCHEMA}.wr_purge('public.r', '2024-01-02')") == 2
     db.execute(f"SELECT {SCHEMA}.wr_drop('public.vüe'); SELECT {SCHEMA}.wr_drop('public.ström')")
     assert db.rows(f"SELECT * FROM {SCHEMA}.wr_list()") == []

@@ -82,3 +82,11 @@ def test_a_view_that_holds_too_much(db, settings):
 
 def test_a_state_past_its_limit(sqlite):
     assert "limit of 256 MiB" in sqlite.error("SELECT wr_value(zeroblob((256 << 20) + 1))")
+
+
+def test_rows_that_a_frame_may_need_go_to_sqlites_temporary_directory(sqlite, monkeypatch, tmp_path):
+    query = f"SELECT length(wr_min(printf('x%0100d', i))) FROM {numbers(sqlite, 100_000)}"
+    monkeypatch.setenv("SQLITE_TMPDIR", str(tmp_path / "spare"))
+    assert "a temporary file failed" in sqlite.shell(query, check=False).stderr
+    (tmp_path / "spare").mkdir()
+    assert sqlite.shell(query).stdout == "101\n"
