@@ -16,7 +16,7 @@ import psycopg
 
 from .paths import PG_CONFIG, STAGE
 from .postgres import Postgres
-from .process import run
+from .process import cap_memory, run
 
 # conda-forge's server cannot be moved, so tools/test-engine.sh has the files added to its own copy of that.
 IN_PLACE = "WINDROW_INSTALL_IN_PLACE" in os.environ
@@ -163,8 +163,7 @@ class Cluster:
 
     def cap_memory(self, pid: int, mebibytes: int) -> None:
         """Lets one of the server's processes grow by only so much."""
-        size = int(Path(f"/proc/{pid}/statm").read_text().split()[0]) * os.sysconf("SC_PAGE_SIZE")
-        run(["prlimit", f"--pid={pid}", f"--as={size + (mebibytes << 20)}"], **_server_account())
+        cap_memory(pid, mebibytes, **_server_account())
 
     def stop(self) -> None:
         if self.process.poll() is None:

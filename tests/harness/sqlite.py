@@ -5,15 +5,14 @@ import json
 import re
 import sqlite3
 from pathlib import Path
+from subprocess import PIPE, Popen
 
 from .database import Database, Failure
 from .paths import SQLITE_LIBRARY
-from .process import run
+from .process import cap_memory, run
 
 SQLITE_CONFIG_LOG = 16
 SQLITE_WARNING = 28
-# About what the shell takes with Windrow loaded.
-SHELL_MEBIBYTES = 16
 
 _logged_warnings: list[str] = []
 
@@ -83,13 +82,16 @@ class Sqlite(Database):
         return run(["sqlite3", "-bail", "-cmd", f'.load "{SQLITE_LIBRARY}"', self.path], script, check)
 
     def capped(self, mebibytes, *queries):
-        cap = ["prlimit", f"--as={(SHELL_MEBIBYTES + mebibytes) << 20}"]
-        script = "".join(f"{query};\n" for query in queries)
-        done = run([*cap, "sqlite3", "-cmd", f'.load "{SQLITE_LIBRARY}"', self.path], script, check=False)
-        assert done.returncode >= 0, f"the shell died:\n{done.stderr}"
-        failures = {int(line): Failure(text) for line, text in re.findall(r"line (\d+): (.*)", done.stderr)}
-        values = iter(done.stdout.splitlines())
-        return [failures.get(line) or next(values) for line in range(1, len(queries) + 1)]
+        command = ["sqlite3", "-cmd", f'.load "{SQLITE_LIBRARY}"', self.path]
+        with Popen(command, stdin=PIPE, stdout=PIPE, stderr=PIPE, text=True) as shell:
+            print("SELECT 'loaded';", file=shell.stdin, flush=True)
+            assert shell.stdout.readline() == "loaded\n"
+            cap_memory(shell.pid, mebibytes)
+            output, errors = shell.communicate("".join(f"{query};\n" for query in queries))
+        assert shell.returncode >= 0, f"the shell died:\n{errors}"
+        failures = {int(line): Failure(text) for line, text in re.findall(r"line (\d+): (.*)", errors)}
+        values = iter(output.splitlines())
+        return [failures.get(line) or next(values) for line, _ in enumerate(queries, start=2)]
 
     def failure(self, error):
         return Failure(str(error))
