@@ -81,14 +81,23 @@ MEASURES = [
     field("increase", "weight"),
     field("increase", "n", "rises", on_drop="ignore"),
 ]
-# Aggregates of numbers alone, with no `order_by`, take the quick way through cycles and the grid.
+# Without measures, rows that cut no window are added to it many at once.
 NUMBERS = [
     *BASIC,
     *(field(name, "x") for name in ("mean", "min", "median", "standard_deviation")),
     field("sum", "n", "integer_sum"),
     field("weighted_mean", value_field="x", weight_field="weight"),
 ]
-QUICK_WINDOWS = [kind for kind in WINDOWS if kind.startswith(("cycle", "tumbling", "sliding"))]
+QUICK_WINDOWS = [
+    "cycle",
+    "cycle_start",
+    "run",
+    "dead_band",
+    "session",
+    "count_sliding",
+    "tumbling_empty",
+    "sliding",
+]
 FIELDS = {"aggregates": AGGREGATES, "measures": MEASURES}
 
 

@@ -72,3 +72,32 @@ pub unsafe fn with_scratch<R>(body: impl FnOnce() -> R) -> R {
         result
     }
 }
+
+/// A memory context for the garbage of one row at a time.
+pub struct Scratch(pgrx::PgMemoryContexts);
+
+impl Scratch {
+    pub fn new(name: &str) -> Self {
+        Self(pgrx::PgMemoryContexts::new(name))
+    }
+
+    /// Runs `body` in the context, and empties that. After an `ERROR`, PostgreSQL sets the current
+    /// context anew.
+    ///
+    /// # Safety
+    /// Nothing that `body` leaves in the current context is used afterwards.
+    #[inline]
+    pub unsafe fn with<R>(&self, body: impl FnOnce() -> R) -> R {
+        let scratch = self.0.value();
+        // SAFETY: the context is live, and the caller's promise.
+        unsafe {
+            let outer = (&raw mut pg_sys::CurrentMemoryContext).replace(scratch);
+            let result = body();
+            pg_sys::CurrentMemoryContext = outer;
+            if !(*scratch).isReset {
+                pg_sys::MemoryContextReset(scratch);
+            }
+            result
+        }
+    }
+}

@@ -1,6 +1,6 @@
 //! Looking into the parser's and planner's trees.
 
-use pgrx::pg_sys::{List, Node, NodeTag};
+use pgrx::pg_sys::{self, List, Node, NodeTag, TupleDesc};
 
 /// The pointers in a list.
 ///
@@ -23,4 +23,17 @@ pub unsafe fn items<T>(list: *mut List) -> Vec<*mut T> {
 pub unsafe fn cast<'a, T>(node: *mut Node, tag: NodeTag) -> Option<&'a T> {
     // SAFETY: the caller's promise.
     unsafe { pgrx::is_a(node, tag).then(|| &*node.cast()) }
+}
+
+/// A palloc'd descriptor of another one's first columns, without their defaults.
+///
+/// # Safety
+/// `shape` is valid, and has so many columns.
+pub unsafe fn first_columns(shape: TupleDesc, width: usize) -> TupleDesc {
+    // SAFETY: the caller's promise.
+    unsafe {
+        let first = pg_sys::CreateTemplateTupleDesc(width as i32);
+        (1..=width as i16).for_each(|at| pg_sys::TupleDescCopyEntry(first, at, shape, at));
+        first
+    }
 }

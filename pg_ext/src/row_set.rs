@@ -1,12 +1,12 @@
 //! The rows of a set-returning function, handed over in a tuplestore.
 
-use pgrx::PgTupleDesc;
 use pgrx::pg_sys::{self, Datum, NodeTag, ReturnSetInfo, SetFunctionReturnMode};
 use windrow_core::view::Sink;
 use windrow_core::{Error, ErrorKind, Result, Value};
 
 use crate::call::Call;
 use crate::datum::Codec;
+use crate::memory::Scratch;
 
 /// Makes `rows` the result of a function that `RETURNS TABLE`. Return what this returns.
 pub fn give(call: &Call, rows: impl IntoIterator<Item = Vec<Value>>) -> Result<Option<Datum>> {
@@ -24,7 +24,7 @@ pub struct RowSet {
     datums: Vec<Datum>,
     nulls: Vec<bool>,
     /// Holds one row's datums.
-    scratch: pgrx::PgMemoryContexts,
+    scratch: Scratch,
 }
 
 impl RowSet {
@@ -64,16 +64,15 @@ impl RowSet {
         store: *mut pg_sys::Tuplestorestate,
         shape: pg_sys::TupleDesc,
     ) -> Result<Self> {
-        // SAFETY: the descriptor is valid, and this view of it releases nothing.
-        let columns = unsafe { PgTupleDesc::from_pg_unchecked(shape) };
-        let codecs = columns.iter().map(|column| Codec::of(column.atttypid));
+        // SAFETY: the caller's promise.
+        let codecs = unsafe { Codec::of_columns(shape) }?;
         Ok(Self {
             store,
             shape,
-            codecs: codecs.collect::<Result<_>>()?,
-            datums: vec![Datum::null(); columns.len()],
-            nulls: vec![true; columns.len()],
-            scratch: pgrx::PgMemoryContexts::new("Windrow row"),
+            datums: vec![Datum::null(); codecs.len()],
+            nulls: vec![true; codecs.len()],
+            codecs,
+            scratch: Scratch::new("Windrow row"),
         })
     }
 
@@ -88,21 +87,19 @@ impl RowSet {
             return Err(Error::new(ErrorKind::WrongType, message));
         }
         pgrx::check_for_interrupts!();
-        // SAFETY: each datum has its column's type, and the store copies them before the reset.
-        unsafe {
-            let added = self.scratch.switch_to(|_| {
-                for (index, (codec, value)) in self.codecs.iter().zip(row).enumerate() {
-                    let datum = codec.datum(value)?;
-                    self.nulls[index] = datum.is_none();
-                    self.datums[index] = datum.unwrap_or(Datum::null());
-                }
-                let (datums, nulls) = (self.datums.as_mut_ptr(), self.nulls.as_mut_ptr());
-                pg_sys::tuplestore_putvalues(self.store, self.shape, datums, nulls);
-                Ok(())
-            });
-            self.scratch.reset();
-            added
-        }
+        let add = || {
+            for (index, (codec, value)) in self.codecs.iter().zip(row).enumerate() {
+                let datum = codec.datum(value)?;
+                self.nulls[index] = datum.is_none();
+                self.datums[index] = datum.unwrap_or(Datum::null());
+            }
+            let (datums, nulls) = (self.datums.as_mut_ptr(), self.nulls.as_mut_ptr());
+            // SAFETY: each datum has its column's type.
+            unsafe { pg_sys::tuplestore_putvalues(self.store, self.shape, datums, nulls) };
+            Ok(())
+        };
+        // SAFETY: the store copies the datums into its own context.
+        unsafe { self.scratch.with(add) }
     }
 }
 

@@ -14,7 +14,7 @@ const JSON_SUBTYPE: c_uint = b'J' as c_uint;
 ///
 /// # Safety
 /// `value` stays valid and unchanged for `'a`.
-#[inline]
+#[inline(always)]
 pub unsafe fn borrow<'a>(value: *mut ffi::sqlite3_value) -> ValueRef<'a> {
     // SAFETY: the caller's promise. The length is asked for after the bytes, which may convert
     // them, and an empty value may have no pointer.
@@ -23,12 +23,13 @@ pub unsafe fn borrow<'a>(value: *mut ffi::sqlite3_value) -> ValueRef<'a> {
             true => &[],
             false => slice::from_raw_parts(start, ffi::sqlite3_value_bytes(value) as usize),
         };
+        // Ranges keep the compiler from making a jump table, which is slower than these branches.
         match ffi::sqlite3_value_type(value) {
+            ..ffi::SQLITE_FLOAT => ValueRef::Integer(ffi::sqlite3_value_int64(value)),
             ffi::SQLITE_FLOAT => ValueRef::Real(ffi::sqlite3_value_double(value)),
-            ffi::SQLITE_INTEGER => ValueRef::Integer(ffi::sqlite3_value_int64(value)),
             ffi::SQLITE_TEXT => ValueRef::Text(bytes(ffi::sqlite3_value_text(value))),
+            ffi::SQLITE_NULL.. => ValueRef::Null,
             ffi::SQLITE_BLOB => ValueRef::Blob(bytes(ffi::sqlite3_value_blob(value).cast())),
-            _ => ValueRef::Null,
         }
     }
 }

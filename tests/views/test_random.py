@@ -11,7 +11,6 @@ from scenarios import (
     NOT_DOWN,
     NUMBERS,
     PATH,
-    QUICK_WINDOWS,
     TIMES,
     WINDOWS,
     Readings,
@@ -58,7 +57,7 @@ def test_tied_rows_are_one_instant(db, kind, fields):
     assert_matches(db, "w", model.view(config, rows), readings.times)
 
 
-@pytest.mark.parametrize("kind", QUICK_WINDOWS)
+@pytest.mark.parametrize("kind", WINDOWS)
 def test_rows_of_numbers_in_order_equal_the_model(db, kind):
     # Names of each length that keys are packed by, some alike at both ends.
     machines = ["a", "ab", "aab", "a-0-b", "a-1-b", "line 1, oven 1", "hall 1, line 2, oven 1", None]
@@ -66,7 +65,8 @@ def test_rows_of_numbers_in_order_equal_the_model(db, kind):
         readings = Readings((kind, name), times, machines[: [1, 8][index % 2]], calm=[300, 10, 4][index % 3])
         rows = store(db, readings, 600, "one_late" if index == 5 else "in_order", name + "_rows")
         partition_by = [["machine"], ["machine"], [], ["machine", "state"], ["n"], ["machine"]][index]
-        config = {**readings.config(WINDOWS[kind], NUMBERS), "partition_by": partition_by}
+        order_by = ["id"] if kind.startswith("count") else []
+        config = readings.config(WINDOWS[kind], NUMBERS, partition_by=partition_by, order_by=order_by)
         create_view(db, config, name, name + "_rows")
         assert_matches(db, name, model.view(config, rows), times, name)
 

@@ -2,12 +2,14 @@
 
 use std::fmt::{self, Debug};
 
-use super::Function;
+use super::{Function, Summary};
 use crate::codec::{Reader, Writer};
 use crate::{Error, ErrorKind, Result, Value, exact};
 
 /// One row's arguments, without the settings. An optional one that was not passed is left out.
 pub type Row<'a> = &'a [&'a Value];
+
+pub(super) type AddSummary<A> = fn(&mut A, &Summary) -> Result<bool>;
 
 /// The arguments that are the same on every row. `None` stands for the function's default.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -141,6 +143,10 @@ pub trait Accumulator: Clone + Debug + 'static {
     /// Whether, among rows in the order of their keys, only the first and last can matter.
     #[doc(hidden)]
     const NEEDS_ONLY_ENDS: bool = false;
+
+    /// Adds all the numbers that a summary is of, or gives `false` and changes nothing.
+    #[doc(hidden)]
+    const ADD_SUMMARY: Option<AddSummary<Self>> = None;
 
     /// The accumulator of no rows.
     fn empty(settings: Settings) -> Self;

@@ -14,6 +14,7 @@ mod list;
 mod partial;
 mod shelf;
 pub mod state;
+mod summary;
 
 pub use accumulator::{Accumulator, Row, Settings};
 #[doc(hidden)]
@@ -26,6 +27,6 @@ pub use function::{Function, Parameter, Removal, Returns, Role};
 #[doc(hidden)]
 pub use list::Visitor;
 pub use list::{FUNCTIONS, MERGE};
-#[doc(hidden)]
-pub use partial::Scalar;
 pub use partial::{Partial, Tally};
+#[doc(hidden)]
+pub use summary::{Number, Summary};

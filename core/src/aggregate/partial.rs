@@ -5,32 +5,12 @@ use std::fmt::Debug;
 use std::mem::ManuallyDrop;
 
 use super::functions::Merge;
-use super::{Accumulator, Function, Removal, Role, Row, Settings, state};
+use super::{Accumulator, Function, Removal, Role, Row, Settings, Summary, state};
 use crate::codec::{Reader, Writer, damaged};
 use crate::{Error, ErrorKind, Result, Value};
 
 /// Counts are SQL integers, and the sum of two such cannot overflow.
 const MOST_ROWS: u64 = i64::MAX as u64;
-
-/// A value that owns no memory.
-#[derive(Clone, Copy, Debug)]
-#[allow(missing_docs)]
-pub enum Scalar {
-    Int(i64),
-    Float(f64),
-    Instant(i64),
-}
-
-impl From<Scalar> for Value {
-    #[inline(always)]
-    fn from(scalar: Scalar) -> Self {
-        match scalar {
-            Scalar::Int(n) => Self::Int(n),
-            Scalar::Float(x) => Self::Float(x),
-            Scalar::Instant(micros) => Self::Instant(micros),
-        }
-    }
-}
 
 /// A partial aggregate of any function. [`Function::start`] makes one, and a `Box` of it can be
 /// cloned. [`Tally`] is the only implementation.
@@ -53,9 +33,21 @@ pub trait Partial: Any + Debug + sealed::Sealed {
     /// If the function cannot take a value. The partial is then unchanged.
     fn add(&mut self, row: Row) -> Result<()>;
 
-    /// Adds rows that lie end to end, each `width` long, with the arguments at these places. Keys ascend.
+    /// See [`Accumulator::NEEDS_ONLY_ENDS`].
     #[doc(hidden)]
-    fn add_all(&mut self, rows: &[Scalar], width: usize, arguments: &[usize]) -> Result<()>;
+    fn needs_only_ends(&self) -> bool;
+
+    /// Counts rows that cannot change the accumulator.
+    #[doc(hidden)]
+    fn count_more(&mut self, rows: u64);
+
+    /// Whether [`Partial::add_summary`] may ever take one.
+    #[doc(hidden)]
+    fn takes_summaries(&self) -> bool;
+
+    /// Adds all the values that a summary is of, or gives `false` and changes nothing.
+    #[doc(hidden)]
+    fn add_summary(&mut self, summary: &Summary) -> Result<bool>;
 
     /// Takes away a row that was added.
     ///
@@ -159,15 +151,6 @@ impl<A: Accumulator> Tally<A> {
         self.add(&[&ManuallyDrop::new(number.into())])
     }
 
-    #[inline(always)]
-    fn add_inline(&mut self, row: Row) -> Result<()> {
-        if self.accumulator.takes(row) {
-            self.accumulator.add(row)?;
-            self.count += 1;
-        }
-        Ok(())
-    }
-
     /// See [`Accumulator::owns_memory`].
     #[inline]
     pub fn owns_memory(&self) -> bool {
@@ -223,28 +206,33 @@ impl<A: Accumulator> Partial for Tally<A> {
 
     #[inline(always)]
     fn add(&mut self, row: Row) -> Result<()> {
-        self.add_inline(row)
+        if self.accumulator.takes(row) {
+            self.accumulator.add(row)?;
+            self.count += 1;
+        }
+        Ok(())
     }
 
-    fn add_all(&mut self, rows: &[Scalar], width: usize, arguments: &[usize]) -> Result<()> {
-        // Where a value is known to be a float, the accumulator's own tests of that fall away.
-        let value = |scalar: Scalar| ManuallyDrop::new(Value::from(scalar));
-        let mut rows = rows.chunks_exact(width);
-        match *arguments {
-            [x] => rows.try_for_each(|row| match row[x] {
-                float @ Scalar::Float(_) => self.add_inline(&[&value(float)]),
-                other => self.add(&[&value(other)]),
-            }),
-            [x, y] if A::NEEDS_ONLY_ENDS => {
-                for row in [rows.next(), rows.next_back()].into_iter().flatten() {
-                    self.add(&[&value(row[x]), &value(row[y])])?;
-                }
-                self.count += rows.len() as u64;
-                Ok(())
-            }
-            [x, y] => rows.try_for_each(|row| self.add(&[&value(row[x]), &value(row[y])])),
-            _ => rows.try_for_each(|_| self.add(&[])),
+    fn needs_only_ends(&self) -> bool {
+        A::NEEDS_ONLY_ENDS
+    }
+
+    fn count_more(&mut self, rows: u64) {
+        self.count += rows;
+    }
+
+    fn takes_summaries(&self) -> bool {
+        A::ADD_SUMMARY.is_some()
+    }
+
+    fn add_summary(&mut self, summary: &Summary) -> Result<bool> {
+        let is_added =
+            A::ADD_SUMMARY.map_or(Ok(false), |add| add(&mut self.accumulator, summary))?;
+        if is_added {
+            self.count += summary.count;
+            (0..summary.nulls).try_for_each(|_| self.add(&[&Value::Null]))?;
         }
+        Ok(is_added)
     }
 
     #[inline]

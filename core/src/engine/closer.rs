@@ -239,7 +239,10 @@ fn measure(
 /// A window with all results but those of the measures.
 fn aggregated(run: &Run, total: &Slice, edges: Edges) -> Result<Window> {
     let plan = run.plan;
-    let nulls = |wanted: bool| vec![Value::Null; if wanted { plan.config.fields.len() } else { 0 }];
+    let nulls = |wanted: bool| {
+        let count = if wanted { plan.config.fields.len() } else { 0 };
+        (0..count).map(|_| Value::Null).collect()
+    };
     let mut window = Window {
         start: edges.start,
         end: edges.end,
@@ -260,10 +263,14 @@ fn aggregated(run: &Run, total: &Slice, edges: Edges) -> Result<Window> {
     }
     for output in &plan.durations {
         let seconds = output.typed(time::seconds(window.end - window.start).into())?;
-        output.fill(&mut window, seconds.into());
+        output.fill(&mut window, seconds, None);
     }
-    warnings.extend(total.tie.then(|| TIE_WARNING.to_owned()));
-    warnings.extend((total.shown_twice).map(|time| plan.config.times.shown_twice_warning(time)));
+    if total.tie {
+        warnings.push(TIE_WARNING.to_owned());
+    }
+    if let Some(time) = total.shown_twice {
+        warnings.push(plan.config.times.shown_twice_warning(time));
+    }
     if !warnings.is_empty() {
         window.warnings = warnings.join("; ").into();
     }

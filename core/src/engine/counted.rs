@@ -7,7 +7,7 @@ use super::window::NEVER;
 use super::{Run, Shape};
 use crate::Result;
 use crate::codec::{Reader, Writer, damaged};
-use crate::plan::{Plan, Row};
+use crate::plan::{PackedRows, Plan, Row};
 
 pub struct Counted {
     size: u64,
@@ -84,6 +84,24 @@ impl Shape for Counted {
             }
         }
         Ok(())
+    }
+
+    /// Quiet rows, and the held ones before them, neither start a slice nor fill a window.
+    fn count_quiet(&self, _: &Plan, _: i64, held: &[Row], rows: PackedRows) -> usize {
+        let second_slice = self.size % self.slide;
+        let slice_end = match self.phase {
+            0 => 0,
+            phase if phase <= second_slice => second_slice,
+            _ => self.slide.min(self.size),
+        };
+        let room = (slice_end.saturating_sub(self.phase)).min(self.size - self.queued - 1);
+        (room.saturating_sub(held.len() as u64)).min(rows.count() as u64) as usize
+    }
+
+    fn slice_for_quiet(&mut self, _: &Plan, _: &Closer, rows: PackedRows) -> &mut Slice {
+        self.queued += rows.count() as u64;
+        self.phase = (self.phase + rows.count() as u64) % self.slide;
+        (self.queue.growing()).expect("rows are quiet only while a slice grows")
     }
 
     fn finish(&mut self, run: &mut Run, closer: &mut Closer) -> Result<()> {

@@ -279,7 +279,7 @@ impl Stretches {
             }
         };
         if !field.output.is_grouped() {
-            field.output.fill(window, value(&totals)?.into());
+            field.output.fill(window, value(&totals)?, None);
             return Ok(());
         }
         let groups = totals.chunk_by(|(a, _), (b, _)| a.0 == b.0);

@@ -12,6 +12,7 @@ pub mod fuzzing;
 mod measure;
 mod part;
 mod queue;
+mod quiet;
 mod ruled;
 mod slice;
 mod timed;
@@ -19,13 +20,13 @@ mod window;
 
 use std::cmp::Ordering;
 
+pub use quiet::Shortcuts;
 pub use window::Window;
 
-use crate::aggregate::Scalar;
 use crate::codec::{Reader, Writer, damaged};
 use crate::config::{self, BEFORE_ALL};
 use crate::host::Host;
-use crate::plan::{Plan, Row};
+use crate::plan::{PackedRows, Plan, Row};
 use crate::{Result, Value, memory, time};
 use closer::Closer;
 use counted::Counted;
@@ -41,39 +42,15 @@ pub struct Run<'a> {
     pub emit: &'a mut dyn FnMut(Window) -> Result<()>,
 }
 
-/// Rows of distinct times that cut no window, end to end; see [`crate::plan::QuietPlan`].
-#[derive(Clone, Copy)]
-pub struct QuietRows<'a> {
-    pub scalars: &'a [Scalar],
-    pub width: usize,
-}
-
-impl QuietRows<'_> {
-    pub fn count(&self) -> usize {
-        self.scalars.len() / self.width
-    }
-
-    /// The times of the first and last row, if there are rows.
-    pub fn times(&self) -> Option<(i64, i64)> {
-        match (self.scalars.get(self.width - 1)?, self.scalars.last()?) {
-            (Scalar::Instant(first), Scalar::Instant(last)) => Some((*first, *last)),
-            _ => None,
-        }
-    }
-}
-
 /// A family of windows.
 trait Shape {
     /// Takes the rows of the next instant.
     fn take(&mut self, run: &mut Run, closer: &mut Closer, rows: &mut [Row]) -> Result<()>;
-    /// The time before which further rows without a flag would cut nothing.
-    fn quiet_until(&self) -> i64 {
-        BEFORE_ALL
-    }
-    /// The slice that takes such rows.
-    fn quiet_slice(&mut self, _plan: &Plan, _closer: &Closer) -> Option<&mut Slice> {
-        None
-    }
+    /// How many of the rows, from the first on, are quiet: sure to go into one slice and cut nothing.
+    /// They follow the instant at `latest`, whose rows are `held` if it has not been taken yet.
+    fn count_quiet(&self, plan: &Plan, latest: i64, held: &[Row], rows: PackedRows) -> usize;
+    /// Takes note of quiet rows, and gives the slice that they go into.
+    fn slice_for_quiet(&mut self, plan: &Plan, closer: &Closer, rows: PackedRows) -> &mut Slice;
     /// Goes on to a time before which no more rows come.
     fn advance(&mut self, _run: &mut Run, _closer: &mut Closer, _time: i64) -> Result<()> {
         Ok(())
@@ -149,22 +126,21 @@ impl Partition {
         Ok(true)
     }
 
-    /// The time before which rows can go to [`Partition::push_quiet`].
-    pub fn quiet_until(&self) -> i64 {
-        self.shape.quiet_until()
+    /// How many of the rows, from the first on, can go to [`Partition::push_quiet`]. They are later
+    /// than the latest, and no further row will tie with them.
+    #[inline]
+    pub fn count_quiet(&self, plan: &Plan, rows: PackedRows) -> usize {
+        match plan.measures.is_empty() {
+            true => (self.shape).count_quiet(plan, self.latest, &self.instant[..self.held], rows),
+            false => 0,
+        }
     }
 
-    /// Takes rows that are later than the latest, and that no further row will tie with.
-    pub fn push_quiet(&mut self, run: &mut Run, rows: QuietRows) -> Result<()> {
-        let Some((_, last)) = rows.times() else {
-            return Ok(());
-        };
+    /// Takes one or more quiet rows at once. `spare` is scratch.
+    pub fn push_quiet(&mut self, run: &mut Run, rows: PackedRows, spare: &mut Row) -> Result<()> {
         self.settle(run)?;
-        self.latest = last;
-        let slice = self.shape.quiet_slice(run.plan, &self.closer);
-        slice
-            .expect("the shape has let the rows be quiet")
-            .add_quiet(run.plan, rows)
+        self.latest = rows.time(rows.count() - 1);
+        (self.shape.slice_for_quiet(run.plan, &self.closer, rows)).add_quiet(run, rows, spare)
     }
 
     /// Works in the latest instant, once no further row can tie with it.

@@ -109,32 +109,37 @@ impl Part {
         warnings: &mut Vec<String>,
     ) -> Result<()> {
         let Self::Grouped(groups) = self else {
-            field
-                .output
-                .fill(window, self.outcome(run, field, warnings)?);
+            let value = self.result(run, field, warnings)?;
+            field.output.fill(window, value, self.partial());
             return Ok(());
         };
         memory::claim(groups.keys().map(|name| GROUP_SIZE + 3 * name.len()).sum());
         let mut outcomes = Vec::new();
         for (name, part) in groups {
-            outcomes.push((name.as_str(), part.outcome(run, field, warnings)?));
+            let (value, partial) = (part.result(run, field, warnings)?, part.partial());
+            outcomes.push((name.as_str(), Outcome { value, partial }));
         }
         field.output.fill_groups(window, outcomes);
         Ok(())
     }
 
-    fn outcome(
+    #[inline]
+    fn partial(&self) -> Option<&dyn Partial> {
+        match self {
+            Self::Builtin(partial) => Some(partial.as_ref()),
+            _ => None,
+        }
+    }
+
+    #[inline(always)]
+    fn result(
         &self,
         run: &Run,
         field: &AggregatePlan,
         warnings: &mut Vec<String>,
-    ) -> Result<Outcome<'_>> {
+    ) -> Result<Value> {
         let output = &field.output;
-        let partial = match self {
-            Self::Builtin(partial) => Some(partial.as_ref()),
-            _ => None,
-        };
-        if let Some(warning) = partial.and_then(Partial::warning) {
+        if let Some(warning) = self.partial().and_then(Partial::warning) {
             let warning = output.blame(warning).message().to_owned();
             warnings.extend((!warnings.contains(&warning)).then_some(warning));
         }
@@ -148,9 +153,7 @@ impl Part {
             },
             _ => unreachable!("groups do not nest"),
         };
-        let value = value.and_then(|value| output.typed(value));
-        let value = value.map_err(|error| output.blame(error))?;
-        Ok(Outcome { value, partial })
+        (value.and_then(|value| output.typed(value))).map_err(|error| output.blame(error))
     }
 
     pub fn write(&self, writer: &mut Writer) {

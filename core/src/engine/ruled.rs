@@ -5,15 +5,17 @@ use super::slice::Slice;
 use super::window::NEVER;
 use super::{Run, Shape, read_option, write_option};
 use crate::codec::{Reader, Writer, damaged};
-use crate::config::{BEFORE_ALL, Window};
+use crate::config::Window;
 use crate::cut::{Cutter, Signals};
-use crate::plan::{Plan, Row};
+use crate::plan::{PackedRows, Plan, Row};
 use crate::{Result, Value};
 
 pub struct Ruled {
     cutter: Cutter,
     signals: Signals,
     open: Option<Slice>,
+    /// The slice of the last window, whose memory serves the next.
+    spare: Option<Slice>,
     /// The keys of the open run.
     key: Vec<Value>,
     gap: Option<i64>,
@@ -26,6 +28,7 @@ impl Ruled {
             cutter,
             signals: Signals::default(),
             open: None,
+            spare: None,
             key: Vec::new(),
             gap: None,
             min_duration: 0,
@@ -65,6 +68,18 @@ impl Ruled {
         differ || (flags_cut && first.flag)
     }
 
+    #[inline]
+    fn open_slice(&mut self, plan: &Plan, closer: &Closer) -> &mut Slice {
+        (self.open).get_or_insert_with(|| closer.renew(plan, self.spare.take()))
+    }
+
+    fn is_open_after(&self, plan: &Plan, row: &Row) -> bool {
+        let mut signals = Signals::default();
+        plan.read_signals(row, &mut signals);
+        let cut = self.cutter.clone().cut(self.open.is_some(), &signals);
+        cut.inside && !cut.closes_after
+    }
+
     /// Closes the open window. `closing` is the time of the row that closed it, if one did.
     fn close(
         &mut self,
@@ -76,6 +91,7 @@ impl Ruled {
         let Some(slice) = self.open.take() else {
             return Ok(());
         };
+        let slice = self.spare.insert(slice);
         let trusted = |time| run.plan.config.lateness.trusts_row_at(time);
         let (end, complete_at) = match (self.gap, closing) {
             (Some(gap), _) => (slice.last + gap, slice.last + gap + 1),
@@ -91,8 +107,8 @@ impl Ruled {
         };
         match self.gap {
             _ if end - slice.first < self.min_duration => Ok(()),
-            Some(_) => closer.close(run, &slice, edges, Following::Nothing),
-            None => closer.close(run, &slice, edges, Following::Rows(upcoming)),
+            Some(_) => closer.close(run, slice, edges, Following::Nothing),
+            None => closer.close(run, slice, edges, Following::Rows(upcoming)),
         }
     }
 }
@@ -123,7 +139,7 @@ impl Shape for Ruled {
             self.close(run, closer, Some((time, Closing::Before)), rows)?;
         }
         if cut.inside && !rows.is_empty() {
-            let slice = self.open.get_or_insert_with(|| closer.new_slice(run.plan));
+            let slice = self.open_slice(run.plan, closer);
             slice.tie |= tie;
             slice.add(run, rows)?;
             if !run.plan.keys.is_empty() && self.key != self.cutter.key() {
@@ -137,15 +153,35 @@ impl Shape for Ruled {
         }
     }
 
-    fn quiet_until(&self) -> i64 {
-        match self.cutter {
-            Cutter::CycleEnd | Cutter::CycleStart => NEVER,
-            _ => BEFORE_ALL,
+    fn count_quiet(&self, plan: &Plan, latest: i64, held: &[Row], rows: PackedRows) -> usize {
+        let count_while = |cell: Option<usize>, is_set: bool| {
+            let column = rows.column(cell.expect("the window has this signal"));
+            column.take_while(|flag| flag.is_set() == is_set).count()
+        };
+        match (&self.cutter, held) {
+            (Cutter::CycleEnd | Cutter::CycleStart, _) => count_while(plan.flag, false),
+            (Cutter::Session { gap, .. }, _) => {
+                let mut last = latest;
+                let follows = |time: &i64| *time - std::mem::replace(&mut last, *time) <= *gap;
+                rows.times().take_while(follows).count()
+            }
+            (Cutter::Run { .. }, [row]) => (plan.keys.iter())
+                .map(|cell| rows.count_holding(*cell, &row.cells[*cell]))
+                .min()
+                .unwrap_or(0),
+            (Cutter::Span { .. }, [row]) if self.is_open_after(plan, row) => match plan.closes {
+                Some(_) => count_while(plan.closes, false),
+                None => count_while(plan.flag, true),
+            },
+            _ => 0,
         }
     }
 
-    fn quiet_slice(&mut self, plan: &Plan, closer: &Closer) -> Option<&mut Slice> {
-        Some(self.open.get_or_insert_with(|| closer.new_slice(plan)))
+    fn slice_for_quiet(&mut self, plan: &Plan, closer: &Closer, rows: PackedRows) -> &mut Slice {
+        if let Cutter::Session { last, .. } = &mut self.cutter {
+            *last = rows.time(rows.count() - 1);
+        }
+        self.open_slice(plan, closer)
     }
 
     fn finish(&mut self, run: &mut Run, closer: &mut Closer) -> Result<()> {

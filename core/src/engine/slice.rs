@@ -2,10 +2,10 @@
 
 use super::measure::{Point, Stretches};
 use super::part::Part;
-use super::{QuietRows, Run, read_instant, read_option, write_option};
+use super::{Run, quiet, read_instant, read_option, write_option};
 use crate::Result;
 use crate::codec::{Reader, Writer, damaged};
-use crate::plan::{Plan, Row};
+use crate::plan::{PackedRows, Plan, Row};
 
 #[derive(Clone)]
 pub struct Slice {
@@ -26,12 +26,8 @@ pub struct Slice {
 impl Slice {
     /// A slice without rows that follows each measure's point in `before`.
     pub fn new<'a>(plan: &Plan, before: impl Iterator<Item = &'a Option<Point>>) -> Self {
-        Self::of_parts(plan.aggregates.iter().map(Part::new).collect(), before)
-    }
-
-    fn of_parts<'a>(parts: Vec<Part>, before: impl Iterator<Item = &'a Option<Point>>) -> Self {
         Self {
-            parts,
+            parts: plan.aggregates.iter().map(Part::new).collect(),
             measures: before.cloned().map(Stretches::after).collect(),
             rows: 0,
             first: 0,
@@ -72,7 +68,12 @@ impl Slice {
                 _ => *part = Part::new(field),
             }
         }
-        Self::of_parts(self.parts, before)
+        for (stretches, point) in self.measures.iter_mut().zip(before) {
+            *stretches = Stretches::after(point.clone());
+        }
+        (self.rows, self.first, self.last) = (0, 0, 0);
+        (self.tie, self.shown_twice) = (false, None);
+        self
     }
 
     /// Adds the rows of one instant, of which there is at least one.
@@ -95,24 +96,14 @@ impl Slice {
         Ok(())
     }
 
-    pub fn add_quiet(&mut self, plan: &Plan, rows: QuietRows) -> Result<()> {
-        let (Some((first, last)), Some(quiet)) = (rows.times(), &plan.quiet) else {
-            return Ok(());
-        };
-        (self.first, self.last) = (if self.rows == 0 { first } else { self.first }, last);
-        self.rows += rows.count() as u64;
-        for ((part, field), arguments) in self
-            .parts
-            .iter_mut()
-            .zip(&plan.aggregates)
-            .zip(&quiet.arguments)
-        {
-            if let Part::Builtin(partial) = part {
-                (partial.add_all(rows.scalars, rows.width, arguments))
-                    .map_err(|error| field.output.blame(error))?;
-            }
+    /// Adds one or more rows for a plan without measures. `spare` is scratch.
+    pub fn add_quiet(&mut self, run: &Run, rows: PackedRows, spare: &mut Row) -> Result<()> {
+        if self.rows == 0 {
+            self.first = rows.time(0);
         }
-        Ok(())
+        self.last = rows.time(rows.count() - 1);
+        self.rows += rows.count() as u64;
+        quiet::add(run, &mut self.parts, rows, spare)
     }
 
     /// Takes in the slice that follows. Both have rows.

@@ -8,7 +8,7 @@ use super::slice::Slice;
 use super::{Run, Shape, read_instant, read_time};
 use crate::codec::{Reader, Writer, damaged};
 use crate::config::{self, BEFORE_ALL, EmptyWindows};
-use crate::plan::{Plan, Row};
+use crate::plan::{PackedRows, Plan, Row};
 use crate::time::{Hops, Window};
 use crate::{Error, ErrorKind, Result, Value};
 
@@ -165,16 +165,15 @@ impl Shape for Timed {
         Ok(())
     }
 
-    fn quiet_until(&self) -> i64 {
-        if self.growing {
-            self.next_edge
-        } else {
-            BEFORE_ALL
+    fn count_quiet(&self, _: &Plan, latest: i64, _: &[Row], rows: PackedRows) -> usize {
+        match self.growing && latest < self.next_edge {
+            true => (rows.times().take_while(|time| *time < self.next_edge)).count(),
+            false => 0,
         }
     }
 
-    fn quiet_slice(&mut self, _: &Plan, _: &Closer) -> Option<&mut Slice> {
-        self.queue.growing()
+    fn slice_for_quiet(&mut self, _: &Plan, _: &Closer, _: PackedRows) -> &mut Slice {
+        (self.queue.growing()).expect("rows are quiet only while a slice grows")
     }
 
     fn advance(&mut self, run: &mut Run, closer: &mut Closer, time: i64) -> Result<()> {

@@ -7,11 +7,13 @@ mod dyadic;
 mod ratio;
 mod spill;
 mod sum;
+mod totals;
 mod window;
 
 pub use dyadic::Dyadic;
 pub use ratio::{Ratio, nearest_integer};
 pub use sum::{ExactSum, NonFinite, ProductSum};
+pub(crate) use totals::{FLOAT_SLACK, totals};
 
 use crate::{Error, ErrorKind, Result, Value, imported};
 

@@ -117,17 +117,35 @@ impl<W: Window> ExactSum<W> {
         }
     }
 
+    /// The sum `total * 2^unit` of terms whose exponents are near `exponent`, and at least `unit`.
+    #[inline]
+    pub(super) fn around(exponent: i32, total: W, unit: i32) -> Self {
+        let scale = Self::scale_around(exponent);
+        Self {
+            window: Unaligned(total << (unit - scale) as u32),
+            scale,
+            rest: None,
+        }
+    }
+
+    /// The first term goes in the middle of the window, which leaves room on both sides. Sums of
+    /// like values then mostly share their scale, and merge by one addition.
+    #[inline]
+    fn scale_around(exponent: i32) -> i32 {
+        (exponent - W::REACH as i32 / 2) & !7
+    }
+
     /// Adds all the terms of `other`.
+    #[inline]
     pub fn merge(&mut self, other: &Self, sign: i64) {
-        let window: I256 = { other.window.0 }.into();
-        let same_scale = sign > 0 && self.scale == other.scale;
-        match { self.window.0 }
-            .plus(other.window.0)
-            .filter(|_| same_scale)
-        {
-            Some(sum) => self.window.0 = sum,
-            None if sign > 0 => self.rescale_and_add(window, other.scale),
-            None => self.add_total(&-&Dyadic::small(window, other.scale)),
+        let (ours, theirs) = (self.window.0, other.window.0);
+        if ours == W::default() {
+            self.scale = other.scale;
+        }
+        match ours.plus(theirs) {
+            Some(sum) if sign > 0 && self.scale == other.scale => self.window.0 = sum,
+            _ if sign > 0 => self.rescale_and_add(theirs.into(), other.scale),
+            _ => self.add_total(&-&Dyadic::small(theirs.into(), other.scale)),
         }
         if let Some(theirs) = &other.rest {
             let rest = self.rest.get_or_insert_default();
@@ -260,9 +278,7 @@ impl<W: Window> ExactSum<W> {
     #[inline(never)]
     fn add_outside(&mut self, term: i128, exponent: i32) {
         if { self.window.0 } == W::default() {
-            // The first term goes in the middle, which leaves room on both sides.
-            // Sums of like values then mostly share their scale, and merge by one addition.
-            self.scale = (exponent - W::REACH as i32 / 2) & !7;
+            self.scale = Self::scale_around(exponent);
             self.window.0 = W::from(term) << (exponent - self.scale) as u32;
         } else {
             self.rescale_and_add(term.into(), exponent);

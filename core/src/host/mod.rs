@@ -10,7 +10,7 @@ use std::fs::File;
 pub use capture::{CHANGE, Capture, StoredStream, TAG, Triggers, change};
 pub use column::{Class, Column};
 pub use evaluate::argument;
-pub use scanner::{Scanner, Stored};
+pub use scanner::{Scanner, Stored, StoredRow};
 
 use crate::codec::{ForeignReader, Reader};
 use crate::sql::{Identifier, Name};

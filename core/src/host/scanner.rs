@@ -1,3 +1,4 @@
+use crate::scan::Glancer;
 use crate::{Result, Value};
 
 /// A value where the engine has it, uncopied.
@@ -10,32 +11,31 @@ pub enum Stored<'a> {
     Float(f64),
     Instant(i64),
     Timestamp(i64),
-    /// Text, not yet checked to be UTF-8.
+    /// Text in the database's encoding, not yet checked.
     Text(&'a [u8]),
     Uuid(&'a [u8; 16]),
     /// Anything that would cost more to look at.
     Other,
 }
 
+/// A row where the engine has it.
+pub trait StoredRow {
+    /// The value in one of the query's columns.
+    fn get(&self, column: usize) -> Stored<'_>;
+}
+
 /// Takes the rows of a long scan. Most need no more than a glance, which saves making values.
 pub trait Scanner {
-    /// Whether [`Scanner::glance`] may ever take a row.
-    fn glances(&self) -> bool;
-    /// Takes a row, or gives `false` and wants it through [`Scanner::take`].
-    fn glance(&mut self, row: &[Stored]) -> bool;
-    /// As a [`RowSink`](super::RowSink).
+    /// What must see each row first, if there is such a thing.
+    fn glancer(&mut self) -> Option<Glancer<'_>> {
+        None
+    }
+
+    /// Takes any other row, as a [`RowSink`](super::RowSink) does.
     fn take(&mut self, row: &mut Vec<Value>) -> Result<bool>;
 }
 
 impl<F: FnMut(&mut Vec<Value>) -> Result<bool>> Scanner for F {
-    fn glances(&self) -> bool {
-        false
-    }
-
-    fn glance(&mut self, _: &[Stored]) -> bool {
-        false
-    }
-
     #[inline]
     fn take(&mut self, row: &mut Vec<Value>) -> Result<bool> {
         self(row)

@@ -20,7 +20,12 @@ impl Selection {
     }
 
     pub fn takes_all(&self) -> bool {
-        self.filter.is_none() && self.group.is_none()
+        self.cells().next().is_none()
+    }
+
+    /// The cells that it reads.
+    pub fn cells(&self) -> impl Iterator<Item = usize> + use<> {
+        self.filter.into_iter().chain(self.group)
     }
 
     /// Empty where the field has no groups.

@@ -123,16 +123,30 @@ impl Plan {
         watermark: i64,
         row: &mut Vec<Value>,
     ) -> Result<()> {
-        for slot in &self.slots {
-            row.push(match *slot {
-                Slot::Start => self.write_time(window.start)?,
-                Slot::Partition(index) => partition[index].clone(),
-                Slot::Key(index) => window.key[index].clone(),
-                Slot::Field(index) => window.values[index].clone(),
-                Slot::End => self.write_time(window.end)?,
-                Slot::Complete => Value::Bool(window.is_complete(watermark)),
-                Slot::Warnings => window.warnings.clone(),
-            });
+        let start = row.len();
+        row.resize(start + self.slots.len(), Value::Null);
+        self.set_output(partition, window, watermark, &mut row[start..])
+    }
+
+    /// Makes `row` a window's row, in the memory that its values have.
+    #[inline]
+    pub(crate) fn set_output(
+        &self,
+        partition: &[Value],
+        window: &Window,
+        watermark: i64,
+        row: &mut [Value],
+    ) -> Result<()> {
+        for (slot, value) in self.slots.iter().zip(row) {
+            match *slot {
+                Slot::Start => *value = self.write_time(window.start)?,
+                Slot::Partition(index) => value.set(&partition[index]),
+                Slot::Key(index) => value.set(&window.key[index]),
+                Slot::Field(index) => value.set(&window.values[index]),
+                Slot::End => *value = self.write_time(window.end)?,
+                Slot::Complete => *value = Value::Bool(window.is_complete(watermark)),
+                Slot::Warnings => value.set(&window.warnings),
+            }
         }
         Ok(())
     }

@@ -5,7 +5,7 @@ mod definition;
 mod field;
 mod layout;
 mod output;
-mod quiet;
+mod packed;
 mod row;
 
 use std::cell::Cell as Mutable;
@@ -18,10 +18,11 @@ pub(crate) use field::{AggregatePlan, MeasurePlan, Work, input_roles};
 pub use layout::Slot;
 pub(crate) use layout::{class_of_times, layout};
 pub(crate) use output::{Outcome, Output};
-pub(crate) use quiet::QuietPlan;
+pub(crate) use packed::{PackedRows, Packing, Scalar};
 pub(crate) use row::{Fault, Row};
 
 use crate::config::{Config, Term, Window};
+use crate::engine::Shortcuts;
 use crate::host::{Class, Host};
 use crate::sql::{self, Name};
 use crate::{Result, Value};
@@ -37,9 +38,9 @@ pub(crate) struct Cell {
 }
 
 /// A required field or a precondition.
-#[derive(Debug)]
-struct Requirement {
-    cell: usize,
+#[derive(Clone, Debug)]
+pub(crate) struct Requirement {
+    pub cell: usize,
     must_be_true: bool,
     complaint: String,
 }
@@ -60,22 +61,23 @@ pub struct Plan {
     pub(crate) partition: Vec<usize>,
     pub(crate) order: Vec<usize>,
     /// A cycle's flag, or a span's `opens`.
-    flag: Option<usize>,
-    closes: Option<usize>,
+    pub(crate) flag: Option<usize>,
+    pub(crate) closes: Option<usize>,
     pub(crate) keys: Vec<usize>,
     /// The fields' inputs.
     values: Vec<usize>,
-    requirements: Vec<Requirement>,
+    pub(crate) requirements: Vec<Requirement>,
     pub(crate) aggregates: Vec<AggregatePlan>,
     pub(crate) measures: Vec<MeasurePlan>,
     pub(crate) durations: Vec<Output>,
     /// The aggregates that parse their input, by their place in `aggregates`.
-    parsing: Vec<usize>,
+    pub(crate) parsing: Vec<usize>,
     /// Whether first and last need `order_by` in their key.
     has_order_key: bool,
     /// Whether rows of one time give the same result in any order, and one by one.
     pub(crate) ignores_ties: bool,
-    pub(crate) quiet: Option<QuietPlan>,
+    pub(crate) packing: Packing,
+    pub(crate) shortcuts: Shortcuts,
     /// Whether a text time without an offset shows the clock of UTC.
     pub(crate) reads_iso_in_utc: bool,
 }
@@ -246,7 +248,8 @@ impl Plan {
         let fields = field::wire(&config, &mut wiring, &helpers, &slots, !order.is_empty())?;
         let cuts_by_time = matches!(config.window, Window::Time { .. } | Window::Session { .. });
         let mut plan = Self {
-            quiet: None,
+            packing: Packing::default(),
+            shortcuts: Shortcuts::of(&fields.aggregates),
             time_class: Mutable::new(definition.time_class),
             cells: wiring.cells,
             time,
@@ -271,7 +274,7 @@ impl Plan {
             helpers,
             slots,
         };
-        plan.quiet = QuietPlan::of(&plan);
+        plan.packing = Packing::of(&plan);
         Ok(plan)
     }
 

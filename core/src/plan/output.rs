@@ -56,9 +56,16 @@ impl Output {
     }
 
     /// A number in the field's type.
+    #[inline(always)]
     pub fn typed(&self, value: Value) -> Result<Value> {
         match value {
             Value::Float(_) if !self.is_integer => Ok(value),
+            _ => self.converted(value),
+        }
+    }
+
+    fn converted(&self, value: Value) -> Result<Value> {
+        match value {
             _ if value.is_number() && self.is_float => Ok(value.as_float().into()),
             _ if value.is_number() && self.is_integer => exact::nearest_integer(value),
             Value::Array(elements) if self.is_integer || self.is_float => {
@@ -70,12 +77,16 @@ impl Output {
     }
 
     /// Sets the result of a field without groups.
-    #[inline]
-    pub fn fill(&self, window: &mut Window, outcome: Outcome) {
+    #[inline(always)]
+    pub fn fill(&self, window: &mut Window, value: Value, partial: Option<&dyn Partial>) {
         if self.has_events {
+            let outcome = Outcome {
+                value: value.clone(),
+                partial,
+            };
             window.aggregatables[self.index] = self.aggregatable(&self.name, &outcome);
         }
-        window.values[self.index] = outcome.value;
+        window.values[self.index] = value;
     }
 
     pub fn fill_groups(&self, window: &mut Window, groups: Vec<(&str, Outcome)>) {

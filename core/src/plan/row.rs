@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use bigdecimal::BigDecimal;
 
 use super::cell::is_set;
-use super::{Plan, Requirement, Work};
+use super::{Plan, Requirement, Scalar, Work};
 use crate::codec::{Reader, Writer, damaged};
 use crate::config::{OnError, Window};
 use crate::cut::Signals;
@@ -142,7 +142,7 @@ impl Plan {
 
     /// Fills in the keys by which first and last go.
     #[inline]
-    fn set_keys(&self, row: &mut Row) {
+    pub(super) fn set_keys(&self, row: &mut Row) {
         let (time, keys) = (Value::Instant(row.time), self.cells.len());
         if self.has_order_key {
             let order = self.order.iter().map(|cell| row.cells[*cell].clone());
@@ -205,6 +205,14 @@ impl Requirement {
         match self.must_be_true {
             true => row.is_set(self.cell),
             false => !row.cells[self.cell].is_null(),
+        }
+    }
+
+    #[inline]
+    pub fn is_met_by(&self, cell: Scalar) -> bool {
+        match self.must_be_true {
+            true => cell.is_set(),
+            false => !cell.is_null(),
         }
     }
 }

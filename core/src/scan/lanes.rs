@@ -1,46 +1,133 @@
-//! The quick way for *quiet* rows: those that are in order, cut no window and hold only numbers.
+//! The quick way from the engine's storage to a partition.
 //!
-//! Most rows of a log are such. Each gets a glance where the engine has it, and waits in its
-//! partition's lane. Any other row first empties the lane into the open window, a field at a time.
+//! Most rows of a log are good, belong to a known partition and are later than its latest. Each gets
+//! a glance where the engine has it, and waits packed in the partition's *lane*. Any other row, and
+//! one that finds its lane full, goes the ordinary way and first empties the lane.
 
+use super::Watch;
 use super::stored_keys::StoredKeys;
-use crate::Value;
-use crate::aggregate::Scalar;
-use crate::config::BEFORE_ALL;
-use crate::engine::QuietRows;
-use crate::host::Stored;
-use crate::plan::{Plan, QuietPlan, Row};
+use crate::host::{Stored, StoredRow};
+use crate::imported::DecimalMark;
+use crate::plan::{PackedRows, Plan, Reading, Requirement, Scalar};
 use crate::time::{EARLIEST, LATEST, TimeReader};
+use crate::{Value, memory};
 
-/// Beyond these, lanes would cost more in memory than they save in time.
-const MOST_LANES: usize = 4096;
-const MOST_ROWS_IN_A_LANE: usize = 128;
+/// Lanes share room for so many values. The longer a lane, the more of its partition's windows are
+/// worked on while they are in the processor's cache.
+const SCALARS_IN_ALL_LANES: usize = 1 << 17;
+const FEWEST_ROWS: usize = 12;
+const MOST_ROWS: usize = 1024;
+/// No row is packed with a longer text, nor once its lane holds so much.
+const MOST_TEXT: usize = 16 << 10;
 
 struct Lane {
-    /// The time of the partition's latest row, and that before which rows are quiet.
+    /// The time of the partition's latest row.
     latest: i64,
-    until: i64,
-    rows: Vec<Scalar>,
+    /// How many more rows fit.
+    room: usize,
+    scalars: Vec<Scalar>,
+    text: String,
+    has_null: bool,
 }
 
-pub struct Lanes<'a> {
-    plan: &'a Plan,
-    quiet: &'a QuietPlan,
+/// Reads one cell of each row.
+struct Packer {
+    cell: usize,
+    reading: Reading,
+    decimal: DecimalMark,
+    value: Value,
+}
+
+impl Packer {
+    /// Adds the cell of a row to a lane, and says whether it could.
+    #[inline(always)]
+    fn pack(&mut self, row: &impl StoredRow, lane: &mut Lane) -> bool {
+        let is_flag = matches!(self.reading, Reading::Flag | Reading::Condition);
+        let is_number = matches!(self.reading, Reading::Float | Reading::Number);
+        let scalar = match row.get(self.cell) {
+            Stored::Float(x) if is_number => Scalar::float(x),
+            Stored::Int(n) if self.reading == Reading::Number || is_flag && n as u64 <= 1 => {
+                Scalar::int(n)
+            }
+            Stored::Bool(flag) if is_flag => Scalar::bool(flag),
+            stored => return self.read_and_pack(stored, lane).is_some(),
+        };
+        lane.scalars.push(scalar);
+        true
+    }
+
+    #[inline(never)]
+    fn read_and_pack(&mut self, stored: Stored, lane: &mut Lane) -> Option<()> {
+        let text = &mut lane.text;
+        match stored {
+            Stored::Null => self.value = Value::Null,
+            Stored::Bool(flag) => self.value = Value::Bool(flag),
+            Stored::Int(n) => self.value = Value::Int(n),
+            Stored::Float(x) => self.value = Value::Float(x),
+            Stored::Instant(micros) => self.value = Value::Instant(micros),
+            Stored::Timestamp(micros) => self.value = Value::Timestamp(micros),
+            // Only ASCII means the same in every database's encoding.
+            Stored::Text(own) if own.len() + text.len() <= MOST_TEXT && own.is_ascii() => {
+                memory::claim(2 * own.len());
+                self.value.set_text(str::from_utf8(own).ok()?);
+            }
+            _ => return None,
+        }
+        self.reading.apply(&mut self.value, self.decimal).ok()?;
+        lane.has_null |= self.value.is_null();
+        lane.scalars.push(Scalar::of(&self.value, text)?);
+        Some(())
+    }
+}
+
+/// A lane for each partition, by its number.
+pub struct Lanes {
+    partition: Vec<usize>,
+    time: usize,
+    times: TimeReader,
+    packers: Vec<Packer>,
+    /// With each cell's place in a packed row.
+    requirements: Vec<(usize, Requirement)>,
     numbers: StoredKeys,
     lanes: Vec<Lane>,
 }
 
-#[inline]
-fn instant(times: &TimeReader, stored: Stored) -> Option<i64> {
-    if let Stored::Instant(micros @ EARLIEST..=LATEST) = stored {
-        return Some(micros);
+/// Takes the rows of a scan that need no more than a glance.
+pub struct Glancer<'a> {
+    pub(super) lanes: &'a mut Lanes,
+    pub(super) watch: Option<&'a mut dyn Watch>,
+}
+
+impl Glancer<'_> {
+    /// Takes a row, or gives `false` and wants it next through [`crate::host::Scanner::take`].
+    #[inline(always)]
+    pub fn glance(&mut self, row: &impl StoredRow) -> bool {
+        let Some(time) = self.lanes.glance(row) else {
+            return false;
+        };
+        if let Some(watch) = &mut self.watch {
+            watch.see_glanced(row.get(self.lanes.time), time);
+        }
+        true
     }
-    let read = |value| times.read(&std::mem::ManuallyDrop::new(value));
+}
+
+#[inline(always)]
+fn instant(times: &TimeReader, stored: Stored) -> Option<i64> {
+    match stored {
+        Stored::Instant(micros @ EARLIEST..=LATEST) => Some(micros),
+        Stored::Text(text) if let Some(reading) = times.canonical(text) => Some(reading.instant),
+        _ => any_instant(times, stored),
+    }
+}
+
+#[inline(never)]
+fn any_instant(times: &TimeReader, stored: Stored) -> Option<i64> {
     let reading = match stored {
-        Stored::Text(text) => times.read_bytes(text),
-        Stored::Timestamp(micros) => read(Value::Timestamp(micros)),
-        Stored::Int(n) => read(Value::Int(n)),
-        Stored::Float(x) => read(Value::Float(x)),
+        Stored::Text(text) if text.is_ascii() => times.read_bytes(text),
+        Stored::Timestamp(micros) => times.read(&Value::Timestamp(micros)),
+        Stored::Int(n) => times.read(&Value::Int(n)),
+        Stored::Float(x) => times.read(&Value::Float(x)),
         _ => return None,
     };
     (reading.ok()?)
@@ -48,94 +135,98 @@ fn instant(times: &TimeReader, stored: Stored) -> Option<i64> {
         .map(|reading| reading.instant)
 }
 
-impl<'a> Lanes<'a> {
-    /// `None` if the plan has no quiet rows.
-    pub fn new(plan: &'a Plan) -> Option<Self> {
+impl Lanes {
+    /// `None` if no row of this plan can be judged at a glance.
+    pub(super) fn new(plan: &Plan) -> Option<Self> {
+        let packer = |&cell: &usize| Packer {
+            cell,
+            reading: plan.cells[cell].reading,
+            decimal: plan.config.decimal,
+            value: Value::Null,
+        };
+        let placed = |required: &Requirement| (plan.packing.place(required.cell), required.clone());
         Some(Self {
-            plan,
-            quiet: plan.quiet.as_ref()?,
-            numbers: StoredKeys::new(),
+            partition: plan.partition.clone(),
+            time: plan.time.filter(|_| plan.parsing.is_empty())?,
+            times: plan.config.times.clone(),
+            packers: plan.packing.cells.iter().map(packer).collect(),
+            requirements: plan.requirements.iter().map(placed).collect(),
+            numbers: StoredKeys::default(),
             lanes: Vec::new(),
         })
     }
 
-    /// Takes a row if it is quiet, and gives its time.
-    #[inline]
-    pub fn glance(&mut self, row: &[Stored]) -> Option<i64> {
-        let quiet = self.quiet;
-        let number = self.numbers.find(&self.plan.partition, row)?;
-        let flag = quiet.flag.map_or(Stored::Null, |cell| row[cell]);
-        if !matches!(flag, Stored::Null | Stored::Int(0) | Stored::Bool(false)) {
+    /// Puts a row in its lane if it can go there, and gives its time.
+    #[inline(always)]
+    fn glance(&mut self, row: &impl StoredRow) -> Option<i64> {
+        let number = self.numbers.find(&self.partition, row)?;
+        let time = instant(&self.times, row.get(self.time))?;
+        let lane = &mut self.lanes[number as usize];
+        if time <= lane.latest || lane.room == 0 {
             return None;
         }
-        let (lane, time) = (
-            &mut self.lanes[number as usize],
-            instant(&self.plan.config.times, row[quiet.time])?,
-        );
-        let start = lane.rows.len();
-        if time <= lane.latest || time >= lane.until || start >= MOST_ROWS_IN_A_LANE * quiet.width()
-        {
-            return None;
+        let start = lane.scalars.len();
+        if lane.scalars.capacity() - start <= self.packers.len() {
+            lane.grow(self.packers.len() + 1);
         }
-        for (cell, is_float) in &quiet.numbers {
-            match row[*cell] {
-                Stored::Float(x) => lane.rows.push(Scalar::Float(x)),
-                Stored::Int(n) if !is_float => lane.rows.push(Scalar::Int(n)),
-                _ => {
-                    lane.rows.truncate(start);
-                    return None;
-                }
+        for packer in &mut self.packers {
+            if !packer.pack(row, lane) {
+                lane.scalars.truncate(start);
+                return None;
             }
         }
-        lane.rows.push(Scalar::Instant(time));
+        for (place, required) in &self.requirements {
+            if !required.is_met_by(lane.scalars[start + place]) {
+                lane.scalars.truncate(start);
+                return None;
+            }
+        }
+        lane.scalars.push(Scalar::instant(time));
         lane.latest = time;
+        lane.room -= 1;
         Some(time)
     }
 
-    /// Gives the rows that wait in a partition's lane. If the next row may tie with the last of
-    /// them, that one comes apart, as an ordinary row.
+    /// The rows that wait in a partition's lane, if any do.
     #[inline]
-    pub fn waiting(
-        &mut self,
-        number: usize,
-        next_time: i64,
-    ) -> Option<(QuietRows<'_>, Option<Row>)> {
-        let lane = self
-            .lanes
-            .get(number)
-            .filter(|lane| !lane.rows.is_empty())?;
-        let (mut rows, width) = (&lane.rows[..], self.quiet.width());
-        let mut apart = None;
-        if next_time <= lane.latest {
-            let last;
-            (rows, last) = rows.split_at(rows.len() - width);
-            apart = Some(self.plan.row_from_quiet(last, lane.latest));
-        }
-        Some((
-            QuietRows {
-                scalars: rows,
-                width,
-            },
-            apart,
-        ))
+    pub(super) fn waiting<'a>(&'a self, plan: &'a Plan, number: usize) -> Option<PackedRows<'a>> {
+        let lane = self.lanes.get(number)?;
+        (!lane.scalars.is_empty())
+            .then(|| PackedRows::new(plan, &lane.scalars, &lane.text, lane.has_null))
     }
 
-    /// Empties a partition's lane after the ordinary row that was last glanced at.
+    /// Clears a partition's lane after the ordinary row that was last glanced at.
     #[inline]
-    pub fn reopen(&mut self, number: usize, latest: i64, until: i64) {
-        if number == self.lanes.len() && number < MOST_LANES {
-            let (until, rows) = (BEFORE_ALL, Vec::new());
-            self.lanes.push(Lane {
-                latest,
-                until,
-                rows,
-            });
+    pub(super) fn reopen(&mut self, number: usize, latest: i64) {
+        let share = SCALARS_IN_ALL_LANES / ((self.lanes.len() + 1) * (self.packers.len() + 1));
+        let room = share.clamp(FEWEST_ROWS, MOST_ROWS);
+        match self.lanes.get_mut(number) {
+            Some(lane) => {
+                (lane.latest, lane.room, lane.has_null) = (latest, room, false);
+                lane.scalars.clear();
+                lane.text.clear();
+            }
+            None => memory::push(
+                &mut self.lanes,
+                Lane {
+                    latest,
+                    room,
+                    scalars: Vec::new(),
+                    text: String::new(),
+                    has_null: false,
+                },
+            ),
         }
-        let Some(lane) = self.lanes.get_mut(number) else {
-            return;
-        };
-        (lane.latest, lane.until) = (latest, until);
-        lane.rows.clear();
         self.numbers.learn(number as u32);
+    }
+}
+
+impl Lane {
+    /// Doubles its memory, but takes none beyond its room.
+    #[cold]
+    fn grow(&mut self, width: usize) {
+        let rows = (self.scalars.len() / width).max(FEWEST_ROWS).min(self.room);
+        memory::claim(rows * width * size_of::<Scalar>());
+        self.scalars.reserve_exact(rows * width);
     }
 }

@@ -11,15 +11,15 @@ mod stored_keys;
 
 use foldhash::HashMap;
 
+pub use lanes::Glancer;
 pub(crate) use sorter::Sorter;
 pub(crate) use source::{Query, Record, Watch};
 pub use spool::{Records, Spool};
 
 use crate::codec::Writer;
-use crate::config::BEFORE_ALL;
-use crate::engine::QuietRows;
-use crate::host::{Host, Stored};
-use crate::plan::{Plan, Row};
+use crate::engine::Partition;
+use crate::host::Host;
+use crate::plan::{PackedRows, Plan, Row};
 use crate::{Error, ErrorKind, Result, Value, memory};
 use lanes::Lanes;
 
@@ -32,13 +32,8 @@ pub(crate) trait Intake {
     /// Takes a row with the name of its partition, and says whether to go on.
     fn take(&mut self, key: &[u8], row: &mut Row) -> Result<bool>;
 
-    /// Whether [`Intake::glance`] may ever take a row.
-    fn glances(&self) -> bool {
-        false
-    }
-
-    /// Takes a quiet row as it is stored, and gives its time.
-    fn glance(&mut self, _row: &[Stored]) -> Option<i64> {
+    /// Where rows may go at a glance instead.
+    fn lanes(&mut self) -> Option<&mut Lanes> {
         None
     }
 }
@@ -58,9 +53,14 @@ pub(crate) trait Consumer {
     fn begin(&mut self, key: &[u8]) -> Result<Self::Partition>;
     /// Takes the next row, or gives `false` if it is out of order.
     fn push(&mut self, partition: &mut Self::Partition, row: &mut Row) -> Result<bool>;
-    /// See [`crate::engine::Partition::quiet_until`].
-    fn quiet_until(partition: &Self::Partition) -> i64;
-    fn push_quiet(&mut self, partition: &mut Self::Partition, rows: QuietRows) -> Result<()>;
+    fn engine(partition: &Self::Partition) -> &Partition;
+    /// See [`Partition::push_quiet`].
+    fn push_quiet(
+        &mut self,
+        partition: &mut Self::Partition,
+        rows: PackedRows,
+        spare: &mut Row,
+    ) -> Result<()>;
     fn finish(&mut self, partition: Self::Partition) -> Result<()>;
     /// Forgets all that it has been given.
     fn restart(&mut self) -> Result<()>;
@@ -94,28 +94,37 @@ impl Numbers {
 
 /// The one pass, with all partitions open.
 struct Pass<'a, C: Consumer> {
+    plan: &'a Plan,
     consumer: &'a mut C,
     numbers: Numbers,
     partitions: Vec<C::Partition>,
-    lanes: Option<Lanes<'a>>,
+    lanes: Option<Lanes>,
+    /// Takes each row that leaves a lane by itself.
+    unpacked: Row,
     in_order: bool,
 }
 
 impl<C: Consumer> Pass<'_, C> {
+    /// Quiet rows go to the engine together, and the others one by one. So does the last, since a
+    /// row that is yet to come may tie with it.
     #[inline]
-    fn empty_lane(&mut self, number: usize, next_time: i64) -> Result<()> {
-        let Some((rows, apart)) = self
-            .lanes
-            .as_mut()
-            .and_then(|lanes| lanes.waiting(number, next_time))
-        else {
+    fn empty_lane(&mut self, number: usize) -> Result<()> {
+        let lanes = self.lanes.as_ref();
+        let Some(mut rows) = lanes.and_then(|lanes| lanes.waiting(self.plan, number)) else {
             return Ok(());
         };
-        let partition = &mut self.partitions[number];
-        self.consumer.push_quiet(partition, rows)?;
-        apart.map_or(Ok(()), |mut row| {
-            self.consumer.push(partition, &mut row).map(drop)
-        })
+        let (partition, row) = (&mut self.partitions[number], &mut self.unpacked);
+        while rows.count() > 0 {
+            let (all_but_last, _) = rows.split_at(rows.count() - 1);
+            let count = C::engine(partition).count_quiet(self.plan, all_but_last);
+            if count > 0 {
+                (self.consumer).push_quiet(partition, rows.split_at(count).0, row)?;
+            }
+            rows.unpack(count, row);
+            self.consumer.push(partition, row)?;
+            (_, rows) = rows.split_at(count + 1);
+        }
+        Ok(())
     }
 }
 
@@ -125,7 +134,7 @@ impl<C: Consumer> Intake for Pass<'_, C> {
         if number == self.partitions.len() {
             memory::push(&mut self.partitions, self.consumer.begin(key)?);
         }
-        let pushed = (self.empty_lane(number, time))
+        let pushed = (self.empty_lane(number))
             .and_then(|()| self.consumer.push(&mut self.partitions[number], row));
         self.in_order = match pushed {
             // Rows that come later in storage may yet fill a gap, or undo an overflow.
@@ -133,18 +142,13 @@ impl<C: Consumer> Intake for Pass<'_, C> {
             outcome => outcome?,
         };
         if let Some(lanes) = &mut self.lanes {
-            lanes.reopen(number, time, C::quiet_until(&self.partitions[number]));
+            lanes.reopen(number, time);
         }
         Ok(self.in_order)
     }
 
-    fn glances(&self) -> bool {
-        self.lanes.is_some()
-    }
-
-    #[inline]
-    fn glance(&mut self, row: &[Stored]) -> Option<i64> {
-        self.lanes.as_mut()?.glance(row)
+    fn lanes(&mut self) -> Option<&mut Lanes> {
+        self.lanes.as_mut()
     }
 }
 
@@ -156,6 +160,8 @@ pub(crate) fn scan<C: Consumer>(
     consumer: &mut C,
 ) -> Result<()> {
     let mut pass = Pass {
+        plan,
+        unpacked: Row::default(),
         consumer,
         numbers: Numbers::default(),
         partitions: Vec::new(),
@@ -168,8 +174,7 @@ pub(crate) fn scan<C: Consumer>(
         consumer.restart()?;
         return scan_sorted(host, plan, feed, consumer);
     }
-    // A stream's next refresh may bring a row that ties with the last.
-    (0..pass.partitions.len()).try_for_each(|number| pass.empty_lane(number, BEFORE_ALL))?;
+    (0..pass.partitions.len()).try_for_each(|number| pass.empty_lane(number))?;
     for (number, partition) in pass.partitions.into_iter().enumerate() {
         if number % PARTITIONS_BETWEEN_POLLS == PARTITIONS_BETWEEN_POLLS - 1 {
             host.poll()?;

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value as Json};
 
-use super::Take;
+use super::{Glancer, Take};
 use crate::codec::Writer;
 use crate::config::OnError;
 use crate::host::{Host, Scanner, Stored};
@@ -40,11 +40,20 @@ pub trait Watch {
         true
     }
 
-    /// Sees a quiet row that has been taken, with its time.
-    fn see_quiet(&mut self, _row: &[Stored], _time: i64) {}
+    /// Sees the time of a row that was taken at a glance, as it is stored and as it was read.
+    fn see_glanced(&mut self, _stored: Stored, _time: i64) {}
+
+    /// Whether it sees nothing, and can be spared a call for each row.
+    fn is_blind(&self) -> bool {
+        false
+    }
 }
 
-impl Watch for () {}
+impl Watch for () {
+    fn is_blind(&self) -> bool {
+        true
+    }
+}
 
 struct Feed<'a, W> {
     plan: &'a Plan,
@@ -82,16 +91,11 @@ impl<W: Watch> Feed<'_, W> {
 }
 
 impl<W: Watch> Scanner for Feed<'_, W> {
-    fn glances(&self) -> bool {
-        self.intake.glances()
-    }
-
-    fn glance(&mut self, row: &[Stored]) -> bool {
-        (self
-            .intake
-            .glance(row)
-            .map(|time| self.watch.see_quiet(row, time)))
-        .is_some()
+    fn glancer(&mut self) -> Option<Glancer<'_>> {
+        Some(Glancer {
+            lanes: self.intake.lanes()?,
+            watch: (!self.watch.is_blind()).then_some(self.watch),
+        })
     }
 
     fn take(&mut self, cells: &mut Vec<Value>) -> Result<bool> {

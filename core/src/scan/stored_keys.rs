@@ -2,9 +2,7 @@
 
 use foldhash::HashMap;
 
-use crate::host::Stored;
-
-const GUESSES: usize = 256;
+use crate::host::{Stored, StoredRow};
 
 /// Up to 16 bytes, as their first and last few and their length.
 type Short = (u64, u64, u8);
@@ -16,18 +14,19 @@ enum Key {
 
 /// Partitions by the ways in which their values have been stored. The same stored values are always
 /// read as the same partition, so each way is learned from one row that was read in full.
+#[derive(Default)]
 pub struct StoredKeys {
     short: HashMap<Short, u32>,
     long: HashMap<Box<[u8]>, u32>,
-    /// For a partition, the one whose row came next last time.
-    successors: [Option<(Short, u32)>; GUESSES],
+    /// For each partition, the one whose row came next last time.
+    successors: Vec<Option<(Short, u32)>>,
     previous: u32,
     bytes: Vec<u8>,
     /// That of the last row, if it was not known.
     unknown: Option<Key>,
 }
 
-#[inline]
+#[inline(always)]
 fn short(text: &[u8]) -> Option<Short> {
     fn ends<const N: usize>(text: &[u8]) -> Option<[[u8; N]; 2]> {
         Some([*text.first_chunk()?, *text.last_chunk()?])
@@ -43,22 +42,11 @@ fn short(text: &[u8]) -> Option<Short> {
 }
 
 impl StoredKeys {
-    pub fn new() -> Self {
-        Self {
-            short: HashMap::default(),
-            long: HashMap::default(),
-            successors: [None; GUESSES],
-            previous: 0,
-            bytes: Vec::new(),
-            unknown: None,
-        }
-    }
-
-    #[inline]
-    pub fn find(&mut self, cells: &[usize], row: &[Stored]) -> Option<u32> {
+    #[inline(always)]
+    pub fn find(&mut self, cells: &[usize], row: &impl StoredRow) -> Option<u32> {
         let key = match cells {
             [] => Some((0, 0, 0)),
-            [cell] => match row[*cell] {
+            [cell] => match row.get(*cell) {
                 Stored::Text(text) => short(text),
                 Stored::Int(n) => Some((n as u64, 0, u8::MAX)),
                 _ => None,
@@ -69,26 +57,36 @@ impl StoredKeys {
             return self.find_long(cells, row);
         };
         // Machines mostly take turns, or come in runs, so what followed last time is a good guess.
-        let guess = &mut self.successors[self.previous as usize % GUESSES];
-        let found = match *guess {
-            Some((guessed, number)) if guessed == key => Some(number),
-            _ => {
-                *guess = self.short.get(&key).map(|number| (key, *number));
-                guess.map(|(_, number)| number)
+        match self.successors.get(self.previous as usize) {
+            Some(&Some((guessed, number))) if guessed == key && self.unknown.is_none() => {
+                self.previous = number;
+                Some(number)
             }
-        };
-        self.previous = found.unwrap_or(0);
-        if found.is_none() || self.unknown.is_some() {
-            self.unknown = found.is_none().then_some(Key::Short(key));
+            _ => self.find_short(key),
         }
-        found
     }
 
-    fn find_long(&mut self, cells: &[usize], row: &[Stored]) -> Option<u32> {
+    #[inline(never)]
+    fn find_short(&mut self, key: Short) -> Option<u32> {
+        let found = self.short.get(&key).copied();
+        self.unknown = found.is_none().then_some(Key::Short(key));
+        found.inspect(|number| self.follow(key, *number))
+    }
+
+    fn follow(&mut self, key: Short, number: u32) {
+        let previous = std::mem::replace(&mut self.previous, number) as usize;
+        if self.successors.len() <= previous {
+            self.successors.resize(previous + 1, None);
+        }
+        self.successors[previous] = Some((key, number));
+    }
+
+    #[inline(never)]
+    fn find_long(&mut self, cells: &[usize], row: &impl StoredRow) -> Option<u32> {
         self.unknown = None;
         self.bytes.clear();
         for cell in cells {
-            let (tag, word, bytes): (u8, i64, &[u8]) = match row[*cell] {
+            let (tag, word, bytes): (u8, i64, &[u8]) = match row.get(*cell) {
                 Stored::Null => (0, 0, &[]),
                 Stored::Bool(flag) => (1, flag.into(), &[]),
                 Stored::Int(n) | Stored::Instant(n) | Stored::Timestamp(n) => (2, n, &[]),
@@ -109,9 +107,12 @@ impl StoredKeys {
     #[inline]
     pub fn learn(&mut self, number: u32) {
         match self.unknown.take() {
-            Some(Key::Short(key)) => self.short.insert(key, number),
-            Some(Key::Long(key)) => self.long.insert(key, number),
-            None => None,
-        };
+            Some(Key::Short(key)) => {
+                self.short.insert(key, number);
+                self.follow(key, number);
+            }
+            Some(Key::Long(key)) => drop(self.long.insert(key, number)),
+            None => {}
+        }
     }
 }

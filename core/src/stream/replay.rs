@@ -11,9 +11,9 @@ use super::spelling::Spelling;
 use super::{Stream, damaged_stream};
 use crate::Result;
 use crate::config::BEFORE_ALL;
-use crate::engine::QuietRows;
+use crate::engine::Partition;
 use crate::host::Stored;
-use crate::plan::{Plan, Row};
+use crate::plan::{PackedRows, Plan, Row};
 use crate::scan::{self, Consumer, Query, Sorter, Take, Watch};
 use crate::sql::quote;
 
@@ -101,16 +101,17 @@ impl<'a> Consumer for Runners<'a> {
         runner.push(row, &mut self.store(*number))
     }
 
-    fn quiet_until((_, runner): &Self::Partition) -> i64 {
-        runner.quiet_until()
+    fn engine<'p>((_, runner): &'p Self::Partition) -> &'p Partition {
+        runner.engine()
     }
 
     fn push_quiet(
         &mut self,
         (number, runner): &mut Self::Partition,
-        rows: QuietRows,
+        rows: PackedRows,
+        spare: &mut Row,
     ) -> Result<()> {
-        runner.push_quiet(rows, &mut self.store(*number))
+        runner.push_quiet(rows, spare, &mut self.store(*number))
     }
 
     fn finish(&mut self, (number, mut runner): Self::Partition) -> Result<()> {
@@ -152,10 +153,10 @@ impl Watch for Survey<'_> {
     }
 
     /// Its partition's values have been seen in an ordinary row.
-    fn see_quiet(&mut self, row: &[Stored], time: i64) {
+    fn see_glanced(&mut self, stored: Stored, time: i64) {
         self.seen = self.seen.max(time);
-        if let (Some(spelling), Some(cell)) = (&mut self.spelling, self.plan.time) {
-            spelling.see_time(self.plan, row[cell]);
+        if let Some(spelling) = &mut self.spelling {
+            spelling.see_time(self.plan, stored);
         }
     }
 }

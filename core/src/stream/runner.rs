@@ -4,9 +4,9 @@ use super::segment::{Head, Segment};
 use crate::Result;
 use crate::codec::Writer;
 use crate::config::{self, BEFORE_ALL, EmptyWindows};
-use crate::engine::{Partition, QuietRows, Run, Window};
+use crate::engine::{Partition, Run, Window};
 use crate::host::Host;
-use crate::plan::{Plan, Row};
+use crate::plan::{PackedRows, Plan, Row};
 use crate::time::Grid;
 
 /// A segment ends once it weighs this much and a window has just closed: the state is then small,
@@ -99,16 +99,14 @@ impl<'a> Runner<'a> {
         self.run(|partition, run| partition.push(run, row))
     }
 
-    pub fn quiet_until(&self) -> i64 {
-        self.partition.quiet_until()
+    pub fn engine(&self) -> &Partition {
+        &self.partition
     }
 
-    pub fn push_quiet(&mut self, rows: QuietRows, store: Store) -> Result<()> {
-        let Some((first, _)) = rows.times() else {
-            return Ok(());
-        };
-        self.make_room(first, rows.count(), store)?;
-        self.run(|partition, run| partition.push_quiet(run, rows))
+    /// See [`Partition::push_quiet`].
+    pub fn push_quiet(&mut self, rows: PackedRows, spare: &mut Row, store: Store) -> Result<()> {
+        self.make_room(rows.time(0), rows.count(), store)?;
+        self.run(|partition, run| partition.push_quiet(run, rows, spare))
     }
 
     /// Readies a segment for so many rows from `time` on.

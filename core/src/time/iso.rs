@@ -67,7 +67,7 @@ pub(super) fn canonical_date(date: &[u8; 10]) -> Option<i64> {
 }
 
 /// Reads `HH:MM:SS`, all eight bytes at once.
-#[inline]
+#[inline(always)]
 pub(super) fn canonical_clock(clock: &[u8; 8]) -> Option<i64> {
     const ZEROS: u64 = u64::from_le_bytes(*b"00:00:00");
     // Added to a byte, each of these sets its top bit if it is above what that place allows.

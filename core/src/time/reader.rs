@@ -105,8 +105,8 @@ impl TimeReader {
     }
 
     /// The quick way for `YYYY-MM-DD HH:MM:SS`, which leaves every doubtful case to the general one.
-    #[inline]
-    fn canonical(&self, text: &[u8]) -> Option<Reading> {
+    #[inline(always)]
+    pub(crate) fn canonical(&self, text: &[u8]) -> Option<Reading> {
         let (date, rest) = text.split_first_chunk::<10>()?;
         let (b' ' | b'T', rest) = rest.split_first().filter(|_| self.takes_iso)? else {
             return None;

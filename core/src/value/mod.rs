@@ -162,12 +162,21 @@ impl Value {
     }
 
     /// Becomes a copy of `other`, without allocating where it can.
-    #[inline]
+    #[inline(always)]
     pub fn set(&mut self, other: &Self) {
         match (&mut *self, other) {
+            (Self::Null, Self::Null) => {}
+            (Self::Null, Self::Float(x)) => *self = Self::Float(*x),
+            (Self::Null, Self::Instant(micros)) => *self = Self::Instant(*micros),
             (Self::Float(this), Self::Float(x)) => *this = *x,
             (Self::Int(this), Self::Int(n)) | (Self::Instant(this), Self::Instant(n)) => *this = *n,
-            (_, Self::Text(text)) => self.set_text(text),
+            _ => self.set_any(other),
+        }
+    }
+
+    fn set_any(&mut self, other: &Self) {
+        match other {
+            Self::Text(text) => self.set_text(text),
             _ => *self = other.clone(),
         }
     }

@@ -1,9 +1,9 @@
 //! Runs a view.
 
 use crate::config::BEFORE_ALL;
-use crate::engine::{Partition, QuietRows, Run, Window};
+use crate::engine::{Partition, Run, Window};
 use crate::host::Host;
-use crate::plan::{Plan, Row, Slot};
+use crate::plan::{PackedRows, Plan, Row, Slot};
 use crate::scan::{self, Consumer, Query};
 use crate::sql::{Name, quote};
 use crate::{Result, Value};
@@ -69,7 +69,7 @@ pub fn read(
         plan,
         watermark: plan.config.lateness.watermark(host.now()),
         sink,
-        row: Vec::new(),
+        row: vec![Value::Null; plan.slots.len()],
     };
     let mut feed = |take: scan::Take| query.feed(BEFORE_ALL, &mut (), take).map(drop);
     scan::scan(host, plan, &mut feed, &mut windows)
@@ -95,8 +95,7 @@ impl Windows<'_> {
             if !plan.config.each_update && !window.is_complete(self.watermark) {
                 return Ok(());
             }
-            self.row.clear();
-            plan.write_output(partition, &window, self.watermark, &mut self.row)?;
+            plan.set_output(partition, &window, self.watermark, &mut self.row)?;
             self.sink.push(&self.row)
         };
         body(&mut Run { host, plan, emit })
@@ -116,16 +115,17 @@ impl Consumer for Windows<'_> {
         self.run(values, |run| partition.push(run, row))
     }
 
-    fn quiet_until((_, partition): &Self::Partition) -> i64 {
-        partition.quiet_until()
+    fn engine((_, partition): &Self::Partition) -> &Partition {
+        partition
     }
 
     fn push_quiet(
         &mut self,
         (values, partition): &mut Self::Partition,
-        rows: QuietRows,
+        rows: PackedRows,
+        spare: &mut Row,
     ) -> Result<()> {
-        self.run(values, |run| partition.push_quiet(run, rows))
+        self.run(values, |run| partition.push_quiet(run, rows, spare))
     }
 
     fn finish(&mut self, (values, partition): Self::Partition) -> Result<()> {

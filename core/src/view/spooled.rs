@@ -68,11 +68,8 @@ impl SpooledRows {
         }
         let mut reader = Reader::new(self.records.record());
         self.row.resize(reader.length()?, Value::Null);
-        (self
-            .row
-            .iter_mut()
-            .try_for_each(|value| reader.value_into(value)))
-        .map(|()| true)
+        (self.row.iter_mut()).try_for_each(|value| reader.value_into(value))?;
+        Ok(true)
     }
 
     /// The row that [`SpooledRows::advance`] moved to.

@@ -72,6 +72,16 @@ impl Codec {
         Ok(Self { oid, base, form })
     }
 
+    /// The codecs for a descriptor's columns.
+    ///
+    /// # Safety
+    /// `shape` is valid.
+    pub unsafe fn of_columns(shape: pg_sys::TupleDesc) -> Result<Vec<Self>> {
+        // SAFETY: the caller's promise; this view of the descriptor releases nothing.
+        let columns = unsafe { pgrx::PgTupleDesc::from_pg_unchecked(shape) };
+        (columns.iter().map(|column| Self::of(column.atttypid))).collect()
+    }
+
     /// The type, or the base type of a domain.
     pub fn base_type(&self) -> Oid {
         self.base

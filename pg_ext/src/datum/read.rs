@@ -54,13 +54,18 @@ impl Codec {
     ///
     /// # Safety
     /// `datum` is of this codec's type, and lasts for `'a`.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn glance<'a>(&self, datum: Option<Datum>) -> Stored<'a> {
         let Some(datum) = datum else {
             return Stored::Null;
         };
         let word = datum.value();
-        let micros = || (word as i64).checked_add(EPOCH_MICROS);
+        // Infinities, and times too late to count from 1970, are left for `read`.
+        let micros = || {
+            (word as i64)
+                .checked_add(EPOCH_MICROS)
+                .filter(|_| word as i64 != i64::MIN)
+        };
         // SAFETY: each arm reads the datum as the type that its form stands for.
         unsafe {
             match self.form {

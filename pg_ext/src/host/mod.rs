@@ -2,9 +2,12 @@
 
 mod capture;
 mod catalog;
+mod deform;
 mod determinism;
 mod dialect;
+mod heap;
 mod ledger;
+mod receiver;
 mod settings;
 mod statement;
 mod triggers;
@@ -29,9 +32,9 @@ use windrow_core::{Error, ErrorKind, Result, Value};
 pub use catalog::name_of;
 
 use crate::call::Call;
-use crate::datum::EPOCH_MICROS;
+use crate::datum::{Codec, EPOCH_MICROS};
 use crate::row_set::RowSet;
-use crate::{error, foreign};
+use crate::{error, foreign, nodes};
 use settings::Settings;
 use statement::{Statement, connected};
 
@@ -169,10 +172,7 @@ impl Postgres {
                         format!("{table} has lost a column"),
                     ));
                 }
-                let shape = pg_sys::CreateTemplateTupleDesc(width as i32);
-                (1..=width as i16)
-                    .for_each(|at| pg_sys::TupleDescCopyEntry(shape, at, select.shape(), at));
-                shape
+                nodes::first_columns(select.shape(), width)
             })
         })
     }
@@ -296,7 +296,7 @@ impl Host for Postgres {
     fn as_stored(&self, table: &Name, width: usize, values: &mut [Value]) -> Result<()> {
         // SAFETY: the shape is valid, and each datum is read by the codec that made it.
         let convert = |shape| unsafe {
-            for (codec, value) in statement::codecs(shape)?.iter().cycle().zip(values) {
+            for (codec, value) in Codec::of_columns(shape)?.iter().cycle().zip(values) {
                 *value = codec.value(codec.datum(value)?)?;
             }
             Ok(())

@@ -1,13 +1,14 @@
-//! Prepared statements on SPI, whose rows go straight to the core as the executor makes them.
+//! Prepared statements on SPI.
 
-use std::ffi::c_int;
+use std::ffi::{c_int, c_long};
 use std::ptr::null_mut;
 
-use pgrx::pg_sys::{self, Datum, DestReceiver, Oid, TupleTableSlot};
-use pgrx::{PgMemoryContexts, PgTupleDesc};
-use windrow_core::host::{Scanner, Stored, Written};
+use pgrx::pg_sys::{self, Datum, Oid};
+use windrow_core::host::{Scanner, Written};
 use windrow_core::{Error, ErrorKind, Result, Value};
 
+use super::heap;
+use super::receiver::{Delivery, receiving};
 use crate::datum::Codec;
 use crate::{nodes, text};
 
@@ -39,19 +40,6 @@ fn check(code: c_int) -> Result<()> {
     }
 }
 
-/// The types of a descriptor's columns.
-///
-/// # Safety
-/// `shape` is valid.
-pub unsafe fn codecs(shape: pg_sys::TupleDesc) -> Result<Vec<Codec>> {
-    // SAFETY: the caller's promise; this view of the descriptor releases nothing.
-    let columns = unsafe { PgTupleDesc::from_pg_unchecked(shape) };
-    columns
-        .iter()
-        .map(|column| Codec::of(column.atttypid))
-        .collect()
-}
-
 impl Statement {
     /// Prepares exactly one statement, inside [`connected`]. Parameters get the types that their
     /// places call for.
@@ -80,7 +68,7 @@ impl Statement {
                 sql,
                 count,
                 types,
-                pg_sys::CURSOR_OPT_GENERIC_PLAN as c_int,
+                (pg_sys::CURSOR_OPT_GENERIC_PLAN | pg_sys::CURSOR_OPT_NO_SCROLL) as c_int,
             );
             check(pg_sys::SPI_keepplan(plan))?;
             Ok(Self { plan, parameters })
@@ -112,28 +100,9 @@ impl Statement {
         .collect()
     }
 
-    /// Runs a query under the active snapshot, inside [`connected`].
-    pub fn query(&self, values: &[Value], scanner: &mut dyn Scanner) -> Result<()> {
+    fn parameter_list(&self, values: &[Value]) -> Result<pg_sys::ParamListInfo> {
         let datums = self.datums(values)?;
-        let mut receiver = Receiver {
-            base: DestReceiver {
-                receiveSlot: Some(receive),
-                rStartup: Some(start),
-                rShutdown: Some(nothing),
-                rDestroy: Some(nothing),
-                // Any but `DestSPI` and `DestNone`, which SPI takes for its own.
-                mydest: pg_sys::CommandDest::DestTuplestore,
-            },
-            codecs: Vec::new(),
-            row: Vec::new(),
-            scratch: PgMemoryContexts::new("Windrow source row"),
-            glances: scanner.glances(),
-            stored: Vec::new(),
-            scanner,
-            outcome: Ok(()),
-        };
-        // SAFETY: the list has room for the parameters, each of its type, and the receiver
-        // outlives the query.
+        // SAFETY: the list has room for the parameters, each of its type.
         unsafe {
             let list = pg_sys::makeParamList(datums.len() as c_int);
             let slots = (*list).params.as_mut_slice(datums.len());
@@ -145,18 +114,52 @@ impl Statement {
                     ptype: pg_sys::SPI_getargtypeid(self.plan, index as c_int),
                 };
             }
+            Ok(list)
+        }
+    }
+
+    /// Runs a query under the active snapshot, inside [`connected`].
+    pub fn query(&self, values: &[Value], scanner: &mut dyn Scanner) -> Result<()> {
+        let params = self.parameter_list(values)?;
+        if scanner.glancer().is_some() {
+            return self.scan(params, scanner);
+        }
+        receiving(scanner, |dest| {
             let options = pg_sys::SPIExecuteOptions {
-                params: list,
+                params,
                 read_only: true,
-                dest: (&raw mut receiver).cast(),
+                dest,
                 ..Default::default()
             };
-            check(pg_sys::SPI_execute_plan_extended(
-                self.plan,
-                &raw const options,
-            ))?;
+            // SAFETY: the plan is live, and the parameters are its own.
+            check(unsafe { pg_sys::SPI_execute_plan_extended(self.plan, &raw const options) })
+        })
+    }
+
+    /// Runs a long query through a cursor, which shows its plan before any row is read.
+    fn scan(&self, params: pg_sys::ParamListInfo, scanner: &mut dyn Scanner) -> Result<()> {
+        // SAFETY: a cursor on one `SELECT` has started its plan, which lasts until it is closed.
+        // After an `ERROR` PostgreSQL closes it.
+        unsafe {
+            let cursor =
+                pg_sys::SPI_cursor_open_with_paramlist(null_mut(), self.plan, params, true);
+            let plan = (*cursor).queryDesc.as_ref().map(|query| query.planstate);
+            let outcome = match plan.and_then(|plan| heap::scans(plan)) {
+                Some(scans) => {
+                    let mut delivery = Delivery::to(scanner);
+                    let mut outcomes = scans.iter().map(|scan| scan.run(&mut delivery));
+                    (outcomes.find(|outcome| *outcome != Ok(true)))
+                        .map_or(Ok(()), |last| last.map(drop))
+                }
+                None => receiving(scanner, |dest| {
+                    let forward = pg_sys::FetchDirection::FETCH_FORWARD;
+                    pg_sys::PortalRunFetch(cursor, forward, c_long::MAX, dest);
+                    Ok(())
+                }),
+            };
+            pg_sys::SPI_cursor_close(cursor);
+            outcome
         }
-        receiver.outcome
     }
 
     /// Runs a statement that writes, inside [`connected`]. A null `snapshot` takes a new one.
@@ -184,7 +187,7 @@ impl Statement {
             ))?;
             let (count, mut rows) = (pg_sys::SPI_processed, Vec::new());
             if let Some(table) = pg_sys::SPI_tuptable.as_ref() {
-                let codecs = codecs(table.tupdesc)?;
+                let codecs = Codec::of_columns(table.tupdesc)?;
                 for tuple in (0..table.numvals as usize).map(|index| *table.vals.add(index)) {
                     let value = |(codec, number): (&Codec, c_int)| {
                         let mut is_null = false;
@@ -206,91 +209,3 @@ impl Drop for Statement {
         unsafe { pg_sys::SPI_freeplan(self.plan) };
     }
 }
-
-#[repr(C)]
-struct Receiver<'a> {
-    base: DestReceiver,
-    codecs: Vec<Codec>,
-    row: Vec<Value>,
-    /// Takes the garbage of one row.
-    scratch: PgMemoryContexts,
-    scanner: &'a mut dyn Scanner,
-    glances: bool,
-    /// Holds one row, and only while the slot does.
-    stored: Vec<Stored<'a>>,
-    outcome: Result<()>,
-}
-
-impl Receiver<'_> {
-    /// # Safety
-    /// The slot holds a row of the shape that `start` saw.
-    #[inline]
-    unsafe fn take(&mut self, slot: *mut TupleTableSlot) -> Result<bool> {
-        let width = self.codecs.len();
-        // SAFETY: the caller's promise; the slot's arrays are filled before they are read.
-        unsafe {
-            if ((*slot).tts_nvalid as usize) < width {
-                pg_sys::slot_getsomeattrs_int(slot, width as c_int);
-            }
-            let (datums, nulls) = ((*slot).tts_values, (*slot).tts_isnull);
-            let datum = |index| (!*nulls.add(index)).then(|| *datums.add(index));
-            if self.glances {
-                self.stored.clear();
-                (self.stored).extend(
-                    self.codecs
-                        .iter()
-                        .enumerate()
-                        .map(|(index, codec)| codec.glance(datum(index))),
-                );
-                if self.scanner.glance(&self.stored) {
-                    return Ok(true);
-                }
-            }
-            if self.row.len() < width {
-                self.row.resize(width, Value::Null);
-            }
-            for (index, (codec, target)) in self.codecs.iter().zip(&mut self.row).enumerate() {
-                codec.read(datum(index), target)?;
-            }
-        }
-        self.scanner.take(&mut self.row)
-    }
-}
-
-unsafe extern "C-unwind" fn start(receiver: *mut DestReceiver, _: c_int, shape: pg_sys::TupleDesc) {
-    // SAFETY: `query` passed a `Receiver`, and the executor a valid descriptor.
-    unsafe {
-        pg_sys::panic::pgrx_extern_c_guard(|| {
-            let receiver = &mut *receiver.cast::<Receiver>();
-            receiver.outcome = codecs(shape).map(|codecs| receiver.codecs = codecs);
-        });
-    }
-}
-
-unsafe extern "C-unwind" fn receive(
-    slot: *mut TupleTableSlot,
-    receiver: *mut DestReceiver,
-) -> bool {
-    // SAFETY: `query` passed a `Receiver`. Nothing in the scratch context outlives the row.
-    unsafe {
-        crate::error::guard(|| {
-            let receiver = &mut *receiver.cast::<Receiver>();
-            if receiver.outcome.is_err() {
-                return Ok(false);
-            }
-            let scratch = receiver.scratch.value();
-            let outer = (&raw mut pg_sys::CurrentMemoryContext).replace(scratch);
-            let taken = receiver.take(slot);
-            pg_sys::CurrentMemoryContext = outer;
-            if !(*scratch).isReset {
-                pg_sys::MemoryContextReset(scratch);
-            }
-            taken.or_else(|error| {
-                receiver.outcome = Err(error);
-                Ok(false)
-            })
-        })
-    }
-}
-
-unsafe extern "C-unwind" fn nothing(_: *mut DestReceiver) {}

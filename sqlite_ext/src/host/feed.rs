@@ -7,7 +7,8 @@ use std::ptr::null_mut;
 
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, ffi};
-use windrow_core::host::{Scanner, Stored};
+use windrow_core::host::{Scanner, Stored, StoredRow};
+use windrow_core::scan::Glancer;
 use windrow_core::{Error, ErrorKind, Result, Value};
 
 use crate::{error, value};
@@ -15,10 +16,9 @@ use crate::{error, value};
 pub const FUNCTION: &str = "_wr_feed";
 
 struct Feed<'a> {
-    scanner: &'a mut dyn Scanner,
-    glances: bool,
-    /// Holds one row, and only during a call.
-    stored: Vec<Stored<'a>>,
+    scanner: *mut (dyn Scanner + 'a),
+    /// The scanner's, which is asked for again whenever that has been at work.
+    glancer: Option<Glancer<'a>>,
     row: Vec<Value>,
     /// Set once the scanner wants no more.
     outcome: Option<Result<()>>,
@@ -57,12 +57,12 @@ pub fn register(db: &Connection) -> Result<()> {
 
 /// Gives `scanner` the rows that [`FUNCTION`] is called for while `query` runs.
 pub fn during(scanner: &mut dyn Scanner, query: impl FnOnce() -> Result<()>) -> Result<()> {
-    let (glances, stored, row) = (scanner.glances(), Vec::new(), Vec::new());
+    let scanner = std::ptr::from_mut(scanner);
     let mut feed = Feed {
         scanner,
-        glances,
-        stored,
-        row,
+        // SAFETY: the scanner is lent for this call, and only `Feed::take` uses it.
+        glancer: unsafe { (*scanner).glancer() },
+        row: Vec::new(),
         outcome: None,
     };
     let outer = FEED.replace((&raw mut feed).cast());
@@ -71,44 +71,51 @@ pub fn during(scanner: &mut dyn Scanner, query: impl FnOnce() -> Result<()>) -> 
     feed.outcome.unwrap_or(ran)
 }
 
-impl Feed<'_> {
-    /// # Safety
-    /// The values are the arguments of the running call.
-    #[inline]
-    unsafe fn glance(&mut self, values: &[*mut ffi::sqlite3_value]) -> bool {
-        // SAFETY: the caller's promise; `stored` is filled anew before it is read again.
-        let borrow = |value: &*mut _| unsafe { value::borrow(*value) };
-        self.glances && {
-            if self.stored.len() != values.len() {
-                self.stored.resize(values.len(), Stored::Null);
-            }
-            for (stored, value) in self.stored.iter_mut().zip(values) {
-                match borrow(value) {
-                    ValueRef::Null => *stored = Stored::Null,
-                    ValueRef::Integer(n) => *stored = Stored::Int(n),
-                    ValueRef::Real(x) => *stored = Stored::Float(x),
-                    ValueRef::Text(text) => *stored = Stored::Text(text),
-                    ValueRef::Blob(_) => *stored = Stored::Other,
-                }
-            }
-            self.scanner.glance(&self.stored)
+/// The arguments of the running call.
+struct Arguments<'a>(&'a [*mut ffi::sqlite3_value]);
+
+impl Arguments<'_> {
+    #[inline(always)]
+    fn raw(&self, column: usize) -> ValueRef<'_> {
+        // SAFETY: `step` makes this of its arguments, which last for the call.
+        unsafe { value::borrow(self.0[column]) }
+    }
+}
+
+impl StoredRow for Arguments<'_> {
+    #[inline(always)]
+    fn get(&self, column: usize) -> Stored<'_> {
+        match self.raw(column) {
+            ValueRef::Null => Stored::Null,
+            ValueRef::Integer(n) => Stored::Int(n),
+            ValueRef::Real(x) => Stored::Float(x),
+            ValueRef::Text(text) => Stored::Text(text),
+            ValueRef::Blob(_) => Stored::Other,
         }
     }
+}
 
-    /// # Safety
-    /// As for [`Feed::glance`].
+impl Feed<'_> {
+    /// Gives the scanner a row as values.
     #[inline(never)]
-    unsafe fn take(&mut self, values: &[*mut ffi::sqlite3_value]) {
-        if self.row.len() < values.len() {
-            self.row.resize(values.len(), Value::Null);
+    fn take(&mut self, arguments: &Arguments) {
+        let width = arguments.0.len();
+        if self.row.len() < width {
+            self.row.resize(width, Value::Null);
         }
-        for (value, target) in values.iter().zip(&mut self.row) {
-            // SAFETY: the caller's promise.
-            value::read_cell(unsafe { value::borrow(*value) }, target);
+        for (column, target) in self.row[..width].iter_mut().enumerate() {
+            value::read_cell(arguments.raw(column), target);
         }
-        match self.scanner.take(&mut self.row) {
-            Ok(true) => {}
-            outcome => self.outcome = Some(outcome.map(drop)),
+        self.glancer = None;
+        // SAFETY: `during` has the scanner on loan, and what borrowed from it is gone.
+        let scanner = unsafe { &mut *self.scanner };
+        // The scanner may run SQL, which must not find this feed.
+        let this = FEED.replace(null_mut());
+        let goes_on = error::guard(|| scanner.take(&mut self.row));
+        FEED.set(this);
+        self.glancer = scanner.glancer();
+        if goes_on != Ok(true) {
+            self.outcome = Some(goes_on.map(drop));
         }
     }
 }
@@ -118,32 +125,27 @@ unsafe extern "C" fn step(
     count: c_int,
     values: *mut *mut ffi::sqlite3_value,
 ) {
-    // SAFETY: SQLite passes `count` values. The pointer is null, or to the feed in a frame of
-    // `during` below this one, and while it is used here no nested call can find it.
-    FEED.with(|current| unsafe {
-        let pointer = current.replace(null_mut());
-        let goes_on = (pointer.cast::<Feed>().as_mut().filter(|_| count > 0)).is_some_and(|feed| {
-            let values = std::slice::from_raw_parts(values, count as usize);
-            let taken = error::guard(|| {
-                if !feed.glance(values) {
-                    feed.take(values);
-                }
-                Ok(())
-            });
-            if taken.is_err() {
-                feed.outcome = Some(taken);
+    // SAFETY: the pointer is null, or to the feed in a frame of `during` below this one, which no
+    // other call is using.
+    let feed = unsafe { FEED.get().cast::<Feed>().as_mut() };
+    if let Some(feed) = feed.filter(|_| count > 0) {
+        // SAFETY: SQLite passes `count` values.
+        let arguments = Arguments(unsafe { std::slice::from_raw_parts(values, count as usize) });
+        let taken = error::guard(|| {
+            if !(feed.glancer.as_mut()).is_some_and(|glancer| glancer.glance(&arguments)) {
+                feed.take(&arguments);
             }
-            feed.outcome.is_none()
+            Ok(())
         });
-        current.set(pointer);
-        if !goes_on {
-            ffi::sqlite3_result_error(
-                context,
-                c"_wr_feed serves only Windrow's own scans".as_ptr(),
-                -1,
-            );
+        match taken {
+            Ok(()) if feed.outcome.is_none() => return,
+            Ok(()) => {}
+            Err(error) => feed.outcome = Some(Err(error)),
         }
-    });
+    }
+    let refusal = c"_wr_feed serves only Windrow's own scans";
+    // SAFETY: the context is that of this call, and SQLite copies the text.
+    unsafe { ffi::sqlite3_result_error(context, refusal.as_ptr(), -1) }
 }
 
 extern "C" fn finish(_: *mut ffi::sqlite3_context) {}

@@ -13,6 +13,8 @@ impl Accumulator for Count {
             .with_removal(Removal::RowsAndStates)
     };
 
+    const NEEDS_ONLY_ENDS: bool = true;
+
     fn empty(_: Settings) -> Self {
         Self
     }

@@ -88,6 +88,17 @@ impl<const ROOT: bool, const SAMPLE: bool, const GUARDED: bool> Accumulator
             .with_aliases(aliases)
     };
 
+    const ADD_SUMMARY: Option<AddSummary<Self>> = Some(|deviation, summary| {
+        let (smallest, largest) = summary.magnitudes;
+        let is_tame = largest == 0.0 || (smallest >= ZERO_BELOW && largest < WILD_FROM);
+        if GUARDED && !is_tame {
+            return Ok(false);
+        }
+        deviation.sum.merge(&summary.sum, 1);
+        deviation.squares.merge(&summary.squares, 1);
+        Ok(true)
+    });
+
     #[inline]
     fn empty(_: Settings) -> Self {
         Self::default()

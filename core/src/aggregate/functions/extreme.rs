@@ -59,6 +59,15 @@ impl<const GREATEST: bool> Accumulator for Extreme<GREATEST> {
         }
     };
 
+    const ADD_SUMMARY: Option<AddSummary<Self>> = Some(|extreme, summary| {
+        let best = if GREATEST {
+            &summary.greatest
+        } else {
+            &summary.least
+        };
+        extreme.offer(best).map(|()| true)
+    });
+
     #[inline]
     fn empty(settings: Settings) -> Self {
         Self {

@@ -25,6 +25,11 @@ impl Accumulator for Mean {
             .with_removal(Removal::RowsAndStates)
             .with_aliases(&["avg"]);
 
+    const ADD_SUMMARY: Option<AddSummary<Self>> = Some(|mean, summary| {
+        mean.sum.merge(&summary.sum, 1);
+        Ok(true)
+    });
+
     #[inline]
     fn empty(_: Settings) -> Self {
         Self::default()

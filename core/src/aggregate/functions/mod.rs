@@ -28,6 +28,7 @@ pub(super) use weighted_mean::WeightedMean;
 
 /// What all of them are written in terms of.
 mod prelude {
+    pub(super) use crate::aggregate::accumulator::AddSummary;
     pub(super) use crate::aggregate::{
         Accumulator, Function, Parameter, Removal, Returns, Role, Row, Settings,
     };

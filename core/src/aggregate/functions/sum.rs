@@ -84,6 +84,12 @@ impl Accumulator for Sum {
         Function::new::<Self>("sum", 2, &[Parameter::NUMBER], Returns::WidestOfKind)
             .with_removal(Removal::RowsAndStates);
 
+    const ADD_SUMMARY: Option<AddSummary<Self>> = Some(|sum, summary| {
+        sum.binary.merge(&summary.sum, 1);
+        sum.floats += summary.floats();
+        Ok(true)
+    });
+
     #[inline]
     fn empty(_: Settings) -> Self {
         Self::default()

@@ -1,0 +1,166 @@
+//! Reads plain tables a page at a time, where the executor would only pass their columns on.
+//!
+//! The query is planned and started as any other, so PostgreSQL has taken the locks, checked the
+//! rights and chosen the snapshot. A row-level policy or any condition shows in the plan, which is
+//! then left to the executor.
+
+use std::ptr::null_mut;
+
+use pgrx::pg_sys::{self, NodeTag, PlanState, ScanOptions};
+use windrow_core::Result;
+
+use super::deform::Deformer;
+use super::receiver::{Delivery, Source};
+use crate::datum::Codec;
+use crate::nodes;
+
+/// A scan that gives some columns of all the rows of one table.
+pub struct HeapScan {
+    table: pg_sys::Relation,
+    snapshot: pg_sys::Snapshot,
+    sources: Vec<Source>,
+}
+
+/// The scans that make up a plan, if it holds nothing else: one, or one for each partition.
+///
+/// # Safety
+/// The plan has been started, and outlives the scans.
+pub unsafe fn scans(plan: *mut PlanState) -> Option<Vec<HeapScan>> {
+    // SAFETY: the caller's promise.
+    unsafe {
+        let outputs: Vec<_> = (0..(*(*plan).ps_ResultTupleDesc).natts as usize).collect();
+        scans_for(plan, &outputs)
+    }
+}
+
+/// The scans that give a plan's outputs at these places.
+unsafe fn scans_for(plan: *mut PlanState, outputs: &[usize]) -> Option<Vec<HeapScan>> {
+    // SAFETY: as for `scans`; each node is cast to the type that its tag names.
+    unsafe {
+        if !(*plan).qual.is_null() {
+            return None;
+        }
+        match (*plan).type_ {
+            NodeTag::T_AppendState => {
+                let append = &*plan.cast::<pg_sys::AppendState>();
+                let parts = (0..append.as_nplans as usize)
+                    .map(|index| scans_for(*append.appendplans.add(index), outputs));
+                Some(
+                    parts
+                        .collect::<Option<Vec<_>>>()?
+                        .into_iter()
+                        .flatten()
+                        .collect(),
+                )
+            }
+            NodeTag::T_SubqueryScanState => {
+                let inputs: Vec<_> = sources(plan, outputs)?
+                    .iter()
+                    .map(|input| input.place)
+                    .collect();
+                scans_for((*plan.cast::<pg_sys::SubqueryScanState>()).subplan, &inputs)
+            }
+            NodeTag::T_SeqScanState => {
+                let table = (*plan.cast::<pg_sys::ScanState>()).ss_currentRelation;
+                let scan = HeapScan {
+                    table,
+                    snapshot: (*(*plan).state).es_snapshot,
+                    sources: sources(plan, outputs)?,
+                };
+                ((*table).rd_tableam == pg_sys::GetHeapamTableAmRoutine()).then(|| vec![scan])
+            }
+            _ => None,
+        }
+    }
+}
+
+/// The columns of a scan's input that are its outputs at these places, if none is computed.
+unsafe fn sources(scan: *mut PlanState, outputs: &[usize]) -> Option<Vec<Source>> {
+    // SAFETY: as for `scans`; a target list holds target entries.
+    unsafe {
+        let entries = nodes::items::<pg_sys::TargetEntry>((*(*scan).plan).targetlist);
+        let source = |output: &usize| {
+            let expression = (**entries.get(*output)?).expr;
+            let column = nodes::cast::<pg_sys::Var>(expression.cast(), NodeTag::T_Var)?;
+            Some(Source {
+                codec: Codec::of(column.vartype).ok()?,
+                // System columns and the whole row have numbers below 1.
+                place: usize::try_from(column.varattno - 1).ok()?,
+            })
+        };
+        outputs.iter().map(source).collect()
+    }
+}
+
+impl HeapScan {
+    /// Delivers the rows in storage order, and says whether all were wanted.
+    pub fn run(&self, delivery: &mut Delivery) -> Result<bool> {
+        let options = ScanOptions::SO_TYPE_SEQSCAN
+            | ScanOptions::SO_ALLOW_STRAT
+            | ScanOptions::SO_ALLOW_PAGEMODE;
+        // SAFETY: the started plan keeps the table open and the snapshot registered. After an
+        // `ERROR`, the resource owner lets go of what the scan holds.
+        unsafe {
+            let mut row = Deformer::new((*self.table).rd_att, &self.sources);
+            let scan = pg_sys::heap_beginscan(
+                self.table,
+                self.snapshot,
+                0,
+                null_mut(),
+                null_mut(),
+                options,
+            );
+            assert!((*scan).rs_flags & ScanOptions::SO_ALLOW_PAGEMODE != 0);
+            let mut outcome = Ok(true);
+            while outcome == Ok(true)
+                && !pg_sys::heap_getnext(scan, pg_sys::ScanDirection::ForwardScanDirection)
+                    .is_null()
+            {
+                outcome = self.finish_page(&mut *scan.cast(), &mut row, delivery);
+            }
+            pg_sys::heap_endscan(scan);
+            outcome
+        }
+    }
+
+    /// Delivers a page's visible rows, which PostgreSQL has listed, and moves the scan to the last.
+    ///
+    /// # Safety
+    /// The scan has just come to the page, whose pin keeps its rows where they are.
+    unsafe fn finish_page(
+        &self,
+        scan: &mut pg_sys::HeapScanDescData,
+        row: &mut Deformer,
+        delivery: &mut Delivery,
+    ) -> Result<bool> {
+        scan.rs_cindex = scan.rs_ntuples - 1;
+        let mut offsets = scan.rs_vistuples[..scan.rs_ntuples as usize].iter();
+        // SAFETY: the caller's promise; the row is read only once it has been filled.
+        unsafe {
+            self.count_as_read(offsets.len() - 1);
+            let page = pg_sys::BufferGetPage(scan.rs_cbuf);
+            loop {
+                let mut glancer = delivery.scanner.glancer();
+                let needs_more = offsets.any(|offset| {
+                    row.fill(page, *offset);
+                    !(glancer.as_mut()).is_some_and(|glancer| glancer.glance(&row.datums()))
+                });
+                if !needs_more || !delivery.take(&row.datums())? {
+                    return Ok(!needs_more);
+                }
+            }
+        }
+    }
+
+    /// Keeps `seq_tup_read` true for the rows that `heap_getnext` is spared.
+    unsafe fn count_as_read(&self, rows: usize) {
+        // SAFETY: the table is open, and has no statistics where they are turned off.
+        if let Some(statistics) = unsafe { (*self.table).pgstat_info.as_mut() } {
+            #[cfg(feature = "pg15")]
+            let returned = &mut statistics.t_counts.t_tuples_returned;
+            #[cfg(not(feature = "pg15"))]
+            let returned = &mut statistics.counts.tuples_returned;
+            *returned += rows as i64;
+        }
+    }
+}

@@ -1,0 +1,114 @@
+"""A view reads a plain table's pages itself, and must find what PostgreSQL's own scan does."""
+
+import pytest
+from support import bag, config, create_view, field, tumbling
+
+# Each alignment, length and kind of varlena header, with an expression for row `i`.
+COLUMNS = {
+    "boolean": "i % 3 = 0",
+    "text": "repeat('x', i % 200) || i",
+    "smallint": "i % 100 - 50",
+    "varchar(9)": "'v' || i",
+    "real": "i / 8.0 - 99",
+    "uuid": "md5(i::text)::uuid",
+    "name": "'n' || i",
+    "timestamptz": "CASE i % 50 WHEN 9 THEN '-infinity' WHEN 19 THEN 'infinity' ELSE to_timestamp(i) END",
+    "bytea": "CASE i % 100 WHEN 9 THEN noise WHEN 19 THEN repeat('y', 9000)::bytea ELSE '\\x00' END",
+    "integer": "-i",
+    "numeric": "i / 7.0",
+    "timestamp": "timestamp '2024-01-01' + i * interval '1 s'",
+    "macaddr": "('08002b0102' || to_hex(16 + i % 200))::macaddr",
+    "double precision": "i / 3.0",
+}
+NOISE = "(SELECT string_agg(decode(md5(n::text), 'hex'), '') AS noise FROM generate_series(1, 600) AS n) AS z"
+
+
+def assert_as_grouped(pg, columns=("v",)):
+    """Compares the view `w` of `r` with GROUP BY."""
+    functions = ("count", "first", "last")
+    fields = [field(name, column, f"{name}_{column}") for column in columns for name in functions]
+    create_view(pg, config(tumbling(10), *fields))
+    ours = ", ".join(f"{each['to_field']}::text" for each in fields)
+    theirs = ", ".join(f"count({v})::text, wr_first({v}, t)::text, wr_last({v}, t)::text" for v in columns)
+    found = pg.rows(f"SELECT {ours} FROM w")
+    assert found
+    assert bag(found) == bag(pg.rows(f"SELECT {theirs} FROM r GROUP BY t / 10"))
+    pg.execute("SELECT wr_drop('w')")
+
+
+@pytest.mark.parametrize("with_nulls", [False, True])
+def test_each_layout_of_a_row(pg, with_nulls):
+    names = [f"c{index}" for index in range(len(COLUMNS))]
+    values = [
+        f"CASE WHEN {not with_nulls} OR hashint4(i + {index}) % 4 <> 0 THEN ({value})::{kind} END AS c{index}"
+        for index, (kind, value) in enumerate(COLUMNS.items())
+    ]
+    pg.execute(
+        f"CREATE TABLE r AS SELECT {', '.join(values)}, i AS t FROM generate_series(0, 999) AS i, {NOISE}"
+    )
+    assert_as_grouped(pg, names)
+    for name in names:
+        assert_as_grouped(pg, [name])
+        pg.execute(f"ALTER TABLE r DROP COLUMN {name}")
+
+
+def test_rows_older_than_a_column_have_its_default(pg):
+    pg.execute("""
+        CREATE TABLE r AS SELECT generate_series(0, 504) AS t;
+        ALTER TABLE r ADD v integer DEFAULT 7, ADD w text DEFAULT 'old', ADD x real;
+        INSERT INTO r SELECT i, i, 'new', i FROM generate_series(505, 999) AS i""")
+    assert_as_grouped(pg, ["v", "w", "x"])
+
+
+def test_partitions_whose_columns_lie_in_another_order(pg):
+    pg.execute("""
+        CREATE TABLE r (t integer, v text) PARTITION BY RANGE (t);
+        CREATE TABLE early PARTITION OF r FOR VALUES FROM (0) TO (505);
+        CREATE TABLE empty PARTITION OF r FOR VALUES FROM (2000) TO (3000);
+        CREATE TABLE late (gone bigint, v text, t integer);
+        ALTER TABLE late DROP gone;
+        ALTER TABLE r ATTACH PARTITION late FOR VALUES FROM (505) TO (2000);
+        INSERT INTO r SELECT i, 'v' || i FROM generate_series(0, 999) AS i""")
+    assert_as_grouped(pg)
+
+
+@pytest.mark.parametrize("kind", ["TABLE", "TEMPORARY TABLE", "MATERIALIZED VIEW"])
+def test_kinds_of_table(pg, kind):
+    pg.execute(f"CREATE {kind} r AS SELECT i AS t, i * 2 AS v FROM generate_series(0, 999) AS i")
+    assert_as_grouped(pg)
+
+
+def test_only_the_rows_of_the_snapshot_count(pg):
+    pg.execute("CREATE TABLE r AS SELECT i AS t, 1 AS v FROM generate_series(0, 2999) AS i")
+    create_view(pg, config(tumbling(5000)))
+    writer = pg.connect()
+    pg.execute("DELETE FROM r WHERE t BETWEEN 500 AND 1499 OR t % 2 = 1")
+    writer.execute("BEGIN; INSERT INTO r VALUES (3000, 100); DELETE FROM r WHERE t = 0")
+    assert (pg.column("SELECT sum FROM w"), writer.column("SELECT sum FROM w")) == ([1000], [1099])
+    pg.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
+    writer.execute("COMMIT")
+    assert pg.column("SELECT sum FROM w") == [1000]
+    pg.execute("COMMIT")
+    assert pg.column("SELECT sum FROM w") == [1099]
+
+
+def test_a_serializable_reader_conflicts_with_a_writer(pg):
+    pg.execute("CREATE TABLE r AS SELECT i AS t, 1 AS v FROM generate_series(0, 9) AS i")
+    create_view(pg, config(tumbling(5000)))
+    other = pg.connect()
+    for connection in (pg, other):
+        connection.execute("BEGIN ISOLATION LEVEL SERIALIZABLE; SELECT sum FROM w")
+    for connection in (pg, other):
+        connection.execute("INSERT INTO r VALUES (10, 1)")
+    pg.execute("COMMIT")
+    assert other.error("COMMIT").sqlstate == "40001"
+
+
+def test_the_statistics_count_each_row_read(pg):
+    pg.execute("CREATE TABLE r AS SELECT i AS t, 1 AS v FROM generate_series(0, 999) AS i")
+    create_view(pg, config(tumbling(10)))
+    read = "SELECT seq_scan, seq_tup_read FROM pg_stat_xact_user_tables WHERE relname = 'r'"
+    pg.execute("BEGIN")
+    scans, rows = pg.row(read)
+    assert pg.value("SELECT count(*) FROM w") == 100
+    assert pg.row(read) == (scans + 1, rows + 1000)
