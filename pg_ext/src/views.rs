@@ -2,7 +2,7 @@
 
 use pgrx::pg_sys::{self, Datum, Oid};
 use windrow_core::host::{Command, Host, Report};
-use windrow_core::plan::{self, Definition, Plan};
+use windrow_core::plan::{self, Definition, Plan, Reading};
 use windrow_core::{Error, Result, Value, catalog, imported, view};
 
 use crate::call::Call;
@@ -90,7 +90,7 @@ fn stored_text(call: &Call) -> Result<Value> {
     })
 }
 
-fn number(call: &Call, kind: &str) -> Result<Option<Value>> {
+fn number(call: &Call, kind: Reading) -> Result<Option<Value>> {
     Ok(plan::number_in_sql(
         stored_text(call)?,
         kind,
@@ -99,19 +99,23 @@ fn number(call: &Call, kind: &str) -> Result<Option<Value>> {
 }
 
 fn _wr_float(call: &Call) -> Result<Option<Datum>> {
-    let number = number(call, "float")?.and_then(|number| number.as_float());
+    let number = number(call, Reading::Float)?.and_then(|number| number.as_float());
     Ok(number.map(|number| number.to_bits().into()))
 }
 
 fn _wr_integer(call: &Call) -> Result<Option<Datum>> {
-    Ok(match number(call, "integer")? {
+    Ok(match number(call, Reading::Integer)? {
         Some(Value::Int(number)) => Some(number.into()),
         _ => None,
     })
 }
 
 fn _wr_unreadable(call: &Call) -> Result<Option<Datum>> {
-    let kind = if is_set(call, 2) { "integer" } else { "number" };
+    let kind = if is_set(call, 2) {
+        Reading::Integer
+    } else {
+        Reading::Number
+    };
     Ok(Some(number(call, kind)?.is_none().into()))
 }
 

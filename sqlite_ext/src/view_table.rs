@@ -74,14 +74,15 @@ unsafe impl<'table> VTab<'table> for Table {
         // SAFETY: a connection outlives its tables, and a borrowed handle is not closed.
         let db = unsafe { Connection::from_handle(connection.handle()) }?;
         let view = error::guard(|| load(&name, arguments));
-        let columns = host::with(&db, |host| {
+        let declare = |host: &dyn Host| {
             let declared =
                 |column: Column| Column::new(host, column.name, column.class).declaration();
             Ok(match &view {
                 Ok((plan, _)) => sql::list(plan.columns(host).into_iter().map(declared)),
                 Err(_) => "unreadable".to_owned(),
             })
-        });
+        };
+        let columns = error::guard(|| host::with(&db, declare));
         let declaration = CString::new(format!(
             "CREATE TABLE x({})",
             columns.map_err(error::to_sqlite)?
@@ -109,8 +110,15 @@ unsafe impl<'table> VTab<'table> for Table {
             .map(|(at, constraint)| (at, constraint.column() as usize))
             .collect();
         for (at, column) in equalities {
-            let is_partition =
-                (self.view.as_ref()).is_ok_and(|(plan, _)| plan.passes_down(column).is_some());
+            let passes_down = || {
+                Ok(self
+                    .view
+                    .as_ref()
+                    .map_err(Clone::clone)?
+                    .0
+                    .passes_down(column))
+            };
+            let is_partition = error::guard(passes_down).is_ok_and(|input| input.is_some());
             if is_partition && index.collation(at)?.eq_ignore_ascii_case("BINARY") {
                 columns.push(column);
                 (index.constraint_usage(at)).set_argv_index(columns.len() as c_int);
@@ -203,7 +211,7 @@ fn nested<R>(body: impl FnOnce() -> Result<R>) -> Result<R> {
         true => error::guard(body),
         false => Err(Error::new(
             ErrorKind::Limit,
-            "it reads itself, or views are nested more than 32 deep",
+            format!("it reads itself, or views are nested more than {DEEPEST_NESTING} deep"),
         )),
     };
     NESTING.set(depth);

@@ -4,6 +4,7 @@ use std::ops::RangeInclusive;
 
 use rusqlite::Connection;
 use windrow_core::host::{Command, Report};
+use windrow_core::plan::Reading;
 use windrow_core::{Result, Value, catalog, imported, plan, view};
 
 use crate::call::Call;
@@ -54,13 +55,16 @@ pub fn register(db: &Connection) -> Result<()> {
     let list = ("wr_list", &["name", "kind", "source", "config"][..]);
     report(db, list, (&[], 0), catalog::list)?;
 
-    for (name, kind) in [("_wr_number", "number"), ("_wr_float", "float")] {
+    for (name, kind) in [
+        ("_wr_number", Reading::Number),
+        ("_wr_float", Reading::Float),
+    ] {
         scalar(db, name, 2..=2, Effects::Pure, move |call| {
             Ok(number(call, kind)?.unwrap_or_default())
         })?;
     }
     scalar(db, "_wr_unreadable", 3..=3, Effects::Pure, |call| {
-        Ok(Value::Bool(number(call, "number")?.is_none()))
+        Ok(Value::Bool(number(call, Reading::Number)?.is_none()))
     })?;
     scalar(db, "_wr_flag", 1..=1, Effects::Pure, |call| {
         imported::flag(&call.value(0)?).map(Value::Bool)
@@ -72,7 +76,7 @@ pub fn register(db: &Connection) -> Result<()> {
     })
 }
 
-fn number(call: &Call, kind: &str) -> Result<Option<Value>> {
+fn number(call: &Call, kind: Reading) -> Result<Option<Value>> {
     let (mut cell, decimal_comma) = (Value::Null, call.value(1)? == Value::Int(1));
     value::read_cell(call.raw(0), &mut cell);
     Ok(plan::number_in_sql(cell, kind, decimal_comma))

@@ -70,9 +70,8 @@ def test_short_history(db, kind, fields, lateness):
 def test_history_after_a_quick_creation(db, kind, lateness):
     rng = random.Random(f"{SEED}{db.engine}{kind}{lateness}")
     readings = Readings(rng.random(), rng.choice(list(TIMES.values())), ["a", "b"], rng.choice([5, 200]))
-    History(db, readings, readings.config(WINDOWS[kind], NUMBERS), 1200, True, 8).play(
-        5, lateness == "purged"
-    )
+    config = readings.config(WINDOWS[kind], NUMBERS, order_by=["id"] if kind.startswith("count") else [])
+    History(db, readings, config, 1200, True, 8).play(5, lateness == "purged")
 
 
 # With thousands of rows in a partition, corrections start and stop at checkpoints, some inside a window.

@@ -6,8 +6,8 @@
 
 use std::mem::ManuallyDrop;
 
-use super::partial::not_among;
 use super::shelf::{Run, Shelf};
+use super::tally::not_among;
 use super::{Accumulator, Partial, Removal, Row, Settings, Tally};
 use crate::{Result, Value, memory};
 

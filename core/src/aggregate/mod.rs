@@ -15,6 +15,7 @@ mod partial;
 mod shelf;
 pub mod state;
 mod summary;
+mod tally;
 
 pub use accumulator::{Accumulator, Row, Settings};
 #[doc(hidden)]
@@ -27,6 +28,7 @@ pub use function::{Function, Parameter, Removal, Returns, Role};
 #[doc(hidden)]
 pub use list::Visitor;
 pub use list::{FUNCTIONS, MERGE};
-pub use partial::{Partial, Tally};
+pub use partial::Partial;
 #[doc(hidden)]
 pub use summary::{Number, Summary};
+pub use tally::Tally;

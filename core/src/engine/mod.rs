@@ -7,6 +7,7 @@
 
 mod closer;
 mod counted;
+mod encoding;
 #[cfg(any(fuzzing, test))]
 pub mod fuzzing;
 mod measure;
@@ -20,16 +21,18 @@ mod window;
 
 use std::cmp::Ordering;
 
+pub use encoding::read_time;
 pub use quiet::Shortcuts;
 pub use window::Window;
 
-use crate::codec::{Reader, Writer, damaged};
+use crate::codec::{Reader, Writer};
 use crate::config::{self, BEFORE_ALL};
 use crate::host::Host;
 use crate::plan::{PackedRows, Plan, Row};
-use crate::{Result, Value, memory, time};
+use crate::{Result, Value, memory};
 use closer::Closer;
 use counted::Counted;
+use encoding::{read_instant, read_option, write_option};
 use ruled::Ruled;
 use slice::Slice;
 use timed::Timed;
@@ -118,6 +121,7 @@ impl Partition {
         }
         if self.held == self.instant.len() {
             memory::claim(row.cells.iter().map(Value::size).sum());
+            // Most partitions never hold a second row, and a `Vec` would make room for four.
             self.instant.reserve_exact(usize::from(self.held == 0));
             memory::push(&mut self.instant, Row::default());
         }
@@ -196,31 +200,4 @@ impl Partition {
         partition.closer.restore(plan, reader)?;
         reader.finish().map(|()| partition)
     }
-}
-
-/// A time, or [`BEFORE_ALL`]. The bound leaves room for a window's edges, and keeps the sum of a
-/// few times from overflowing.
-pub fn read_time(reader: &mut Reader) -> Result<i64> {
-    match reader.signed()? {
-        time if time == BEFORE_ALL || time.abs() < 4 * time::LATEST => Ok(time),
-        _ => Err(damaged("a time out of range")),
-    }
-}
-
-/// As [`read_time`], where there must be a time.
-fn read_instant(reader: &mut Reader) -> Result<i64> {
-    let time = Some(read_time(reader)?).filter(|time| *time != BEFORE_ALL);
-    time.ok_or_else(|| damaged("a time out of range"))
-}
-
-fn write_option<T>(writer: &mut Writer, item: Option<&T>, write: impl Fn(&T, &mut Writer)) {
-    writer.flag(item.is_some());
-    item.inspect(|item| write(item, writer));
-}
-
-fn read_option<'a, T>(
-    reader: &mut Reader<'a>,
-    read: impl FnOnce(&mut Reader<'a>) -> Result<T>,
-) -> Result<Option<T>> {
-    reader.flag()?.then(|| read(reader)).transpose()
 }

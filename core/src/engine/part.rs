@@ -29,6 +29,7 @@ impl Part {
     }
 
     /// Becomes a copy of another part of the same field, in the memory that it has.
+    #[inline]
     pub fn copy(&mut self, source: &Self) {
         match (&mut *self, source) {
             (Self::Builtin(partial), Self::Builtin(source)) => partial.clone_from(source),
@@ -82,9 +83,18 @@ impl Part {
         }
     }
 
+    #[inline]
     pub fn merge(&mut self, run: &Run, field: &AggregatePlan, later: &Self) -> Result<()> {
+        match (&mut *self, later) {
+            (Self::Builtin(partial), Self::Builtin(later)) => {
+                (partial.merge(later.as_ref())).map_err(|error| field.output.blame(error))
+            }
+            _ => self.merge_other(run, field, later),
+        }
+    }
+
+    fn merge_other(&mut self, run: &Run, field: &AggregatePlan, later: &Self) -> Result<()> {
         let merged = match (self, later) {
-            (Self::Builtin(partial), Self::Builtin(later)) => partial.merge(later.as_ref()),
             (Self::Custom(partial), Self::Custom(later)) => combine(run, field, partial, later),
             (Self::Grouped(groups), Self::Grouped(later)) => {
                 for (name, later) in later {

@@ -36,6 +36,7 @@ impl Queue {
 
     /// Starts a slice.
     pub fn push(&mut self, plan: &Plan, closer: &Closer) -> &mut Slice {
+        // A tumbling window needs one slice and one spare, and there may be a great many partitions.
         (self.slices).reserve_exact(usize::from(self.slices.capacity() == 0));
         self.slices
             .push_back_mut(closer.renew(plan, self.spares.pop()))

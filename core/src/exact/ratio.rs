@@ -193,6 +193,7 @@ fn integer_root(square: u128) -> u128 {
     const UNSEEN: u32 = 50;
     let estimate = ((square >> UNSEEN) as i64 as f64).sqrt() * (1u64 << (UNSEEN / 2)) as f64;
     let guess = estimate as i64;
+    // One step of Newton's method, `excess / (2 * estimate)`, in 256ths so that it fits 64 bits.
     let excess = (square as i128 - i128::from(guess) * i128::from(guess)) >> 8;
     let mut root =
         u128::from((guess + (excess as i64 as f64 * 128.0 / estimate).floor() as i64) as u64);

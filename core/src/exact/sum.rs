@@ -102,7 +102,7 @@ impl ProductSum {
 }
 
 impl<W: Window> ExactSum<W> {
-    /// The powers of two between which the terms lie.
+    /// The powers of two between which the terms lie: those of doubles, or twice those for products.
     const EXPONENTS: std::ops::Range<i32> = -1074 * (W::BITS / 128)..1024 * (W::BITS / 128);
 
     /// Adds a double or an integer.

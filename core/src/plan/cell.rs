@@ -41,7 +41,7 @@ pub enum Reading {
 }
 
 impl Reading {
-    pub fn of(input: &Input, role: Role) -> Self {
+    pub(crate) fn of(input: &Input, role: Role) -> Self {
         match (role, input.column.class) {
             (Role::Time, _) => Self::Stored,
             (Role::Flag, _) => Self::Flag,
@@ -136,13 +136,7 @@ fn integer(number: Value) -> Result<Value> {
 }
 
 /// A stored value as the config's SQL sees a column of numbers, or `None` if it is no such number.
-/// SQL names the kind as `float`, `integer` or `number`.
-pub fn number_in_sql(mut value: Value, kind: &str, decimal_comma: bool) -> Option<Value> {
-    let reading = match kind {
-        "float" => Reading::Float,
-        "integer" => Reading::Integer,
-        _ => Reading::Number,
-    };
+pub fn number_in_sql(mut value: Value, reading: Reading, decimal_comma: bool) -> Option<Value> {
     let decimal = match decimal_comma {
         true => DecimalMark::Comma,
         false => DecimalMark::Point,

@@ -10,8 +10,8 @@ mod row;
 
 use std::cell::Cell as Mutable;
 
-pub use cell::number_in_sql;
-pub(crate) use cell::{Reading, Role};
+pub(crate) use cell::Role;
+pub use cell::{Reading, number_in_sql};
 pub use definition::{Definition, FORMAT, Helpers, Input, NumberInSql};
 pub(crate) use definition::{check_format, corrupt};
 pub(crate) use field::{AggregatePlan, MeasurePlan, Work, input_roles};

@@ -1,16 +1,12 @@
 //! Reading rows through a helper view, and what becomes of the bad ones.
 
-use serde_json::{Map, Value as Json};
-
-use super::{Glancer, Take};
+use super::{Glancer, Record, Take};
 use crate::codec::Writer;
 use crate::config::OnError;
 use crate::host::{Host, Scanner, Stored};
 use crate::plan::{Fault, Plan, Row};
 use crate::sql::{self, Conditions, Name, quote};
-use crate::{Error, Result, Value};
-
-const LONGEST_RECORD_IN_AN_ERROR: usize = 400;
+use crate::{Result, Value};
 
 /// Some of the rows of a helper view.
 #[derive(Clone)]
@@ -21,13 +17,6 @@ pub struct Query<'a> {
     pub conditions: Conditions,
     /// An `ORDER BY` with a space before it, or nothing.
     pub order: String,
-}
-
-/// A whole source row.
-pub struct Record {
-    pub json: Value,
-    /// Whether every column is NULL or empty.
-    pub is_blank: bool,
 }
 
 /// Looks at rows on their way in.
@@ -217,46 +206,5 @@ impl<'a> Query<'a> {
             .collect();
             take(row, &record).map(|()| true)
         })
-    }
-}
-
-impl Fault {
-    /// Whether the row has a time, and that lies before `time`.
-    pub fn is_before(&self, row: &Row, time: i64) -> bool {
-        self.has_time && row.time < time
-    }
-
-    /// The error, with the row that it is about.
-    pub fn identified(&self, record: &Record) -> Error {
-        let row = crate::value::shortened(&record.json, LONGEST_RECORD_IN_AN_ERROR);
-        let message = format!("{}, in the row {row}", self.error.message());
-        let fix = "Fix or delete the row, or set \"on_record_error\".";
-        Error::new(self.error.kind(), message).with_hint(self.error.hint().unwrap_or(fix))
-    }
-}
-
-impl Record {
-    pub fn new(plan: &Plan, values: &[Value]) -> Self {
-        let is_empty = |text: &str| text.trim().is_empty();
-        let names = plan
-            .definition
-            .record
-            .iter()
-            .map(|(name, _)| name.as_deref());
-        let Some(names) = names.collect::<Option<Vec<_>>>() else {
-            let text = values.first().and_then(Value::as_text).unwrap_or_default();
-            let mut members: Map<_, _> = serde_json::from_str(text).unwrap_or_default();
-            members.retain(|name, _| !name.starts_with("_wr_"));
-            let is_blank = |value: &Json| value.is_null() || value.as_str().is_some_and(is_empty);
-            return Self {
-                is_blank: members.values().all(is_blank),
-                json: Value::Json(Json::Object(members).to_string().into()),
-            };
-        };
-        let is_blank = |value: &Value| value.is_null() || value.as_text().is_some_and(is_empty);
-        Self {
-            is_blank: values.iter().all(is_blank),
-            json: Value::object(names.into_iter().zip(values.iter().cloned())),
-        }
     }
 }

@@ -101,7 +101,7 @@ impl<'a> Consumer for Runners<'a> {
         runner.push(row, &mut self.store(*number))
     }
 
-    fn engine<'p>((_, runner): &'p Self::Partition) -> &'p Partition {
+    fn engine((_, runner): &Self::Partition) -> &Partition {
         runner.engine()
     }
 

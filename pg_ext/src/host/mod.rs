@@ -125,9 +125,13 @@ impl Postgres {
         rows
     }
 
-    fn read(&self, sql: &str, parameters: &[Value], scanner: &mut dyn Scanner) -> Result<()> {
-        let query = |query: &Statement| query.query(parameters, scanner);
-        self.with_snapshot(|| connected(|| self.with_statement(sql, !parameters.is_empty(), query)))
+    fn read(
+        &self,
+        sql: &str,
+        parameters: &[Value],
+        run: impl FnOnce(&Statement) -> Result<()>,
+    ) -> Result<()> {
+        self.with_snapshot(|| connected(|| self.with_statement(sql, !parameters.is_empty(), run)))
     }
 
     /// Runs a statement without parameters or rows.
@@ -244,7 +248,8 @@ impl Host for Postgres {
     }
 
     fn query(&self, sql: &str, parameters: &[Value], sink: RowSink) -> Result<()> {
-        self.read(sql, parameters, &mut |row: &mut Vec<Value>| sink(row))
+        let scanner = &mut |row: &mut Vec<Value>| sink(row);
+        self.read(sql, parameters, |query| query.query(parameters, scanner))
     }
 
     fn scan(
@@ -254,11 +259,8 @@ impl Host for Postgres {
         parameters: &[Value],
         scanner: &mut dyn Scanner,
     ) -> Result<()> {
-        self.read(
-            &format!("SELECT {} FROM {from}", sql::list(columns)),
-            parameters,
-            scanner,
-        )
+        let sql = format!("SELECT {} FROM {from}", sql::list(columns));
+        self.read(&sql, parameters, |query| query.scan(parameters, scanner))
     }
 
     fn execute(&self, sql: &str, parameters: &[Value]) -> Result<Written> {

@@ -121,9 +121,6 @@ impl Statement {
     /// Runs a query under the active snapshot, inside [`connected`].
     pub fn query(&self, values: &[Value], scanner: &mut dyn Scanner) -> Result<()> {
         let params = self.parameter_list(values)?;
-        if scanner.glancer().is_some() {
-            return self.scan(params, scanner);
-        }
         receiving(scanner, |dest| {
             let options = pg_sys::SPIExecuteOptions {
                 params,
@@ -136,8 +133,9 @@ impl Statement {
         })
     }
 
-    /// Runs a long query through a cursor, which shows its plan before any row is read.
-    fn scan(&self, params: pg_sys::ParamListInfo, scanner: &mut dyn Scanner) -> Result<()> {
+    /// As [`Statement::query`], for many rows. A cursor shows the plan before any of them is read.
+    pub fn scan(&self, values: &[Value], scanner: &mut dyn Scanner) -> Result<()> {
+        let params = self.parameter_list(values)?;
         // SAFETY: a cursor on one `SELECT` has started its plan, which lasts until it is closed.
         // After an `ERROR` PostgreSQL closes it.
         unsafe {

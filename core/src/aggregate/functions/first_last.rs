@@ -23,6 +23,7 @@ impl<const LAST: bool> End<LAST> {
     #[inline]
     fn offer(&mut self, value: &Value, key: &Value) -> Result<()> {
         match (key, &mut self.key) {
+            // A key is held only once there is a row.
             (Value::Instant(new), Value::Instant(held)) | (Value::Int(new), Value::Int(held))
                 if new != held =>
             {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::prelude::*;
-use crate::aggregate::partial::not_among;
+use crate::aggregate::tally::not_among;
 
 /// What an entry takes besides its value: its count, and its share of nodes that are half empty.
 const ENTRY: usize = 40;
