@@ -148,7 +148,7 @@ class Bench:
     @cached_property
     def _sqlite(self) -> Sqlite:
         db = self._cleanup.enter_context(contextlib.closing(Sqlite(self.directory / "bench.db")))
-        db.execute("PRAGMA cache_size = -262144")
+        db.execute("PRAGMA cache_size = -2097152")  # As PostgreSQL's shared_buffers.
         data.create(db, "readings", self.rows)
         return db
 

@@ -9,31 +9,30 @@ from ..runner import at_most
 
 # It takes minutes and some gigabytes of disk.
 ONLY_BY_NAME = True
+MANY = 100_000
 
 
 def run(bench):
     for db in bench.databases():
         data.create(db, "small", bench.rows)
         data.create(db, "large", 10 * bench.rows)
-        data.create(db, "wide", bench.rows, machines=100_000)
-        views(bench, db)
-        db.execute("DROP TABLE wide")
+        views(bench, db, "cycle view", "small", "large")
+        data.create(db, "wide", bench.rows, machines=MANY)
+        data.create(db, "wide_and_large", 10 * bench.rows, machines=MANY)
+        views(bench, db, f"cycle view, {MANY:,} partitions", "wide", "wide_and_large")
+        db.execute("DROP TABLE wide; DROP TABLE wide_and_large")
         streams(bench, db)
 
 
-def views(bench, db):
-    tables = ("small", "large", "wide")
+def views(bench, db, work, *tables):
     for table in tables:
         create_view(db, cycles.CONFIG, f"{table}_cycles", table)
         flags = db.value(f"SELECT count(*) FROM {table} WHERE cycle_end")
         assert db.value(f"SELECT count(*) FROM {table}_cycles") == flags
-    small, large, wide = (cycles.summed_up(f"SELECT * FROM {table}_cycles") for table in tables)
-    for work, query, time_bound, memory_bound in (
-        ("cycle view, ten times the rows", large, 11, 1.5),
-        ("cycle view, 100,000 partitions", wide, None, None),
-    ):
-        bench.compare(db, work, query, "the cycle view", small, at_most(time_bound), same=None)
-        memory(bench, db, work, query, "the cycle view", small, memory_bound)
+    small, large = (cycles.summed_up(f"SELECT * FROM {table}_cycles") for table in tables)
+    work, beside = f"{work}, ten times the rows", "the same view"
+    bench.compare(db, work, large, beside, small, at_most(11), same=None)
+    memory(bench, db, work, large, beside, small, 1.5)
     for table in tables:
         db.execute(f"SELECT wr_drop('{table}_cycles')")
 
