@@ -47,6 +47,9 @@ impl Dialect for NoHost {
         array_of(&Column) -> Result<Column>;
         literal(&str) -> String;
         function(&str) -> String;
+        builtin(&str) -> String;
+        equality(&Value) -> Result<String>;
+        sameness(&Column) -> Result<Sameness>;
         in_view(&Name) -> String;
         folded(&Identifier) -> String;
         argument(usize, &Column) -> String;

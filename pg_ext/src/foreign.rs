@@ -95,6 +95,26 @@ impl PgType {
         self.comparison().is_some()
     }
 
+    /// The type's default operator for equality, if it has one.
+    pub fn equality(&self) -> Option<Oid> {
+        // SAFETY: entries of the type cache are never freed.
+        let entry =
+            unsafe { &*pg_sys::lookup_type_cache(self.oid, pg_sys::TYPECACHE_EQ_OPR as i32) };
+        Some(entry.eq_opr).filter(|operator| *operator != Oid::INVALID)
+    }
+
+    /// Whether its b-tree operator class promises that equal values are the same bytes.
+    pub fn has_one_spelling(&self) -> bool {
+        const EQUAL_IMAGE: i16 = 4;
+        // SAFETY: as above, and the look-up takes any OIDs.
+        unsafe {
+            let entry =
+                &*pg_sys::lookup_type_cache(self.oid, pg_sys::TYPECACHE_BTREE_OPFAMILY as i32);
+            let (family, input) = (entry.btree_opf, entry.btree_opintype);
+            pg_sys::get_opfamily_proc(family, input, input, EQUAL_IMAGE) != Oid::INVALID
+        }
+    }
+
     fn comparison(&self) -> Option<*mut pg_sys::FmgrInfo> {
         // SAFETY: entries of the type cache are never freed.
         unsafe {

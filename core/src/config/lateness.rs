@@ -48,9 +48,14 @@ impl Lateness {
         (self.allowed).map_or(BEFORE_ALL, |allowed| watermark.saturating_sub(allowed))
     }
 
+    /// Whether what a row decides is known only once the watermark is past it.
+    pub fn waits_for_rows(&self) -> bool {
+        self.out_of_orderness > 0 || self.allowed == Some(0)
+    }
+
     /// The watermark from which what a row at `time` decides is taken as known.
     pub fn trusts_row_at(&self, time: i64) -> i64 {
-        match self.out_of_orderness > 0 || self.allowed == Some(0) {
+        match self.waits_for_rows() {
             true => time + 1,
             false => BEFORE_ALL,
         }

@@ -183,6 +183,14 @@ impl Partition {
         writer.into_bytes()
     }
 
+    /// The time of the latest row before a checkpoint, without taking it up.
+    pub fn latest_in(checkpoint: &[u8]) -> Result<i64> {
+        match checkpoint {
+            [] => Ok(BEFORE_ALL),
+            _ => read_time(&mut Reader::new(checkpoint)),
+        }
+    }
+
     /// Takes up a checkpoint. No bytes at all are the state before any row.
     pub fn restore(host: &dyn Host, plan: &Plan, checkpoint: &[u8]) -> Result<Self> {
         let mut partition = Self::new(plan);

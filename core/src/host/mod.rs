@@ -2,6 +2,7 @@
 
 mod capture;
 mod column;
+mod compare;
 mod evaluate;
 mod scanner;
 
@@ -9,6 +10,7 @@ use std::fs::File;
 
 pub use capture::{CHANGE, Capture, StoredStream, TAG, Triggers, change};
 pub use column::{Class, Column};
+pub use compare::Sameness;
 pub use evaluate::argument;
 pub use scanner::{Scanner, Stored, StoredRow};
 
@@ -79,6 +81,12 @@ pub trait Dialect {
     fn literal(&self, text: &str) -> String;
     /// One of Windrow's own functions.
     fn function(&self, name: &str) -> String;
+    /// The engine's own function or operator, whatever users have defined. `IN` takes a subquery.
+    fn builtin(&self, name: &str) -> String;
+    /// The operator by which an index finds a value.
+    fn equality(&self, value: &Value) -> Result<String>;
+    /// When two values of a column are equal.
+    fn sameness(&self, column: &Column) -> Result<Sameness>;
     /// The name of a table in the body of a view that lies in the same database.
     fn in_view(&self, table: &Name) -> String;
     /// The one spelling of all the identifiers that find the same column as this one.

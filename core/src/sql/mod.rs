@@ -79,23 +79,34 @@ impl Conditions {
         self.conditions.push(condition);
     }
 
+    /// Adds that one of these conditions holds, unless there are none.
+    pub fn add_any(&mut self, alternatives: &[String]) {
+        if !alternatives.is_empty() {
+            self.add(format!("({})", alternatives.join(" OR ")));
+        }
+    }
+
     /// Adds that a column is one of these values, of which there is at least one.
     pub fn add_among(&mut self, column: &str, values: &[crate::Value]) {
-        let numbers = self.parameters.len() + 1..;
-        self.parameters.extend_from_slice(values);
-        let names = numbers.zip(values).map(|(number, value)| match value {
+        let names = list(
+            values
+                .iter()
+                .map(|value| self.parameter(column, value.clone())),
+        );
+        self.add(format!("{column} IN ({names})"));
+    }
+
+    /// Adds a parameter that is to be compared with a column, and gives the SQL for it.
+    pub fn parameter(&mut self, column: &str, value: crate::Value) -> String {
+        let number = self.parameters.len() + 1;
+        let name = match value {
             // Beside a composite, a bare parameter would be a record of no type. The planner folds
             // this away, and unlike a cast it cannot cut a value short.
             crate::Value::Foreign(_) => format!("CASE WHEN false THEN {column} ELSE ${number} END"),
             _ => format!("${number}"),
-        });
-        self.add(format!("{column} IN ({})", list(names)));
-    }
-
-    /// Adds the condition that `write` makes of the parameter's name.
-    pub fn add_with(&mut self, value: crate::Value, write: impl FnOnce(&str) -> String) {
+        };
         self.parameters.push(value);
-        self.add(write(&format!("${}", self.parameters.len())));
+        name
     }
 }
 

@@ -1,7 +1,11 @@
+//! Buffers the rows that go into a table.
+
 use crate::host::Host;
 use crate::sql::Name;
 use crate::{Result, Value};
 
+/// How many rows one statement looks up by their keys.
+pub const KEYS_AT_ONCE: usize = 16;
 const MOST_VALUES: usize = 16_384;
 const MOST_BYTES: usize = 4 << 20;
 

@@ -8,7 +8,6 @@ use crate::codec::Writer;
 use crate::config::BEFORE_ALL;
 use crate::host::{Class, Column, Host};
 use crate::plan::Slot;
-use crate::sql::{self, quote};
 use crate::{Result, Value};
 
 type Row = Vec<Value>;
@@ -89,14 +88,8 @@ impl Stream<'_> {
             let complete = plan.column_of(Slot::Complete).map(|at| &row[at]);
             matches!(complete, Some(Value::Bool(false) | Value::Int(0)))
         };
-        let names = sql::list(
-            plan.definition
-                .outputs
-                .iter()
-                .map(|column| quote(&column.name)),
-        );
         self.host.query(
-            &format!("SELECT {names} FROM {}", self.tables.output),
+            &format!("SELECT {} FROM {}", self.output_names(), self.tables.output),
             &[],
             &mut |row| {
                 let has_ended =
@@ -118,7 +111,7 @@ impl Stream<'_> {
         self.replay_all(&self.jobs_from_horizon()?, false)?
             .drain(self, |key, _, segment| {
                 let partition = self.partition_values(key)?;
-                self.each_window(&segment.into_windows(), |window| {
+                self.each_window(segment, |window| {
                     let row = publisher.shown(&partition, &window, self.watermark())?;
                     row.map_or(Ok(()), |row| expected.add(row))
                 })

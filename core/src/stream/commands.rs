@@ -106,15 +106,15 @@ pub fn status(host: &dyn Host, arguments: &[Value]) -> Result<Vec<Vec<Value>>> {
             changes,
             ..
         } = &tables;
-        let (pending, halves) = (
-            tables.pending(),
-            [change::BEFORE_UPDATE, change::MAYBE_DELETE],
-        );
+        let pending = tables.pending();
+        let is_whole = [change::BEFORE_UPDATE, change::MAYBE_DELETE]
+            .map(|half| host.compare(CHANGE, "<>", half))
+            .join(" AND ");
+        let [count, sum, min] = ["count", "sum", "min"].map(|name| host.builtin(name));
         let counts = format!(
-            "SELECT (SELECT count(*) FROM {pending} WHERE {CHANGE} NOT IN ({})), \
-             (SELECT CAST(coalesce(sum(open_windows), 0) AS bigint) FROM {segments}), \
-             (SELECT count(*) FROM {rejects}), (SELECT min(change_id) FROM {changes})",
-            crate::sql::list(halves)
+            "SELECT (SELECT {count}(*) FROM {pending} WHERE {is_whole}), \
+             (SELECT CAST(coalesce({sum}(open_windows), 0) AS bigint) FROM {segments}), \
+             (SELECT {count}(*) FROM {rejects}), (SELECT {min}(change_id) FROM {changes})"
         );
         as_owner(host, entry, || {
             let progress = read_progress(host, &tables)?;

@@ -2,7 +2,7 @@
 //! the old one.
 
 use super::Stream;
-use super::pending::{Backlog, Touched};
+use super::backlog::{Backlog, Touched};
 use super::publish::Publisher;
 use super::replay::{Job, Jobs, THE_END};
 use crate::config::BEFORE_ALL;

@@ -26,9 +26,11 @@ impl Publisher<'_> {
     pub fn commit(&mut self, mut replayed: Replayed) -> Result<()> {
         let stream = self.stream;
         let mut heads = std::mem::take(&mut replayed.heads);
-        stream.forget_heads(&Vec::from_iter(
-            heads.iter().map(|(key, head)| (&key[..], head.since)),
-        ))?;
+        let stored = heads.iter().filter(|(_, job)| job.from.head.is_some());
+        let stored: Vec<_> = stored
+            .map(|(key, job)| (&key[..], job.from.since))
+            .collect();
+        stream.forget_heads(&stored)?;
         let mut difference = Difference::default();
         replayed.drain(stream, |key, range, segment| {
             if let Some(range) = range {
@@ -36,7 +38,7 @@ impl Publisher<'_> {
                 difference = Difference {
                     partition: stream.partition_values(key)?,
                     old: match heads.remove(key) {
-                        Some(head) => head.into_windows(),
+                        Some(job) => job.from.into_windows(),
                         None if self.is_first => Vec::new(),
                         None => stream.take_windows(key, range)?,
                     },

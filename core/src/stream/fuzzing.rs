@@ -3,9 +3,8 @@
 
 use super::progress::{Mark, Progress, sealed};
 use super::runner::Runner;
-use super::segment::Segment;
+use super::segment::{Segment, each_window};
 use crate::codec::Writer;
-use crate::engine::Window;
 use crate::host::Host;
 use crate::plan::{Plan, Row};
 use crate::time::SECOND;
@@ -34,11 +33,9 @@ pub fn resume_segment(
     let segment = segment.map(|contents| Segment::from_bytes(&with_checksum(contents)));
     let segment = segment.transpose()?.unwrap_or_default();
     let windows = segment.clone().into_windows();
-    let mut windows = host.reader(&windows);
-    while !windows.rest().is_empty() {
-        let window = Window::read(plan, &mut windows)?;
-        plan.write_output(&[], &window, WATERMARK, &mut Vec::new())?;
-    }
+    each_window(plan, host.reader(&windows), |window| {
+        plan.write_output(&[], &window, WATERMARK, &mut Vec::new())
+    })?;
 
     let (mut runner, mut head) = (Runner::new(host, plan, segment)?, Vec::new());
     let store = &mut |segment: Segment| {

@@ -5,7 +5,7 @@ use super::correct::Access;
 use super::publish::Publisher;
 use super::replay::{Job, Jobs};
 use super::runner::Runner;
-use super::segment::{Key, Segment, bytes};
+use super::segment::{Key, Segment};
 use crate::Result;
 use crate::config::BEFORE_ALL;
 use crate::engine::Window;
@@ -14,18 +14,11 @@ impl Stream<'_> {
     /// Folds the rows from the old horizon up to the new one into checkpoints. The source still has
     /// them as the stream knows them; after this refresh it need not.
     pub(super) fn move_horizon(&self, horizon: i64, publisher: &mut Publisher) -> Result<()> {
-        let table = &self.tables.segments;
         if self.plan.time.is_none() {
-            let finished = format!(
-                "DELETE FROM {table} WHERE first_row < $1 AND open_windows = 0 AND since < \
-                 (SELECT max(later.since) FROM {table} AS later WHERE later.part = {table}.part)"
-            );
-            return self.host.execute(&finished, &[horizon.into()]).map(drop);
+            return self.forget_finished(horizon);
         }
-        let partitions = format!("SELECT DISTINCT part FROM {table} WHERE first_row < $1");
         let mut straddling = Vec::<(Key, Segment)>::new();
-        for row in self.host.rows(&partitions, &[horizon.into()])? {
-            let key = bytes(&row[0])?;
+        for key in &self.partitions_before(horizon)? {
             let segment = self.segment_at(key, horizon)?;
             if segment.first_row.is_none_or(|first| first >= horizon) {
                 self.forget_segments(key, &(BEFORE_ALL..segment.since))?;
@@ -41,7 +34,7 @@ impl Stream<'_> {
                 .filter(|runner| runner.latest() < horizon)
             {
                 Some(runner) => self.fold_all(key, segment.since, runner, publisher)?,
-                None => straddling.push((key.into(), segment)),
+                None => straddling.push((key.clone(), segment)),
             }
         }
         let at_once = match straddling.len() > 1 && self.access()? != Access::ByPartition {

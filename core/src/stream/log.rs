@@ -162,11 +162,8 @@ impl<'a> Log<'a> {
             .partition_point(|mark| mark.ended < now - keep);
         if let Some(mark) = progress.marks.drain(..expired).next_back() {
             let delete = |table, column: &str, bound: Value| {
-                host.execute(
-                    &format!("DELETE FROM {table} WHERE {column} <= $1"),
-                    &[bound],
-                )
-                .map(drop)
+                let is_old = host.compare(column, "<=", "$1");
+                (host.execute(&format!("DELETE FROM {table} WHERE {is_old}"), &[bound])).map(drop)
             };
             delete(&tables.changes, "change_id", (mark.next_change - 1).into())?;
             delete(&tables.rejects, "rejected_at", Value::Instant(mark.ended))?;

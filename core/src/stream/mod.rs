@@ -5,6 +5,7 @@
 //! runs the engine again from the checkpoint before it, over the source, until the state meets the
 //! old one. Either way the windows' difference is published.
 
+mod backlog;
 mod batch;
 mod check;
 mod commands;
@@ -15,15 +16,18 @@ mod difference;
 pub mod fuzzing;
 mod horizon;
 mod log;
+mod output;
 mod pending;
 mod progress;
 mod publish;
 mod purge;
 mod rebuild;
 mod refresh;
+mod rejects;
 mod replay;
 mod runner;
 mod segment;
+mod segment_table;
 mod spelling;
 mod tables;
 
@@ -44,9 +48,11 @@ use crate::config::BEFORE_ALL;
 use crate::engine::Window;
 use crate::host::{Class, Host, Relation};
 use crate::plan::Plan;
+use crate::sql::{self, quote};
 use crate::time::TimeReader;
 use crate::{Error, ErrorKind, Result, Value};
 use progress::Progress;
+use segment::Segment;
 use spelling::Spelling;
 use tables::Tables;
 
@@ -202,6 +208,12 @@ impl<'a> Stream<'a> {
         self.plan.definition.stream.clone().unwrap_or_default()
     }
 
+    /// The output's columns, for a select list.
+    fn output_names(&self) -> String {
+        let outputs = self.plan.definition.outputs.iter();
+        sql::list(outputs.map(|column| quote(&column.name)))
+    }
+
     fn see(&self, time: i64) {
         self.seen.set(self.seen.get().max(time));
     }
@@ -225,6 +237,11 @@ impl<'a> Stream<'a> {
 
     fn partition_values(&self, key: &[u8]) -> Result<Vec<Value>> {
         self.plan.partition_values(self.host.reader(key))
+    }
+
+    /// Gives each of a segment's windows.
+    fn each_window(&self, segment: Segment, take: impl FnMut(Window) -> Result<()>) -> Result<()> {
+        segment::each_window(&self.plan, self.host.reader(&segment.into_windows()), take)
     }
 
     fn row(&self, partition: &[Value], window: &Window, watermark: i64) -> Result<Vec<Value>> {

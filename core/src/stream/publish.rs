@@ -5,12 +5,13 @@ use std::collections::BTreeSet;
 use super::Stream;
 use super::batch::Batch;
 use super::log::Log;
+use super::output::Output;
 use super::runner::until_now;
-use super::segment::{self, Segment};
-use super::tables::key_columns;
+use super::segment::Segment;
+use super::segment_table;
 use crate::codec::Writer;
+use crate::config::{self, EmptyWindows};
 use crate::engine::Window;
-use crate::sql::{self, Conditions, quote};
 use crate::{Result, Value};
 
 type Row = Vec<Value>;
@@ -19,7 +20,7 @@ pub struct Publisher<'a> {
     pub stream: &'a Stream<'a>,
     pub log: Log<'a>,
     pub flushed: BTreeSet<Vec<u8>>,
-    output: Batch<'a>,
+    output: Output<'a>,
     segments: Batch<'a>,
     /// Whether the stream has nothing stored yet.
     pub is_first: bool,
@@ -37,8 +38,8 @@ impl<'a> Publisher<'a> {
             stream,
             log: Log::new(stream),
             flushed: stream.progress.flushed.clone(),
-            output: Batch::new(stream.host, &stream.tables.output, stream.plan.slots.len()),
-            segments: Batch::new(stream.host, &stream.tables.segments, segment::WIDTH),
+            output: Output::new(stream),
+            segments: Batch::new(stream.host, &stream.tables.segments, segment_table::WIDTH),
             is_first: false,
         }
     }
@@ -69,7 +70,7 @@ impl<'a> Publisher<'a> {
         let mut due = grid.map(|grid| grid.next_edge(watermark.max(crate::time::EARLIEST)));
         let (since, first_row, body, mut open) =
             (segment.since, segment.first_row, segment.to_bytes(), 0);
-        stream.each_window(&segment.into_windows(), |window| {
+        stream.each_window(segment, |window| {
             open += i64::from(!window.is_complete(watermark));
             due = due.into_iter().chain(window.due_after(watermark)).min();
             take(self, window)
@@ -115,11 +116,18 @@ impl<'a> Publisher<'a> {
             window.map_or(Ok(None), |window| self.shown(partition, window, at))
         };
         let (old_row, new_row) = (shown(old, before)?, shown(new, now)?);
-        if old_row == new_row {
+        let is_published = match (old, new, &new_row) {
+            (Some(old), None, _) => self.outlasts_later_rows(old),
+            (None, Some(new), Some(row)) if self.outlasts_later_rows(new) => {
+                self.output.has_window_of(row)?
+            }
+            _ => old_row == new_row,
+        };
+        if is_published {
             return Ok(());
         }
         if let Some(row) = &old_row {
-            self.retract(row)?;
+            self.retract(row.clone())?;
         }
         let (Some(window), Some(row)) = (new, new_row) else {
             return Ok(());
@@ -129,6 +137,23 @@ impl<'a> Publisher<'a> {
         }
         self.log.raise_alerts(old_row.as_deref(), &row)?;
         self.insert(row)
+    }
+
+    /// Whether a window is a final one that the engine gives only while a later row exists, as it does
+    /// the empty ones between rows. It stays in the table when those rows go, and is already there
+    /// when others come.
+    fn outlasts_later_rows(&self, window: &Window) -> bool {
+        let Stream { plan, progress, .. } = self.stream;
+        // Unless windows wait for rows, a later row may yet change what a measure says of a gap.
+        let is_settled = plan.measures.is_empty() || plan.config.lateness.waits_for_rows();
+        let fills_gaps = matches!(
+            plan.config.window,
+            config::Window::Time {
+                empty: EmptyWindows::Between,
+                ..
+            }
+        );
+        fills_gaps && is_settled && window.is_complete(progress.horizon)
     }
 
     /// Emits a window that is not complete, unless that has been done.
@@ -149,41 +174,14 @@ impl<'a> Publisher<'a> {
 
     pub fn insert(&mut self, row: Row) -> Result<()> {
         self.log.change(1, &row)?;
-        self.output.push(row)
+        self.output.insert(row)
     }
 
-    pub fn retract(&mut self, row: &[Value]) -> Result<()> {
+    pub fn retract(&mut self, row: Row) -> Result<()> {
         if !self.flushed.is_empty() {
-            self.flushed.remove(&encoded(row));
+            self.flushed.remove(&encoded(&row));
         }
-        self.log.change(-1, row)?;
-        let Stream {
-            host, plan, tables, ..
-        } = self.stream;
-        let (columns, mut conditions) = (&plan.definition.outputs, Conditions::default());
-        for at in key_columns(plan) {
-            let column = quote(&columns[at].name);
-            match &row[at] {
-                Value::Null => conditions.add(format!("{column} IS NULL")),
-                value => conditions.add_among(&column, std::slice::from_ref(value)),
-            }
-        }
-        let names = sql::list(columns.iter().map(|column| quote(&column.name)));
-        let delete = format!(
-            "DELETE FROM {}{conditions} RETURNING {names}",
-            tables.output
-        );
-        let mut deleted = host.execute(&delete, &conditions.parameters)?.rows;
-        if deleted.len() <= 1 {
-            return Ok(());
-        }
-        // Windows can share their start, and no column need tell them apart. The others go back.
-        let mut row = row.to_vec();
-        host.as_stored(&tables.output, row.len(), &mut row)?;
-        let found = deleted
-            .iter()
-            .position(|other| Value::order_of_lists(other, &row).is_eq());
-        found.map(|at| deleted.remove(at));
-        host.append(&tables.output, row.len(), &deleted.concat())
+        self.log.change(-1, &row)?;
+        self.output.delete(row)
     }
 }

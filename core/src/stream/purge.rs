@@ -120,7 +120,8 @@ impl Stream<'_> {
         let identity = host.identity(&columns);
         let (clock, test) = (&self.tables.clock, test(&sql::quote("_wr_time")));
         conditions.add(format!(
-            "{identity} IN (SELECT {identity} FROM {clock} WHERE {test})"
+            "{identity} {} (SELECT {identity} FROM {clock} WHERE {test})",
+            host.builtin("IN")
         ));
         Ok(())
     }

@@ -179,11 +179,9 @@ impl Stream<'_> {
         }
         for job in jobs.into_values() {
             Runner::new(self.host, &self.plan, job.from)?.finish(horizon, &mut |segment| {
-                self.each_window(&segment.into_windows(), |window| {
-                    match window.is_complete(horizon) {
-                        true => Ok(()),
-                        false => Err(needs_the_past("a window is open across it")),
-                    }
+                self.each_window(segment, |window| match window.is_complete(horizon) {
+                    true => Ok(()),
+                    false => Err(needs_the_past("a window is open across it")),
                 })
             })?;
         }
@@ -225,10 +223,10 @@ impl Stream<'_> {
     fn reconcile(&self, publisher: &mut Publisher) -> Result<()> {
         let mut expected = Expected::new(self);
         self.each_shown(publisher, |_, _, _, row| expected.add(row))?;
-        expected
-            .take_table()?
-            .iter()
-            .try_for_each(|row| publisher.retract(row))?;
+        for row in expected.take_table()? {
+            publisher.retract(row)?;
+        }
+        publisher.write()?;
         self.each_shown(
             publisher,
             |publisher, partition, window, row| match expected.take(row)? {
@@ -248,7 +246,7 @@ impl Stream<'_> {
             &[],
             |key, segment| {
                 let partition = self.partition_values(key)?;
-                self.each_window(&segment.into_windows(), |window| {
+                self.each_window(segment, |window| {
                     let row = publisher.shown(&partition, &window, self.watermark())?;
                     row.map_or(Ok(()), |row| take(publisher, &partition, &window, row))
                 })

@@ -7,6 +7,7 @@ use super::replay::{Job, Jobs};
 use super::segment::{Key, Segment};
 use crate::config::{BEFORE_ALL, OnError};
 use crate::define::matching;
+use crate::host::change;
 use crate::sql::quote;
 use crate::{Error, ErrorKind, Result, Value};
 
@@ -124,13 +125,14 @@ impl Stream<'_> {
     fn apply_pending(&self, has_missed: bool, publisher: &mut Publisher) -> Result<()> {
         let mut backlog = self.survey(has_missed)?;
         self.reject(&backlog, &mut publisher.log)?;
-        if has_missed || backlog.is_reset {
+        let is_empty = backlog.kinds.is_empty();
+        if has_missed || backlog.kinds.contains(&change::RESET) {
             publisher.commit(self.replay_all(&self.jobs_from_horizon()?, true)?)?;
         } else {
             self.correct(&mut backlog, publisher)?;
-            publisher.commit(self.run_appends(&backlog)?)?;
+            publisher.commit(self.run_appends(backlog)?)?;
         }
-        if !backlog.is_empty {
+        if !is_empty {
             self.host
                 .execute(&format!("DELETE FROM {}", self.tables.pending()), &[])?;
         }
@@ -141,9 +143,10 @@ impl Stream<'_> {
     fn complete_due(&self, publisher: &mut Publisher) -> Result<()> {
         let watermark = self.watermark();
         let mut has_more = watermark > self.progress.watermark && watermark != BEFORE_ALL;
+        let is_due = self.host.compare("due", "<=", "$1");
         while has_more {
             let mut due = Vec::<(Key, Segment)>::new();
-            let condition = format!("due <= $1 LIMIT {DUE_AT_ONCE}");
+            let condition = format!("{is_due} LIMIT {DUE_AT_ONCE}");
             self.each_segment(&condition, &[watermark.into()], |key, segment| {
                 due.push((key.into(), segment));
                 Ok(())
@@ -162,7 +165,7 @@ impl Stream<'_> {
                     publisher.replace(&partition, Some(&window), Some(&window))
                 })?;
             }
-            publisher.commit(self.run_jobs(&heads, &mut |_| Ok(()))?)?;
+            publisher.commit(self.run_heads(heads, &mut |_| Ok(()))?)?;
             publisher.write()?;
         }
         Ok(())
@@ -170,11 +173,14 @@ impl Stream<'_> {
 
     fn flush(&self, publisher: &mut Publisher) -> Result<()> {
         self.each_segment(
-            "open_windows > 0 ORDER BY part, since",
+            &format!(
+                "{} ORDER BY part, since",
+                self.host.compare("open_windows", ">", 0)
+            ),
             &[],
             |key, segment| {
                 let partition = self.partition_values(key)?;
-                self.each_window(&segment.into_windows(), |window| {
+                self.each_window(segment, |window| {
                     match window.is_complete(self.watermark()) {
                         true => Ok(()),
                         false => publisher.flush(&partition, &window),

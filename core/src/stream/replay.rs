@@ -44,8 +44,8 @@ pub struct Replayed {
     segments: Sorter,
     /// For each job that stopped early, its last state and how many windows it closed.
     pub stops: HashMap<Key, (Vec<u8>, usize)>,
-    /// For each job that went on from a head, that head.
-    pub heads: BTreeMap<Key, Segment>,
+    /// The jobs that went on from a head, or began a partition.
+    pub heads: Jobs,
     /// Whether the source had bad rows.
     pub has_bad_rows: bool,
 }
@@ -89,9 +89,6 @@ impl<'a> Consumer for Runners<'a> {
         self.replayed
             .partitions
             .push((key.into(), from.since..until));
-        if from.head.is_some() {
-            self.replayed.heads.insert(key.into(), from.clone());
-        }
         let runner = Runner::new(self.stream.host, &self.stream.plan, from);
         Ok((number, runner.map_err(damaged_stream)?))
     }
@@ -163,11 +160,7 @@ impl Watch for Survey<'_> {
 
 impl Stream<'_> {
     /// Runs the jobs over the rows from `feed`. A partition without a job is a new one.
-    pub(super) fn run_jobs(
-        &self,
-        jobs: &Jobs,
-        feed: &mut dyn FnMut(Take) -> Result<()>,
-    ) -> Result<Replayed> {
+    fn run_jobs(&self, jobs: &Jobs, feed: &mut dyn FnMut(Take) -> Result<()>) -> Result<Replayed> {
         let replayed = Replayed::default();
         let mut runners = Runners {
             stream: self,
@@ -190,6 +183,16 @@ impl Stream<'_> {
         Ok(runners.replayed)
     }
 
+    /// As [`Stream::run_jobs`], for jobs that start at the end of what is stored.
+    pub(super) fn run_heads(
+        &self,
+        heads: Jobs,
+        feed: &mut dyn FnMut(Take) -> Result<()>,
+    ) -> Result<Replayed> {
+        let replayed = self.run_jobs(&heads, feed)?;
+        Ok(Replayed { heads, ..replayed })
+    }
+
     /// Runs the jobs over the source, in one query.
     pub(super) fn replay(&self, jobs: &Jobs) -> Result<Replayed> {
         let range = |job: &Job| job.from.since.max(self.progress.horizon)..job.until;
@@ -205,7 +208,7 @@ impl Stream<'_> {
         let (mut query, spelling) = (self.source_rows(), self.spelling.get());
         if let (Some((key, _)), 1) = (jobs.first_key_value(), jobs.len()) {
             let values = self.plan.partition_values(self.host.reader(key))?;
-            spelling.match_partition(self.host, &self.plan, values, &mut query.conditions);
+            spelling.match_partition(self.host, &self.plan, values, &mut query.conditions)?;
         }
         spelling.bound_time(
             self.host,
@@ -259,7 +262,10 @@ impl Stream<'_> {
         let mut jobs = Jobs::new();
         let horizon = [self.progress.horizon.into()];
         self.each_segment(
-            "since <= $1 ORDER BY part, since",
+            &format!(
+                "{} ORDER BY part, since",
+                self.host.compare("since", "<=", "$1")
+            ),
             &horizon,
             |key, segment| {
                 jobs.insert(key.into(), Job::to_the_end(segment.emptied()));

@@ -54,16 +54,13 @@ fn append(window: &Window, bytes: &mut Vec<u8>) {
 impl<'a> Runner<'a> {
     /// Goes on from the end of a head, or from the start of a segment without rows.
     pub fn new(host: &'a dyn Host, plan: &'a Plan, mut segment: Segment) -> Result<Self> {
-        let head = segment.head.take();
-        let state = head
-            .as_ref()
-            .map_or(&segment.checkpoint, |head| &head.state);
+        let state = segment.last_state();
         Ok(Self {
             host,
             plan,
             partition: Partition::restore(host, plan, state)?,
-            has_closed: head.as_ref().is_some_and(|head| head.has_closed),
             state_size: state.len() as i64,
+            has_closed: segment.head.take().is_some_and(|head| head.has_closed),
             segment,
             closed: 0,
         })

@@ -123,9 +123,12 @@ impl Spelling {
             if let Some(bound) = self.bound(plan, time, is_upper) {
                 let sign = if is_upper { "<=" } else { ">=" };
                 let class = host.type_name(Class::of(&bound));
-                conditions.add_with(bound, |bound| {
-                    format!("{column} {sign} CAST({bound} AS {class})")
-                });
+                let bound = conditions.parameter(column, bound);
+                conditions.add(host.compare(
+                    column,
+                    sign,
+                    format_args!("CAST({bound} AS {class})"),
+                ));
             }
         }
     }
@@ -179,27 +182,32 @@ impl Spelling {
         plan: &Plan,
         values: Vec<Value>,
         conditions: &mut Conditions,
-    ) {
+    ) -> Result<()> {
         let inputs = plan
             .partition
             .iter()
             .filter_map(|cell| plan.input_of(*cell));
         for (input, value) in inputs.zip(values).filter(|_| self.can_match_partition()) {
             let column = quote(&input.selected);
-            match value {
-                Value::Null if input.stored.may_be_text() => {
-                    conditions.add(format!("({column} IS NULL OR {column} = '')"));
-                }
-                Value::Null => conditions.add(format!("{column} IS NULL")),
+            let spellings = match value {
+                Value::Null if input.stored.may_be_text() => vec![value, "".into()],
+                Value::Null => vec![value],
                 _ if input.is_converted() && input.stored == Class::Text => {
-                    conditions.add_among(&column, &[value.to_string().into()]);
+                    vec![value.to_string().into()]
                 }
                 _ if host.is_dynamically_typed() && input.column.class.is_number() => {
-                    conditions.add_among(&column, &[value.to_string().into(), value]);
+                    vec![value.to_string().into(), value]
                 }
-                _ => conditions.add_among(&column, &[value]),
-            }
+                _ => vec![value],
+            };
+            let holds = |spelling| host.holds(&column, spelling, conditions);
+            let alternatives = spellings
+                .into_iter()
+                .map(holds)
+                .collect::<Result<Vec<_>>>()?;
+            conditions.add_any(&alternatives);
         }
+        Ok(())
     }
 
     pub fn write(&self, writer: &mut Writer) {

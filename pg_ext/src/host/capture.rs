@@ -93,7 +93,9 @@ impl Capture for Postgres {
 
     fn create_ledger(&self, name: &Name, source: &Name, definition: &str) -> Result<()> {
         self.create_table(name, ledger::COLUMNS)?;
-        let insert = format!("INSERT INTO {name} VALUES (NULL, $1, $2::text::regclass)");
+        let insert = format!(
+            "INSERT INTO {name} VALUES (NULL, $1, $2::pg_catalog.text::pg_catalog.regclass)"
+        );
         self.execute(&insert, &[definition.into(), source.to_string().into()])
             .map(drop)
     }
@@ -176,7 +178,7 @@ impl Capture for Postgres {
 
     fn identity(&self, columns: &[String]) -> String {
         format!(
-            "(CAST(ROW({}) AS text) COLLATE \"C\")",
+            "(CAST(ROW({}) AS pg_catalog.text) COLLATE pg_catalog.\"C\")",
             sql::list(columns.iter().map(|name| quote(name)))
         )
     }

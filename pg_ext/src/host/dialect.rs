@@ -1,12 +1,14 @@
 //! PostgreSQL's types and spellings.
 
 use pgrx::pg_sys::{self, Oid};
-use windrow_core::Result;
-use windrow_core::host::{Class, Column, Dialect, Host};
+use windrow_core::host::{Class, Column, Dialect, Host, Sameness};
 use windrow_core::sql::{self, Identifier, Name};
+use windrow_core::{Result, Value};
 
 use super::Postgres;
+use super::catalog::schema_name;
 use crate::datum::{Codec, Form};
+use crate::foreign::PgType;
 use crate::text;
 
 /// A column of a query. A domain counts as its base type, whose constraints no result need meet.
@@ -72,6 +74,51 @@ impl Dialect for Postgres {
 
     fn function(&self, name: &str) -> String {
         format!("{}.{name}", sql::quote(&self.schema))
+    }
+
+    fn builtin(&self, name: &str) -> String {
+        match name {
+            "IN" => "OPERATOR(pg_catalog.=) ANY".into(),
+            _ if name.starts_with(['<', '=', '>']) => format!("OPERATOR(pg_catalog.{name})"),
+            _ => format!("pg_catalog.{name}"),
+        }
+    }
+
+    /// An extension's type has its operators in the extension's schema.
+    fn equality(&self, value: &Value) -> Result<String> {
+        let operator = match value {
+            Value::Foreign(foreign) => PgType::named(foreign.kind.name())?.equality(),
+            _ => None,
+        };
+        let Some(operator) = operator else {
+            return Ok(self.builtin("="));
+        };
+        // SAFETY: the operator exists. Its schema is an OID, and its name a palloc'd C string.
+        let (name, schema) = unsafe {
+            let (cache, column) = (
+                pg_sys::SysCacheIdentifier::OPEROID,
+                pg_sys::Anum_pg_operator_oprnamespace,
+            );
+            let row = pg_sys::SearchSysCache1(cache as _, operator.into());
+            assert!(!row.is_null(), "a type's operator exists");
+            let schema = pg_sys::SysCacheGetAttr(cache as _, row, column as _, &mut false);
+            pg_sys::ReleaseSysCache(row);
+            let name = text::take_c_string(pg_sys::get_opname(operator))?;
+            (name, Oid::from(schema.value() as u32))
+        };
+        Ok(format!(
+            "OPERATOR({}.{name})",
+            sql::quote(&schema_name(schema)?)
+        ))
+    }
+
+    fn sameness(&self, column: &Column) -> Result<Sameness> {
+        let kind = PgType::named(&column.type_name)?;
+        Ok(match (kind.is_ordered(), kind.has_one_spelling()) {
+            (false, _) => Sameness::Undefined,
+            (true, true) => Sameness::BySpelling,
+            (true, false) => Sameness::ByValue,
+        })
     }
 
     fn in_view(&self, table: &Name) -> String {

@@ -35,7 +35,7 @@ impl Postgres {
              WHERE (relation = to_regclass($1) OR (NOT relispartition AND wanted = on_rows)) \
              AND NOT EXISTS (SELECT FROM pg_catalog.pg_trigger WHERE tgrelid = relation AND tgname = wanted)";
         let link = format!(
-            "{}::regclass IS NOT NULL",
+            "{}::pg_catalog.regclass IS NOT NULL",
             self.literal(&triggers.pending.to_string())
         );
         for row in self.over_tree(triggers, missing)? {

@@ -1,8 +1,8 @@
 //! SQLite's types and spellings.
 
-use windrow_core::Result;
-use windrow_core::host::{Class, Column, Dialect};
+use windrow_core::host::{Class, Column, Dialect, Sameness};
 use windrow_core::sql::{self, Identifier, Name};
+use windrow_core::{Result, Value};
 
 use super::Sqlite;
 
@@ -41,6 +41,18 @@ impl Dialect for Sqlite<'_> {
 
     fn function(&self, name: &str) -> String {
         name.to_owned()
+    }
+
+    fn builtin(&self, name: &str) -> String {
+        name.to_owned()
+    }
+
+    fn equality(&self, _: &Value) -> Result<String> {
+        Ok("=".into())
+    }
+
+    fn sameness(&self, _: &Column) -> Result<Sameness> {
+        Ok(Sameness::BySpelling)
     }
 
     /// Without its schema, so that the file can be attached under any name.
