@@ -202,15 +202,7 @@ pub fn list(host: &dyn Host, _: &[Value]) -> Result<Vec<Vec<Value>>> {
 pub fn drop(host: &dyn Host, arguments: &[Value]) -> Result<Value> {
     let [name] = texts(arguments, ["name"])?;
     let entry = Entry::find(host, &name)?;
-    let relations = entry.relations();
-    if let Some(reader) = Entry::all(host)?
-        .iter()
-        .find(|other| relations.contains(&other.source))
-    {
-        let (name, reader) = (host.shown(&reader.source)?, host.shown(&reader.name)?);
-        let error = Error::new(ErrorKind::InUse, format!("{reader} reads {name}"));
-        return Err(error.with_hint(format!("Drop {reader} first.")));
-    }
+    in_use(host, &entry.relations())?.map_or(Ok(()), Err)?;
     let shown = host.shown(&entry.name)?;
     let drop = if entry.is_stream {
         stream::drop
@@ -218,6 +210,20 @@ pub fn drop(host: &dyn Host, arguments: &[Value]) -> Result<Value> {
         view::drop
     };
     host.atomic(|| drop(host, &entry)).map(|()| shown.into())
+}
+
+/// The error for dropping one of these relations, if a view or stream reads it.
+pub(crate) fn in_use(host: &dyn Host, relations: &[Name]) -> Result<Option<Error>> {
+    let entries = Entry::all(host)?;
+    let Some(reader) = entries
+        .iter()
+        .find(|other| relations.contains(&other.source))
+    else {
+        return Ok(None);
+    };
+    let (name, reader) = (host.shown(&reader.source)?, host.shown(&reader.name)?);
+    let error = Error::new(ErrorKind::InUse, format!("{reader} reads {name}"));
+    Ok(Some(error.with_hint(format!("Drop {reader} first."))))
 }
 
 /// Checks that a name is free with each of these suffixes, and finds names for its helpers.

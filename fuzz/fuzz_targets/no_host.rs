@@ -36,6 +36,7 @@ impl Host for NoHost {
         query(&str, &[Value], RowSink) -> Result<()>;
         execute(&str, &[Value]) -> Result<Written>;
         append(&Name, usize, &[Value]) -> Result<()>;
+        delete_each(&Name, usize, &[Value], &str, &str) -> Result<Vec<Vec<Value>>>;
         as_stored(&Name, usize, &mut [Value]) -> Result<()>;
         atomically(&mut dyn FnMut() -> Result<()>) -> Result<()>;
     }
@@ -53,6 +54,7 @@ impl Dialect for NoHost {
         in_view(&Name) -> String;
         folded(&Identifier) -> String;
         argument(usize, &Column) -> String;
+        given(usize) -> String;
         whole_row(&str) -> Option<String>;
         is_dynamically_typed() -> bool;
         longest_name() -> usize;
@@ -88,6 +90,7 @@ impl Capture for NoHost {
         install(&Triggers) -> Result<()>;
         uninstall(&Triggers) -> Result<()>;
         fingerprint(&Triggers) -> Result<String>;
+        audit(&Triggers, &[u8]) -> Result<Audit>;
         has_uncopied_rows(&Triggers) -> Result<bool>;
         row_id() -> &'static str;
         identity(&[String]) -> String;

@@ -1,7 +1,8 @@
 //! Windrow for SQLite: values in and out of the core.
 
 mod aggregate;
-pub mod call;
+pub mod annotations;
+mod call;
 mod cut;
 mod describe;
 mod entry;

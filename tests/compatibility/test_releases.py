@@ -79,3 +79,16 @@ def test_states_and_annotations_of_a_release_are_read(old):
         assert merged == old.value(f"SELECT wr_{name}(x) FROM complete")
     annotations = old.value("SELECT annotations FROM wr_schema('cycle_view') WHERE field = 'mean'")
     assert annotations["unit-of-measure"] == "celsius"
+
+
+@pytest.mark.parametrize("db", ["sqlite"], indirect=True)
+def test_streams_of_a_release_keep_their_triggers(old):
+    """New triggers would mean a recomputation. In PostgreSQL a restore always leads to one."""
+    version = old.value("PRAGMA schema_version")
+    old.execute("SELECT wr_refresh()")
+    old.execute("INSERT INTO readings SELECT * FROM upcoming; SELECT wr_refresh()")
+    assert old.value("PRAGMA schema_version") == version
+    old.execute("REPLACE INTO readings (rowid, id, t) SELECT max(rowid), id, t FROM readings")
+    old.execute("SELECT wr_refresh()")
+    for name in old.column("SELECT name FROM wr_status()"):
+        assert_sound(old, name)

@@ -2,6 +2,7 @@
 
 import math
 
+from .measures import MEASURES
 from .terms import duration
 from .view import view
 
@@ -18,6 +19,8 @@ class Stream:
         self.wait_for_rows = strict or self.disorder > 0
         self.watermark = self.purged = -math.inf
         self.accepted: list[dict] = []
+        # Empty windows stay once they are final, even if the rows after them go.
+        self.final: dict[tuple, dict] = {}
 
     @property
     def horizon(self):
@@ -25,6 +28,9 @@ class Stream:
 
     def refresh(self, source: list[dict]) -> None:
         horizon = self.horizon
+        if self._keeps_empty_windows() and horizon > -math.inf:
+            windows = view(self.config, self.accepted, horizon, self.wait_for_rows)
+            self.final |= {self._name(window): window for window in windows if window["window_complete"]}
         final = [row for row in self.accepted if self._time(row) < horizon]
         self.accepted = final + [row for row in source if self._time(row) >= horizon]
         if seen := [self._time(row) for row in self.accepted if self.config.get("filter", bool)(row)]:
@@ -40,7 +46,16 @@ class Stream:
         self.watermark = max(self.watermark, before)
 
     def table(self) -> list[dict]:
-        return view(self.config, self.accepted, self.watermark, self.wait_for_rows)
+        windows = view(self.config, self.accepted, self.watermark, self.wait_for_rows)
+        given = set(map(self._name, windows))
+        return windows + [window for name, window in self.final.items() if name not in given]
+
+    def _keeps_empty_windows(self) -> bool:
+        has_measures = any(field["function"] in MEASURES for field in self.config["fields"])
+        return self.config["window"].get("emit_empty") is True and (self.wait_for_rows or not has_measures)
+
+    def _name(self, window: dict) -> tuple:
+        return (self._time(window), *(window[name] for name in self.config.get("partition_by", [])))
 
     def _see(self, time: int) -> None:
         self.watermark = max(self.watermark, (time - self.disorder) // self.interval * self.interval)

@@ -52,8 +52,6 @@ class History:
         value = not row["flag"] if column == "flag" else self.readings.at(0)[column]
         self._change(row, f"UPDATE r SET {column} = ? WHERE id = ?", value, row["id"])
         self.source[row["id"]] = {**row, column: value}
-        if not self._is_present(row) and row["t"] < self.model.horizon:
-            self.may_reject.add(row["id"])
 
     def move(self):
         row, time = self._pick(), self._past()
@@ -158,10 +156,7 @@ class History:
         assert self.must_reject <= rejected, f"not rejected: {self.must_reject - rejected}\n{self._story()}"
         assert rejected <= self.may_reject, f"rejected: {rejected - self.may_reject}\n{self._story()}"
         if self.config.get("allowed_lateness") == 0:
-            # Empty windows go when the rows after them do, as they then lie after the partition's last.
-            retracted = self.db.rows(
-                "SELECT * FROM s_changes WHERE change = -1 AND window_complete AND count > 0"
-            )
+            retracted = self.db.rows("SELECT * FROM s_changes WHERE change = -1 AND window_complete")
             assert not retracted, f"a complete window changed: {retracted}\n{self._story()}"
         self.steps, self.touched = [f"watermark {found['watermark']}, horizon {found['horizon']}"], set()
 

@@ -244,3 +244,49 @@ def test_no_arrival_is_ever_late(db):
 def test_a_view_has_no_arrival_time(db):
     db.create_table("r", SIMPLE)
     assert "time_field" in refusal(db, config(tumbling(10), time_field=None))
+
+
+@pytest.mark.parametrize("between", ["SELECT 1", "SELECT wr_rebuild('s')"])
+def test_final_empty_windows_outlast_the_rows_after_them(db, between):
+    db.create_table("r", SIMPLE, [(5, 1), (55, 2)])
+    lateness = {"allowed_lateness": 0, "max_out_of_orderness": 20, "watermark_interval": 1}
+    create_stream(db, config(tumbling(10, emit_empty=True), field("count", to="sum"), **lateness))
+    final = [(0, 1, 1), (10, 0, 1), (20, 0, 1)]
+    db.execute("DELETE FROM r WHERE t = 55")
+    refresh(db)
+    db.execute(between)
+    assert sums(db) == final
+    assert_sound(db)
+    feed(db, (45, 4))
+    assert sums(db) == [*final, (30, 0, 0), (40, 1, 0)]
+    assert db.rows("SELECT * FROM s_changes WHERE change = -1 AND window_complete") == []
+    assert_sound(db)
+
+
+@pytest.mark.parametrize("time_field", ["t", "computed"])
+def test_an_update_before_the_horizon_is_not_late_when_it_makes_a_row_pass_the_filter(db, time_field):
+    db.create_table("r", SIMPLE, [(1, -1), (2, -2), (95, 4), (100, 8)])
+    settings = {"time_field": time_field, "computed": {"computed": "t + 0"}, "filter": "v > 0"}
+    create_stream(db, config(tumbling(10), allowed_lateness=10, **settings))
+    db.execute("""
+        UPDATE r SET v = 1 WHERE t = 1;
+        UPDATE r SET v = 2 WHERE t = 2; UPDATE r SET t = 3 WHERE t = 2;
+        UPDATE r SET t = 5 WHERE t = 95""")
+    refresh(db)
+    assert db.column("SELECT record FROM s_rejects") == [{"t": 5, "v": 4}]
+    assert db.column("SELECT sum FROM s") == [8]
+
+
+def test_a_row_that_passes_the_filter_as_it_moves_across_the_horizon_is_late(db):
+    db.create_table("r", SIMPLE, [(1, -1), (95, -4), (100, 8)])
+    create_stream(db, config(tumbling(10), allowed_lateness=10, filter="v > 0"))
+    db.execute("UPDATE r SET v = -2 WHERE t = 1; UPDATE r SET t = 5, v = 4 WHERE t = 95")
+    refresh(db)
+    assert db.column("SELECT record FROM s_rejects") == [{"t": 5, "v": 4}]
+
+
+def test_a_late_row_is_listed_though_bad_rows_are_discarded(db):
+    db.create_table("r", SIMPLE, [(100, 1)])
+    create_stream(db, config(tumbling(10), allowed_lateness=10, on_record_error="discard"))
+    feed(db, (None, 2), (5, 4))
+    assert db.column("SELECT record FROM s_rejects") == [{"t": 5, "v": 4}]

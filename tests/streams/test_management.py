@@ -302,3 +302,37 @@ def test_a_refresh_keeps_the_last_insert_rowid(sqlite):
     sqlite.execute("INSERT INTO r (rowid, t, v) VALUES (77, 1, 1)")
     refresh(sqlite)
     assert sqlite.value("SELECT last_insert_rowid()") == 77
+
+
+def test_new_columns_are_refused_while_the_table_has_a_reader(pg):
+    pg.create_table("r", SIMPLE, [(1, 1)])
+    create_stream(pg, config(TEN))
+    create_stream(pg, config(tumbling(100), field("sum", "sum")), "coarse", "s")
+    wider = config(TEN, SUM, field("count"))
+    failure = pg.error("SELECT wr_rebuild('s', ?)", wider)
+    assert "coarse reads s" in failure and failure.hint == "Drop coarse first."
+
+    pg.execute("SELECT wr_drop('coarse'); CREATE VIEW own AS SELECT * FROM s")
+    failure = pg.error("SELECT wr_rebuild('s', ?)", wider)
+    assert "view own" in failure and "CASCADE" not in failure and failure.sqlstate == "2BP01"
+    pg.execute("DROP VIEW own")
+    pg.execute("SELECT wr_rebuild('s', ?)", wider)
+    assert pg.rows("SELECT sum, count FROM s") == [(1, 1)]
+
+
+def test_the_list_and_annotations_follow_a_renamed_source(db):
+    def unit(name, column):
+        annotations = db.value("SELECT annotations FROM wr_schema(?) WHERE field = ?", name, column)
+        return annotations.get("unit-of-measure")
+
+    db.create_table("r", SIMPLE, [(1, 1)])
+    create_stream(db, config(TEN))
+    create_view(db, config(TEN, filter="v > 0 AND ' FROM r)' <> ''"))
+    db.execute("SELECT wr_annotate('r', 'v', ?)", {"unit-of-measure": "bar"})
+    db.execute('ALTER TABLE r RENAME TO "a FROM (b"')
+    db.create_table("r", SIMPLE)
+    assert unit("r", "v") is None
+    db.execute("SELECT wr_annotate('r', 'v', ?)", {"unit-of-measure": "psi"})
+    assert db.column("SELECT source FROM wr_list()") == ['"a FROM (b"'] * 2
+    assert [unit('"a FROM (b"', "v"), unit("s", "sum"), unit("w", "sum")] == ["bar"] * 3
+    assert unit("r", "v") == "psi"

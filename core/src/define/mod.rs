@@ -15,6 +15,7 @@ use std::collections::BTreeMap;
 pub(crate) use formula::Formula;
 pub use names::matching;
 pub use profile::{Demands, Profile};
+pub use select::SOURCE;
 
 use crate::config::{Config, Term};
 use crate::host::{Class, Column, Host};

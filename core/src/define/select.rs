@@ -13,7 +13,8 @@ use crate::plan::NumberInSql;
 use crate::sql::{self, bracketed, quote};
 use crate::{Error, Result};
 
-const SOURCE: &str = "_wr_source";
+/// What a helper view calls its source.
+pub const SOURCE: &str = "_wr_source";
 
 /// How a source column is read, and what it holds.
 #[derive(Clone, Copy, Debug)]
@@ -94,7 +95,8 @@ impl<'a> Select<'a> {
         let collate = collate.map_or(String::new(), |name| format!(" COLLATE {name}"));
         let (function, class) = match (self.number_in_sql(index), class) {
             (None, Some(Class::Text)) => {
-                return format!("CAST(NULLIF({stored}, '') AS text){collate}");
+                let (is_filled, text) = (host.compare(stored, "<>", "''"), host.builtin("text"));
+                return format!("CAST(CASE WHEN {is_filled} THEN {stored} END AS {text}){collate}");
             }
             (None, Some(Class::Any)) => return format!("NULLIF({stored}, ''){collate}"),
             (None, _) => return stored.to_owned(),

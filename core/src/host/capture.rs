@@ -7,7 +7,8 @@ use super::Column;
 
 /// The first column of a pending table: one of [`change`].
 pub const CHANGE: &str = "_wr_change";
-/// Its second: a number that the two halves of an update share, or the time of arrival.
+/// Its second: a number that the two halves of an update share, the time of arrival, or what
+/// [`Capture::audit`] needs.
 pub const TAG: &str = "_wr_tag";
 
 /// What a pending row stands for. Above 0 a row came, and below 0 one went.
@@ -48,6 +49,15 @@ pub struct StoredStream {
     pub definition: String,
 }
 
+/// What [`Capture::audit`] found.
+#[derive(Clone, Debug)]
+pub struct Audit {
+    /// Whether the pending rows account for the source as it is.
+    pub is_whole: bool,
+    /// What the next audit goes on from.
+    pub tally: Vec<u8>,
+}
+
 /// A stream's *ledger* is its table of one row, whose columns are `definition`, `progress` and any
 /// of the engine's own. Its owner is the stream's.
 pub trait Capture {
@@ -77,6 +87,9 @@ pub trait Capture {
     fn uninstall(&self, triggers: &Triggers) -> Result<()>;
     /// Text that changes whenever the triggers may have missed a change.
     fn fingerprint(&self, triggers: &Triggers) -> Result<String>;
+    /// Looks for rows that came or went past sound triggers, before the pending rows are applied.
+    /// `tally` is what the last audit gave, or empty. It may mend the triggers if it finds any.
+    fn audit(&self, triggers: &Triggers, tally: &[u8]) -> Result<Audit>;
     /// Whether a running statement has changed rows of the source that the triggers are yet to copy.
     fn has_uncopied_rows(&self, triggers: &Triggers) -> Result<bool>;
     /// The column that tells a pending table's rows apart, and orders those that arrive at once.

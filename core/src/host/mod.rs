@@ -8,7 +8,7 @@ mod scanner;
 
 use std::fs::File;
 
-pub use capture::{CHANGE, Capture, StoredStream, TAG, Triggers, change};
+pub use capture::{Audit, CHANGE, Capture, StoredStream, TAG, Triggers, change};
 pub use column::{Class, Column};
 pub use compare::Sameness;
 pub use evaluate::argument;
@@ -65,6 +65,16 @@ pub trait Host: Dialect + Catalog + Capture {
     fn execute(&self, sql: &str, parameters: &[Value]) -> Result<Written>;
     /// Inserts whole rows, whose values lie end to end, into the first `width` columns of a table.
     fn append(&self, table: &Name, width: usize, values: &[Value]) -> Result<()>;
+    /// Deletes the rows of a table that meet a condition for any of these rows, which are given as
+    /// for [`Host::append`], and gives `returning` of them. The condition reads [`Dialect::given`].
+    fn delete_each(
+        &self,
+        table: &Name,
+        width: usize,
+        values: &[Value],
+        condition: &str,
+        returning: &str,
+    ) -> Result<Vec<Vec<Value>>>;
     /// Changes rows, end to end, into what a query would give once they were in the table.
     fn as_stored(&self, table: &Name, width: usize, values: &mut [Value]) -> Result<()>;
     /// Runs `body` so that an error leaves no trace.
@@ -93,6 +103,8 @@ pub trait Dialect {
     fn folded(&self, identifier: &Identifier) -> String;
     /// An expression for a value that [`argument`] gives.
     fn argument(&self, index: usize, column: &Column) -> String;
+    /// An expression for a value of the row that [`Host::delete_each`] is at.
+    fn given(&self, index: usize) -> String;
     /// An expression for the whole row of `table` as JSON, where that binds a view to no column.
     fn whole_row(&self, table: &str) -> Option<String>;
     /// Whether any column can hold any value, and an expression's type is not known beforehand.

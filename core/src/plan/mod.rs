@@ -4,6 +4,7 @@ mod cell;
 mod definition;
 mod field;
 mod layout;
+mod namesakes;
 mod output;
 mod packed;
 mod row;
@@ -59,6 +60,7 @@ pub struct Plan {
     pub(crate) cells: Vec<Cell>,
     pub(crate) time: Option<usize>,
     pub(crate) partition: Vec<usize>,
+    pub(crate) namesakes: std::cell::RefCell<namesakes::Namesakes>,
     pub(crate) order: Vec<usize>,
     /// A cycle's flag, or a span's `opens`.
     pub(crate) flag: Option<usize>,
@@ -254,6 +256,7 @@ impl Plan {
             cells: wiring.cells,
             time,
             partition,
+            namesakes: Default::default(),
             order,
             flag: flag?,
             closes: closes?,

@@ -164,6 +164,10 @@ impl Plan {
                 value => key.value(value),
             }
         }
+        let values = || self.partition.iter().map(|cell| &row.cells[*cell]);
+        if values().any(|value| matches!(value, Value::Foreign(_))) {
+            (self.namesakes.borrow_mut()).unify(key, || values().cloned().collect());
+        }
     }
 
     /// The values in a partition's name.

@@ -161,9 +161,9 @@ impl<'a> Query<'a> {
         let mut query = self.clone();
         if let Some(time) = self.plan.time_input() {
             let time = quote(&time.selected);
-            (query.conditions).add(format!(
-                "({time} IS NULL OR trim(CAST({time} AS text)) = '')"
-            ));
+            let text = format!("trim(CAST({time} AS {}))", self.host.builtin("text"));
+            let is_empty = self.host.compare(&text, "=", "''");
+            (query.conditions).add_any(&[format!("{time} IS NULL"), is_empty]);
         }
         query
     }

@@ -5,7 +5,7 @@ use crate::sql::Name;
 use crate::{Result, Value};
 
 /// How many rows one statement looks up by their keys.
-pub const KEYS_AT_ONCE: usize = 16;
+pub const KEYS_AT_ONCE: usize = 64;
 const MOST_VALUES: usize = 16_384;
 const MOST_BYTES: usize = 4 << 20;
 

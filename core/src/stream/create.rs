@@ -200,7 +200,7 @@ impl Stream<'_> {
             self.now
         );
         self.host.execute(&copy, &[])?;
-        self.progress.fingerprint = self.fingerprint()?;
+        self.take_stock()?;
         self.refresh(false)
     }
 }

@@ -17,11 +17,13 @@ pub mod fuzzing;
 mod horizon;
 mod log;
 mod output;
+mod partitions;
 mod pending;
 mod progress;
 mod publish;
 mod purge;
 mod rebuild;
+mod reconfigure;
 mod refresh;
 mod rejects;
 mod replay;
@@ -30,6 +32,7 @@ mod segment;
 mod segment_table;
 mod spelling;
 mod tables;
+mod watch;
 
 use std::cell::Cell;
 
@@ -48,7 +51,7 @@ use crate::config::BEFORE_ALL;
 use crate::engine::Window;
 use crate::host::{Class, Host, Relation};
 use crate::plan::Plan;
-use crate::sql::{self, quote};
+use crate::sql::{self, Name, quote};
 use crate::time::TimeReader;
 use crate::{Error, ErrorKind, Result, Value};
 use progress::Progress;
@@ -139,11 +142,11 @@ fn read_progress(host: &dyn Host, tables: &Tables) -> Result<Progress> {
     })
 }
 
-fn check_source(host: &dyn Host, tables: &Tables) -> Result<()> {
-    if host.relation(tables.source())? == Some(Relation::Table) {
+fn check_source(host: &dyn Host, source: &Name) -> Result<()> {
+    if host.relation(source)? == Some(Relation::Table) {
         return Ok(());
     }
-    let message = format!("its source {} no longer exists", tables.source());
+    let message = format!("its source {source} no longer exists");
     let hint = "Create the table again and call wr_rebuild, or remove the stream with wr_drop.";
     Err(Error::new(ErrorKind::NoSuchTable, message).with_hint(hint))
 }
@@ -181,7 +184,8 @@ impl<'a> Stream<'a> {
         (alerts.into_iter().chain([&tables.changed]))
             .try_for_each(|helper| host.check_helper(helper))?;
         let progress = read_progress(host, &tables)?;
-        Ok(Self::new(host, plan, tables, progress))
+        let stream = Self::new(host, plan, tables, progress);
+        stream.keep_stored_partitions().map(|()| stream)
     }
 
     /// Runs `body` on a stream, as its owner and under one snapshot. With `writes`, it has the stream
@@ -196,7 +200,7 @@ impl<'a> Stream<'a> {
             if writes {
                 lock(host, entry)?;
             }
-            check_source(host, &Tables::of(entry))?;
+            check_source(host, &entry.source)?;
             host.pin(&entry.source, false)?;
             let result = body(&mut Self::open(host, entry)?);
             host.unpin();

@@ -46,41 +46,53 @@ impl<'a> Output<'a> {
 
     /// Whether the table has a row of the same partition and start.
     pub fn has_window_of(&self, row: &Row) -> Result<bool> {
-        let conditions = self.with_keys_of(std::slice::from_ref(row))?;
+        let (host, mut conditions) = (self.stream.host, Conditions::default());
+        for at in &self.key {
+            let holds = host.holds(&self.column(*at), row[*at].clone(), &mut conditions)?;
+            conditions.add(holds);
+        }
         let query = format!("SELECT 1 FROM {}{conditions}", self.stream.tables.output);
-        let found = self.stream.host.value(&query, &conditions.parameters)?;
-        Ok(!found.is_null())
+        Ok(!host.value(&query, &conditions.parameters)?.is_null())
     }
 
-    fn with_keys_of(&self, rows: &[Row]) -> Result<Conditions> {
-        let mut conditions = Conditions::default();
-        let mut alternatives = Vec::new();
-        for row in rows.iter().filter(|_| !self.key.is_empty()) {
-            let holds = self.key.iter().map(|at| {
-                let column = quote(&self.stream.plan.definition.outputs[*at].name);
-                (self.stream.host).holds(&column, row[*at].clone(), &mut conditions)
-            });
-            alternatives.push(holds.collect::<Result<Vec<_>>>()?.join(" AND "));
-        }
-        conditions.add_any(&alternatives);
-        Ok(conditions)
+    fn column(&self, at: usize) -> String {
+        quote(&self.stream.plan.definition.outputs[at].name)
     }
 
     fn flush_deletes(&mut self) -> Result<()> {
         let rows = std::mem::take(&mut self.deletes);
-        if rows.is_empty() {
-            return Ok(());
+        let have_same_nulls = |a: &Row, b: &Row| {
+            self.key
+                .iter()
+                .all(|at| a[*at].is_null() == b[*at].is_null())
+        };
+        (rows.chunk_by(have_same_nulls)).try_for_each(|rows| self.delete_now(rows))
+    }
+
+    /// Deletes all that has the key of any of these rows, whose keys are NULL in the same columns.
+    fn delete_by_keys(&self, rows: &[Row]) -> Result<Vec<Row>> {
+        let (host, mut conditions) = (self.stream.host, Vec::new());
+        for at in &self.key {
+            let column = self.column(*at);
+            conditions.push(match &rows[0][*at] {
+                Value::Null => format!("{column} IS NULL"),
+                value => format!("{column} {} {}", host.equality(value)?, host.given(*at)),
+            });
         }
+        if conditions.is_empty() {
+            conditions.push("NULL IS NULL".into());
+        }
+        let width = self.key.iter().max().map_or(1, |last| last + 1);
+        let starts: Vec<_> = rows.iter().flat_map(|row| &row[..width]).cloned().collect();
+        let (table, names) = (&self.stream.tables.output, self.stream.output_names());
+        host.delete_each(table, width, &starts, &conditions.join(" AND "), &names)
+    }
+
+    fn delete_now(&self, rows: &[Row]) -> Result<()> {
         let Stream {
             host, plan, tables, ..
         } = self.stream;
-        let conditions = self.with_keys_of(&rows)?;
-        let delete = format!(
-            "DELETE FROM {}{conditions} RETURNING {}",
-            tables.output,
-            self.stream.output_names()
-        );
-        let mut deleted = host.execute(&delete, &conditions.parameters)?.rows;
+        let mut deleted = self.delete_by_keys(rows)?;
         if deleted.len() <= rows.len() {
             return Ok(());
         }

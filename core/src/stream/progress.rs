@@ -13,6 +13,31 @@ use crate::plan::{FORMAT, check_format};
 /// The classes that the times of a source without a declared type can turn out to have.
 const TIME_CLASSES: [Class; 4] = [Class::Any, Class::Text, Class::Int, Class::Float];
 
+/// What the last refresh saw of the triggers and the source.
+#[derive(Clone, Debug, Default)]
+pub struct Stock {
+    /// The digest of the text that changes whenever the triggers may have missed a change.
+    pub fingerprint: [u8; 12],
+    /// What the engine's audit gave, which may be nothing.
+    pub tally: Vec<u8>,
+}
+
+impl Stock {
+    fn to_bytes(&self) -> Vec<u8> {
+        [&self.fingerprint[..], &self.tally].concat()
+    }
+
+    fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        let (fingerprint, tally) = bytes
+            .split_first_chunk()
+            .ok_or_else(|| damaged("cut short"))?;
+        Ok(Self {
+            fingerprint: *fingerprint,
+            tally: tally.to_vec(),
+        })
+    }
+}
+
 /// What had been logged by some time.
 #[derive(Clone, Copy, Debug)]
 pub struct Mark {
@@ -34,7 +59,7 @@ pub struct Progress {
     pub next_event: i64,
     pub arrivals: i64,
     pub time_class: Class,
-    pub fingerprint: Vec<u8>,
+    pub stock: Stock,
     /// Whether the source may have shown rows that were not yet pending, which must not be added again.
     pub has_read_ahead: bool,
     pub spelling: Spelling,
@@ -54,7 +79,7 @@ impl Default for Progress {
             next_event: 1,
             arrivals: 0,
             time_class: Class::Any,
-            fingerprint: Vec::new(),
+            stock: Stock::default(),
             has_read_ahead: false,
             spelling: Spelling::default(),
             marks: Vec::new(),
@@ -107,7 +132,7 @@ impl Progress {
             .iter()
             .position(|class| *class == self.time_class);
         writer.byte(class.unwrap_or(0) as u8);
-        writer.bytes(&self.fingerprint);
+        writer.bytes(&self.stock.to_bytes());
         writer.flag(self.has_read_ahead);
         self.spelling.write(&mut writer);
         writer.length(self.marks.len());
@@ -132,7 +157,7 @@ impl Progress {
             arrivals: read_count(reader)?,
             time_class: *(TIME_CLASSES.get(usize::from(reader.byte()?)))
                 .ok_or_else(|| damaged("an unknown kind of time"))?,
-            fingerprint: reader.bytes()?.to_vec(),
+            stock: Stock::from_bytes(reader.bytes()?)?,
             has_read_ahead: reader.flag()?,
             spelling: Spelling::read(reader)?,
             marks: reader.list(|reader| {

@@ -45,7 +45,7 @@ pub fn purge(host: &dyn Host, arguments: &[Value]) -> Result<Value> {
 fn purge_all(host: &dyn Host, entries: &[Entry], deleter: &Entry, before: &Value) -> Result<Value> {
     for entry in entries {
         as_owner(host, entry, || {
-            lock(host, entry).and_then(|()| check_source(host, &Tables::of(entry)))
+            lock(host, entry).and_then(|()| check_source(host, &entry.source))
         })?;
     }
     let mut streams = Vec::new();

@@ -1,38 +1,22 @@
 //! `wr_rebuild`: computes a stream again from its source, perhaps by a new config.
 
-use serde_json::Value as Json;
-
 use super::check::Expected;
 use super::create::make_helpers;
+use super::log::Log;
 use super::progress::Progress;
 use super::publish::Publisher;
+use super::reconfigure::{has_same_checkpoints, needs_the_past};
 use super::replay::Jobs;
-use super::runner::Runner;
 use super::tables::{Facts, Tables, wants_events};
 use super::{Stream, as_owner, check_source, commands, lock, read_progress};
 use crate::arguments::optional_text;
-use crate::catalog::Entry;
-use crate::config::{BEFORE_ALL, Config, EmptyWindows, Function, Window};
+use crate::catalog::{self, Entry};
+use crate::config::{BEFORE_ALL, Config, OnError};
 use crate::define::check_length;
-use crate::host::Host;
+use crate::engine::Window;
+use crate::host::{Class, Host};
 use crate::sql::quote;
 use crate::{Error, ErrorKind, Result, Value};
-
-/// The keys that change nothing in a checkpoint.
-const OUTWARD_KEYS: [&str; 10] = [
-    "description",
-    "emit_window",
-    "on_record_error",
-    "max_out_of_orderness",
-    "watermark_interval",
-    "allowed_lateness",
-    "keep_log",
-    "events",
-    "alerts",
-    "windows_to_remember",
-];
-/// The keys that say which partition and time a row has.
-const PLACING_KEYS: [&str; 4] = ["partition_by", "time_field", "time_format", "input_zone"];
 
 /// `wr_rebuild(name [, config])`. It gives the number of changes.
 ///
@@ -58,7 +42,7 @@ pub fn rebuild(host: &dyn Host, arguments: &[Value]) -> Result<Value> {
 fn rebuild_entry(host: &dyn Host, entry: &Entry, given: Option<&str>) -> Result<i64> {
     lock(host, entry)?;
     let (plan, tables) = (entry.plan()?, Tables::of(entry));
-    check_source(host, &tables)?;
+    check_source(host, tables.source())?;
     host.claim_source(tables.source())?;
     host.pin(tables.source(), true)?;
     let config = given.map_or(Ok(plan.config.clone()), Config::parse)?;
@@ -101,13 +85,14 @@ fn rebuild_entry(host: &dyn Host, entry: &Entry, given: Option<&str>) -> Result<
         false => Progress {
             watermark: BEFORE_ALL,
             seen: BEFORE_ALL,
-            time_class: crate::host::Class::Any,
+            time_class: Class::Any,
             ..old.progress.clone()
         },
     };
     let mut new = Stream::new(host, plan, tables, progress);
     let kept = new.take_over_table(&old)?;
-    new.progress.fingerprint = new.fingerprint()?;
+    new.take_stock()?;
+    new.keep_partitions(jobs.keys())?;
     let changes = new.publish(|stream, publisher| {
         kept.into_iter().try_for_each(|row| publisher.insert(row))?;
         let replayed = stream.replay_all(&jobs, true)?;
@@ -119,26 +104,6 @@ fn rebuild_entry(host: &dyn Host, entry: &Entry, given: Option<&str>) -> Result<
     changes
 }
 
-fn has_same_checkpoints(old: &Config, new: &Config) -> bool {
-    let inward = |config: &Config| {
-        let mut json = config.json.clone();
-        for key in OUTWARD_KEYS {
-            json[key] = Json::Null;
-        }
-        for field in json["fields"].as_array_mut().into_iter().flatten() {
-            field["title"] = Json::Null;
-        }
-        json
-    };
-    inward(old) == inward(new)
-}
-
-fn needs_the_past(why: &str) -> Error {
-    let message = format!("the new config would need rows from before the horizon: {why}");
-    Error::invalid(message)
-        .with_hint("Create another stream for it, and keep this one for the past.")
-}
-
 impl Stream<'_> {
     /// The pending table is about to go, and with it the only sign of the rows that came too late.
     fn reject_late_rows(&mut self) -> Result<()> {
@@ -146,45 +111,11 @@ impl Stream<'_> {
             return Ok(());
         }
         self.host.check_helper(&self.tables.changed)?;
-        self.plan.config.on_record_error = crate::config::OnError::Discard;
-        let (mut log, mut progress) = (super::log::Log::new(self), self.progress.clone());
+        self.plan.config.on_record_error = OnError::Discard;
+        let (mut log, mut progress) = (Log::new(self), self.progress.clone());
         self.reject(&self.survey(true)?, &mut log)?;
         log.finish(&mut progress)?;
         self.progress = progress;
-        Ok(())
-    }
-
-    /// Fails unless a config can start afresh at the horizon, with no window across it.
-    fn check_at_rest(&self, new: &Config, jobs: Jobs) -> Result<()> {
-        let (old, horizon) = (&self.plan.config, self.progress.horizon);
-        let is_same = |key: &str| old.json[key] == new.json[key];
-        if let Some(key) = PLACING_KEYS.into_iter().find(|key| !is_same(key)) {
-            return Err(needs_the_past(&format!("\"{key}\" has changed")));
-        }
-        let looks_back = match &new.window {
-            Window::Time { empty, .. } if *empty != EmptyWindows::Never => true,
-            Window::Time { hops, .. } => hops.first_ending_after(horizon).start < horizon,
-            Window::Count { size, slide } if size != slide => true,
-            _ => !is_same("window") || !is_same("boundary_field"),
-        };
-        if looks_back
-            || new
-                .fields
-                .iter()
-                .any(|field| matches!(field.function, Function::Measure(_)))
-        {
-            return Err(needs_the_past(
-                "its windows or measures reach back across it",
-            ));
-        }
-        for job in jobs.into_values() {
-            Runner::new(self.host, &self.plan, job.from)?.finish(horizon, &mut |segment| {
-                self.each_window(segment, |window| match window.is_complete(horizon) {
-                    true => Ok(()),
-                    false => Err(needs_the_past("a window is open across it")),
-                })
-            })?;
-        }
         Ok(())
     }
 
@@ -211,12 +142,22 @@ impl Stream<'_> {
                 kept.extend(is_final.then(|| places.iter().map(value).collect()));
             })?;
         }
-        self.host.drop(&self.tables.output)?;
-        self.host.drop(&self.tables.changes)?;
+        self.drop_tables()?;
         self.progress.flushed.clear();
         self.tables
             .create_output(self.host, &self.plan)
             .map(|()| kept)
+    }
+
+    /// Where the engine refuses because of a view or stream, the error names that, not its helpers.
+    fn drop_tables(&self) -> Result<()> {
+        let tables = [self.tables.output.clone(), self.tables.changes.clone()];
+        let reader = catalog::in_use(self.host, &tables)?;
+        let dropped = tables.iter().try_for_each(|table| self.host.drop(table));
+        dropped.map_err(|error| match error.kind() {
+            ErrorKind::InUse => (reader.unwrap_or(error)).within("new columns need a new table"),
+            _ => error,
+        })
     }
 
     /// Makes the table hold just what the segments say, whatever it held.
@@ -239,7 +180,7 @@ impl Stream<'_> {
     fn each_shown(
         &self,
         publisher: &mut Publisher,
-        mut take: impl FnMut(&mut Publisher, &[Value], &crate::engine::Window, Vec<Value>) -> Result<()>,
+        mut take: impl FnMut(&mut Publisher, &[Value], &Window, Vec<Value>) -> Result<()>,
     ) -> Result<()> {
         self.each_segment(
             "since IS NOT NULL ORDER BY part, since",

@@ -6,10 +6,8 @@ use super::publish::Publisher;
 use super::replay::{Job, Jobs};
 use super::segment::{Key, Segment};
 use crate::config::{BEFORE_ALL, OnError};
-use crate::define::matching;
 use crate::host::change;
-use crate::sql::quote;
-use crate::{Error, ErrorKind, Result, Value};
+use crate::{Result, Value};
 
 /// How many due segments are worked on at once.
 const DUE_AT_ONCE: usize = 4096;
@@ -30,7 +28,7 @@ impl Stream<'_> {
 
     /// Takes in the rows that the source has at creation.
     pub(super) fn take_in_source(&mut self) -> Result<i64> {
-        self.progress.fingerprint = self.fingerprint()?;
+        self.take_stock()?;
         self.publish(|stream, publisher| {
             let replayed = stream.replay_all(&Jobs::new(), true)?;
             if replayed.has_bad_rows && stream.plan.config.on_record_error == OnError::SendToError {
@@ -84,42 +82,6 @@ impl Stream<'_> {
         let changes = progress.next_change - self.progress.next_change;
         self.progress = progress;
         Ok(changes)
-    }
-
-    pub(super) fn fingerprint(&self) -> Result<Vec<u8>> {
-        let text = self.host.fingerprint(&self.tables.triggers)?;
-        // Two checksums and the length, as one would match by chance too often over the years.
-        let reversed: Vec<_> = text.bytes().rev().collect();
-        let sums = [
-            crc32fast::hash(text.as_bytes()),
-            crc32fast::hash(&reversed),
-            text.len() as u32,
-        ];
-        Ok(sums.into_iter().flat_map(u32::to_le_bytes).collect())
-    }
-
-    /// Puts the triggers right if the source has changed under them, and says whether it has.
-    fn mend_triggers(&mut self) -> Result<bool> {
-        if self.fingerprint()? == self.progress.fingerprint {
-            return Ok(false);
-        }
-        let (host, source) = (self.host, self.tables.source());
-        let columns = [host.columns(source)?, host.hidden_columns(source)?].concat();
-        let names = columns.iter().map(|column| column.name.as_str());
-        if let Some(gone) = self
-            .facts()
-            .used
-            .iter()
-            .find(|name| matching(name, names.clone()).is_none())
-        {
-            let message = format!("its source no longer has the column {}", quote(gone));
-            let hint = "Give the column its name back, or call wr_rebuild with a new config.";
-            return Err(Error::new(ErrorKind::NoSuchColumn, message).with_hint(hint));
-        }
-        host.install(&self.tables.triggers)?;
-        host.pin(source, true)?;
-        self.progress.fingerprint = self.fingerprint()?;
-        Ok(self.plan.time.is_some())
     }
 
     fn apply_pending(&self, has_missed: bool, publisher: &mut Publisher) -> Result<()> {

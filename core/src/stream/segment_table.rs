@@ -177,16 +177,18 @@ impl Stream<'_> {
 
     /// Removes these partitions' heads, each named by its start.
     pub(super) fn forget_heads(&self, heads: &[(&[u8], i64)]) -> Result<()> {
+        let host = self.host;
+        let condition = format!(
+            "{} AND {}",
+            host.compare("part", "=", host.given(0)),
+            host.compare("since", "=", host.given(1))
+        );
         for heads in heads.chunks(KEYS_AT_ONCE) {
-            let (mut conditions, mut alternatives) = (sql::Conditions::default(), Vec::new());
-            for (key, since) in heads {
-                let part = self.host.holds("part", part(key), &mut conditions)?;
-                let since = self.host.holds("since", (*since).into(), &mut conditions)?;
-                alternatives.push(format!("{part} AND {since}"));
-            }
-            conditions.add_any(&alternatives);
-            let delete = format!("DELETE FROM {}{conditions}", self.tables.segments);
-            self.host.execute(&delete, &conditions.parameters)?;
+            let names = heads
+                .iter()
+                .flat_map(|(key, since)| [part(key), (*since).into()]);
+            let names: Vec<_> = names.collect();
+            host.delete_each(&self.tables.segments, 2, &names, &condition, "since")?;
         }
         Ok(())
     }

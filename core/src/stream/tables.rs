@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::partitions::check_indexable;
 use crate::Result;
 use crate::catalog::Entry;
 use crate::config::Config;
@@ -124,10 +125,43 @@ impl Tables {
         Ok(names.filter(|name| !name.starts_with("_wr_")).collect())
     }
 
+    /// The output's columns as the tables declare them. One that passes on the values of an untyped
+    /// column has no type itself, though these were all text so far: it would turn a number into text.
+    fn output_columns(&self, host: &dyn Host, plan: &Plan) -> Result<Vec<Column>> {
+        let mut outputs = plan.definition.outputs.clone();
+        if !host.is_dynamically_typed() {
+            return Ok(outputs);
+        }
+        let (config, sources) = (&plan.config, host.columns(self.source())?);
+        for (slot, output) in plan.slots.iter().zip(&mut outputs) {
+            let term = match *slot {
+                Slot::Partition(index) => config.partition_by.get(index),
+                Slot::Key(index) => config.window.keys().get(index),
+                Slot::Field(index) => config.fields[index].inputs.first(),
+                _ => None,
+            };
+            let Some(term) = term.filter(|_| output.class == Class::Text) else {
+                continue;
+            };
+            let input = plan.definition.input(term)?;
+            let is_text =
+                |source: &Column| source.name == input.column.name && source.class == Class::Text;
+            if !(input.in_source && sources.iter().any(is_text)) {
+                *output = Column::new(host, &output.name, Class::Any);
+            }
+        }
+        Ok(outputs)
+    }
+
     /// Makes the table of windows and its log.
     pub fn create_output(&self, host: &dyn Host, plan: &Plan) -> Result<()> {
         let outputs = &plan.definition.outputs;
-        let columns = sql::list(outputs.iter().map(Column::declaration));
+        check_indexable(host, plan)?;
+        let columns = sql::list(
+            self.output_columns(host, plan)?
+                .iter()
+                .map(Column::declaration),
+        );
         host.create_table(&self.output, &columns)?;
         let key: Vec<_> = key_columns(plan)
             .into_iter()
@@ -154,9 +188,9 @@ impl Tables {
     pub fn create_events(&self, host: &dyn Host, config: &Config) -> Result<()> {
         let is_text = config.events.is_none_or(|events| events.text);
         let body = host.type_name(if is_text { Class::Text } else { Class::Json });
-        let integer = host.type_name(Class::Int);
+        let (integer, text) = (host.type_name(Class::Int), host.type_name(Class::Text));
         let columns = format!(
-            "event_id {integer} PRIMARY KEY, type text NOT NULL, version integer NOT NULL, \
+            "event_id {integer} PRIMARY KEY, type {text} NOT NULL, version integer NOT NULL, \
              creation_timestamp {integer} NOT NULL, body {body} NOT NULL"
         );
         host.create_table(&self.events, &columns)

@@ -1,31 +1,19 @@
 //! Streams in PostgreSQL: triggers, snapshots and owners.
 
-use std::ffi::CStr;
 use std::ptr::null_mut;
 
 use pgrx::pg_sys::{self, Oid};
 use windrow_core::host::{
-    CHANGE, Capture, Catalog, Column, Dialect, Host, StoredStream, TAG, Triggers,
+    Audit, CHANGE, Capture, Catalog, Column, Dialect, Host, StoredStream, TAG, Triggers,
 };
 use windrow_core::sql::{self, Name, quote};
 use windrow_core::{Error, ErrorKind, Result, Value};
 
 use super::catalog::oid_of;
-use super::settings::Settings;
+use super::settings::{self, Settings};
 use super::statement::connected;
 use super::triggers::TREE;
 use super::{Postgres, determinism, ledger};
-use crate::text;
-
-/// The settings that a stream keeps from its creation.
-const KEPT_SETTINGS: [&CStr; 6] = [
-    c"search_path",
-    c"TimeZone",
-    c"DateStyle",
-    c"IntervalStyle",
-    c"bytea_output",
-    c"lc_numeric",
-];
 
 impl Postgres {
     fn check_followable(&self, source: &Name) -> Result<()> {
@@ -161,6 +149,14 @@ impl Capture for Postgres {
         self.trigger_fingerprint(triggers)
     }
 
+    /// Whatever gets past the triggers changes the fingerprint.
+    fn audit(&self, _: &Triggers, _: &[u8]) -> Result<Audit> {
+        Ok(Audit {
+            is_whole: true,
+            tally: Vec::new(),
+        })
+    }
+
     fn has_uncopied_rows(&self, triggers: &Triggers) -> Result<bool> {
         let query = format!("{TREE} SELECT relation::bigint FROM tree");
         let tables = self.catalog_rows(&query, &[triggers.source.to_string().into()])?;
@@ -205,12 +201,7 @@ impl Capture for Postgres {
     }
 
     fn settings(&self) -> Result<Vec<(String, String)>> {
-        // SAFETY: each of these settings exists, and is shown as a C string.
-        let setting = |name: &CStr| unsafe {
-            let value = text::from_c_string(pg_sys::GetConfigOption(name.as_ptr(), false, false))?;
-            Ok((name.to_string_lossy().into_owned(), value))
-        };
-        KEPT_SETTINGS.into_iter().map(setting).collect()
+        settings::to_keep()
     }
 
     fn managed_owner(&self, name: &Name) -> Result<Option<u32>> {
@@ -235,7 +226,7 @@ impl Capture for Postgres {
             );
         }
         let settings = Settings::new();
-        let outcome = apply(&settings, kept).and_then(|()| body());
+        let outcome = settings.apply(kept).and_then(|()| body());
         settings.restore();
         // SAFETY: these are what was read above.
         unsafe { pg_sys::SetUserIdAndSecContext(caller, context) };
@@ -244,7 +235,7 @@ impl Capture for Postgres {
 
     /// The lock comes first, as a `TRUNCATE` would empty the table under any snapshot.
     fn pin(&self, source: &Name, latest: bool) -> Result<()> {
-        self.run(&format!("LOCK TABLE {source} IN ACCESS SHARE MODE"))?;
+        self.execute(&format!("LOCK TABLE {source} IN ACCESS SHARE MODE"), &[])?;
         // SAFETY: the transaction is running.
         self.set_snapshot(unsafe {
             if latest {
@@ -261,32 +252,7 @@ impl Capture for Postgres {
     }
 
     fn notify(&self, stream: &Name) -> Result<()> {
-        self.run(&format!(
-            "NOTIFY windrow, {}",
-            self.literal(&self.shown(stream)?)
-        ))
+        let notify = format!("NOTIFY windrow, {}", self.literal(&self.shown(stream)?));
+        self.execute(&notify, &[]).map(drop)
     }
-}
-
-fn apply(settings: &Settings, kept: &[(String, String)]) -> Result<()> {
-    // The plans are simple, and compiling them would cost more than a refresh.
-    settings.set(c"jit", c"off");
-    settings.set(c"extra_float_digits", c"1");
-    for name in KEPT_SETTINGS {
-        let found = kept
-            .iter()
-            .find(|(kept, _)| kept.as_bytes() == name.to_bytes());
-        let value = match (name.to_bytes(), found.map(|(_, value)| value.trim())) {
-            // Unless it is named, the caller's temporary schema comes first.
-            (b"search_path", None | Some("" | "\"\"")) => "pg_catalog, pg_temp".to_owned(),
-            (b"search_path", Some(path)) if !path.ends_with("pg_temp") => {
-                format!("{path}, pg_temp")
-            }
-            (_, Some(value)) => value.to_owned(),
-            (_, None) => continue,
-        };
-        // SAFETY: it gives a C string.
-        settings.set(name, unsafe { CStr::from_ptr(text::to_c_string(&value)?) });
-    }
-    Ok(())
 }

@@ -1,9 +1,12 @@
 //! PostgreSQL's catalogs. A view is an SQL view over `_wr_windows`, whose arguments hold all that
 //! is stored for it, so dump, restore and dependencies need nothing of ours.
 
+use std::panic::AssertUnwindSafe;
 use std::ptr::null_mut;
 
+use pgrx::pg_sys::panic::CaughtError;
 use pgrx::pg_sys::{self, NodeTag, Oid};
+use pgrx::{PgSqlErrorCode, PgTryBuilder};
 use windrow_core::host::{Catalog, Column, Dialect, Relation, StoredView};
 use windrow_core::sql::{self, Name};
 use windrow_core::{Error, ErrorKind, Result, Value};
@@ -261,10 +264,29 @@ impl Catalog for Postgres {
     }
 
     fn drop(&self, name: &Name) -> Result<()> {
-        match self.relation(name)? {
-            Some(Relation::View) => self.run(&format!("DROP VIEW {name}")),
-            Some(_) => self.run(&format!("DROP TABLE {name}")),
-            None => Ok(()),
-        }
+        let drop = match self.relation(name)? {
+            Some(Relation::View) => format!("DROP VIEW {name}"),
+            Some(_) => format!("DROP TABLE {name}"),
+            None => return Ok(()),
+        };
+        // PostgreSQL would advise a `CASCADE` that the caller cannot give. The core raises the error
+        // again, which cleans up.
+        let in_use = |caught: CaughtError| {
+            let CaughtError::PostgresError(report) = &caught else {
+                caught.rethrow()
+            };
+            let message = format!(
+                "{}: {}",
+                report.message(),
+                report.detail().unwrap_or_default()
+            );
+            Err(Error::new(ErrorKind::InUse, message).with_hint("Drop what depends on it first."))
+        };
+        PgTryBuilder::new(AssertUnwindSafe(|| self.run(&drop)))
+            .catch_when(
+                PgSqlErrorCode::ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST,
+                in_use,
+            )
+            .execute()
     }
 }

@@ -41,6 +41,15 @@ pub fn column(attribute: &pg_sys::FormData_pg_attribute) -> Result<Column> {
     }
 }
 
+/// The name of a built-in type that is no keyword, with its schema only where a user's type hides it.
+fn unhidden(oid: Oid, qualified: &'static str) -> &'static str {
+    // SAFETY: the type exists.
+    match unsafe { pg_sys::TypeIsVisible(oid) } {
+        true => qualified.trim_start_matches("pg_catalog."),
+        false => qualified,
+    }
+}
+
 impl Dialect for Postgres {
     fn type_name(&self, class: Class) -> &'static str {
         match class {
@@ -48,12 +57,12 @@ impl Dialect for Postgres {
             Class::Int => "bigint",
             Class::Float => "double precision",
             Class::Numeric => "numeric",
-            Class::Bytes => "bytea",
-            Class::Date => "date",
+            Class::Bytes => unhidden(pg_sys::BYTEAOID, "pg_catalog.bytea"),
+            Class::Date => unhidden(pg_sys::DATEOID, "pg_catalog.date"),
             Class::Timestamp => "timestamp without time zone",
             Class::Instant => "timestamp with time zone",
-            Class::Array | Class::Json => "jsonb",
-            Class::Text | Class::Other | Class::Any => "text",
+            Class::Array | Class::Json => unhidden(pg_sys::JSONBOID, "pg_catalog.jsonb"),
+            Class::Text | Class::Other | Class::Any => unhidden(pg_sys::TEXTOID, "pg_catalog.text"),
         }
     }
 
@@ -135,6 +144,10 @@ impl Dialect for Postgres {
     fn argument(&self, index: usize, column: &Column) -> String {
         let function = self.function("_wr_argument");
         format!("{function}({index}, CAST(NULL AS {}))", column.type_name)
+    }
+
+    fn given(&self, index: usize) -> String {
+        format!("_wr_given{index}")
     }
 
     fn whole_row(&self, table: &str) -> Option<String> {

@@ -11,7 +11,8 @@ use windrow_core::host::StoredStream;
 use super::catalog::{kind_of, name_of};
 use crate::datum::Codec;
 
-pub const COLUMNS: &str = "progress bytea, definition text NOT NULL, source regclass NOT NULL";
+pub const COLUMNS: &str = "progress pg_catalog.bytea, definition pg_catalog.text NOT NULL, \
+     source pg_catalog.regclass NOT NULL";
 const TYPES: [Oid; 3] = [pg_sys::BYTEAOID, pg_sys::TEXTOID, pg_sys::REGCLASSOID];
 const READ_LOCK: i32 = pg_sys::AccessShareLock as i32;
 

@@ -25,7 +25,7 @@ use pgrx::pg_sys::panic::CaughtError;
 use pgrx::pg_sys::{self, Oid};
 use pgrx::{PgTryBuilder, PgTupleDesc};
 use windrow_core::codec::ForeignReader;
-use windrow_core::host::{Column, Host, RowSink, Scanner, Written};
+use windrow_core::host::{Column, Dialect, Host, RowSink, Scanner, Written};
 use windrow_core::sql::{self, Name};
 use windrow_core::{Error, ErrorKind, Result, Value};
 
@@ -180,6 +180,40 @@ impl Postgres {
             })
         })
     }
+
+    /// Runs a statement that reads these rows, in the shape of a table's first columns, as
+    /// `_wr_batch`. The planner takes that for one row, and so joins it through an index.
+    fn over_batch(
+        &self,
+        sql: &str,
+        table: &Name,
+        width: usize,
+        values: &[Value],
+    ) -> Result<Written> {
+        let execute = |shape| {
+            // SAFETY: the store and the relation that names it last as long as the connection.
+            let store = unsafe {
+                let store = pg_sys::tuplestore_begin_heap(false, false, pg_sys::work_mem);
+                let relation = pg_sys::palloc0(size_of::<pg_sys::EphemeralNamedRelationData>());
+                let relation = &mut *relation.cast::<pg_sys::EphemeralNamedRelationData>();
+                relation.md.name = c"_wr_batch".as_ptr().cast_mut();
+                relation.md.tupdesc = shape;
+                relation.md.enrtype = pg_sys::EphemeralNameRelationType::ENR_NAMED_TUPLESTORE;
+                relation.reldata = store.cast();
+                pg_sys::SPI_register_relation(relation);
+                let mut rows = RowSet::into_store(store, shape)?;
+                values.chunks(width).try_for_each(|row| rows.put(row))?;
+                store
+            };
+            let written = self.with_statement(sql, false, |statement| {
+                statement.execute(&[], self.snapshot.get())
+            });
+            // SAFETY: the statement that read the store has ended.
+            unsafe { pg_sys::tuplestore_end(store) };
+            written
+        };
+        connected(|| self.with_shape(table, width, execute))
+    }
 }
 
 impl Host for Postgres {
@@ -269,30 +303,24 @@ impl Host for Postgres {
     }
 
     fn append(&self, table: &Name, width: usize, values: &[Value]) -> Result<()> {
-        let insert = |shape| {
-            // SAFETY: the store and the relation that names it last as long as the connection.
-            let store = unsafe {
-                let store = pg_sys::tuplestore_begin_heap(false, false, pg_sys::work_mem);
-                let relation = pg_sys::palloc0(size_of::<pg_sys::EphemeralNamedRelationData>());
-                let relation = &mut *relation.cast::<pg_sys::EphemeralNamedRelationData>();
-                relation.md.name = c"_wr_batch".as_ptr().cast_mut();
-                relation.md.tupdesc = shape;
-                relation.md.enrtype = pg_sys::EphemeralNameRelationType::ENR_NAMED_TUPLESTORE;
-                relation.reldata = store.cast();
-                pg_sys::SPI_register_relation(relation);
-                let mut rows = RowSet::into_store(store, shape)?;
-                values.chunks(width).try_for_each(|row| rows.put(row))?;
-                store
-            };
-            let sql = format!("INSERT INTO {table} SELECT * FROM _wr_batch");
-            let inserted = self.with_statement(&sql, false, |insert| {
-                insert.execute(&[], self.snapshot.get())
-            });
-            // SAFETY: the statement that read the store has ended.
-            unsafe { pg_sys::tuplestore_end(store) };
-            inserted.map(drop)
-        };
-        connected(|| self.with_shape(table, width, insert))
+        let insert = format!("INSERT INTO {table} SELECT * FROM _wr_batch");
+        self.over_batch(&insert, table, width, values).map(drop)
+    }
+
+    fn delete_each(
+        &self,
+        table: &Name,
+        width: usize,
+        values: &[Value],
+        condition: &str,
+        returning: &str,
+    ) -> Result<Vec<Vec<Value>>> {
+        let given = sql::list((0..width).map(|index| self.given(index)));
+        let delete = format!(
+            "DELETE FROM {table} USING _wr_batch AS _wr_given({given}) \
+             WHERE {condition} RETURNING {returning}"
+        );
+        Ok(self.over_batch(&delete, table, width, values)?.rows)
     }
 
     fn as_stored(&self, table: &Name, width: usize, values: &mut [Value]) -> Result<()> {

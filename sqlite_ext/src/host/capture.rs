@@ -1,11 +1,14 @@
 //! Streams in SQLite: a ledger, and triggers in plain SQL, so that writers need no extension.
 
-use windrow_core::host::{CHANGE, Capture, Catalog, Column, Host, StoredStream, TAG, Triggers};
+use windrow_core::host::{
+    Audit, CHANGE, Capture, Catalog, Column, Host, Relation, StoredStream, TAG, Triggers,
+};
 use windrow_core::sql::{self, Name, quote};
 use windrow_core::{Error, Result, Value};
 
-use super::Sqlite;
-use super::triggers::{self, ROW_ID};
+use super::indexes::Index;
+use super::triggers::ROW_ID;
+use super::{Sqlite, words};
 
 /// With no argument or with these, SQLite's date functions read the clock or the host's zone, which
 /// it finds out only when they run.
@@ -18,19 +21,6 @@ const CLOCK_READINGS: [&str; 7] = [
     "unixepoch()",
     "strftime('%s')",
 ];
-
-impl Sqlite<'_> {
-    /// The name, table and SQL of each of a stream's triggers that exists.
-    fn installed(&self, schema: &str, name: &str) -> Result<Vec<Vec<Value>>> {
-        let names = triggers::ROLES.map(|role| Value::from(format!("{name}_{role}")));
-        let query = format!(
-            "SELECT name, tbl_name, sql FROM {}.sqlite_master \
-             WHERE type = 'trigger' AND name IN ($1, $2, $3, $4, $5) ORDER BY name",
-            quote(schema)
-        );
-        self.host().rows(&query, &names)
-    }
-}
 
 impl Capture for Sqlite<'_> {
     fn tables_starting(&self, prefix: &str) -> Result<Vec<Name>> {
@@ -57,7 +47,7 @@ impl Capture for Sqlite<'_> {
     }
 
     fn stored_stream(&self, ledger: &Name) -> Result<Option<StoredStream>> {
-        if self.relation(ledger)? != Some(windrow_core::host::Relation::Table) {
+        if self.relation(ledger)? != Some(Relation::Table) {
             return Ok(None);
         }
         let definition = self
@@ -69,7 +59,7 @@ impl Capture for Sqlite<'_> {
         let triggers = self.installed(&ledger.schema, &name)?;
         let source = triggers
             .first()
-            .map(|trigger| ledger.beside(trigger[1].to_string()));
+            .map(|trigger| ledger.beside(&trigger.table));
         Ok(Some(StoredStream { source, definition }))
     }
 
@@ -90,36 +80,19 @@ impl Capture for Sqlite<'_> {
     }
 
     fn install(&self, triggers: &Triggers) -> Result<()> {
-        self.uninstall(triggers)?;
-        self.trigger_statements(triggers)?
-            .iter()
-            .try_for_each(|create| self.run(create))
+        self.install_triggers(triggers, self.guards(triggers)?)
     }
 
     fn uninstall(&self, triggers: &Triggers) -> Result<()> {
-        for trigger in self.installed(&triggers.pending.schema, &triggers.name)? {
-            self.run(&format!(
-                "DROP TRIGGER {}",
-                triggers.pending.beside(trigger[0].to_string())
-            ))?;
-        }
-        Ok(())
+        self.drop_triggers(triggers)
     }
 
-    /// The triggers as they are, and as the source's unique indexes now call for.
     fn fingerprint(&self, triggers: &Triggers) -> Result<String> {
-        let installed = self.installed(&triggers.pending.schema, &triggers.name)?;
-        let mut parts: Vec<_> = installed
-            .iter()
-            .map(|trigger| trigger[2].to_string())
-            .collect();
-        parts.extend(self.trigger_statements(triggers)?);
-        if self.copies_rowid(triggers)? {
-            // `VACUUM` renumbers rowids, and counts as a change of the schema.
-            let version = format!("PRAGMA {}.schema_version", quote(&triggers.source.schema));
-            parts.push(self.host().value(&version, &[])?.to_string());
-        }
-        Ok(parts.join(";"))
+        self.trigger_fingerprint(triggers)
+    }
+
+    fn audit(&self, triggers: &Triggers, tally: &[u8]) -> Result<Audit> {
+        self.audit_source(triggers, tally)
     }
 
     /// SQLite lets no refresh run inside a statement that writes.
@@ -153,8 +126,7 @@ impl Capture for Sqlite<'_> {
             .index_list(table)?
             .into_iter()
             .filter(|index| !index.is_partial);
-        let leading =
-            |index: triggers::Index| index.keys.into_iter().map_while(|key| key.column).collect();
+        let leading = |index: Index| index.keys.into_iter().map_while(|key| key.column).collect();
         let rowid = self
             .rowid_alias(table)?
             .into_iter()
@@ -167,7 +139,7 @@ impl Capture for Sqlite<'_> {
 
     /// A generated column has the same rules, and preparing its table checks them.
     fn check_deterministic(&self, _: &str, expression: &str, columns: &[String]) -> Result<()> {
-        let bare: String = expression.to_lowercase().split_whitespace().collect();
+        let bare = words::bare(expression);
         if let Some(reading) = CLOCK_READINGS
             .iter()
             .find(|reading| bare.contains(**reading))

@@ -1,12 +1,13 @@
 //! SQLite's schema tables.
 
 use rusqlite::ffi;
+use windrow_core::define::SOURCE;
 use windrow_core::host::{Catalog, Class, Column, Dialect, Host, Relation, StoredView};
 use windrow_core::sql::{self, Name, quote};
 use windrow_core::{Error, ErrorKind, Result, Value};
 
 use super::Sqlite;
-use super::words::{parts, unquoted};
+use super::words::{parts, top_level, unquoted};
 
 /// The virtual table module of views. Its arguments are the source, the relation with the inputs,
 /// and the definition.
@@ -64,6 +65,19 @@ impl Object {
             |(_, rest)| Some(rest),
         );
         Some(rest?.trim_start())
+    }
+
+    /// The table that a helper view reads, which is the last thing in its first brackets.
+    fn helper_source(&self) -> Option<String> {
+        let (first_layer, _) = top_level(top_level(&self.sql, '(')?.1, ')')?;
+        let mut rest = first_layer.strip_suffix(&format!(" AS {SOURCE}"))?;
+        while let Some((word, after)) = top_level(rest, ' ') {
+            if word == "FROM" {
+                return parts(after).ok().map(|(_, name)| name);
+            }
+            rest = after;
+        }
+        None
     }
 
     fn stored_view(&self) -> Option<StoredView> {
@@ -238,7 +252,15 @@ impl Catalog for Sqlite<'_> {
     }
 
     fn stored_view(&self, name: &Name) -> Result<Option<StoredView>> {
-        Ok(self.object(name)?.and_then(|object| object.stored_view()))
+        let Some(mut view) = self.object(name)?.and_then(|object| object.stored_view()) else {
+            return Ok(None);
+        };
+        // A rename leaves the arguments of a virtual table alone, but rewrites the helper view.
+        let helper = self.object(&view.rows)?;
+        if let Some(source) = helper.and_then(|helper| helper.helper_source()) {
+            view.source.name = source;
+        }
+        Ok(Some(view))
     }
 
     fn views(&self) -> Result<Vec<Name>> {

@@ -68,6 +68,10 @@ impl Dialect for Sqlite<'_> {
         format!("_wr_argument({index})")
     }
 
+    fn given(&self, index: usize) -> String {
+        format!("${}", index + 1)
+    }
+
     fn whole_row(&self, _: &str) -> Option<String> {
         None
     }

@@ -1,9 +1,11 @@
 //! SQLite as the core's [`Host`].
 
+mod audit;
 mod capture;
 mod catalog;
 mod dialect;
 pub mod feed;
+mod indexes;
 mod statement;
 mod triggers;
 mod words;
@@ -156,6 +158,22 @@ impl Host for Sqlite<'_> {
                 })
             },
         )
+    }
+
+    fn delete_each(
+        &self,
+        table: &Name,
+        width: usize,
+        values: &[Value],
+        condition: &str,
+        returning: &str,
+    ) -> Result<Vec<Vec<Value>>> {
+        let delete = format!("DELETE FROM {table} WHERE {condition} RETURNING {returning}");
+        let mut deleted = Vec::new();
+        for row in values.chunks(width) {
+            deleted.extend(self.host().rows(&delete, row)?);
+        }
+        Ok(deleted)
     }
 
     /// A column's affinity may also turn a float into an equal integer, or back.

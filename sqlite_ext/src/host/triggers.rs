@@ -1,109 +1,164 @@
 //! Writes the triggers that copy a source's changes.
 //!
 //! `REPLACE` deletes the rows in its way without firing a trigger. So before each insert or update,
-//! the rows that share a unique key with the new one are noted as perhaps deleted.
+//! *guards* note the rows that share a unique key with the new one as perhaps deleted. A table whose
+//! only key is its hidden rowid does without them, as they would add a third to each insert for a
+//! case that is rare. Its triggers note rowids instead, for the [`audit`](super::audit).
 
 use windrow_core::host::{CHANGE, Catalog, TAG, Triggers, change};
 use windrow_core::sql::{self, Name, quote};
 use windrow_core::{Result, Value};
 
 use super::Sqlite;
-use super::words::top_level;
 
 pub const ROW_ID: &str = "_wr_id";
 /// The ends of the triggers' names.
-pub const ROLES: [&str; 5] = [
+const ROLES: [&str; 5] = [
     "insert",
     "update",
     "delete",
     "before_insert",
     "before_update",
 ];
+const ROWID_CHANGES: &str = " WHEN new._rowid_ <> old._rowid_";
 const MICROS_NOW: &str = "CAST(round((julianday('now') - 2440587.5) * 86400000) AS INTEGER) * 1000";
 
-pub struct Index {
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Guards {
+    Present,
+    Absent,
+}
+
+/// One of a stream's triggers that exists.
+pub struct Installed {
     name: String,
-    is_unique: bool,
-    is_primary: bool,
-    pub is_partial: bool,
-    pub keys: Vec<Key>,
+    pub table: String,
+    sql: String,
 }
 
-pub struct Key {
-    /// `None` for an expression.
-    pub column: Option<String>,
-    collation: String,
+/// Writes the SQL of one stream's triggers. A refresh takes any change in that text for a sign of
+/// missed rows, so it stays the same from release to release.
+struct Script<'a> {
+    triggers: &'a Triggers,
+    /// The columns to copy, quoted.
+    columns: Vec<String>,
 }
 
-/// A row of `table_xinfo`.
-struct TableColumn {
-    name: String,
-    /// What `REPLACE` puts in place of a NULL.
-    fallback: Option<String>,
-    is_primary: bool,
+impl Script<'_> {
+    fn source(&self) -> String {
+        quote(&self.triggers.source.name)
+    }
+
+    fn pending(&self) -> String {
+        quote(&self.triggers.pending.name)
+    }
+
+    fn insert(&self, rows: &str) -> String {
+        let (pending, columns) = (self.pending(), sql::list(&self.columns));
+        format!("INSERT INTO {pending} ({CHANGE}, {TAG}, {columns}) {rows};")
+    }
+
+    fn copy(&self, change: i64, tag: &str, row: &str) -> String {
+        let values = sql::list(self.columns.iter().map(|column| format!("{row}.{column}")));
+        self.insert(&format!("VALUES ({change}, {tag}, {values})"))
+    }
+
+    fn trigger(&self, role: &str, event: &str, when: &str, body: &str) -> String {
+        let name = (self.triggers.pending).beside(format!("{}_{role}", self.triggers.name));
+        let source = self.source();
+        format!("CREATE TRIGGER {name} {event} ON {source}{when} BEGIN {body} END")
+    }
+
+    fn after_insert(&self, tag: &str) -> String {
+        let copy = self.copy(change::INSERT, tag, "new");
+        self.trigger("insert", "AFTER INSERT", "", &copy)
+    }
+
+    fn after_update(&self) -> String {
+        let last_id = format!(
+            "(SELECT coalesce(max({ROW_ID}), 0) FROM {})",
+            self.pending()
+        );
+        let halves = [
+            self.copy(change::BEFORE_UPDATE, &format!("{last_id} + 1"), "old"),
+            self.copy(change::AFTER_UPDATE, &last_id, "new"),
+        ];
+        self.trigger("update", "AFTER UPDATE", "", &halves.concat())
+    }
+
+    fn after_delete(&self, tag: &str) -> String {
+        let copy = self.copy(change::DELETE, tag, "old");
+        self.trigger("delete", "AFTER DELETE", "", &copy)
+    }
+
+    /// Notes the rows that meet any of these conditions as perhaps deleted.
+    fn notes(&self, conflicts: &[String]) -> String {
+        let (source, columns) = (self.source(), sql::list(&self.columns));
+        let note = |conflict| {
+            let change = change::MAYBE_DELETE;
+            self.insert(&format!(
+                "SELECT {change}, NULL, {columns} FROM {source} WHERE {conflict}"
+            ))
+        };
+        conflicts.iter().map(note).collect()
+    }
+
+    fn guarded(&self, keys: &Keys) -> Vec<String> {
+        let (mut on_insert, mut on_update) = (keys.conflicts.clone(), keys.conflicts.clone());
+        if keys.has_rowid {
+            on_insert.push("_rowid_ = new._rowid_".into());
+            let of_others = |conflict| format!("{conflict} AND _rowid_ <> old._rowid_");
+            on_update = on_insert.iter().map(of_others).collect();
+        }
+        let (if_inserted, if_updated) = match keys.is_only_hidden_rowid {
+            // A rowid that is yet to be chosen reads as -1.
+            true => (" WHEN new._rowid_ <> -1", ROWID_CHANGES),
+            false => ("", ""),
+        };
+        vec![
+            self.after_insert("NULL"),
+            self.after_update(),
+            self.after_delete("NULL"),
+            self.trigger(
+                "before_insert",
+                "BEFORE INSERT",
+                if_inserted,
+                &self.notes(&on_insert),
+            ),
+            self.trigger(
+                "before_update",
+                "BEFORE UPDATE",
+                if_updated,
+                &self.notes(&on_update),
+            ),
+        ]
+    }
+
+    /// An insert is tagged with its rowid, and a delete with the greatest that is left.
+    fn unguarded(&self) -> Vec<String> {
+        let (source, pending) = (self.source(), self.pending());
+        let reset = format!(
+            "INSERT INTO {pending} ({CHANGE}) VALUES ({});",
+            change::RESET
+        );
+        vec![
+            self.after_insert("new._rowid_"),
+            self.after_update(),
+            self.after_delete(&format!("(SELECT max(_rowid_) FROM {source})")),
+            self.trigger("before_update", "BEFORE UPDATE", ROWID_CHANGES, &reset),
+        ]
+    }
 }
 
-fn is_set(value: &Value) -> bool {
-    !matches!(value, Value::Int(0))
+/// The ways in which a table's rows can conflict.
+struct Keys {
+    /// A condition for each unique index.
+    conflicts: Vec<String>,
+    has_rowid: bool,
+    is_only_hidden_rowid: bool,
 }
 
 impl Sqlite<'_> {
-    fn pragma(&self, pragma: &str, of: &Name) -> Result<Vec<Vec<Value>>> {
-        (self.host()).rows(
-            &format!("PRAGMA {}.{pragma}({})", quote(&of.schema), quote(&of.name)),
-            &[],
-        )
-    }
-
-    fn table_columns(&self, table: &Name) -> Result<Vec<TableColumn>> {
-        let column = |row: Vec<Value>| TableColumn {
-            name: row[1].to_string(),
-            fallback: row[4]
-                .as_text()
-                .filter(|_| is_set(&row[3]))
-                .map(str::to_owned),
-            is_primary: is_set(&row[5]),
-        };
-        Ok(self
-            .pragma("table_xinfo", table)?
-            .into_iter()
-            .map(column)
-            .collect())
-    }
-
-    pub(super) fn index_list(&self, table: &Name) -> Result<Vec<Index>> {
-        let mut indexes = Vec::new();
-        for row in self.pragma("index_list", table)? {
-            let name = row[1].to_string();
-            let keys = self
-                .pragma("index_xinfo", &table.beside(&name))?
-                .into_iter();
-            let keys = keys.filter(|key| is_set(&key[5])).map(|key| Key {
-                column: key[2].as_text().map(str::to_owned),
-                collation: key[4].to_string(),
-            });
-            indexes.push(Index {
-                name,
-                is_unique: is_set(&row[2]),
-                is_primary: row[3].as_text() == Some("pk"),
-                is_partial: is_set(&row[4]),
-                keys: keys.collect(),
-            });
-        }
-        indexes.sort_by(|a, b| a.name.cmp(&b.name));
-        Ok(indexes)
-    }
-
-    /// The `INTEGER PRIMARY KEY`, which alone among primary keys has no index.
-    pub(super) fn rowid_alias(&self, table: &Name) -> Result<Option<String>> {
-        let has_index = self.index_list(table)?.iter().any(|index| index.is_primary);
-        let primary = self
-            .table_columns(table)?
-            .into_iter()
-            .find(|column| column.is_primary);
-        Ok(primary.filter(|_| !has_index).map(|column| column.name))
-    }
-
     /// The source's columns that the pending table has too.
     fn copied(&self, triggers: &Triggers) -> Result<Vec<String>> {
         let source = [
@@ -126,7 +181,7 @@ impl Sqlite<'_> {
     }
 
     /// Whether the stream reads a rowid that no column keeps.
-    pub(super) fn copies_rowid(&self, triggers: &Triggers) -> Result<bool> {
+    fn copies_rowid(&self, triggers: &Triggers) -> Result<bool> {
         Ok(self
             .copied(triggers)?
             .last()
@@ -135,175 +190,114 @@ impl Sqlite<'_> {
             && self.rowid_alias(&triggers.source)?.is_none())
     }
 
-    /// For each unique index, the condition that a row shares its key with `new`.
-    fn conflicts(&self, table: &Name) -> Result<Vec<String>> {
-        let columns = self.table_columns(table)?;
-        let new = |name: &str| {
-            let column = columns.iter().find(|column| column.name == name);
-            match column.and_then(|column| column.fallback.as_ref()) {
-                Some(fallback) => format!("coalesce(new.{}, ({fallback}))", quote(name)),
-                None => format!("new.{}", quote(name)),
-            }
-        };
-        let new_row = sql::list(
-            (columns.iter())
-                .map(|column| format!("{} AS {}", new(&column.name), quote(&column.name))),
-        );
-        let mut conflicts = Vec::new();
-        for index in self
-            .index_list(table)?
-            .into_iter()
-            .filter(|index| index.is_unique)
-        {
-            let query = format!(
-                "SELECT sql FROM {}.sqlite_master WHERE name = $1",
-                quote(&table.schema)
-            );
-            let definition = self
-                .host()
-                .value(&query, &[index.name.as_str().into()])?
-                .to_string();
-            let (expressions, partial) = index_parts(&definition);
-            let mut conditions: Vec<_> = partial
-                .map(|condition| format!("({condition}\n)"))
-                .into_iter()
-                .collect();
-            for (at, key) in index.keys.iter().enumerate() {
-                let (old, new) = match (&key.column, expressions.get(at)) {
-                    (Some(column), _) => (quote(column), new(column)),
-                    (None, Some(sql)) => (
-                        format!("({sql}\n)"),
-                        format!("(SELECT {sql}\n FROM (SELECT {new_row}))"),
-                    ),
-                    (None, None) => continue,
-                };
-                conditions.push(format!("{old} = {new} COLLATE {}", quote(&key.collation)));
-            }
-            conflicts.push(conditions.join(" AND "));
-        }
-        Ok(conflicts)
+    fn keys(&self, table: &Name) -> Result<Keys> {
+        let conflicts = self.conflicts(table)?;
+        let has_rowid = self
+            .prepare(&format!("SELECT _rowid_ FROM {table}"))
+            .is_ok();
+        Ok(Keys {
+            is_only_hidden_rowid: has_rowid
+                && conflicts.is_empty()
+                && self.rowid_alias(table)?.is_none(),
+            conflicts,
+            has_rowid,
+        })
     }
 
-    /// The statements that make a stream's triggers.
-    pub(super) fn trigger_statements(&self, triggers: &Triggers) -> Result<Vec<String>> {
-        let (source, pending) = (quote(&triggers.source.name), quote(&triggers.pending.name));
-        let columns: Vec<_> = self
+    /// The triggers that exist of those whose names start so.
+    pub(super) fn installed(&self, schema: &str, name: &str) -> Result<Vec<Installed>> {
+        let names = ROLES.map(|role| Value::from(format!("{name}_{role}")));
+        let query = format!(
+            "SELECT name, tbl_name, sql FROM {}.sqlite_master \
+             WHERE type = 'trigger' AND name IN ($1, $2, $3, $4, $5) ORDER BY name",
+            quote(schema)
+        );
+        let installed = |row: Vec<Value>| Installed {
+            name: row[0].to_string(),
+            table: row[1].to_string(),
+            sql: row[2].to_string(),
+        };
+        let rows = self.host().rows(&query, &names)?;
+        Ok(rows.into_iter().map(installed).collect())
+    }
+
+    /// Whether a stream has guards. Once it has, it keeps them until it is rebuilt.
+    pub(super) fn guards(&self, triggers: &Triggers) -> Result<Guards> {
+        let installed = self.installed(&triggers.pending.schema, &triggers.name)?;
+        let is_guard =
+            |trigger: &Installed| trigger.name == format!("{}_before_insert", triggers.name);
+        Ok(match installed.iter().any(is_guard) {
+            true => Guards::Present,
+            false => Guards::Absent,
+        })
+    }
+
+    /// The statements that make a stream's triggers. A table with a key gets guards in any case.
+    fn trigger_statements(&self, triggers: &Triggers, guards: Guards) -> Result<Vec<String>> {
+        let columns = self
             .copied(triggers)?
             .iter()
             .map(|name| quote(name))
             .collect();
-        let into = format!(
-            "INSERT INTO {pending} ({CHANGE}, {TAG}, {})",
-            sql::list(&columns)
-        );
-        let copy = |change: i64, tag: &str, row: &str| {
-            let values = sql::list(columns.iter().map(|column| format!("{row}.{column}")));
-            format!("{into} VALUES ({change}, {tag}, {values});")
-        };
-        let create = |role: &str, event: &str, when: &str, body: &str| {
-            let name = triggers.pending.beside(format!("{}_{role}", triggers.name));
-            format!("CREATE TRIGGER {name} {event} ON {source}{when} BEGIN {body} END")
-        };
+        let script = Script { triggers, columns };
         if triggers.stamps_arrival {
-            return Ok(vec![create(
-                "insert",
-                "AFTER INSERT",
-                "",
-                &copy(change::INSERT, MICROS_NOW, "new"),
-            )]);
+            return Ok(vec![script.after_insert(MICROS_NOW)]);
         }
-        let last_id = format!("(SELECT coalesce(max({ROW_ID}), 0) FROM {pending})");
-        let halves = [
-            copy(change::BEFORE_UPDATE, &format!("{last_id} + 1"), "old"),
-            copy(change::AFTER_UPDATE, &last_id, "new"),
-        ];
-        let note = |condition: &String| {
-            format!(
-                "{into} SELECT {}, NULL, {} FROM {source} WHERE {condition};",
-                change::MAYBE_DELETE,
-                sql::list(&columns)
-            )
-        };
-        let (mut on_insert, mut on_update) = (self.conflicts(&triggers.source)?, Vec::new());
-        let mut when = ["", ""];
-        if self
-            .prepare(&format!("SELECT _rowid_ FROM {}", triggers.source))
-            .is_ok()
-        {
-            // A rowid that is yet to be chosen reads as -1.
-            if on_insert.is_empty() && self.rowid_alias(&triggers.source)?.is_none() {
-                when = [
-                    " WHEN new._rowid_ <> -1",
-                    " WHEN new._rowid_ <> old._rowid_",
-                ];
-            }
-            on_insert.push("_rowid_ = new._rowid_".into());
-            on_update.extend(
-                on_insert
-                    .iter()
-                    .map(|conflict| format!("{conflict} AND _rowid_ <> old._rowid_")),
-            );
-        } else {
-            on_update.clone_from(&on_insert);
-        }
-        let notes = |conflicts: &[String]| conflicts.iter().map(note).collect::<String>();
-        Ok(vec![
-            create(
-                "insert",
-                "AFTER INSERT",
-                "",
-                &copy(change::INSERT, "NULL", "new"),
-            ),
-            create("update", "AFTER UPDATE", "", &halves.concat()),
-            create(
-                "delete",
-                "AFTER DELETE",
-                "",
-                &copy(change::DELETE, "NULL", "old"),
-            ),
-            create(
-                "before_insert",
-                "BEFORE INSERT",
-                when[0],
-                &notes(&on_insert),
-            ),
-            create(
-                "before_update",
-                "BEFORE UPDATE",
-                when[1],
-                &notes(&on_update),
-            ),
-        ])
+        let keys = self.keys(&triggers.source)?;
+        Ok(match guards {
+            Guards::Absent if keys.is_only_hidden_rowid => script.unguarded(),
+            _ => script.guarded(&keys),
+        })
     }
-}
 
-/// The key expressions of a `CREATE INDEX`, without their order, and its `WHERE`.
-fn index_parts(create: &str) -> (Vec<&str>, Option<&str>) {
-    let Some((keys, rest)) = top_level(create, '(').and_then(|(_, rest)| top_level(rest, ')'))
-    else {
-        return (Vec::new(), None);
-    };
-    let (mut expressions, mut keys) = (Vec::new(), keys);
-    while let Some((key, more)) = top_level(keys, ',') {
-        expressions.push(key);
-        keys = more;
+    pub(super) fn install_triggers(&self, triggers: &Triggers, guards: Guards) -> Result<()> {
+        self.drop_triggers(triggers)?;
+        let statements = self.trigger_statements(triggers, guards)?;
+        statements.iter().try_for_each(|create| self.run(create))
     }
-    expressions.push(keys);
-    for key in &mut expressions {
-        let (sql, last) = key
-            .trim_end()
-            .rsplit_once(|c: char| !c.is_alphanumeric() && c != '_')
-            .unwrap_or_default();
-        if ["asc", "desc"]
-            .iter()
-            .any(|order| last.eq_ignore_ascii_case(order))
-        {
-            *key = &key[..=sql.len()];
+
+    pub(super) fn drop_triggers(&self, triggers: &Triggers) -> Result<()> {
+        for trigger in self.installed(&triggers.pending.schema, &triggers.name)? {
+            self.run(&format!(
+                "DROP TRIGGER {}",
+                triggers.pending.beside(trigger.name)
+            ))?;
         }
+        Ok(())
     }
-    let condition = rest
-        .to_ascii_lowercase()
-        .find("where")
-        .map(|at| &rest[at + "where".len()..]);
-    (expressions, condition)
+
+    /// The triggers as they are, and as the source's unique indexes now call for.
+    pub(super) fn trigger_fingerprint(&self, triggers: &Triggers) -> Result<String> {
+        let installed = self.installed(&triggers.pending.schema, &triggers.name)?;
+        let mut parts: Vec<_> = installed.into_iter().map(|trigger| trigger.sql).collect();
+        parts.extend(self.trigger_statements(triggers, self.guards(triggers)?)?);
+        if self.copies_rowid(triggers)? {
+            // `VACUUM` renumbers rowids, and counts as a change of the schema.
+            parts.push(self.schema_version(&triggers.source.schema)?.to_string());
+        }
+        parts.extend(self.overtakers(triggers)?);
+        Ok(parts.join(";"))
+    }
+
+    /// The SQL of each trigger that can end a statement's work on a row before ours has copied it.
+    /// The newest trigger fires first, so ours need only be made again.
+    fn overtakers(&self, triggers: &Triggers) -> Result<Vec<String>> {
+        let schema = format!("{}.sqlite_master", quote(&triggers.source.schema));
+        let query = format!(
+            "SELECT sql FROM {schema} WHERE type = 'trigger' AND tbl_name = $1 COLLATE NOCASE \
+             AND rowid > (SELECT rowid FROM {schema} WHERE type = 'trigger' AND name = $2)"
+        );
+        let ours = format!("{}_insert", triggers.name);
+        let newer =
+            (self.host()).rows(&query, &[triggers.source.name.as_str().into(), ours.into()])?;
+        let can_skip = |sql: &String| {
+            let bare = super::words::bare(sql);
+            bare.contains("raise(ignore") || bare.contains("raise(fail")
+        };
+        Ok(newer
+            .iter()
+            .map(|row| row[0].to_string())
+            .filter(can_skip)
+            .collect())
+    }
 }

@@ -53,3 +53,8 @@ pub fn top_level(sql: &str, mark: char) -> Option<(&str, &str)> {
         };
     }
 }
+
+/// SQL in lower case and without spaces, in which to look for a call.
+pub fn bare(sql: &str) -> String {
+    sql.to_lowercase().split_whitespace().collect()
+}

@@ -1,0 +1,120 @@
+//! Finds out afterwards whether rows came or went that no trigger copied.
+//!
+//! `REPLACE` can delete a row unseen in two ways: through a unique index that is made and dropped
+//! between two refreshes, and by an explicit rowid where the triggers have no guards. The first
+//! changes the schema's version. The second shows as an insert whose rowid is not above all others.
+//! Both signs have harmless causes too, so the source's rows are then counted, and set against the
+//! number that the triggers account for.
+
+use windrow_core::codec::{Reader, Writer};
+use windrow_core::host::{Audit, CHANGE, TAG, Triggers, change};
+use windrow_core::sql::quote;
+use windrow_core::{Result, Value};
+
+use super::Sqlite;
+use super::triggers::{Guards, ROW_ID};
+
+/// What a refresh knows of the source.
+struct Tally {
+    schema_version: i64,
+    /// Too many by those that `REPLACE` deleted in sight of the guards, which cannot tell whether it
+    /// did. Then a count can prove nothing, and is taken for a loss.
+    rows: i64,
+    /// No rowid is greater.
+    top: i64,
+}
+
+impl Tally {
+    fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        let mut reader = Reader::new(bytes);
+        Ok(Self {
+            schema_version: reader.signed()?,
+            rows: reader.signed()?,
+            top: reader.signed()?,
+        })
+    }
+
+    fn to_bytes(&self) -> Vec<u8> {
+        let mut writer = Writer::new();
+        for number in [self.schema_version, self.rows, self.top] {
+            writer.signed(number);
+        }
+        writer.into_bytes()
+    }
+}
+
+/// NULL is the greatest rowid of an empty table.
+fn integer(value: &Value) -> i64 {
+    match value {
+        Value::Int(n) => *n,
+        _ => 0,
+    }
+}
+
+impl Sqlite<'_> {
+    fn integer(&self, query: &str) -> Result<i64> {
+        Ok(integer(&self.host().value(query, &[])?))
+    }
+
+    pub(super) fn schema_version(&self, schema: &str) -> Result<i64> {
+        self.integer(&format!("PRAGMA {}.schema_version", quote(schema)))
+    }
+
+    pub(super) fn audit_source(&self, triggers: &Triggers, last: &[u8]) -> Result<Audit> {
+        let source = &triggers.source;
+        let count = || self.integer(&format!("SELECT count(*) FROM {source}"));
+        let is_unguarded = self.guards(triggers)? == Guards::Absent;
+        let (rows, is_whole) = if last.is_empty() {
+            (count()?, true)
+        } else {
+            let mut tally = Tally::from_bytes(last)?;
+            let rowids_ascend = self.follow_pending(triggers, &mut tally)?;
+            let may_have_replaced = is_unguarded && !rowids_ascend;
+            let has_new_schema = tally.schema_version != self.schema_version(&source.schema)?;
+            let rows = match may_have_replaced || has_new_schema {
+                true => count()?,
+                false => tally.rows,
+            };
+            // Who replaces by rowid once will do so again.
+            if may_have_replaced && rows < tally.rows {
+                self.install_triggers(triggers, Guards::Present)?;
+            }
+            (rows, rows == tally.rows)
+        };
+        let top = match is_unguarded {
+            true => self.integer(&format!("SELECT max(_rowid_) FROM {source}"))?,
+            false => 0,
+        };
+        let tally = Tally {
+            schema_version: self.schema_version(&source.schema)?,
+            rows,
+            // A restore numbers the rows from 1, and may by chance end at the same version.
+            top: top.max(rows),
+        };
+        Ok(Audit {
+            is_whole,
+            tally: tally.to_bytes(),
+        })
+    }
+
+    /// Takes the pending rows into a tally, and says whether each insert had the greatest rowid.
+    fn follow_pending(&self, triggers: &Triggers, tally: &mut Tally) -> Result<bool> {
+        let pending = &triggers.pending;
+        let query = format!("SELECT {CHANGE}, {TAG} FROM {pending} ORDER BY {ROW_ID}");
+        let mut rowids_ascend = true;
+        self.host().query(&query, &[], &mut |row| {
+            let rowid = integer(&row[1]);
+            match integer(&row[0]) {
+                change::INSERT => {
+                    rowids_ascend &= rowid > tally.top;
+                    (tally.rows, tally.top) = (tally.rows.saturating_add(1), rowid);
+                }
+                change::DELETE => (tally.rows, tally.top) = (tally.rows.saturating_sub(1), rowid),
+                change::RESET => rowids_ascend = false,
+                _ => {}
+            }
+            Ok(true)
+        })?;
+        Ok(rowids_ascend)
+    }
+}
