@@ -112,3 +112,16 @@ def test_the_statistics_count_each_row_read(pg):
     scans, rows = pg.row(read)
     assert pg.value("SELECT count(*) FROM w") == 100
     assert pg.row(read) == (scans + 1, rows + 1000)
+
+
+def test_sql_in_the_config_cannot_end_the_scan_under_it(pg):
+    pg.execute("CREATE TABLE r AS SELECT i AS t, i AS v FROM generate_series(0, 2999) AS i")
+    for index, (command, refusal) in enumerate([("CLOSE ALL", "pinned"), ("TRUNCATE r", "active queries")]):
+        pg.execute(f"""
+            CREATE FUNCTION meddle{index}(a integer) RETURNS integer LANGUAGE plpgsql
+            AS $$ BEGIN EXECUTE '{command}'; RETURN a; END $$""")
+        meddling = field("custom", lift="v", combine=f"meddle{index}(a)")
+        create_view(pg, config(tumbling(10), meddling), f"w{index}")
+        assert refusal in pg.error(f"SELECT * FROM w{index}")
+    pg.execute("DO $$ BEGIN PERFORM FROM w0; EXCEPTION WHEN OTHERS THEN END $$")
+    assert pg.rows("SELECT count(*), (SELECT count(*) FROM pg_cursors) FROM r") == [(3000, 0)]

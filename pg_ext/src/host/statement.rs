@@ -137,10 +137,11 @@ impl Statement {
     pub fn scan(&self, values: &[Value], scanner: &mut dyn Scanner) -> Result<()> {
         let params = self.parameter_list(values)?;
         // SAFETY: a cursor on one `SELECT` has started its plan, which lasts until it is closed.
-        // After an `ERROR` PostgreSQL closes it.
+        // While it is pinned, no SQL that the scanner runs can close it. After an `ERROR` PostgreSQL does.
         unsafe {
             let cursor =
                 pg_sys::SPI_cursor_open_with_paramlist(null_mut(), self.plan, params, true);
+            pg_sys::PinPortal(cursor);
             let plan = (*cursor).queryDesc.as_ref().map(|query| query.planstate);
             let outcome = match plan.and_then(|plan| heap::scans(plan)) {
                 Some(scans) => {
@@ -155,6 +156,7 @@ impl Statement {
                     Ok(())
                 }),
             };
+            pg_sys::UnpinPortal(cursor);
             pg_sys::SPI_cursor_close(cursor);
             outcome
         }
