@@ -1,7 +1,7 @@
-"""PostgreSQL: a stream works where a user's operators, functions and types hide the built-in ones."""
+"""PostgreSQL: streams and views work where a user's operators, functions and types hide the built-in ones."""
 
 import pytest
-from support import assert_sound, config, create_stream, field, refresh, status, tumbling
+from support import assert_sound, config, create_stream, create_view, field, refresh, status, tumbling
 
 TYPES = ("smallint", "integer", "bigint", "bytea", "text", "tid", "timestamptz", "interval")
 PAIRS = [(kind, kind) for kind in TYPES] + [("smallint", "integer"), ("bigint", "integer")]
@@ -70,3 +70,10 @@ def test_arrival_time(pg, hidden):
         refresh(hidden)
     assert pg.column("SELECT sum FROM s") == [3]
     assert_sound(pg)
+
+
+def test_a_condition_that_a_view_passes_down(pg, hidden):
+    insert(pg, (1, 1), (2, 2))
+    create_view(pg, config(tumbling(10), partition_by=["k"]))
+    for values in ("'a'", "ANY (ARRAY['a', 'b'])"):
+        assert hidden.column(f"SELECT sum FROM w WHERE k OPERATOR(pg_catalog.=) {values}") == [3]

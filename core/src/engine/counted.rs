@@ -88,6 +88,9 @@ impl Shape for Counted {
 
     /// Quiet rows, and the held ones before them, neither start a slice nor fill a window.
     fn count_quiet(&self, _: &Plan, _: i64, held: &[Row], rows: PackedRows) -> usize {
+        if self.queue.slices().is_empty() {
+            return 0;
+        }
         let second_slice = self.size % self.slide;
         let slice_end = match self.phase {
             0 => 0,

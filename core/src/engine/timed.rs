@@ -221,6 +221,9 @@ impl Shape for Timed {
         };
         self.growing = reader.flag()?;
         self.queue = Queue::read(plan, reader)?;
-        Ok(())
+        match self.growing && self.queue.slices().is_empty() {
+            true => Err(damaged("a growing slice that is not there")),
+            false => Ok(()),
+        }
     }
 }

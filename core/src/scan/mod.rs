@@ -79,9 +79,9 @@ impl Numbers {
             return *number;
         }
         let number = self.0.len() as u32;
-        // A full table is built anew at twice the size.
+        // A full table is built anew at twice the size, and so are those of the stored keys.
         let is_full = self.0.len() == self.0.capacity();
-        memory::claim(PARTITION_SIZE + key.len() + usize::from(is_full) * self.0.len() * 64);
+        memory::claim(PARTITION_SIZE + key.len() + usize::from(is_full) * self.0.len() * 192);
         self.0.insert(key.into(), number);
         number
     }

@@ -86,16 +86,6 @@ impl Conditions {
         }
     }
 
-    /// Adds that a column is one of these values, of which there is at least one.
-    pub fn add_among(&mut self, column: &str, values: &[crate::Value]) {
-        let names = list(
-            values
-                .iter()
-                .map(|value| self.parameter(column, value.clone())),
-        );
-        self.add(format!("{column} IN ({names})"));
-    }
-
     /// Adds a parameter that is to be compared with a column, and gives the SQL for it.
     pub fn parameter(&mut self, column: &str, value: crate::Value) -> String {
         let number = self.parameters.len() + 1;

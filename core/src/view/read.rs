@@ -61,7 +61,10 @@ pub fn read(
     }
     for Equality { column, values } in equalities {
         if let Some(input) = plan.passes_down(*column) {
-            (query.conditions).add_among(&quote(&input.selected), values);
+            let (column, conditions) = (quote(&input.selected), &mut query.conditions);
+            let each = (values.iter()).map(|value| host.holds(&column, value.clone(), conditions));
+            let each = each.collect::<Result<Vec<_>>>()?;
+            conditions.add_any(&each);
         }
     }
     let mut windows = Windows {
