@@ -40,7 +40,10 @@ def play(db, seed, window, fields, lateness, *, rounds, rows, batch, calm, machi
         settings["order_by"] = ["id"]
     else:
         # Which of two tied rows with one value begins a stretch is not defined.
-        fields = [field for field in fields if field["function"] != "integral" or "group_by" not in field]
+        reads_row = {"group_by", "filter"}
+        fields = [
+            field for field in fields if field["function"] != "integral" or not reads_row & field.keys()
+        ]
     if rng.random() < 0.2:
         settings["filter"] = NOT_DOWN
     if rng.random() < 0.3:
