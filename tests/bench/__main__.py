@@ -16,7 +16,7 @@ def main() -> None:
     parser.add_argument("--scale", type=float, default=1, help="1 is two million rows")
     parser.add_argument("--engine", choices=["postgres", "sqlite"])
     parser.add_argument("--only", default="", metavar="TEXT", help="only the rows whose names hold this")
-    parser.add_argument("--repeat", type=int, default=3, help="the best of this many runs counts")
+    parser.add_argument("--repeat", type=int, default=3, help="the best of at least this many runs counts")
     parser.add_argument(
         "--cpu", action="store_true", help="CPU time, for a busy machine; omits parallel workers"
     )

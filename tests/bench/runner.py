@@ -23,6 +23,10 @@ POSTGRES_SETTINGS = {
     "autovacuum": "off",
 }
 
+# A moment of other work on the machine can spoil a few runs of a quick job, so it gets more.
+LEAST_SECONDS = 4
+MOST_RUNS = 20
+
 # SQL, or a function that does the work.
 Job = str | Callable[[], object]
 
@@ -91,30 +95,28 @@ class Bench:
         same: Callable[[object, object], bool] | None = close,
         before: Callable[[], object] | None = None,
     ) -> None:
-        """Prints one row. `same` checks the results of an untimed first run; give `None` where the jobs
+        """Prints one row. `same` checks the results of the first run; give `None` where the jobs
         compute different things. `before` runs untimed ahead of each pair of runs.
 
         A query's time includes fetching its rows, so sum up a long result in SQL.
         """
         if not self.wants(f"{work} {beside}"):
             return
-        best = [math.inf, math.inf]
-        for attempt in range(1 + self.options.repeat):
+        best, started = [math.inf, math.inf], time.monotonic()
+        for run in range(max(self.options.repeat, MOST_RUNS)):
+            if run >= self.options.repeat and time.monotonic() - started > LEAST_SECONDS:
+                break
             if before:
                 before()
-            if attempt == 0:
-                results = [db.rows(job) if isinstance(job, str) else job() for job in (ours, theirs)]
-                assert not same or same(*results), (
-                    f"{work}: results differ: {[str(r)[:300] for r in results]}"
-                )
-            else:
-                best = list(map(min, best, [self.seconds(db, ours), self.seconds(db, theirs)]))
+            results, seconds = zip(*(self._timed(db, job) for job in (ours, theirs)), strict=True)
+            assert run or not same or same(*results), (
+                f"{work}: results differ: {[str(r)[:300] for r in results]}"
+            )
+            best = list(map(min, best, seconds))
         self.report(db, work, best[0] * 1000, beside, best[1] * 1000, target)
 
     def seconds(self, db: Database, job: Job) -> float:
-        started = self._clock(db)
-        db.raw(job) if isinstance(job, str) else job()
-        return self._clock(db) - started
+        return self._timed(db, job)[1]
 
     def report(
         self, db, work: str, ours: float, beside: str, theirs: float, target: Target, unit="ms"
@@ -130,12 +132,18 @@ class Bench:
 
     def print_heading(self) -> None:
         clock = "CPU" if self.options.cpu else "elapsed"
-        print(f"{self.rows:,} rows, {os.cpu_count()} cores, {clock} time, best of {self.options.repeat}.\n")
+        runs = f"best of {self.options.repeat} or more"
+        print(f"{self.rows:,} rows, {os.cpu_count()} cores, {clock} time, {runs}.\n")
         print("| engine | work | Windrow | beside | its figure | ratio | target | met |")
         print("| --- | --- | ---: | --- | ---: | ---: | --- | --- |", flush=True)
 
     def close(self) -> None:
         self._cleanup.close()
+
+    def _timed(self, db: Database, job: Job) -> tuple[object, float]:
+        started = self._clock(db)
+        result = db.rows(job) if isinstance(job, str) else job()
+        return result, self._clock(db) - started
 
     def _clock(self, db: Database) -> float:
         if not self.options.cpu:
