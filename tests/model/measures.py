@@ -21,14 +21,15 @@ class Stretches:
         self.max_gap = duration(field["max_gap"]) if "max_gap" in field else math.inf
         points = [{**row, "value": input_of(field, row)} for row in rows]
         points = [point for point in points if point["value"] is not None]
-        points.sort(key=lambda point: (point["instant"], point["value"]))
+        counts, group = field.get("filter", bool), field.get("group_by", bool)
+        points.sort(key=lambda row: (row["instant"], row["value"], counts(row), label(group(row))))
         self.times = [point["time"] for point in points]
         session_starts = [session.start for session in sessions]
         self.covered = [
             (since, until)
             for since, until in itertools.pairwise(points)
             if until["time"] - since["time"] <= self.max_gap
-            and field.get("filter", bool)(since)
+            and counts(since)
             and bisect.bisect(session_starts, since["time"]) == bisect.bisect(session_starts, until["time"])
         ]
 

@@ -38,12 +38,6 @@ def play(db, seed, window, fields, lateness, *, rounds, rows, batch, calm, machi
     settings = dict(LATENESS[lateness])
     if window["type"] == "count" or rng.random() < 0.5:
         settings["order_by"] = ["id"]
-    else:
-        # Which of two tied rows with one value begins a stretch is not defined.
-        reads_row = {"group_by", "filter"}
-        fields = [
-            field for field in fields if field["function"] != "integral" or not reads_row & field.keys()
-        ]
     if rng.random() < 0.2:
         settings["filter"] = NOT_DOWN
     if rng.random() < 0.3:

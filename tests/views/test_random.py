@@ -50,9 +50,7 @@ def test_view_equals_model(db, kind, fields):
 def test_tied_rows_are_one_instant(db, kind, fields):
     readings = Readings((kind, fields), machines=["a"])
     rows = store(db, readings, 400)
-    # Which of two tied rows with one value begins a stretch is not defined.
-    chosen = [f for f in FIELDS[fields] if fields == "aggregates" or f["to_field"] != "by_state"]
-    config = readings.config(WINDOWS[kind], chosen)
+    config = readings.config(WINDOWS[kind], FIELDS[fields])
     create_view(db, config)
     assert_matches(db, "w", model.view(config, rows), readings.times)
 
