@@ -17,6 +17,7 @@ def main() -> None:
     parser.add_argument("--engine", choices=["postgres", "sqlite"])
     parser.add_argument("--only", default="", metavar="TEXT", help="only the rows whose names hold this")
     parser.add_argument("--repeat", type=int, default=3, help="the best of at least this many runs counts")
+    parser.add_argument("--seconds", type=float, default=4, help="a pair is run again for so long")
     parser.add_argument(
         "--cpu", action="store_true", help="CPU time, for a busy machine; omits parallel workers"
     )

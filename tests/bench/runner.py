@@ -21,10 +21,10 @@ POSTGRES_SETTINGS = {
     "max_parallel_workers_per_gather": 0,
     "max_wal_size": "16GB",
     "autovacuum": "off",
+    "synchronize_seqscans": "off",  # Or a LIMIT on a large table goes on where the last one stopped.
 }
 
 # A moment of other work on the machine can spoil a few runs of a quick job, so it gets more.
-LEAST_SECONDS = 4
 MOST_RUNS = 20
 
 # SQL, or a function that does the work.
@@ -104,7 +104,7 @@ class Bench:
             return
         best, started = [math.inf, math.inf], time.monotonic()
         for run in range(max(self.options.repeat, MOST_RUNS)):
-            if run >= self.options.repeat and time.monotonic() - started > LEAST_SECONDS:
+            if run >= self.options.repeat and time.monotonic() - started > self.options.seconds:
                 break
             if before:
                 before()
