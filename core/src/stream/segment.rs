@@ -78,8 +78,9 @@ impl Segment {
 
     /// All its windows, end to end.
     pub fn into_windows(mut self) -> Vec<u8> {
-        self.windows
-            .extend(self.head.into_iter().flat_map(|head| head.tail));
+        if let Some(head) = &self.head {
+            self.windows.extend_from_slice(&head.tail);
+        }
         self.windows
     }
 
