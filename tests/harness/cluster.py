@@ -122,8 +122,7 @@ class Cluster:
     def create_database(self, options: str = "", extension: bool = True) -> Postgres:
         """A connection to a new database; `options` are those of CREATE DATABASE."""
         name = next(self._names)
-        with contextlib.closing(self.connect()) as admin:
-            admin.execute(f"CREATE DATABASE {name} {options}")
+        self._administer(f"CREATE DATABASE {name} {options}")
         database = self.connect(name, client_encoding="UTF8")
         if extension:
             database.execute("CREATE EXTENSION windrow")
@@ -131,9 +130,7 @@ class Cluster:
 
     def drop_database(self, database: Postgres) -> None:
         database.close()
-        self._wait_until_ready()
-        with contextlib.closing(self.connect()) as admin:
-            admin.execute(f"DROP DATABASE {database.name} WITH (FORCE)")
+        self._administer(f"DROP DATABASE {database.name} WITH (FORCE)")
 
     def start(self) -> None:
         wrapper = shlex.split(os.environ.get("WINDROW_SERVER_WRAPPER", ""))
@@ -148,7 +145,7 @@ class Cluster:
                 env=_environment(),
                 **_server_account(),
             )
-        self._wait_until_ready()
+        self._admin = self._connect_when_ready()
 
     def kill(self) -> None:
         """Ends every process of the server with SIGKILL. `start` then recovers it."""
@@ -169,6 +166,7 @@ class Cluster:
         if self.process.poll() is None:
             self.process.send_signal(signal.SIGQUIT)
             self.process.wait()
+        self._admin.close()
 
     def remove(self) -> None:
         self.stop()
@@ -177,12 +175,19 @@ class Cluster:
     def log(self) -> str:
         return (self.directory / "log").read_text(errors="replace")
 
-    def _wait_until_ready(self) -> None:
+    def _administer(self, sql: str) -> None:
+        """Runs a statement on a connection that is kept, as a new one takes a second under valgrind."""
+        try:
+            self._admin.execute("SELECT")
+        except psycopg.OperationalError:  # A crash has ended every connection.
+            self._admin = self._connect_when_ready()
+        self._admin.execute(sql)
+
+    def _connect_when_ready(self) -> psycopg.Connection:
         deadline = time.monotonic() + 120
         while True:
             try:
-                psycopg.connect(self.address("postgres")).close()
-                return
+                return psycopg.connect(self.address("postgres"), autocommit=True)
             except psycopg.OperationalError:
                 if self.process.poll() is not None or time.monotonic() > deadline:
                     raise AssertionError(f"the server did not start:\n{self.log()}") from None
