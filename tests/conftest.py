@@ -98,8 +98,9 @@ def role(pg):
 def restore(request, tmp_path):
     def dump_and_restore(db):
         if db.is_sqlite:
-            copy = Sqlite(tmp_path / "restored.db")
-            copy.shell(db.shell(".dump").stdout)
+            dump, copy = tmp_path / "dump.sql", Sqlite(tmp_path / "restored.db")
+            dump.write_text(db.dot(".dump"))
+            copy.dot(f".read '{dump}'")
             request.addfinalizer(copy.close)
             return copy.connect()
         copy = db.cluster.create_database(extension=False)

@@ -31,15 +31,18 @@ def assert_runs_out(db, sql: str) -> None:
         "wr_unique_state('reading ' || i)",
     ],
 )
+@pytest.mark.caps_memory
 def test_an_aggregate_of_too_many_values(db, call):
     assert_runs_out(db, f"SELECT {call} FROM {numbers(db)}")
 
 
+@pytest.mark.caps_memory
 def test_values_that_fit_but_their_result_does_not(db):
     padding = "repeat('x', 1000)" if db.is_postgres else "hex(zeroblob(500))"
     assert_runs_out(db, f"SELECT wr_unique({padding} || i) FROM {numbers(db, 45_000)}")
 
 
+@pytest.mark.caps_memory
 def test_one_array_with_too_many_elements(db):
     array = "array_fill(1, ARRAY[5000000])"
     if db.is_sqlite:
@@ -47,12 +50,14 @@ def test_one_array_with_too_many_elements(db):
     assert_runs_out(db, f"SELECT wr_union({array})")
 
 
+@pytest.mark.caps_memory
 def test_one_value_that_is_too_large_to_copy(db):
     value = "repeat('x', n)" if db.is_postgres else "zeroblob(n)"
     db.create_table("t", {"n": "integer" if db.is_sqlite else "int"}, [(60_000_000,)])
     assert_runs_out(db, f"SELECT wr_max({value}) IS NULL FROM t")
 
 
+@pytest.mark.caps_memory
 def test_a_state_that_fits_but_its_description_does_not(db):
     value = "CAST(repeat('x', 10000000) AS bytea)" if db.is_postgres else "zeroblob(10000000)"
     db.execute(f"CREATE TABLE t AS SELECT wr_max_state({value}) AS state")
@@ -71,6 +76,7 @@ VIEWS = {
 
 
 @pytest.mark.parametrize("settings", VIEWS.values(), ids=VIEWS)
+@pytest.mark.caps_memory
 def test_a_view_that_holds_too_much(db, settings):
     db.create_table("size", {"n": "integer"}, [(3,)])
     rows = numbers(db, "(SELECT n FROM size)")

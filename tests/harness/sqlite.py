@@ -79,7 +79,11 @@ class Sqlite(Database):
         self.execute("RELEASE bulk")
 
     def shell(self, script, check=True):
-        return run(["sqlite3", "-bail", "-cmd", f'.load "{SQLITE_LIBRARY}"', self.path], script, check)
+        return run(self._shell_command(), script, check)
+
+    def dot(self, command: str) -> str:
+        """Runs one of the shell's dot commands, given as its argument, and returns what that prints."""
+        return run([*self._shell_command(), command]).stdout
 
     def capped(self, mebibytes, *queries):
         command = ["sqlite3", "-cmd", f'.load "{SQLITE_LIBRARY}"', self.path]
@@ -95,6 +99,9 @@ class Sqlite(Database):
 
     def failure(self, error):
         return Failure(str(error))
+
+    def _shell_command(self) -> list:
+        return ["sqlite3", "-bail", "-cmd", f'.load "{SQLITE_LIBRARY}"', self.path]
 
     def _run(self, sql, params):
         names, rows = [], []
