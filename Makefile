@@ -59,7 +59,7 @@ test-dist: needs-test dist
 valgrind: T ?= tests/test_sql_files.py tests/test_manual.py tests/views/test_fields.py tests/streams/test_corrections.py
 valgrind: needs-test needs-valgrind all $(VENV)/test.ok
 	tools/valgrind.sh sqlite $(T)
-	tools/valgrind.sh postgres $(T)
+	PG_CONFIG=$(PG_CONFIG) WINDROW_STAGE=$(STAGE) tools/valgrind.sh postgres $(T)
 
 lint: needs-headers needs-shellcheck $(VENV)/lint.ok
 	cargo fmt --all --check
