@@ -14,7 +14,8 @@ STAGE ?= build/pg
 PG_MAJOR = $(shell $(PG_CONFIG) --version | sed 's/[^0-9]*\([0-9]*\).*/\1/')
 PG_ENV = PGRX_PG_CONFIG_PATH="$$(command -v $(PG_CONFIG))"
 PG_FEATURES = $(if $(filter 15,$(PG_MAJOR)),,--no-default-features --features windrow-pg/pg$(PG_MAJOR))
-PYTEST = PG_CONFIG=$(PG_CONFIG) WINDROW_STAGE=$(STAGE) $(VENV)/bin/python -m pytest
+HARNESS_ENV = PG_CONFIG=$(PG_CONFIG) WINDROW_STAGE=$(STAGE)
+PYTEST = $(HARNESS_ENV) $(VENV)/bin/python -m pytest
 
 .PHONY: all sqlite demo install uninstall check test test-versions test-dist valgrind lint bench dist snapshots clean
 .NOTPARALLEL:
@@ -59,7 +60,7 @@ test-dist: needs-test dist
 valgrind: T ?= tests/test_sql_files.py tests/test_manual.py tests/views/test_fields.py tests/streams/test_corrections.py
 valgrind: needs-test needs-valgrind all $(VENV)/test.ok
 	tools/valgrind.sh sqlite $(T)
-	PG_CONFIG=$(PG_CONFIG) WINDROW_STAGE=$(STAGE) tools/valgrind.sh postgres $(T)
+	$(HARNESS_ENV) tools/valgrind.sh postgres $(T)
 
 lint: needs-headers needs-shellcheck $(VENV)/lint.ok
 	cargo fmt --all --check
@@ -73,14 +74,14 @@ lint: needs-headers needs-shellcheck $(VENV)/lint.ok
 
 # make bench B='--scale 10 cycle'
 bench: needs-test all $(VENV)/bench.ok
-	PG_CONFIG=$(PG_CONFIG) WINDROW_STAGE=$(STAGE) PYTHONPATH=tests $(VENV)/bin/python -m bench $(B)
+	$(HARNESS_ENV) PYTHONPATH=tests $(VENV)/bin/python -m bench $(B)
 
 dist: needs-headers all $(VENV)/test.ok
 	tools/package.sh $(VERSION) $(PG_CONFIG) $(STAGE) $(VENV)/bin/python
 
 # Records this version's install script, SQL surface and sample databases.
 snapshots: all $(VENV)/test.ok
-	PG_CONFIG=$(PG_CONFIG) WINDROW_STAGE=$(STAGE) PYTHONPATH=tests $(VENV)/bin/python -m compatibility.record
+	$(HARNESS_ENV) PYTHONPATH=tests $(VENV)/bin/python -m compatibility.record
 
 clean:
 	rm -rf build dist target

@@ -79,15 +79,14 @@ class Sqlite(Database):
         self.execute("RELEASE bulk")
 
     def shell(self, script, check=True):
-        return run(self._shell_command(), script, check)
+        return run(self._shell_command("-bail"), script, check)
 
     def dot(self, command: str) -> str:
         """Runs one of the shell's dot commands, given as its argument, and returns what that prints."""
-        return run([*self._shell_command(), command]).stdout
+        return run([*self._shell_command("-bail"), command]).stdout
 
     def capped(self, mebibytes, *queries):
-        command = ["sqlite3", "-cmd", f'.load "{SQLITE_LIBRARY}"', self.path]
-        with Popen(command, stdin=PIPE, stdout=PIPE, stderr=PIPE, text=True) as shell:
+        with Popen(self._shell_command(), stdin=PIPE, stdout=PIPE, stderr=PIPE, text=True) as shell:
             print("SELECT 'loaded';", file=shell.stdin, flush=True)
             assert shell.stdout.readline() == "loaded\n"
             cap_memory(shell.pid, mebibytes)
@@ -100,8 +99,8 @@ class Sqlite(Database):
     def failure(self, error):
         return Failure(str(error))
 
-    def _shell_command(self) -> list:
-        return ["sqlite3", "-bail", "-cmd", f'.load "{SQLITE_LIBRARY}"', self.path]
+    def _shell_command(self, *options: str) -> list:
+        return ["sqlite3", *options, "-cmd", f'.load "{SQLITE_LIBRARY}"', self.path]
 
     def _run(self, sql, params):
         names, rows = [], []
