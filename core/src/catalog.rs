@@ -2,13 +2,13 @@
 
 use serde::Deserialize;
 
-use crate::arguments::texts;
+use crate::base::arguments::texts;
+use crate::base::sql::Name;
 use crate::config::OnError;
 use crate::define::check_length;
 use crate::host::{Host, StoredView};
-use crate::plan::{Definition, Helpers, Plan};
-use crate::sql::Name;
-use crate::stream::{self, Facts};
+use crate::model::{Definition, Helpers, Plan, StreamDefinition};
+use crate::stream;
 use crate::{Error, ErrorKind, Result, Value, view};
 
 /// A view or a stream.
@@ -58,7 +58,7 @@ impl Entry {
             },
             stored: serde_json::from_str(&stream.definition).unwrap_or_default(),
         };
-        let Facts {
+        let StreamDefinition {
             name,
             source: (schema, source),
             ..
@@ -75,8 +75,8 @@ impl Entry {
     }
 
     /// What a stream's definition has beyond a view's, as far as it can be read.
-    pub(crate) fn facts(&self) -> Facts {
-        Facts::deserialize(&self.stored["stream"]).unwrap_or_default()
+    pub(crate) fn facts(&self) -> StreamDefinition {
+        StreamDefinition::deserialize(&self.stored["stream"]).unwrap_or_default()
     }
 
     /// The relations that users read: its own, and its logs.

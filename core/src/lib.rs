@@ -7,46 +7,34 @@
 
 pub mod aggregate;
 #[doc(hidden)]
-pub mod annotations;
-mod arguments;
+pub mod base;
 #[doc(hidden)]
 pub mod catalog;
 #[doc(hidden)]
-pub mod chart;
-pub mod codec;
+pub mod commands;
 #[doc(hidden)]
 pub mod config;
 pub mod cut;
 #[doc(hidden)]
 pub mod define;
-#[doc(hidden)]
-pub mod draft;
 mod engine;
-mod error;
-#[doc(hidden)]
-pub mod exact;
 #[doc(hidden)]
 pub mod host;
-pub mod imported;
 #[doc(hidden)]
-pub mod memory;
-#[doc(hidden)]
-pub mod plan;
+pub mod model;
 #[doc(hidden)]
 pub mod scan;
 #[doc(hidden)]
-pub mod sql;
-#[doc(hidden)]
 pub mod stream;
-pub mod time;
-mod value;
 #[doc(hidden)]
 pub mod view;
 
+pub use base::error::{Error, ErrorKind, Result};
+pub use base::value::{Foreign, ForeignType, Spelled, Value};
+#[doc(inline)]
+pub use base::{codec, imported, time};
 #[cfg(any(fuzzing, test))]
 pub use engine::fuzzing;
-pub use error::{Error, ErrorKind, Result};
-pub use value::{Foreign, ForeignType, Spelled, Value};
 
 /// The release, as `wr_version()` gives it.
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -3,8 +3,8 @@
 #![no_main]
 
 use libfuzzer_sys::fuzz_target;
+use windrow_core::base::sql;
 use windrow_core::config::Config;
-use windrow_core::sql;
 
 fuzz_target!(|text: &str| {
     _ = sql::identifiers(text);

@@ -2,9 +2,10 @@
 
 use std::fs::File;
 
+use windrow_core::base::sql::{Identifier, Name};
+use windrow_core::base::{Class, Column};
 use windrow_core::codec::ForeignReader;
 use windrow_core::host::*;
-use windrow_core::sql::{Identifier, Name};
 use windrow_core::{Error, Result, Value};
 
 pub struct NoHost;

@@ -2,7 +2,7 @@
 
 use windrow_core::Value;
 use windrow_core::fuzzing::plan_of;
-use windrow_core::plan::Plan;
+use windrow_core::model::Plan;
 
 const WINDOWS: [&str; 9] = [
     r#"{"type": "boundary", "field": "flag"}"#,

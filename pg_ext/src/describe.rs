@@ -1,10 +1,12 @@
 //! The functions that describe tables and views: drafts, annotations and charts.
 
 use pgrx::pg_sys::{self, Datum};
-use windrow_core::annotations::{self, Store};
+use windrow_core::base::sql::Name;
+use windrow_core::commands::annotations::{self, Store};
+use windrow_core::commands::chart;
+use windrow_core::commands::draft;
 use windrow_core::host::Host;
-use windrow_core::sql::Name;
-use windrow_core::{Result, Value, chart, draft};
+use windrow_core::{Result, Value};
 
 use crate::call::Call;
 use crate::views::{command, report};

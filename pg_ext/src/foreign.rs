@@ -7,7 +7,8 @@ use std::ffi::c_char;
 use std::{ptr, slice};
 
 use pgrx::pg_sys::{self, Datum, Oid};
-use windrow_core::{Foreign, ForeignType, Result, Value, codec, memory};
+use windrow_core::base::memory;
+use windrow_core::{Foreign, ForeignType, Result, Value, codec};
 
 use crate::call::builtin;
 use crate::datum::Codec;

@@ -4,7 +4,8 @@ use std::borrow::Cow;
 use std::ffi::{CStr, c_char};
 
 use pgrx::pg_sys::{self, Datum};
-use windrow_core::{Error, ErrorKind, Result, memory};
+use windrow_core::base::memory;
+use windrow_core::{Error, ErrorKind, Result};
 
 const UTF8: i32 = pg_sys::pg_enc::PG_UTF8 as i32;
 const LARGEST_VARLENA: usize = (1 << 30) - 1 - pg_sys::VARHDRSZ;

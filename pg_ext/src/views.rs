@@ -2,7 +2,7 @@
 
 use pgrx::pg_sys::{self, Datum, Oid};
 use windrow_core::host::{Command, Host, Report};
-use windrow_core::plan::{self, Definition, Plan, Reading};
+use windrow_core::model::{self, Definition, Plan, Reading};
 use windrow_core::{Error, Result, Value, catalog, imported, view};
 
 use crate::call::Call;
@@ -91,7 +91,7 @@ fn stored_text(call: &Call) -> Result<Value> {
 }
 
 fn number(call: &Call, kind: Reading) -> Result<Option<Value>> {
-    Ok(plan::number_in_sql(
+    Ok(model::number_in_sql(
         stored_text(call)?,
         kind,
         is_set(call, 1),

@@ -4,9 +4,9 @@
 //! fires, the *anchor*, has that key in its name, and SQLite moves it along when the table is renamed.
 //! Without an anchor, as for a view or a table that was dropped and made again, the name is the key.
 
-use windrow_core::annotations::Store;
+use windrow_core::base::sql::{Name, quote};
+use windrow_core::commands::annotations::Store;
 use windrow_core::host::{Host, Relation};
-use windrow_core::sql::{Name, quote};
 use windrow_core::{Result, Value};
 
 const STORE: &str = "_wr_annotations";

@@ -1,7 +1,10 @@
 //! The functions that describe tables and views: drafts, annotations and charts.
 
 use rusqlite::Connection;
-use windrow_core::{Result, annotations, chart, draft};
+use windrow_core::Result;
+use windrow_core::commands::annotations;
+use windrow_core::commands::chart;
+use windrow_core::commands::draft;
 
 use crate::annotations::Table;
 use crate::views::{command, report};

@@ -5,7 +5,8 @@ use std::slice;
 
 use rusqlite::ffi;
 use rusqlite::types::{ToSqlOutput, Value as Owned, ValueRef};
-use windrow_core::{Result, Value, memory};
+use windrow_core::base::memory;
+use windrow_core::{Result, Value};
 
 /// The subtype by which SQLite's JSON functions tell JSON from a string.
 const JSON_SUBTYPE: c_uint = b'J' as c_uint;

@@ -9,9 +9,10 @@ use rusqlite::vtab::{
     VTabConnection, VTabCursor, VTabKind,
 };
 use rusqlite::{Connection, ffi};
-use windrow_core::host::{Class, Column, Host, StoredView};
-use windrow_core::plan::{Definition, Plan};
-use windrow_core::sql::{self, Name};
+use windrow_core::base::sql::{self, Name};
+use windrow_core::base::{Class, Column};
+use windrow_core::host::{Host, StoredView};
+use windrow_core::model::{Definition, Plan};
 use windrow_core::view::{self, Equality, SpooledRows};
 use windrow_core::{Error, ErrorKind, Result, Value};
 
@@ -75,8 +76,7 @@ unsafe impl<'table> VTab<'table> for Table {
         let db = unsafe { Connection::from_handle(connection.handle()) }?;
         let view = error::guard(|| load(&name, arguments));
         let declare = |host: &dyn Host| {
-            let declared =
-                |column: Column| Column::new(host, column.name, column.class).declaration();
+            let declared = |column: Column| host.column(&column.name, column.class).declaration();
             Ok(match &view {
                 Ok((plan, _)) => sql::list(plan.columns(host).into_iter().map(declared)),
                 Err(_) => "unreadable".to_owned(),

@@ -4,8 +4,8 @@ use std::ops::RangeInclusive;
 
 use rusqlite::Connection;
 use windrow_core::host::{Command, Report};
-use windrow_core::plan::Reading;
-use windrow_core::{Result, Value, catalog, imported, plan, view};
+use windrow_core::model::Reading;
+use windrow_core::{Result, Value, catalog, imported, model, view};
 
 use crate::call::Call;
 use crate::function::{Effects, scalar};
@@ -79,5 +79,5 @@ pub fn register(db: &Connection) -> Result<()> {
 fn number(call: &Call, kind: Reading) -> Result<Option<Value>> {
     let (mut cell, decimal_comma) = (Value::Null, call.value(1)? == Value::Int(1));
     value::read_cell(call.raw(0), &mut cell);
-    Ok(plan::number_in_sql(cell, kind, decimal_comma))
+    Ok(model::number_in_sql(cell, kind, decimal_comma))
 }

@@ -3,8 +3,9 @@
 use std::fmt::{self, Debug};
 
 use super::{Function, Summary};
-use crate::codec::{Reader, Writer};
-use crate::{Error, ErrorKind, Result, Value, exact};
+use crate::base::codec::{Reader, Writer};
+use crate::base::exact;
+use crate::{Error, ErrorKind, Result, Value};
 
 /// One row's arguments, without the settings. An optional one that was not passed is left out.
 pub type Row<'a> = &'a [&'a Value];

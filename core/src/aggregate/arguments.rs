@@ -1,9 +1,10 @@
 //! The arguments of an aggregate in SQL: its row, its settings, and the rules for imported text.
 
 use super::{Function, Role, Row, Settings};
-use crate::imported::{self, DecimalMark};
-use crate::time::{self, TimeReader};
-use crate::{Error, Result, Value, exact};
+use crate::base::exact;
+use crate::base::imported::{self, DecimalMark};
+use crate::base::time::{self, TimeReader};
+use crate::{Error, Result, Value};
 
 /// The arguments of one row, in buffers that serve the next row too.
 #[derive(Clone, Debug)]

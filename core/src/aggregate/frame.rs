@@ -9,7 +9,8 @@ use std::mem::ManuallyDrop;
 use super::shelf::{Run, Shelf};
 use super::tally::not_among;
 use super::{Accumulator, Partial, Removal, Row, Settings, Tally};
-use crate::{Result, Value, memory};
+use crate::base::memory;
+use crate::{Result, Value};
 
 /// How many runs stay in memory where rows [may never leave](Rows::MayLeave).
 const RUNS_AT_HAND: usize = 1024;

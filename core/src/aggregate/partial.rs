@@ -4,7 +4,7 @@ use std::any::Any;
 use std::fmt::Debug;
 
 use super::{Function, Row, Settings, Summary};
-use crate::codec::{Reader, Writer};
+use crate::base::codec::{Reader, Writer};
 use crate::{Error, Result, Value};
 
 /// A partial aggregate of any function. [`Function::start`] makes one, and a `Box` of it can be

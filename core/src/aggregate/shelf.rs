@@ -5,8 +5,9 @@ use std::io::{Read, Seek, Write};
 use tempfile::SpooledTempFile;
 
 use super::{Accumulator, Settings};
-use crate::codec::{Reader, Writer};
-use crate::{Result, memory};
+use crate::Result;
+use crate::base::codec::{Reader, Writer};
+use crate::base::memory;
 
 const BYTES_IN_MEMORY: usize = 8 << 20;
 

@@ -4,7 +4,7 @@
 //! CRC-32 of all that. `docs/states.md` specifies the format.
 
 use super::{FUNCTIONS, Function, Partial, Settings};
-use crate::codec::{Reader, Writer, damaged};
+use crate::base::codec::{Reader, Writer, damaged};
 use crate::{Error, ErrorKind, Result, Value};
 
 /// The version of the format that this release writes.

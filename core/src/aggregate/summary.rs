@@ -1,7 +1,7 @@
 //! What the common aggregates need of many numbers, found once for all of them.
 
 use crate::Value;
-use crate::exact::{self, ExactSum, FLOAT_SLACK, ProductSum, Term};
+use crate::base::exact::{self, ExactSum, FLOAT_SLACK, ProductSum, Term};
 
 /// A value as a [`Summary`] sees it.
 #[derive(Clone, Copy)]

@@ -6,7 +6,7 @@ use std::mem::ManuallyDrop;
 use super::functions::Merge;
 use super::partial::sealed;
 use super::{Accumulator, Function, Partial, Removal, Role, Row, Settings, Summary, state};
-use crate::codec::{Reader, Writer, damaged};
+use crate::base::codec::{Reader, Writer, damaged};
 use crate::{Error, ErrorKind, Result, Value};
 
 /// Counts are SQL integers, and the sum of two such cannot overflow.
@@ -70,7 +70,7 @@ fn unlike(ours: &dyn Partial, theirs: &dyn Partial) -> Error {
 
 impl<A: Accumulator> sealed::Sealed for Tally<A> {
     fn boxed(&self) -> Box<dyn Partial> {
-        crate::memory::claim(size_of::<Self>());
+        crate::base::memory::claim(size_of::<Self>());
         Box::new(self.clone())
     }
 

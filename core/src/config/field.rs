@@ -3,7 +3,7 @@
 use super::json::{Node, Object, unknown};
 use super::{Term, exact_duration};
 use crate::aggregate::{self, Role, Settings};
-use crate::time::SECOND;
+use crate::base::time::SECOND;
 use crate::{Error, Result};
 
 /// The keys that any field may have.

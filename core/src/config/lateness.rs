@@ -3,7 +3,7 @@
 use super::exact_duration;
 use super::json::Object;
 use crate::Result;
-use crate::time::{MINUTE, SECOND};
+use crate::base::time::{MINUTE, SECOND};
 
 /// A watermark or horizon that has not moved yet.
 pub const BEFORE_ALL: i64 = i64::MIN;

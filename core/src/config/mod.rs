@@ -16,8 +16,8 @@ pub use lateness::{BEFORE_ALL, Lateness};
 pub use term::Term;
 pub use window::{EmptyWindows, Window};
 
-use crate::imported::DecimalMark;
-use crate::time::{DAY, Duration, TimeFormat, TimeReader, Zone};
+use crate::base::imported::DecimalMark;
+use crate::base::time::{DAY, Duration, TimeFormat, TimeReader, Zone};
 use crate::{Error, ErrorKind, Result};
 use json::{Node, Object};
 

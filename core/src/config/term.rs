@@ -1,5 +1,5 @@
 use super::json::Node;
-use crate::sql::{self, Identifier};
+use crate::base::sql::{self, Identifier};
 use crate::{Error, Result};
 
 /// Something that a config takes from each row: a field, or SQL over the row.

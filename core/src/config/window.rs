@@ -2,7 +2,7 @@
 
 use super::json::{Node, Object};
 use super::{Term, duration, exact_duration};
-use crate::time::{Duration, Hops, Origin, Zone, check_overlap};
+use crate::base::time::{Duration, Hops, Origin, Zone, check_overlap};
 use crate::{Error, Result};
 
 /// How rows are cut into windows.

@@ -1,8 +1,9 @@
 //! `wr_cycle`, `wr_run`, `wr_span` and `wr_session`, from their arguments to their numbers.
 
 use super::{Cutter, Numbering, Signals};
-use crate::time::{Duration, TimeReader};
-use crate::{Error, Result, Value, imported};
+use crate::base::imported;
+use crate::base::time::{Duration, TimeReader};
+use crate::{Error, Result, Value};
 
 /// A window function that numbers windows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -11,7 +11,7 @@ pub use function::{CutFunction, CutPartition};
 pub use numbering::Numbering;
 
 use crate::Value;
-use crate::codec::{Reader, Writer};
+use crate::base::codec::{Reader, Writer};
 
 /// What one instant says about cuts. Each rule reads only its own part.
 #[derive(Clone, Debug, Default, PartialEq)]

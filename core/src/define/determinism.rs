@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
+use crate::base::sql::bracketed;
 use crate::config::Term;
 use crate::host::Host;
-use crate::sql::bracketed;
 use crate::{Error, Result};
 
 const KEYWORDS: [&str; 4] = [

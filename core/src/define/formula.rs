@@ -2,9 +2,10 @@
 
 use super::names::Names;
 use super::select::{misread_as_text, missing_column};
+use crate::base::Column;
+use crate::base::sql::{self, Name, bracketed, quote};
 use crate::config::{Term, suggest};
-use crate::host::{Column, Host};
-use crate::sql::{self, Name, bracketed, quote};
+use crate::host::Host;
 use crate::{Error, ErrorKind, Result, Value};
 
 /// SQL whose names stand for the arguments of `Host::evaluate`.

@@ -2,8 +2,8 @@
 
 use super::matching;
 use super::scope::{Field, Scope};
-use crate::imported;
-use crate::sql::quote;
+use crate::base::imported;
+use crate::base::sql::quote;
 use crate::{Error, ErrorKind, Result, Value};
 
 /// How many lines above a header are looked through.

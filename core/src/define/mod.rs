@@ -17,10 +17,11 @@ pub use names::matching;
 pub use profile::{Demands, Profile};
 pub use select::SOURCE;
 
+use crate::base::sql::{self, Name, bracketed};
+use crate::base::{Class, Column};
 use crate::config::{Config, Term};
-use crate::host::{Class, Column, Host};
-use crate::plan::{self, Definition, FORMAT, Helpers, Input};
-use crate::sql::{self, Name, bracketed};
+use crate::host::Host;
+use crate::model::{self, Definition, FORMAT, Helpers, Input};
 use crate::{Error, ErrorKind, Result};
 use scope::{Field, Scope};
 use select::{Select, Typing, carried};
@@ -53,7 +54,7 @@ impl<'a> Design<'a> {
             scope.check_import()?;
         }
         let mut terms: Vec<(Term, _)> = Vec::new();
-        for (term, _) in plan::uses(config) {
+        for (term, _) in model::uses(config) {
             if !terms.iter().any(|(other, _)| other.key() == term.key()) {
                 let field = (!term.is_sql()).then(|| scope.field(term)).transpose()?;
                 terms.push((term.clone(), field));
@@ -287,7 +288,7 @@ impl<'a> Design<'a> {
                 }
                 _ => {
                     let column = described.iter().find(|column| column.name == selected);
-                    let column = column.ok_or_else(|| plan::corrupt("an input is missing"))?;
+                    let column = column.ok_or_else(|| model::corrupt("an input is missing"))?;
                     let is_use = |used: &Term| used.key() == term.key();
                     let (mut typing, mut profile) =
                         first_look(scope, column, *field, is_use, false)?;

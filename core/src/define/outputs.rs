@@ -2,10 +2,11 @@
 
 use super::{Formula, check_length};
 use crate::aggregate::{Returns, state};
+use crate::base::sql::{Name, bracketed, quote};
+use crate::base::{Class, Column};
 use crate::config::{Config, Custom, Field, Function, MeasureKind, Term, Window};
-use crate::host::{Class, Column, Host};
-use crate::plan::{Definition, Helpers, Input, Slot, class_of_times, layout};
-use crate::sql::{Name, bracketed, quote};
+use crate::host::Host;
+use crate::model::{Definition, Helpers, Input, Slot, class_of_times, layout};
 use crate::{Error, ErrorKind, Result, Value};
 
 /// How often a custom partial's type may widen before it is taken to have none.
@@ -34,7 +35,7 @@ pub fn fix(
     let mut outputs = Vec::new();
     for (slot, name) in layout(config, definition)? {
         check_length(host, &name)?;
-        let of_class = |class| Column::new(host, &name, class);
+        let of_class = |class| host.column(&name, class);
         outputs.push(match slot {
             Slot::Start | Slot::End => of_class(time_column),
             Slot::Complete => of_class(Class::Bool),
@@ -111,7 +112,7 @@ struct Results<'a> {
 
 impl Results<'_> {
     fn of_class(&self, class: Class) -> Column {
-        Column::new(self.host, "", class)
+        self.host.column("", class)
     }
 
     fn column(&self, input: Option<&Input>) -> Result<Column> {

@@ -1,8 +1,9 @@
 //! Finds out from the data whether a text column holds numbers.
 
-use crate::host::{Class, Host};
-use crate::imported::{self, DecimalMark};
-use crate::sql::{self, Name};
+use crate::base::Class;
+use crate::base::imported::{self, DecimalMark};
+use crate::base::sql::{self, Name};
+use crate::host::Host;
 use crate::{Result, Value};
 
 /// What is known of a column before its values are seen.

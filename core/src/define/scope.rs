@@ -1,9 +1,10 @@
 //! The fields that a config can name: the source's columns, and the computed ones.
 
 use super::names::Names;
+use crate::base::Column;
+use crate::base::sql::{Identifier, Name};
 use crate::config::{Config, Term, suggest};
-use crate::host::{Column, Host};
-use crate::sql::{Identifier, Name};
+use crate::host::Host;
 use crate::{Error, ErrorKind, Result, Value};
 
 /// A source column, or a computed field.

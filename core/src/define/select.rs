@@ -6,11 +6,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::scope::{Field, Scope};
+use crate::base::Class;
+use crate::base::imported::DecimalMark;
+use crate::base::sql::{self, bracketed, quote};
 use crate::config::Term;
-use crate::host::Class;
-use crate::imported::DecimalMark;
-use crate::plan::NumberInSql;
-use crate::sql::{self, bracketed, quote};
+use crate::model::NumberInSql;
 use crate::{Error, Result};
 
 /// What a helper view calls its source.

@@ -5,14 +5,15 @@ use std::collections::BTreeMap;
 use super::scope::{Field, Scope};
 use super::select::Typing;
 use super::{Demands, Profile};
+use crate::base::{Class, Column};
 use crate::config::{Config, Term};
-use crate::host::{Class, Column, Host};
-use crate::plan::{self, Definition, Input, Role};
+use crate::host::Host;
+use crate::model::{self, Definition, Input, Role};
 use crate::{Error, ErrorKind, Result, Value};
 
 pub fn retype(host: &dyn Host, input: &mut Input, class: Class) {
     if class != input.column.class {
-        input.column = Column::new(host, &input.column.name, class);
+        input.column = host.column(&input.column.name, class);
     }
 }
 
@@ -24,7 +25,7 @@ pub fn typings(
 ) -> Result<BTreeMap<usize, Typing>> {
     let mut typings = BTreeMap::new();
     let mut profiles = Vec::new();
-    let uses = plan::uses(scope.config)
+    let uses = model::uses(scope.config)
         .into_iter()
         .filter(|(term, _)| !term.is_sql());
     let uses = uses.map(|(term, _)| Ok((term.key(), scope.field(term)?)));
@@ -90,7 +91,7 @@ pub fn first_look(
             .then_some(*wanted)
             .or(is_number);
     }
-    let uses = plan::uses(scope.config).into_iter();
+    let uses = model::uses(scope.config).into_iter();
     let roles: Vec<_> = uses
         .filter(|(term, _)| is_use(term))
         .map(|(_, role)| role)
@@ -127,7 +128,7 @@ pub fn first_look(
 
 /// Refuses a type that no value of could serve.
 pub fn check_roles(config: &Config, inputs: &[Input]) -> Result<()> {
-    for (term, role) in plan::uses(config) {
+    for (term, role) in model::uses(config) {
         let key = term.key();
         let Some(Input { column, .. }) = inputs.iter().find(|input| input.key == key) else {
             continue;

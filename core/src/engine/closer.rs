@@ -7,9 +7,11 @@ use super::measure::{Point, Stretches};
 use super::slice::Slice;
 use super::window::{NEVER, Window};
 use super::{Run, read_option, write_option};
-use crate::codec::{Reader, Writer, damaged};
-use crate::plan::{MeasurePlan, Plan, Row};
-use crate::{Result, Value, memory, time};
+use crate::base::codec::{Reader, Writer, damaged};
+use crate::base::memory;
+use crate::base::time;
+use crate::model::{MeasurePlan, Plan, Row};
+use crate::{Result, Value};
 
 const WINDOWS_BETWEEN_POLLS: usize = 4096;
 const TIE_WARNING: &str = "rows that tie in time decided a cut; set \"order_by\" to part them";

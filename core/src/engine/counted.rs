@@ -6,8 +6,8 @@ use super::slice::Slice;
 use super::window::NEVER;
 use super::{Run, Shape};
 use crate::Result;
-use crate::codec::{Reader, Writer, damaged};
-use crate::plan::{PackedRows, Plan, Row};
+use crate::base::codec::{Reader, Writer, damaged};
+use crate::model::{PackedRows, Plan, Row};
 
 pub struct Counted {
     size: u64,

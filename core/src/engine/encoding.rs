@@ -1,8 +1,9 @@
 //! What the parts of a checkpoint are written with, besides values.
 
-use crate::codec::{Reader, Writer, damaged};
+use crate::Result;
+use crate::base::codec::{Reader, Writer, damaged};
+use crate::base::time;
 use crate::config::BEFORE_ALL;
-use crate::{Result, time};
 
 /// A time, or [`BEFORE_ALL`]. The bound leaves room for a window's edges, and keeps the sum of a
 /// few times from overflowing.

@@ -1,10 +1,11 @@
 //! The engine's side of the fuzz target for checkpoints, which needs more than the public API.
 
 use super::{Partition, Run};
+use crate::base::time::SECOND;
+use crate::base::{Class, Column};
 use crate::config::Config;
-use crate::host::{Class, Column, Host};
-use crate::plan::{self, Definition, FORMAT, Input, Plan, Row};
-use crate::time::SECOND;
+use crate::host::Host;
+use crate::model::{self, Definition, FORMAT, Input, Plan, Row};
 use crate::{Error, Result, Value};
 
 /// Forged times can ask for millions of empty windows, which is slow and no fault.
@@ -18,7 +19,7 @@ pub fn plan_of(config: &str) -> Result<Plan> {
         class: Class::Float,
         type_name: String::new(),
     };
-    let inputs = plan::uses(&config).into_iter().map(|(term, _)| Input {
+    let inputs = model::uses(&config).into_iter().map(|(term, _)| Input {
         key: term.key(),
         selected: term.text.clone(),
         column: column(&term.text),
@@ -38,7 +39,7 @@ pub fn plan_of(config: &str) -> Result<Plan> {
         time_class: Class::Float,
         outputs: Vec::new(),
     };
-    let layout = plan::layout(&config, &definition)?;
+    let layout = model::layout(&config, &definition)?;
     definition.outputs = layout.iter().map(|(_, name)| column(name)).collect();
     Plan::new(definition, "")
 }

@@ -8,11 +8,12 @@ use std::ops::Range;
 
 use super::part::GROUP_SIZE;
 use super::{Window, read_instant, read_option, write_option};
-use crate::codec::{Reader, Writer};
+use crate::base::codec::{Reader, Writer};
+use crate::base::exact::{self, Dyadic, ProductSum, Ratio, Term};
+use crate::base::memory;
 use crate::config::MeasureKind;
-use crate::exact::{self, Dyadic, ProductSum, Ratio, Term};
-use crate::plan::{MeasurePlan, Row};
-use crate::{Result, Value, memory};
+use crate::model::{MeasurePlan, Row};
+use crate::{Result, Value};
 
 /// A value at a time, where a stretch starts or ends.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]

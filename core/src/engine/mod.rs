@@ -25,11 +25,12 @@ pub use encoding::read_time;
 pub use quiet::Shortcuts;
 pub use window::Window;
 
-use crate::codec::{Reader, Writer};
+use crate::base::codec::{Reader, Writer};
+use crate::base::memory;
 use crate::config::{self, BEFORE_ALL};
 use crate::host::Host;
-use crate::plan::{PackedRows, Plan, Row};
-use crate::{Result, Value, memory};
+use crate::model::{PackedRows, Plan, Row};
+use crate::{Result, Value};
 use closer::Closer;
 use counted::Counted;
 use encoding::{read_instant, read_option, write_option};

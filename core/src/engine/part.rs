@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 
 use super::{Run, Window};
 use crate::aggregate::Partial;
-use crate::codec::{Reader, Writer};
-use crate::plan::{AggregatePlan, Outcome, Row, Work};
-use crate::sql::Name;
-use crate::{Result, Value, memory};
+use crate::base::codec::{Reader, Writer};
+use crate::base::memory;
+use crate::base::sql::Name;
+use crate::model::{AggregatePlan, Outcome, Row, Work};
+use crate::{Result, Value};
 
 /// About what a group takes: in its tree, or as a result on its way out.
 pub const GROUP_SIZE: usize = 512;

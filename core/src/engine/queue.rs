@@ -9,8 +9,8 @@ use super::Run;
 use super::closer::Closer;
 use super::slice::Slice;
 use crate::Result;
-use crate::codec::{Reader, Writer};
-use crate::plan::Plan;
+use crate::base::codec::{Reader, Writer};
+use crate::model::Plan;
 
 /// Far from the front, only one total in this many is kept, and the others are made again when
 /// their turn comes. A median's totals would otherwise take memory by the square.

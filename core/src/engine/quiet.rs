@@ -5,7 +5,7 @@ use super::Run;
 use super::part::Part;
 use crate::Result;
 use crate::aggregate::Summary;
-use crate::plan::{AggregatePlan, PackedRows, Row, Work};
+use crate::model::{AggregatePlan, PackedRows, Row, Work};
 
 /// A plan's aggregates, by their places, sorted by how they take quiet rows.
 #[derive(Default)]

@@ -4,10 +4,10 @@ use super::closer::{Closer, Edges, Following};
 use super::slice::Slice;
 use super::window::NEVER;
 use super::{Run, Shape, read_option, write_option};
-use crate::codec::{Reader, Writer, damaged};
+use crate::base::codec::{Reader, Writer, damaged};
 use crate::config::Window;
 use crate::cut::{Cutter, Signals};
-use crate::plan::{PackedRows, Plan, Row};
+use crate::model::{PackedRows, Plan, Row};
 use crate::{Result, Value};
 
 pub struct Ruled {

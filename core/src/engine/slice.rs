@@ -4,8 +4,8 @@ use super::measure::{Point, Stretches};
 use super::part::Part;
 use super::{Run, quiet, read_instant, read_option, write_option};
 use crate::Result;
-use crate::codec::{Reader, Writer, damaged};
-use crate::plan::{PackedRows, Plan, Row};
+use crate::base::codec::{Reader, Writer, damaged};
+use crate::model::{PackedRows, Plan, Row};
 
 #[derive(Clone)]
 pub struct Slice {

@@ -6,10 +6,10 @@ use super::closer::{Closer, Edges, Following};
 use super::queue::Queue;
 use super::slice::Slice;
 use super::{Run, Shape, read_instant, read_time};
-use crate::codec::{Reader, Writer, damaged};
+use crate::base::codec::{Reader, Writer, damaged};
+use crate::base::time::{Hops, Window};
 use crate::config::{self, BEFORE_ALL, EmptyWindows};
-use crate::plan::{PackedRows, Plan, Row};
-use crate::time::{Hops, Window};
+use crate::model::{PackedRows, Plan, Row};
 use crate::{Error, ErrorKind, Result, Value};
 
 const MOST_EMPTY_WINDOWS: i64 = 10_000_000;
@@ -210,7 +210,7 @@ impl Shape for Timed {
         if count > 0
             && (self.next_start == BEFORE_ALL
                 || count > MOST_OPEN_WINDOWS as u64
-                || span > 4 * i128::from(crate::time::LATEST))
+                || span > 4 * i128::from(crate::base::time::LATEST))
         {
             return Err(damaged("too many open windows"));
         }

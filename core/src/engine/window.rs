@@ -1,6 +1,6 @@
 use super::read_instant;
-use crate::codec::{Reader, Writer, damaged};
-use crate::plan::Plan;
+use crate::base::codec::{Reader, Writer, damaged};
+use crate::model::Plan;
 use crate::{Result, Value};
 
 /// The `complete_at` of a window that only a further row can complete.

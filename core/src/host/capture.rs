@@ -1,9 +1,9 @@
 //! What streams need beyond views: triggers, locks, snapshots and owners.
 
 use crate::Result;
-use crate::sql::Name;
+use crate::base::sql::Name;
 
-use super::Column;
+use crate::base::Column;
 
 /// The first column of a pending table: one of [`change`].
 pub const CHANGE: &str = "_wr_change";

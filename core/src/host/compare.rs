@@ -1,7 +1,7 @@
 //! Windrow's own conditions, written so that no operator of a user's can stand in for the engine's.
 
 use super::Host;
-use crate::sql::Conditions;
+use crate::base::sql::Conditions;
 use crate::{Result, Value};
 
 /// When two values of a type are equal.

@@ -4,7 +4,7 @@
 use std::cell::RefCell;
 
 use super::Host;
-use crate::sql::Name;
+use crate::base::sql::Name;
 use crate::{Result, Value};
 
 thread_local! {

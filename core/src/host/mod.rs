@@ -1,7 +1,6 @@
 //! What views and streams need of a database. Each wrapper implements it, and decides nothing.
 
 mod capture;
-mod column;
 mod compare;
 mod evaluate;
 mod scanner;
@@ -9,13 +8,13 @@ mod scanner;
 use std::fs::File;
 
 pub use capture::{Audit, CHANGE, Capture, StoredStream, TAG, Triggers, change};
-pub use column::{Class, Column};
 pub use compare::Sameness;
 pub use evaluate::argument;
 pub use scanner::{Scanner, Stored, StoredRow};
 
-use crate::codec::{ForeignReader, Reader};
-use crate::sql::{Identifier, Name};
+use crate::base::codec::{ForeignReader, Reader};
+use crate::base::sql::{Identifier, Name};
+use crate::base::{Class, Column};
 use crate::{Error, Result, Value};
 
 /// Takes a query's next row, whose values fill the front of the vector, and says whether to go on.
@@ -85,6 +84,14 @@ pub trait Host: Dialect + Catalog + Capture {
 pub trait Dialect {
     /// The type of a column that holds this class.
     fn type_name(&self, class: Class) -> &'static str;
+    /// A column of the usual type for its class.
+    fn column(&self, name: &str, class: Class) -> Column {
+        Column {
+            name: name.into(),
+            class,
+            type_name: self.type_name(class).into(),
+        }
+    }
     /// A column for an array of `element`.
     fn array_of(&self, element: &Column) -> Result<Column>;
     /// Text as a literal.

@@ -6,11 +6,12 @@
 
 use super::Watch;
 use super::stored_keys::StoredKeys;
+use crate::Value;
+use crate::base::imported::DecimalMark;
+use crate::base::memory;
+use crate::base::time::{EARLIEST, LATEST, TimeReader};
 use crate::host::{Stored, StoredRow};
-use crate::imported::DecimalMark;
-use crate::plan::{PackedRows, Plan, Reading, Requirement, Scalar};
-use crate::time::{EARLIEST, LATEST, TimeReader};
-use crate::{Value, memory};
+use crate::model::{PackedRows, Plan, Reading, Requirement, Scalar};
 
 /// Lanes share room for so many values. The longer a lane, the more of its partition's windows are
 /// worked on while they are in the processor's cache.

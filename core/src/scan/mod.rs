@@ -19,10 +19,11 @@ pub(crate) use sorter::Sorter;
 pub(crate) use source::{Query, Watch};
 pub use spool::{Records, Spool};
 
+use crate::base::memory;
 use crate::engine::Partition;
 use crate::host::Host;
-use crate::plan::{PackedRows, Plan, Row};
-use crate::{ErrorKind, Result, memory};
+use crate::model::{PackedRows, Plan, Row};
+use crate::{ErrorKind, Result};
 use lanes::Lanes;
 
 const PARTITIONS_BETWEEN_POLLS: usize = 1024;

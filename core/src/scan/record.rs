@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value as Json};
 
-use crate::plan::{Fault, Plan, Row};
+use crate::model::{Fault, Plan, Row};
 use crate::{Error, Value};
 
 const LONGEST_RECORD_IN_AN_ERROR: usize = 400;
@@ -22,7 +22,7 @@ impl Fault {
 
     /// The error, with the row that it is about.
     pub fn identified(&self, record: &Record) -> Error {
-        let row = crate::value::shortened(&record.json, LONGEST_RECORD_IN_AN_ERROR);
+        let row = crate::base::value::shortened(&record.json, LONGEST_RECORD_IN_AN_ERROR);
         let message = format!("{}, in the row {row}", self.error.message());
         let fix = "Fix or delete the row, or set \"on_record_error\".";
         Error::new(self.error.kind(), message).with_hint(self.error.hint().unwrap_or(fix))

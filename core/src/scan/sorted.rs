@@ -1,10 +1,11 @@
 //! The second pass, for rows that are stored out of order: one partition at a time.
 
 use super::{Consumer, Numbers, Sorter, Take};
-use crate::codec::Writer;
+use crate::base::codec::Writer;
+use crate::base::memory;
 use crate::host::Host;
-use crate::plan::{Plan, Row};
-use crate::{Error, ErrorKind, Result, Value, memory};
+use crate::model::{Plan, Row};
+use crate::{Error, ErrorKind, Result, Value};
 
 pub(super) fn scan<C: Consumer>(
     host: &dyn Host,

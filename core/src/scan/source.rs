@@ -1,11 +1,11 @@
 //! Reading rows through a helper view, and what becomes of the bad ones.
 
 use super::{Glancer, Record, Take};
-use crate::codec::Writer;
+use crate::base::codec::Writer;
+use crate::base::sql::{self, Conditions, Name, quote};
 use crate::config::OnError;
 use crate::host::{Host, Scanner, Stored};
-use crate::plan::{Fault, Plan, Row};
-use crate::sql::{self, Conditions, Name, quote};
+use crate::model::{Fault, Plan, Row};
 use crate::{Result, Value};
 
 /// Some of the rows of a helper view.

@@ -11,7 +11,7 @@ use super::runner::Runner;
 use super::segment::{Key, Segment};
 use super::{Stream, damaged_stream};
 use crate::Result;
-use crate::codec::Writer;
+use crate::base::codec::Writer;
 use crate::host::change;
 
 /// Beyond so many changed times, all of a partition between the first and the last is corrected.

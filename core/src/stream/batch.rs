@@ -1,7 +1,7 @@
 //! Buffers the rows that go into a table.
 
+use crate::base::sql::Name;
 use crate::host::Host;
-use crate::sql::Name;
 use crate::{Result, Value};
 
 /// How many rows one statement looks up by their keys.

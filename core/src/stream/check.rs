@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 
 use super::publish::Publisher;
 use super::{Stream, commands};
-use crate::codec::Writer;
+use crate::base::codec::Writer;
+use crate::base::{Class, Column};
 use crate::config::BEFORE_ALL;
-use crate::host::{Class, Column, Host};
-use crate::plan::Slot;
+use crate::host::Host;
+use crate::model::Slot;
 use crate::{Result, Value};
 
 type Row = Vec<Value>;

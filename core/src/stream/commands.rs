@@ -2,7 +2,7 @@
 
 use super::tables::Tables;
 use super::{LEDGER, Stream, as_owner, read_progress};
-use crate::arguments::texts;
+use crate::base::arguments::texts;
 use crate::catalog::Entry;
 use crate::config::BEFORE_ALL;
 use crate::host::{CHANGE, Host, change};

@@ -5,8 +5,8 @@ use super::Stream;
 use super::backlog::{Backlog, Touched};
 use super::publish::Publisher;
 use super::replay::{Job, Jobs, THE_END};
+use crate::base::sql::{self, quote};
 use crate::config::BEFORE_ALL;
-use crate::sql::{self, quote};
 use crate::{Error, Result};
 
 /// With an index on the time alone, each partition's query reads the others' rows too.

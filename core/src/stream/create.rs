@@ -1,15 +1,16 @@
 //! `wr_create_stream`.
 
 use super::progress::Progress;
-use super::tables::{CHANGES, EVENTS, Facts, Tables, wants_events};
+use super::tables::{CHANGES, EVENTS, Tables, wants_events};
 use super::{Stream, as_owner, blame};
-use crate::arguments::texts;
+use crate::base::Class;
+use crate::base::arguments::texts;
+use crate::base::sql::{self, Name, bracketed, quote};
 use crate::catalog::{self, Entry};
 use crate::config::{Config, Term};
 use crate::define::{Design, Formula, matching};
-use crate::host::{CHANGE, Class, Host, Relation, TAG, change};
-use crate::plan::{self, Definition, Helpers, Plan};
-use crate::sql::{self, Name, bracketed, quote};
+use crate::host::{CHANGE, Host, Relation, TAG, change};
+use crate::model::{self, Definition, Helpers, Plan, StreamDefinition};
 use crate::view::REJECTS;
 use crate::{Error, ErrorKind, Result, Value};
 
@@ -61,11 +62,11 @@ fn make(
 ) -> Result<(Plan, Tables)> {
     // Streams of one name in two schemas may share a source.
     let place = crc32fast::hash(name.schema.as_bytes()) as u16;
-    let facts = Facts {
+    let facts = StreamDefinition {
         name: name.name.clone(),
         triggers: format!("_wr_{place:04x}_{}", helpers.stem),
         has_events: wants_events(config),
-        ..Facts::default()
+        ..StreamDefinition::default()
     };
     let (plan, tables) = make_helpers(host, source, config, helpers, facts, None)?;
     tables.create_output(host, &plan)?;
@@ -82,7 +83,7 @@ pub(super) fn make_helpers(
     source: &Name,
     config: &Config,
     helpers: &Helpers,
-    facts: Facts,
+    facts: StreamDefinition,
     known: Option<&Definition>,
 ) -> Result<(Plan, Tables)> {
     host.claim_source(source)?;
@@ -116,7 +117,7 @@ pub(super) fn make_helpers(
     (clock.iter()).try_for_each(|(query, _)| host.create_helper(&tables.clock, query))?;
     make_alerts(host, config, &definition, &tables.alerts)?;
     tables.create_segments(host, config)?;
-    definition.stream = Some(Facts {
+    definition.stream = Some(StreamDefinition {
         source: (
             Some(source.schema.clone()).filter(|schema| *schema != helpers.schema),
             source.name.clone(),
@@ -174,7 +175,7 @@ fn refuse_text_as_number(host: &dyn Host, definition: &Definition, when: &Term) 
 
 /// Takes in the rows that are already there.
 fn fill(host: &dyn Host, name: &Name, plan: Plan, tables: Tables) -> Result<()> {
-    let entry = Entry::named(host, name)?.ok_or_else(|| plan::corrupt("no ledger"))?;
+    let entry = Entry::named(host, name)?.ok_or_else(|| model::corrupt("no ledger"))?;
     as_owner(host, &entry, || {
         // Writers are locked out by now, and all that they committed is to be seen.
         host.pin(tables.source(), true)?;

@@ -4,10 +4,10 @@
 use super::progress::{Mark, Progress, sealed};
 use super::runner::Runner;
 use super::segment::{Segment, each_window};
-use crate::codec::Writer;
+use crate::base::codec::Writer;
+use crate::base::time::SECOND;
 use crate::host::Host;
-use crate::plan::{Plan, Row};
-use crate::time::SECOND;
+use crate::model::{Plan, Row};
 use crate::{Result, Value};
 
 const WATERMARK: i64 = 400 * SECOND;

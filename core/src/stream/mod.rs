@@ -42,17 +42,18 @@ pub use commands::{STATUS_COLUMNS, advance, flush, refresh, status};
 pub use create::create;
 pub use purge::{is_before, purge, time_reader};
 pub use rebuild::rebuild;
+pub use tables::trigger_name;
 pub(crate) use tables::{CHANGES, EVENTS, LEDGER};
-pub use tables::{Facts, trigger_name};
 
+use crate::base::Class;
+use crate::base::codec::damaged;
+use crate::base::sql::{self, Name, quote};
+use crate::base::time::TimeReader;
 use crate::catalog::Entry;
-use crate::codec::damaged;
 use crate::config::BEFORE_ALL;
 use crate::engine::Window;
-use crate::host::{Class, Host, Relation};
-use crate::plan::Plan;
-use crate::sql::{self, Name, quote};
-use crate::time::TimeReader;
+use crate::host::{Host, Relation};
+use crate::model::{Plan, StreamDefinition};
 use crate::{Error, ErrorKind, Result, Value};
 use progress::Progress;
 use segment::Segment;
@@ -208,7 +209,7 @@ impl<'a> Stream<'a> {
         })
     }
 
-    fn facts(&self) -> Facts {
+    fn facts(&self) -> StreamDefinition {
         self.plan.definition.stream.clone().unwrap_or_default()
     }
 

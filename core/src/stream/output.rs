@@ -3,7 +3,7 @@
 use super::Stream;
 use super::batch::{Batch, KEYS_AT_ONCE};
 use super::tables::key_columns;
-use crate::sql::{Conditions, quote};
+use crate::base::sql::{Conditions, quote};
 use crate::{Result, Value};
 
 type Row = Vec<Value>;

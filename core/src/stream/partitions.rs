@@ -2,8 +2,9 @@
 
 use super::Stream;
 use super::segment::Key;
-use crate::host::{Class, Column, Host, Sameness};
-use crate::plan::{Plan, Slot};
+use crate::base::{Class, Column};
+use crate::host::{Host, Sameness};
+use crate::model::{Plan, Slot};
 use crate::{Error, ErrorKind, Result};
 
 /// The output columns of such keys, each with its place in `partition_by`.

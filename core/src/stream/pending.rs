@@ -2,7 +2,7 @@
 
 use super::Stream;
 use crate::host::{CHANGE, TAG, change};
-use crate::plan::{Fault, Row};
+use crate::model::{Fault, Row};
 use crate::scan::Query;
 use crate::{Result, Value};
 
@@ -73,7 +73,7 @@ impl Stream<'_> {
         let at = self.plan.cells.len();
         let (kind, tag) = (integer(&row.cells[at]), integer(&row.cells[at + 1]));
         if self.plan.time.is_none() {
-            let stamp = tag.clamp(crate::time::EARLIEST, crate::time::LATEST);
+            let stamp = tag.clamp(crate::base::time::EARLIEST, crate::base::time::LATEST);
             last.time = stamp.max(self.progress.watermark).max(last.time);
             last.number += 1;
             row.time = last.time;

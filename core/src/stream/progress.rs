@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 
 use super::spelling::Spelling;
 use crate::Result;
-use crate::codec::{Reader, Writer, damaged};
+use crate::base::Class;
+use crate::base::codec::{Reader, Writer, damaged};
 use crate::config::BEFORE_ALL;
 use crate::engine::read_time;
-use crate::host::Class;
-use crate::plan::{FORMAT, check_format};
+use crate::model::{FORMAT, check_format};
 
 /// The classes that the times of a source without a declared type can turn out to have.
 const TIME_CLASSES: [Class; 4] = [Class::Any, Class::Text, Class::Int, Class::Float];

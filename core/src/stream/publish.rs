@@ -9,7 +9,7 @@ use super::output::Output;
 use super::runner::until_now;
 use super::segment::Segment;
 use super::segment_table;
-use crate::codec::Writer;
+use crate::base::codec::Writer;
 use crate::config::{self, EmptyWindows};
 use crate::engine::Window;
 use crate::{Result, Value};
@@ -67,7 +67,7 @@ impl<'a> Publisher<'a> {
         }
         let (stream, watermark) = (self.stream, self.stream.watermark());
         let grid = until_now(&stream.plan).filter(|_| segment.head.is_some());
-        let mut due = grid.map(|grid| grid.next_edge(watermark.max(crate::time::EARLIEST)));
+        let mut due = grid.map(|grid| grid.next_edge(watermark.max(crate::base::time::EARLIEST)));
         let (since, first_row, body, mut open) =
             (segment.since, segment.first_row, segment.to_bytes(), 0);
         stream.each_window(segment, |window| {

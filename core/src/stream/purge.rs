@@ -2,12 +2,12 @@
 
 use super::tables::Tables;
 use super::{Stream, as_owner, check_source, lock, owner};
-use crate::arguments::texts;
+use crate::base::arguments::texts;
+use crate::base::sql::{self, Conditions, quote};
+use crate::base::time::TimeReader;
 use crate::catalog::Entry;
 use crate::config::{BEFORE_ALL, read_json, read_times};
 use crate::host::Host;
-use crate::sql::{self, Conditions, quote};
-use crate::time::TimeReader;
 use crate::{Error, ErrorKind, Result, Value};
 
 /// `wr_purge(source, before)`. It gives the number of rows deleted.

@@ -7,15 +7,17 @@ use super::progress::Progress;
 use super::publish::Publisher;
 use super::reconfigure::{has_same_checkpoints, needs_the_past};
 use super::replay::Jobs;
-use super::tables::{Facts, Tables, wants_events};
+use super::tables::{Tables, wants_events};
 use super::{Stream, as_owner, check_source, commands, lock, read_progress};
-use crate::arguments::optional_text;
+use crate::base::Class;
+use crate::base::arguments::optional_text;
+use crate::base::sql::quote;
 use crate::catalog::{self, Entry};
 use crate::config::{BEFORE_ALL, Config, OnError};
 use crate::define::check_length;
 use crate::engine::Window;
-use crate::host::{Class, Host};
-use crate::sql::quote;
+use crate::host::Host;
+use crate::model::StreamDefinition;
 use crate::{Error, ErrorKind, Result, Value};
 
 /// `wr_rebuild(name [, config])`. It gives the number of changes.
@@ -69,7 +71,7 @@ fn rebuild_entry(host: &dyn Host, entry: &Entry, given: Option<&str>) -> Result<
     }
 
     old.tables.drop_helpers(host, &entry.stored["config"])?;
-    let facts = Facts {
+    let facts = StreamDefinition {
         has_events: old.facts().has_events || wants_events(&config),
         ..old.facts()
     };

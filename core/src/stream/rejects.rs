@@ -6,10 +6,10 @@ use super::Stream;
 use super::backlog::Backlog;
 use super::log::Log;
 use super::pending::{integer, own_columns};
+use crate::base::sql::quote;
 use crate::config::{BEFORE_ALL, OnError};
 use crate::host::{CHANGE, TAG, change};
 use crate::scan::Record;
-use crate::sql::quote;
 use crate::{Result, Value};
 
 /// The pending updates, by their tags. One that puts a row before the horizon is too late only if it

@@ -10,12 +10,12 @@ use super::segment::{Key, Segment};
 use super::spelling::Spelling;
 use super::{Stream, damaged_stream};
 use crate::Result;
+use crate::base::sql::quote;
 use crate::config::BEFORE_ALL;
 use crate::engine::Partition;
 use crate::host::Stored;
-use crate::plan::{PackedRows, Plan, Row};
+use crate::model::{PackedRows, Plan, Row};
 use crate::scan::{self, Consumer, Query, Sorter, Take, Watch};
-use crate::sql::quote;
 
 /// No time is this late, so it ends the range of a job that goes on to the partition's head.
 pub const THE_END: i64 = i64::MAX;

@@ -2,12 +2,12 @@
 
 use super::segment::{Head, Segment};
 use crate::Result;
-use crate::codec::Writer;
+use crate::base::codec::Writer;
+use crate::base::time::Grid;
 use crate::config::{self, BEFORE_ALL, EmptyWindows};
 use crate::engine::{Partition, Run, Window};
 use crate::host::Host;
-use crate::plan::{PackedRows, Plan, Row};
-use crate::time::Grid;
+use crate::model::{PackedRows, Plan, Row};
 
 /// A segment ends once it weighs this much and a window has just closed: the state is then small,
 /// and a correction's state soon meets the old one.

@@ -2,10 +2,10 @@
 
 use super::progress::{read_count, sealed, unsealed, versioned};
 use crate::Result;
-use crate::codec::Reader;
+use crate::base::codec::Reader;
 use crate::config::BEFORE_ALL;
 use crate::engine::{Partition, Window, read_time};
-use crate::plan::Plan;
+use crate::model::Plan;
 
 /// The bytes that name a partition.
 pub type Key = Box<[u8]>;

@@ -5,9 +5,9 @@ use std::ops::Range;
 use super::batch::KEYS_AT_ONCE;
 use super::segment::{Key, Segment};
 use super::{Stream, damaged_stream};
-use crate::codec::damaged;
-use crate::host::Class;
-use crate::sql;
+use crate::base::Class;
+use crate::base::codec::damaged;
+use crate::base::sql;
 use crate::{Result, Value};
 
 /// The table's columns.

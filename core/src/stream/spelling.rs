@@ -5,13 +5,14 @@
 
 use std::ops::Range;
 
-use crate::codec::{Reader, Writer};
+use crate::base::Class;
+use crate::base::codec::{Reader, Writer};
+use crate::base::sql::{Conditions, quote};
+use crate::base::time::{DAY, MINUTE, TimeKind, TimeReader, Zone};
 use crate::config::BEFORE_ALL;
 use crate::engine::read_time;
-use crate::host::{Class, Host, Stored};
-use crate::plan::{Input, Plan, Reading, Row};
-use crate::sql::{Conditions, quote};
-use crate::time::{DAY, MINUTE, TimeKind, TimeReader, Zone};
+use crate::host::{Host, Stored};
+use crate::model::{Input, Plan, Reading, Row};
 use crate::{Result, Value};
 
 /// The length of `YYYY-MM-DD HH:MM`, by which text times are looked up.

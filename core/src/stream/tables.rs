@@ -1,39 +1,20 @@
 //! The tables and triggers that a stream is made of.
 
-use serde::{Deserialize, Serialize};
-
 use super::partitions::check_indexable;
 use crate::Result;
+use crate::base::sql::{self, Name, quote};
+use crate::base::{Class, Column};
 use crate::catalog::Entry;
 use crate::config::Config;
 use crate::define;
-use crate::host::{Class, Column, Host, Triggers};
-use crate::plan::{Helpers, Plan, Slot};
-use crate::sql::{self, Name, quote};
+use crate::host::{Host, Triggers};
+use crate::model::{Helpers, Plan, Slot, StreamDefinition};
 use crate::view::{self, REJECTS};
 
 pub const CHANGES: &str = "_changes";
 pub const EVENTS: &str = "_events";
 /// The role of the ledger among a stream's helpers.
 pub const LEDGER: &str = "stream";
-
-/// What a stream's definition has beyond a view's.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Facts {
-    /// The name of its table, which lies beside the helpers.
-    pub name: String,
-    /// The source's name at creation, with its schema if that is another.
-    pub source: (Option<String>, String),
-    pub triggers: String,
-    pub has_events: bool,
-    /// The source's columns that the config reads.
-    pub used: Vec<String>,
-    /// The columns that a computed time follows from.
-    pub clock: Option<Vec<String>>,
-    /// The creator's settings, under which the config's SQL always runs.
-    pub settings: Vec<(String, String)>,
-}
 
 #[derive(Clone, Debug)]
 pub struct Tables {
@@ -73,7 +54,12 @@ pub fn key_columns(plan: &Plan) -> Vec<usize> {
 }
 
 impl Tables {
-    pub fn new(helpers: &Helpers, facts: &Facts, source: &Name, stamps_arrival: bool) -> Self {
+    pub fn new(
+        helpers: &Helpers,
+        facts: &StreamDefinition,
+        source: &Name,
+        stamps_arrival: bool,
+    ) -> Self {
         let ledger = helpers.named(LEDGER);
         let output = ledger.beside(&facts.name);
         Self {
@@ -147,7 +133,7 @@ impl Tables {
             let is_text =
                 |source: &Column| source.name == input.column.name && source.class == Class::Text;
             if !(input.in_source && sources.iter().any(is_text)) {
-                *output = Column::new(host, &output.name, Class::Any);
+                *output = host.column(&output.name, Class::Any);
             }
         }
         Ok(outputs)
@@ -178,7 +164,7 @@ impl Tables {
 
     pub fn create_rejects(&self, host: &dyn Host) -> Result<()> {
         let mut columns = view::reject_columns(host);
-        columns.push(Column::new(host, "rejected_at", Class::Instant));
+        columns.push(host.column("rejected_at", Class::Instant));
         host.create_table(
             &self.rejects,
             &sql::list(columns.iter().map(Column::declaration)),

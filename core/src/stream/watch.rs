@@ -1,8 +1,8 @@
 //! Notices when the triggers may have missed a change of the source.
 
 use super::Stream;
+use crate::base::sql::quote;
 use crate::define::matching;
-use crate::sql::quote;
 use crate::{Error, ErrorKind, Result};
 
 impl Stream<'_> {

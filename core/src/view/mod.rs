@@ -6,13 +6,14 @@ mod spooled;
 pub use read::{Equality, Sink, read};
 pub use spooled::{SpooledRows, spool};
 
-use crate::arguments::texts;
+use crate::base::arguments::texts;
+use crate::base::sql::Name;
+use crate::base::{Class, Column};
 use crate::catalog::{self, Entry};
 use crate::config::{Config, OnError};
 use crate::define::{self, Design};
-use crate::host::{Class, Column, Host, StoredView};
-use crate::plan::Plan;
-use crate::sql::Name;
+use crate::host::{Host, StoredView};
+use crate::model::Plan;
 use crate::{Error, Result, Value};
 
 /// The suffix of the relation that lists bad rows.
@@ -70,8 +71,8 @@ fn create_named(host: &dyn Host, name: &str, source: &str, config: &str) -> Resu
 /// The columns that say which row is bad, and why.
 pub fn reject_columns(host: &dyn Host) -> Vec<Column> {
     vec![
-        Column::new(host, "reason", Class::Text),
-        Column::new(host, "record", Class::Json),
+        host.column("reason", Class::Text),
+        host.column("record", Class::Json),
     ]
 }
 

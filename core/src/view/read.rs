@@ -1,11 +1,11 @@
 //! Runs a view.
 
+use crate::base::sql::{Name, quote};
 use crate::config::BEFORE_ALL;
 use crate::engine::{Partition, Run, Window};
 use crate::host::Host;
-use crate::plan::{PackedRows, Plan, Row, Slot};
+use crate::model::{PackedRows, Plan, Row, Slot};
 use crate::scan::{self, Consumer, Query};
-use crate::sql::{Name, quote};
 use crate::{Result, Value};
 
 /// Takes a view's rows.
@@ -31,7 +31,7 @@ pub struct Equality {
 
 impl Plan {
     /// The input to which an [`Equality`] on this column can be passed down, if there is one.
-    pub fn passes_down(&self, column: usize) -> Option<&crate::plan::Input> {
+    pub fn passes_down(&self, column: usize) -> Option<&crate::model::Input> {
         match self.slots.get(column)? {
             Slot::Partition(index) if !self.definition.lists_rejects => self
                 .input_of(self.partition[*index])

@@ -3,11 +3,11 @@
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use super::{Equality, Sink, read};
-use crate::codec::{Reader, Writer};
+use crate::base::codec::{Reader, Writer};
+use crate::base::sql::Name;
 use crate::host::Host;
-use crate::plan::Plan;
+use crate::model::Plan;
 use crate::scan::{Records, Spool};
-use crate::sql::Name;
 use crate::{Result, Value};
 
 /// Rows that have been computed, and may have spilled to disk.

@@ -7,7 +7,7 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use windrow_core::Value;
 use windrow_core::aggregate::{Function, Partial, Settings};
-use windrow_core::exact::{ProductSum, Ratio};
+use windrow_core::base::exact::{ProductSum, Ratio};
 
 use crate::inputs::{check, finite, finite_lists, fold};
 

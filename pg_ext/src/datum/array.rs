@@ -3,7 +3,8 @@
 use std::ptr::null_mut;
 
 use pgrx::pg_sys::{self, Datum};
-use windrow_core::{Result, Value, memory};
+use windrow_core::base::memory;
+use windrow_core::{Result, Value};
 
 use super::Codec;
 use crate::foreign::Storage;

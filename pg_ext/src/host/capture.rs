@@ -3,10 +3,11 @@
 use std::ptr::null_mut;
 
 use pgrx::pg_sys::{self, Oid};
+use windrow_core::base::Column;
+use windrow_core::base::sql::{self, Name, quote};
 use windrow_core::host::{
-    Audit, CHANGE, Capture, Catalog, Column, Dialect, Host, StoredStream, TAG, Triggers,
+    Audit, CHANGE, Capture, Catalog, Dialect, Host, StoredStream, TAG, Triggers,
 };
-use windrow_core::sql::{self, Name, quote};
 use windrow_core::{Error, ErrorKind, Result, Value};
 
 use super::catalog::oid_of;

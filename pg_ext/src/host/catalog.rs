@@ -7,8 +7,9 @@ use std::ptr::null_mut;
 use pgrx::pg_sys::panic::CaughtError;
 use pgrx::pg_sys::{self, NodeTag, Oid};
 use pgrx::{PgSqlErrorCode, PgTryBuilder};
-use windrow_core::host::{Catalog, Column, Dialect, Relation, StoredView};
-use windrow_core::sql::{self, Name};
+use windrow_core::base::Column;
+use windrow_core::base::sql::{self, Name};
+use windrow_core::host::{Catalog, Dialect, Relation, StoredView};
 use windrow_core::{Error, ErrorKind, Result, Value};
 
 use super::Postgres;

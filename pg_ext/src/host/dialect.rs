@@ -1,8 +1,9 @@
 //! PostgreSQL's types and spellings.
 
 use pgrx::pg_sys::{self, Oid};
-use windrow_core::host::{Class, Column, Dialect, Host, Sameness};
-use windrow_core::sql::{self, Identifier, Name};
+use windrow_core::base::sql::{self, Identifier, Name};
+use windrow_core::base::{Class, Column};
+use windrow_core::host::{Dialect, Host, Sameness};
 use windrow_core::{Result, Value};
 
 use super::Postgres;
@@ -69,7 +70,7 @@ impl Dialect for Postgres {
     /// Arrays of arrays must be rectangles, so those are JSON.
     fn array_of(&self, element: &Column) -> Result<Column> {
         match element.class {
-            Class::Array => Ok(Column::new(self, "", Class::Json)),
+            Class::Array => Ok(self.column("", Class::Json)),
             _ => Ok(
                 (self.describe(&format!("SELECT CAST(NULL AS {}[])", element.type_name))?)
                     .remove(0),

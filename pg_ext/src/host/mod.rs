@@ -24,9 +24,10 @@ use std::ptr::null_mut;
 use pgrx::pg_sys::panic::CaughtError;
 use pgrx::pg_sys::{self, Oid};
 use pgrx::{PgTryBuilder, PgTupleDesc};
+use windrow_core::base::Column;
+use windrow_core::base::sql::{self, Name};
 use windrow_core::codec::ForeignReader;
-use windrow_core::host::{Column, Dialect, Host, RowSink, Scanner, Written};
-use windrow_core::sql::{self, Name};
+use windrow_core::host::{Dialect, Host, RowSink, Scanner, Written};
 use windrow_core::{Error, ErrorKind, Result, Value};
 
 pub use catalog::name_of;

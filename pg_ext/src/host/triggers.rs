@@ -1,7 +1,7 @@
 //! Puts a stream's triggers on its source, and tells when they may have missed something.
 
+use windrow_core::base::sql::{self, quote};
 use windrow_core::host::{Capture, Dialect, Triggers};
-use windrow_core::sql::{self, quote};
 use windrow_core::{Result, Value};
 
 use super::Postgres;

@@ -6,9 +6,9 @@
 //! Both signs have harmless causes too, so the source's rows are then counted, and set against the
 //! number that the triggers account for.
 
+use windrow_core::base::sql::quote;
 use windrow_core::codec::{Reader, Writer};
 use windrow_core::host::{Audit, CHANGE, TAG, Triggers, change};
-use windrow_core::sql::quote;
 use windrow_core::{Result, Value};
 
 use super::Sqlite;

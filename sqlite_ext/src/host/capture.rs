@@ -1,9 +1,10 @@
 //! Streams in SQLite: a ledger, and triggers in plain SQL, so that writers need no extension.
 
+use windrow_core::base::Column;
+use windrow_core::base::sql::{self, Name, quote};
 use windrow_core::host::{
-    Audit, CHANGE, Capture, Catalog, Column, Host, Relation, StoredStream, TAG, Triggers,
+    Audit, CHANGE, Capture, Catalog, Host, Relation, StoredStream, TAG, Triggers,
 };
-use windrow_core::sql::{self, Name, quote};
 use windrow_core::{Error, Result, Value};
 
 use super::indexes::Index;

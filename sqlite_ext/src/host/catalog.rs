@@ -1,9 +1,10 @@
 //! SQLite's schema tables.
 
 use rusqlite::ffi;
+use windrow_core::base::sql::{self, Name, quote};
+use windrow_core::base::{Class, Column};
 use windrow_core::define::SOURCE;
-use windrow_core::host::{Catalog, Class, Column, Dialect, Host, Relation, StoredView};
-use windrow_core::sql::{self, Name, quote};
+use windrow_core::host::{Catalog, Dialect, Host, Relation, StoredView};
 use windrow_core::{Error, ErrorKind, Result, Value};
 
 use super::Sqlite;
@@ -203,7 +204,7 @@ impl Catalog for Sqlite<'_> {
             && !self.host().columns(table)?.iter().any(is_own)
             && self.prepare(&format!("SELECT rowid FROM {table}")).is_ok();
         Ok(has_rowid
-            .then(|| Column::new(self, "rowid", Class::Int))
+            .then(|| self.column("rowid", Class::Int))
             .into_iter()
             .collect())
     }

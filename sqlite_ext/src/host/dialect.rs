@@ -1,7 +1,8 @@
 //! SQLite's types and spellings.
 
-use windrow_core::host::{Class, Column, Dialect, Sameness};
-use windrow_core::sql::{self, Identifier, Name};
+use windrow_core::base::sql::{self, Identifier, Name};
+use windrow_core::base::{Class, Column};
+use windrow_core::host::{Dialect, Sameness};
 use windrow_core::{Result, Value};
 
 use super::Sqlite;
@@ -32,7 +33,7 @@ impl Dialect for Sqlite<'_> {
     }
 
     fn array_of(&self, _: &Column) -> Result<Column> {
-        Ok(Column::new(self, "", Class::Json))
+        Ok(self.column("", Class::Json))
     }
 
     fn literal(&self, text: &str) -> String {

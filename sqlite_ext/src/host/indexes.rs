@@ -1,6 +1,6 @@
 //! A table's indexes, and the rows that a new one conflicts with.
 
-use windrow_core::sql::{self, Name, quote};
+use windrow_core::base::sql::{self, Name, quote};
 use windrow_core::{Result, Value};
 
 use super::Sqlite;

@@ -16,9 +16,10 @@ use std::fs::File;
 use std::time::SystemTime;
 
 use rusqlite::{Connection, ffi};
+use windrow_core::base::Column;
+use windrow_core::base::sql::{self, Name};
 use windrow_core::codec::ForeignReader;
-use windrow_core::host::{Column, Host, RowSink, Scanner, Written};
-use windrow_core::sql::{self, Name};
+use windrow_core::host::{Dialect, Host, RowSink, Scanner, Written};
 use windrow_core::{Error, Result, Value};
 
 pub use catalog::{MODULE, stored_view_from};
@@ -97,7 +98,7 @@ impl Host for Sqlite<'_> {
     fn describe(&self, sql: &str) -> Result<Vec<Column>> {
         let columns = self.prepare(sql)?.columns().into_iter();
         let column =
-            |(name, declared): (_, String)| Column::new(self, name, dialect::class_of(&declared));
+            |(name, declared): (String, String)| self.column(&name, dialect::class_of(&declared));
         Ok(columns.map(column).collect())
     }
 

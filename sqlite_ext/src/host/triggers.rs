@@ -5,8 +5,8 @@
 //! only key is its hidden rowid does without them, as they would add a third to each insert for a
 //! case that is rare. Its triggers note rowids instead, for the [`audit`](super::audit).
 
+use windrow_core::base::sql::{self, Name, quote};
 use windrow_core::host::{CHANGE, Catalog, TAG, Triggers, change};
-use windrow_core::sql::{self, Name, quote};
 use windrow_core::{Result, Value};
 
 use super::Sqlite;

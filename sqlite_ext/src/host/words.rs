@@ -1,6 +1,7 @@
 //! Reads the little of SQLite's SQL that the catalog needs: names, literals and brackets.
 
-use windrow_core::{Error, Result, Value, sql};
+use windrow_core::base::sql;
+use windrow_core::{Error, Result, Value};
 
 /// The text in the quotes that `text` starts with, and what follows them.
 pub fn unquoted(text: &str) -> Option<(String, &str)> {

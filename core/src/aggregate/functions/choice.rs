@@ -37,7 +37,7 @@ fn check_kinds(a: &Value, b: &Value) -> Result<()> {
     );
     let hint = match b.as_text() {
         Some(text) if a.is_number() => {
-            let cause = crate::imported::not_a_number(text, Default::default());
+            let cause = crate::base::imported::not_a_number(text, Default::default());
             cause.hint().unwrap_or_default().to_owned()
         }
         _ => "Give the values one type. A stray one may be a repeated header row.".to_owned(),

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use num_bigint::{BigInt, Sign};
 
 use super::prelude::*;
-use crate::codec::damaged;
+use crate::base::codec::damaged;
 
 /// The most digits that a `numeric` has after its point, and a bound on the bytes of a sum.
 const LARGEST_SCALE: u64 = 16_383;

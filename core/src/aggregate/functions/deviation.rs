@@ -4,7 +4,7 @@
 //! point that formula cancels badly. On exact sums it is right, and rows can leave it.
 
 use super::prelude::*;
-use crate::exact::{self, Dyadic, ExactSum, ProductSum, Ratio, Term};
+use crate::base::exact::{self, Dyadic, ExactSum, ProductSum, Ratio, Term};
 
 /// The guarded deviation gives NULL from this magnitude on, and takes one below the other as 0.
 const WILD_FROM: f64 = 1e12;

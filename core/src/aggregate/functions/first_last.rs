@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use super::choice::{beats, check_comparable, owns_memory};
 use super::prelude::*;
-use crate::time::DAY;
+use crate::base::time::DAY;
 
 pub type First = End<false>;
 pub type Last = End<true>;

@@ -1,7 +1,7 @@
 //! `wr_mean`.
 
 use super::prelude::*;
-use crate::exact::{self, ExactSum, Ratio, Term};
+use crate::base::exact::{self, ExactSum, Ratio, Term};
 
 #[derive(Clone, Debug, Default)]
 pub struct Mean {

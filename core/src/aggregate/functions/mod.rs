@@ -32,6 +32,7 @@ mod prelude {
     pub(super) use crate::aggregate::{
         Accumulator, Function, Parameter, Removal, Returns, Role, Row, Settings,
     };
-    pub(super) use crate::codec::{Reader, Writer};
-    pub(super) use crate::{Error, ErrorKind, Result, Value, memory};
+    pub(super) use crate::base::codec::{Reader, Writer};
+    pub(super) use crate::base::memory;
+    pub(super) use crate::{Error, ErrorKind, Result, Value};
 }

@@ -5,8 +5,8 @@ use std::cell::RefCell;
 use super::choice::check_comparable;
 use super::halves::Halves;
 use super::prelude::*;
-use crate::codec::damaged;
-use crate::exact;
+use crate::base::codec::damaged;
+use crate::base::exact;
 
 pub type Quantile = Ranked<false, true>;
 pub type Median = Ranked<false, false>;

@@ -4,7 +4,7 @@ use num_bigint::BigInt;
 
 use super::decimals::{Decimals, numeric};
 use super::prelude::*;
-use crate::exact::{self, Dyadic, ExactSum, Ratio, Term};
+use crate::base::exact::{self, Dyadic, ExactSum, Ratio, Term};
 
 /// With a float among the terms the sum is a float, else with a `numeric` a `numeric`, and else an
 /// integer.

@@ -1,7 +1,7 @@
 //! `wr_weighted_mean`.
 
 use super::prelude::*;
-use crate::exact::{self, ExactSum, ProductSum, Ratio, Term};
+use crate::base::exact::{self, ExactSum, ProductSum, Ratio, Term};
 
 #[derive(Clone, Debug, Default)]
 pub struct WeightedMean {

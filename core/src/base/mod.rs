@@ -1,0 +1,14 @@
+//! Values, errors, exact arithmetic, time and the codec. Nothing here knows of windows.
+
+pub(crate) mod arguments;
+pub mod codec;
+mod column;
+pub(crate) mod error;
+pub mod exact;
+pub mod imported;
+pub mod memory;
+pub mod sql;
+pub mod time;
+pub(crate) mod value;
+
+pub use column::{Class, Column};

@@ -1,0 +1,195 @@
+//! What each column of a source holds, from one pass over its rows.
+
+use crate::base::imported;
+use crate::base::sql::Name;
+use crate::base::{Class, Column};
+use crate::config::Config;
+use crate::host::Host;
+use crate::{Error, ErrorKind, Result, Value};
+
+/// A column is no longer tried as times once so many more of its values have failed than not.
+const TRIES_FOR_A_TIME: u64 = 20;
+
+/// Counts of a column's values by what they can be read as.
+pub struct Survey {
+    pub column: Column,
+    /// Values that are neither NULL nor a spelling of it.
+    present: u64,
+    /// NULLs in rows that are not wholly empty.
+    missing: u64,
+    numbers: u64,
+    comma_numbers: u64,
+    arrays: u64,
+    /// How many are false, and how many true.
+    flags: [u64; 2],
+    times: u64,
+    /// The first value that is no time, and why.
+    not_a_time: Option<(Value, Error)>,
+    /// The last value, while each is an integer above the one before.
+    count: Option<i64>,
+}
+
+impl Survey {
+    pub fn take(host: &dyn Host, source: &Name, config: &Config) -> Result<Vec<Self>> {
+        let mut surveys: Vec<_> = host.columns(source)?.into_iter().map(Self::new).collect();
+        let width = surveys.len();
+        host.query(&format!("SELECT * FROM {source}"), &[], &mut |row| {
+            row.iter().try_for_each(Value::check_encoding)?;
+            let is_blank = |value: &Value| value.is_null() || value.as_text() == Some("");
+            if !row.iter().take(width).all(is_blank) {
+                (surveys.iter_mut().zip(row)).for_each(|(survey, value)| survey.see(value, config));
+            }
+            Ok(true)
+        })?;
+        Ok(surveys)
+    }
+
+    fn new(column: Column) -> Self {
+        Self {
+            column,
+            present: 0,
+            missing: 0,
+            numbers: 0,
+            comma_numbers: 0,
+            arrays: 0,
+            flags: [0; 2],
+            times: 0,
+            not_a_time: None,
+            count: Some(i64::MIN),
+        }
+    }
+
+    fn see(&mut self, value: &Value, config: &Config) {
+        let (number, flag) = match value.as_text().map(imported::present) {
+            Some(Some(text)) => (self.see_text(text, config), imported::spelled_flag(text)),
+            None if !value.is_null() => {
+                let flag = match value {
+                    Value::Bool(flag) => Some(*flag),
+                    _ => value
+                        .as_float()
+                        .filter(|x| [0.0, 1.0].contains(x))
+                        .map(|x| x == 1.0),
+                };
+                (value.is_number().then(|| value.clone()), flag)
+            }
+            _ => return self.missing += 1,
+        };
+        self.present += 1;
+        self.numbers += u64::from(number.is_some());
+        if let Some(flag) = flag {
+            self.flags[usize::from(flag)] += 1;
+        }
+        self.count = match (self.count, number) {
+            (Some(last), Some(Value::Int(next))) if next > last => Some(next),
+            _ => None,
+        };
+        if self.present - self.times < TRIES_FOR_A_TIME + self.times {
+            match config.times.read(value) {
+                Ok(_) => self.times += 1,
+                Err(error) => {
+                    _ = self
+                        .not_a_time
+                        .get_or_insert_with(|| (value.clone(), error))
+                }
+            }
+        }
+    }
+
+    fn see_text(&mut self, text: &str, config: &Config) -> Option<Value> {
+        let number = imported::spelled_number(text, config.decimal);
+        if number.is_none() {
+            let is_array = || serde_json::from_str::<Vec<serde::de::IgnoredAny>>(text).is_ok();
+            self.arrays += u64::from(text.starts_with('[') && is_array());
+            self.comma_numbers += u64::from(imported::is_number_with_comma(text));
+        }
+        number.filter(|_| !imported::is_identifier(text))
+    }
+
+    pub fn name(&self) -> &str {
+        &self.column.name
+    }
+
+    fn all(&self, count: u64) -> bool {
+        count == self.present && count > 0
+    }
+
+    pub fn holds_numbers(&self) -> bool {
+        self.all(self.numbers) || (self.present == 0 && self.column.class.is_number())
+    }
+
+    pub fn holds_arrays(&self) -> bool {
+        self.column.class == Class::Array || self.all(self.arrays)
+    }
+
+    pub fn holds_comma_numbers(&self) -> bool {
+        self.comma_numbers > 0 && self.all(self.numbers + self.comma_numbers)
+    }
+
+    /// Whether it holds flags, both true and false. Beside true, NULL counts as false.
+    pub fn holds_both_flags(&self) -> bool {
+        let [lowered, raised] = self.flags;
+        self.all(lowered + raised) && raised > 0 && lowered + self.missing > 0
+    }
+
+    /// Whether it numbers the rows in their stored order.
+    pub fn counts_rows(&self) -> bool {
+        self.count.is_some() && self.present > 1 && self.missing == 0
+    }
+
+    /// Whether its type is one of time, or most of its values are times that are not numbers.
+    pub fn holds_dates(&self) -> bool {
+        matches!(
+            self.column.class,
+            Class::Instant | Class::Timestamp | Class::Date
+        ) || (2 * self.times > self.present && 2 * self.numbers < self.present)
+    }
+
+    /// Whether it seems to hold dates in a format that was not given, such as `03/05/2024`.
+    pub fn holds_unread_dates(&self) -> bool {
+        let text = self
+            .not_a_time
+            .as_ref()
+            .and_then(|(value, _)| value.as_text());
+        let date = text.and_then(|text| text.split_whitespace().next());
+        let lengths = date
+            .into_iter()
+            .flat_map(|date| date.split(['/', '.', '-']).map(str::len));
+        let starts_with_digit =
+            date.is_some_and(|date| date.starts_with(|c: char| c.is_ascii_digit()));
+        starts_with_digit && matches!(lengths.collect::<Vec<_>>()[..], [1 | 2, 1..=3, 2 | 4])
+    }
+
+    /// Whether its name speaks of time, as `ts`, `Test (Sec)` and `created_at` do.
+    pub fn is_named_for_time(&self) -> bool {
+        const WORDS: [&str; 11] = [
+            "timestamp",
+            "time",
+            "ts",
+            "t",
+            "datetime",
+            "date",
+            "epoch",
+            "at",
+            "sec",
+            "secs",
+            "seconds",
+        ];
+        let name = self.name().to_lowercase();
+        name.split(|c: char| !c.is_alphabetic())
+            .any(|word| WORDS.contains(&word))
+    }
+
+    /// Why a view would stop if this were its time field.
+    pub fn flaw_as_time(&self) -> Option<Error> {
+        let missing = || {
+            Error::new(ErrorKind::BadRow, "some rows have no time")
+                .with_hint("Set \"on_record_error\" to \"discard\" or \"send_to_error\".")
+        };
+        let unreadable = self.not_a_time.as_ref().map(|(_, error)| error.clone());
+        unreadable.or_else(|| (self.missing > 0).then(missing))
+    }
+
+    pub fn has_a_time(&self) -> bool {
+        self.times > 0 || self.present == 0
+    }
+}

@@ -1,0 +1,5 @@
+//! The bodies of the SQL functions that work on a database.
+
+pub mod annotations;
+pub mod chart;
+pub mod draft;

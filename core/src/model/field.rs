@@ -1,0 +1,180 @@
+//! Wires each field to the cells that it reads.
+
+use super::output::Output;
+use super::{Helpers, Role, Row, Slot, Wiring};
+use crate::Result;
+use crate::aggregate::{self, Partial, Settings};
+use crate::base::sql::Name;
+use crate::config::{Config, Field, Function, Measure, MeasureKind, Term};
+
+/// The rows that a field takes, and the group that it puts each in.
+pub struct Selection {
+    filter: Option<usize>,
+    pub group: Option<usize>,
+}
+
+impl Selection {
+    #[inline]
+    pub fn takes(&self, row: &Row) -> bool {
+        self.filter.is_none_or(|cell| row.is_set(cell))
+    }
+
+    pub fn takes_all(&self) -> bool {
+        self.cells().next().is_none()
+    }
+
+    /// The cells that it reads.
+    pub fn cells(&self) -> impl Iterator<Item = usize> + use<> {
+        self.filter.into_iter().chain(self.group)
+    }
+
+    /// Empty where the field has no groups.
+    pub fn group_of(&self, row: &Row) -> String {
+        (self.group).map_or(String::new(), |cell| row.cells[cell].to_string())
+    }
+}
+
+pub struct AggregatePlan {
+    pub output: Output,
+    pub selection: Selection,
+    pub arguments: Vec<usize>,
+    pub work: Work,
+}
+
+pub enum Work {
+    /// The partial of no rows.
+    Builtin(Box<dyn Partial>),
+    /// The helper views that hold a custom aggregate's SQL.
+    Custom { combine: Name, lower: Option<Name> },
+}
+
+pub struct MeasurePlan {
+    pub output: Output,
+    pub selection: Selection,
+    pub value: usize,
+    pub measure: Measure,
+}
+
+#[derive(Default)]
+pub(super) struct Fields {
+    pub aggregates: Vec<AggregatePlan>,
+    pub measures: Vec<MeasurePlan>,
+    pub durations: Vec<Output>,
+    pub values: Vec<usize>,
+    pub parsing: Vec<usize>,
+    pub has_order_key: bool,
+    /// Whether any needs tied rows together.
+    pub depend_on_order: bool,
+}
+
+/// A field's inputs, with what each is used for.
+pub fn input_roles(field: &Field) -> impl Iterator<Item = (&Term, Role)> {
+    use aggregate::Role as Takes;
+    let role = match &field.function {
+        Function::Aggregate(function, _) => match function.parameters[0].role {
+            Takes::Number => Role::Number,
+            Takes::Ordered => Role::Extreme,
+            Takes::Stored | Takes::StoredOrdered => Role::Ordered,
+            _ => Role::Key,
+        },
+        Function::Measure(measure) if measure.kind != MeasureKind::TimeInState => Role::Number,
+        _ => Role::Key,
+    };
+    let role = match field.is_integer {
+        _ if role == Role::Key => role,
+        Some(true) => Role::Integer,
+        Some(false) => Role::Number,
+        None => role,
+    };
+    field.inputs.iter().map(move |term| (term, role))
+}
+
+pub(super) fn wire(
+    config: &Config,
+    wiring: &mut Wiring,
+    helpers: &Helpers,
+    slots: &[Slot],
+    has_order: bool,
+) -> Result<Fields> {
+    let mut fields = Fields::default();
+    let mut keyed = Vec::new();
+    let columns = slots.iter().zip(&wiring.definition.outputs);
+    let columns = columns.filter(|(slot, _)| matches!(slot, Slot::Field(_)));
+    for (index, (field, (_, column))) in config.fields.iter().zip(columns).enumerate() {
+        let output = Output::new(index, field, column.class, config.events.is_some());
+        let arguments = input_roles(field).map(|(term, role)| wiring.cell(term, role));
+        let arguments = arguments.collect::<Result<Vec<_>>>()?;
+        fields.values.extend(&arguments);
+        let selection = Selection {
+            filter: wiring.optional(field.filter.as_ref(), Role::Condition)?,
+            group: wiring.optional(field.group_by.as_ref(), Role::Key)?,
+        };
+        let work = match &field.function {
+            Function::Duration => {
+                fields.durations.push(output);
+                continue;
+            }
+            Function::Measure(measure) => {
+                fields.depend_on_order = true;
+                fields.measures.push(MeasurePlan {
+                    output,
+                    selection,
+                    value: arguments[0],
+                    measure: *measure,
+                });
+                continue;
+            }
+            Function::Custom(custom) => {
+                fields.depend_on_order = true;
+                let has_lower = custom.lower.is_some() || custom.empty.is_some();
+                Work::Custom {
+                    combine: helpers.combine(index),
+                    lower: has_lower.then(|| helpers.lower(index)),
+                }
+            }
+            Function::Aggregate(function, settings) => {
+                let partial = start(wiring, field, function, *settings)?;
+                if partial.function().has(aggregate::Role::Key) {
+                    // A state's key is the time alone, so that it merges with any other.
+                    keyed.push((fields.aggregates.len(), has_order && !field.state));
+                }
+                if function.has(aggregate::Role::Array) || function.has(aggregate::Role::State) {
+                    fields.parsing.push(fields.aggregates.len());
+                }
+                Work::Builtin(partial)
+            }
+        };
+        fields.aggregates.push(AggregatePlan {
+            output,
+            selection,
+            arguments,
+            work,
+        });
+    }
+    for (index, by_order) in keyed {
+        fields.has_order_key |= by_order;
+        (fields.aggregates[index].arguments).push(wiring.cells.len() + usize::from(by_order));
+    }
+    Ok(fields)
+}
+
+/// The least and greatest of a time field that is text go by instant, as first and last do.
+fn start(
+    wiring: &Wiring,
+    field: &Field,
+    function: &aggregate::Function,
+    settings: Settings,
+) -> Result<Box<dyn Partial>> {
+    let input = field
+        .inputs
+        .first()
+        .map(|term| wiring.definition.input(term));
+    let is_text_time = (input.transpose()?)
+        .is_some_and(|input| wiring.is_time(input) && input.column.class.may_be_text());
+    let by_time = match function.name {
+        "min" if is_text_time && !field.state => aggregate::Function::named("first"),
+        "max" if is_text_time && !field.state => aggregate::Function::named("last"),
+        _ => None,
+    };
+    Ok(by_time.unwrap_or(function).start(settings))
+}

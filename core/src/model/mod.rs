@@ -1,0 +1,319 @@
+//! A config wired to its source: which cells a row has, and which of them each part reads.
+
+mod cell;
+mod definition;
+mod field;
+mod layout;
+mod namesakes;
+mod output;
+mod packed;
+mod row;
+mod stream_definition;
+
+use std::cell::Cell as Mutable;
+
+pub(crate) use cell::Role;
+pub use cell::{Reading, number_in_sql};
+pub use definition::{Definition, FORMAT, Helpers, Input, NumberInSql};
+pub(crate) use definition::{check_format, corrupt};
+pub(crate) use field::{AggregatePlan, MeasurePlan, Work, input_roles};
+pub use layout::Slot;
+pub(crate) use layout::{class_of_times, layout};
+pub(crate) use output::{Outcome, Output};
+pub(crate) use packed::{PackedRows, Packing, Scalar};
+pub(crate) use row::{Fault, Row};
+pub use stream_definition::StreamDefinition;
+
+use crate::base::Class;
+use crate::base::sql::{self, Name};
+use crate::config::{Config, Term, Window};
+use crate::engine::Shortcuts;
+use crate::host::Host;
+use crate::{Result, Value};
+
+/// One value of a row.
+#[derive(Debug)]
+pub(crate) struct Cell {
+    /// Its place among the definition's inputs, or `None` for a stream's count of arrivals.
+    pub input: Option<usize>,
+    pub reading: Reading,
+    /// How an error names it.
+    pub place: String,
+}
+
+/// A required field or a precondition.
+#[derive(Clone, Debug)]
+pub(crate) struct Requirement {
+    pub cell: usize,
+    must_be_true: bool,
+    complaint: String,
+}
+
+/// A view or stream, ready to run. A `usize` here is the place of a cell in a row.
+pub struct Plan {
+    /// The config.
+    pub config: Config,
+    /// What is stored.
+    pub definition: Definition,
+    /// The tables and views behind it.
+    pub helpers: Helpers,
+    /// What each output column holds.
+    pub slots: Vec<Slot>,
+    pub(crate) time_class: Mutable<Class>,
+    pub(crate) cells: Vec<Cell>,
+    pub(crate) time: Option<usize>,
+    pub(crate) partition: Vec<usize>,
+    pub(crate) namesakes: std::cell::RefCell<namesakes::Namesakes>,
+    pub(crate) order: Vec<usize>,
+    /// A cycle's flag, or a span's `opens`.
+    pub(crate) flag: Option<usize>,
+    pub(crate) closes: Option<usize>,
+    pub(crate) keys: Vec<usize>,
+    /// The fields' inputs.
+    values: Vec<usize>,
+    pub(crate) requirements: Vec<Requirement>,
+    pub(crate) aggregates: Vec<AggregatePlan>,
+    pub(crate) measures: Vec<MeasurePlan>,
+    pub(crate) durations: Vec<Output>,
+    /// The aggregates that parse their input, by their place in `aggregates`.
+    pub(crate) parsing: Vec<usize>,
+    /// Whether first and last need `order_by` in their key.
+    has_order_key: bool,
+    /// Whether rows of one time give the same result in any order, and one by one.
+    pub(crate) ignores_ties: bool,
+    pub(crate) packing: Packing,
+    pub(crate) shortcuts: Shortcuts,
+    /// Whether a text time without an offset shows the clock of UTC.
+    pub(crate) reads_iso_in_utc: bool,
+}
+
+/// Each term of a config, with what it is used for.
+pub(crate) fn uses(config: &Config) -> Vec<(&Term, Role)> {
+    let mut uses = Vec::new();
+    let mut add = |terms, role| uses.extend(<[Term]>::iter(terms).map(|term| (term, role)));
+    add(config.time_field.as_slice(), Role::Time);
+    add(&config.partition_by, Role::Key);
+    add(&config.order_by, Role::Ordered);
+    add(config.window.keys(), Role::Key);
+    add(&config.required_fields, Role::Key);
+    add(&config.preconditions, Role::Condition);
+    for field in &config.fields {
+        add(field.filter.as_slice(), Role::Condition);
+        add(field.group_by.as_slice(), Role::Key);
+    }
+    uses.extend(signals(&config.window).into_iter().flatten());
+    uses.extend(config.fields.iter().flat_map(input_roles));
+    uses
+}
+
+/// The terms that give a window's flag and its `closes`.
+fn signals(window: &Window) -> [Option<(&Term, Role)>; 2] {
+    match window {
+        Window::Boundary { field, .. } => [Some((field, Role::Flag)), None],
+        Window::Span { opens, closes, .. } => {
+            [Some(opens), closes.as_ref()].map(|term| Some((term?, Role::Condition)))
+        }
+        _ => [None, None],
+    }
+}
+
+/// Hands out cells, one for each input and way of reading it.
+struct Wiring<'a> {
+    definition: &'a Definition,
+    time: Option<&'a Input>,
+    cells: Vec<Cell>,
+}
+
+impl Wiring<'_> {
+    fn cell(&mut self, term: &Term, role: Role) -> Result<usize> {
+        let position = self.definition.position(term)?;
+        let input = &self.definition.inputs[position];
+        // The time field's own text needs no second look.
+        let is_text_time = self.is_time(input) && !input.column.class.is_number();
+        let role = match role {
+            Role::Ordered | Role::Extreme if is_text_time => Role::Key,
+            role => role,
+        };
+        let place = term.is_sql().then(|| term.path.clone());
+        Ok(self.add(position, Reading::of(input, role), place))
+    }
+
+    fn is_time(&self, input: &Input) -> bool {
+        self.time
+            .is_some_and(|time| time.selected == input.selected)
+    }
+
+    fn add(&mut self, position: usize, reading: Reading, place: Option<String>) -> usize {
+        let inputs = &self.definition.inputs;
+        let is_same = |other: usize| inputs[other].selected == inputs[position].selected;
+        let mut cells = self.cells.iter();
+        let found =
+            cells.position(|cell| cell.reading == reading && cell.input.is_some_and(is_same));
+        found.unwrap_or_else(|| {
+            let name = || Value::from(inputs[position].column.name.as_str()).quoted();
+            self.cells.push(Cell {
+                input: Some(position),
+                reading,
+                place: place.unwrap_or_else(|| format!("field {}", name())),
+            });
+            self.cells.len() - 1
+        })
+    }
+
+    fn all(&mut self, terms: &[Term], role: Role) -> Result<Vec<usize>> {
+        terms.iter().map(|term| self.cell(term, role)).collect()
+    }
+
+    fn optional(&mut self, term: Option<&Term>, role: Role) -> Result<Option<usize>> {
+        term.map(|term| self.cell(term, role)).transpose()
+    }
+
+    fn requirements(&mut self, config: &Config) -> Result<Vec<Requirement>> {
+        let mut requirements = Vec::new();
+        for term in config.required_fields.iter().chain(&config.preconditions) {
+            let (text, must_be_true) = (Value::from(term.text.as_str()).quoted(), term.is_sql());
+            let (role, complaint) = match must_be_true {
+                true => (
+                    Role::Condition,
+                    format!("the precondition {text} is not true"),
+                ),
+                false => (Role::Key, format!("the required field {text} is NULL")),
+            };
+            let cell = self.cell(term, role)?;
+            requirements.push(Requirement {
+                cell,
+                must_be_true,
+                complaint,
+            });
+        }
+        Ok(requirements)
+    }
+
+    /// SQL sees NULL for text that is no number, so a cell of its own makes that row a bad one.
+    fn check_numbers_in_sql(&mut self) {
+        for (position, input) in self.definition.inputs.iter().enumerate() {
+            let reading = match input.in_sql {
+                Some(NumberInSql::Any) => Reading::of(input, Role::Number),
+                Some(NumberInSql::Integer) => Reading::Integer,
+                None => continue,
+            };
+            self.add(position, reading, None);
+        }
+    }
+
+    /// Rows that arrive within one tick of the clock keep their order by a count.
+    fn arrival_count(&mut self) -> usize {
+        self.cells.push(Cell {
+            input: None,
+            reading: Reading::Number,
+            place: String::new(),
+        });
+        self.cells.len() - 1
+    }
+}
+
+impl Plan {
+    /// Wires a definition whose helpers lie in `schema`.
+    ///
+    /// # Errors
+    /// If the definition is damaged.
+    pub fn new(definition: Definition, schema: &str) -> Result<Self> {
+        let config = Config::from_json(definition.config.clone())?;
+        let helpers = Helpers {
+            schema: schema.to_owned(),
+            stem: definition.stem.clone(),
+        };
+        let time_input = config
+            .time_field
+            .as_ref()
+            .map(|term| definition.input(term));
+        let mut wiring = Wiring {
+            definition: &definition,
+            time: time_input.transpose()?,
+            cells: Vec::new(),
+        };
+        let time = wiring.optional(config.time_field.as_ref(), Role::Time)?;
+        let partition = wiring.all(&config.partition_by, Role::Key)?;
+        let order = match time {
+            Some(_) => wiring.all(&config.order_by, Role::Ordered)?,
+            None => vec![wiring.arrival_count()],
+        };
+        let [flag, closes] = signals(&config.window)
+            .map(|used| used.map(|(term, role)| wiring.cell(term, role)).transpose());
+        let keys = wiring.all(config.window.keys(), Role::Key)?;
+        let requirements = wiring.requirements(&config)?;
+        wiring.check_numbers_in_sql();
+        let slots: Vec<_> = (layout(&config, &definition)?
+            .into_iter()
+            .map(|(slot, _)| slot))
+        .collect();
+        if slots.len() != definition.outputs.len() {
+            return Err(corrupt("columns of another config"));
+        }
+        let fields = field::wire(&config, &mut wiring, &helpers, &slots, !order.is_empty())?;
+        let cuts_by_time = matches!(config.window, Window::Time { .. } | Window::Session { .. });
+        let mut plan = Self {
+            packing: Packing::default(),
+            shortcuts: Shortcuts::of(&fields.aggregates),
+            time_class: Mutable::new(definition.time_class),
+            cells: wiring.cells,
+            time,
+            partition,
+            namesakes: Default::default(),
+            order,
+            flag: flag?,
+            closes: closes?,
+            keys,
+            values: fields.values,
+            requirements,
+            parsing: fields.parsing,
+            has_order_key: fields.has_order_key,
+            ignores_ties: cuts_by_time && !fields.depend_on_order,
+            reads_iso_in_utc: ["time_format", "input_zone"]
+                .iter()
+                .all(|key| config.json[key].is_null()),
+            aggregates: fields.aggregates,
+            measures: fields.measures,
+            durations: fields.durations,
+            config,
+            definition,
+            helpers,
+            slots,
+        };
+        plan.packing = Packing::of(&plan);
+        Ok(plan)
+    }
+
+    /// Checks the views that hold the config's SQL before any of it runs.
+    pub(crate) fn check_helpers(&self, host: &dyn Host, rows: &Name) -> Result<()> {
+        let custom = self.aggregates.iter().flat_map(|field| match &field.work {
+            Work::Custom { combine, lower } => [Some(combine), lower.as_ref()],
+            Work::Builtin(_) => [None, None],
+        });
+        (custom.flatten().chain([rows])).try_for_each(|helper| host.check_helper(helper))
+    }
+
+    /// The cells of a row, with the keys of first and last.
+    #[inline]
+    pub(crate) fn width(&self) -> usize {
+        self.cells.len() + 1 + usize::from(self.has_order_key)
+    }
+
+    /// The input behind a cell.
+    pub(crate) fn input_of(&self, cell: usize) -> Option<&Input> {
+        Some(&self.definition.inputs[self.cells[cell].input?])
+    }
+
+    /// The input of the time field.
+    pub(crate) fn time_input(&self) -> Option<&Input> {
+        self.input_of(self.time?)
+    }
+
+    /// The helper view's columns for the cells, and then the `further` ones.
+    pub(crate) fn select(&self, further: &[String]) -> Vec<String> {
+        let input = |cell| self.input_of(cell).map(|input| sql::quote(&input.selected));
+        let cells = (0..self.cells.len()).map(|cell| input(cell).unwrap_or("0".into()));
+        let further = further.iter().map(|name| sql::quote(name));
+        cells.chain(further).collect()
+    }
+}

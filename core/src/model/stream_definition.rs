@@ -1,0 +1,21 @@
+//! What is stored for a stream beyond what a view has.
+
+use serde::{Deserialize, Serialize};
+
+/// What a stream's definition has beyond a view's.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct StreamDefinition {
+    /// The name of its table, which lies beside the helpers.
+    pub name: String,
+    /// The source's name at creation, with its schema if that is another.
+    pub source: (Option<String>, String),
+    pub triggers: String,
+    pub has_events: bool,
+    /// The source's columns that the config reads.
+    pub used: Vec<String>,
+    /// The columns that a computed time follows from.
+    pub clock: Option<Vec<String>>,
+    /// The creator's settings, under which the config's SQL always runs.
+    pub settings: Vec<(String, String)>,
+}
