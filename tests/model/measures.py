@@ -54,7 +54,7 @@ def measure(field: dict, window: Window, stretches: list[tuple[dict, dict]]):
     if field["function"] == "increase":
         steps = [(Fraction(since["value"]), Fraction(until["value"])) for since, until in stretches]
         restart = field.get("on_drop") != "ignore"
-        return float(sum(new - old if new >= old else new * restart for old, new in steps))
+        return float(sum(new - old if new >= old else max(new, 0) * restart for old, new in steps))
 
     area, held = 0, Counter()
     for since, until in stretches:

@@ -244,6 +244,12 @@ pub trait Accumulator: Clone + Debug + 'static {
         None
     }
 
+    /// Whether the result is NULL only because NULL counts as a value.
+    #[inline]
+    fn is_hidden_by_null(&self) -> bool {
+        false
+    }
+
     /// Whether dropping this frees memory. PostgreSQL is spared a callback for each group while it
     /// does not.
     #[inline]

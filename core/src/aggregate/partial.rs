@@ -87,6 +87,9 @@ pub trait Partial: Any + Debug + sealed::Sealed {
     /// What the user should be told about the rows.
     fn warning(&self) -> Option<Error>;
 
+    /// See [`super::Accumulator::is_hidden_by_null`].
+    fn is_hidden_by_null(&self) -> bool;
+
     /// Writes all but the function.
     fn write(&self, writer: &mut Writer);
 

@@ -204,6 +204,10 @@ impl<A: Accumulator> Partial for Tally<A> {
         self.accumulator.warning()
     }
 
+    fn is_hidden_by_null(&self) -> bool {
+        self.accumulator.is_hidden_by_null()
+    }
+
     fn write(&self, writer: &mut Writer) {
         writer.unsigned(self.count);
         // With nothing more, the empty state is the identity for any settings.

@@ -259,22 +259,18 @@ fn aggregated(run: &Run, total: &Slice, edges: Edges) -> Result<Window> {
         aggregatables: nulls(plan.config.events.is_some()),
         warnings: Value::Null,
     };
-    let mut warnings = Vec::new();
     for (part, field) in total.parts.iter().zip(&plan.aggregates) {
-        part.finish(run, field, &mut window, &mut warnings)?;
+        part.finish(run, field, &mut window)?;
     }
     for output in &plan.durations {
         let seconds = output.typed(time::seconds(window.end - window.start).into())?;
         output.fill(&mut window, seconds, None);
     }
     if total.tie {
-        warnings.push(TIE_WARNING.to_owned());
+        window.warn(TIE_WARNING);
     }
     if let Some(time) = total.shown_twice {
-        warnings.push(plan.config.times.shown_twice_warning(time));
-    }
-    if !warnings.is_empty() {
-        window.warnings = warnings.join("; ").into();
+        window.warn(&plan.config.times.shown_twice_warning(time));
     }
     Ok(window)
 }

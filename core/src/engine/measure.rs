@@ -28,7 +28,9 @@ pub struct Point {
 impl Point {
     /// The points of one instant's rows, in the order of their values.
     pub fn all(field: &MeasurePlan, rows: &[Row]) -> Vec<Self> {
-        let rows = rows.iter().filter(|row| !row.cells[field.value].is_null());
+        let rows = rows
+            .iter()
+            .filter(|row| is_reading(field, &row.cells[field.value]));
         let point = |row: &Row| Self {
             time: row.time,
             value: row.cells[field.value].clone(),
@@ -61,8 +63,24 @@ impl Point {
     }
 }
 
+/// NaN is no value, as SQLite stores it as NULL. Nor does any counter show an infinity.
+fn is_reading(field: &MeasurePlan, value: &Value) -> bool {
+    let x = match value {
+        Value::Null => return false,
+        Value::Float(x) => *x,
+        Value::Numeric(_) => value.as_float().unwrap_or_default(),
+        _ => return true,
+    };
+    x.is_finite() || (x.is_infinite() && field.measure.kind != MeasureKind::Increase)
+}
+
 /// A group, and the value that held if the measure is `time_in_state`.
 type Account = (String, String);
+
+/// The account of a counter's drops below 0, which add nothing and are warned of.
+const BELOW_ZERO: &str = "below 0";
+const BELOW_ZERO_WARNING: &str = "the counter dropped below 0, which is no restart, so that step \
+    adds nothing; if it wraps around, read it as an unsigned number";
 
 /// Twice an area, or a counter's growth, with the time covered.
 struct Sum {
@@ -98,8 +116,19 @@ impl Stretch<'_> {
         let is_empty = span.is_empty() && measure.kind != MeasureKind::Increase;
         (is_covered && !is_empty).then(|| match measure.kind {
             MeasureKind::TimeInState => (from.group.clone(), from.value.to_string()),
+            MeasureKind::Increase if self.is_restart() && self.ends_below_zero() => {
+                (from.group.clone(), BELOW_ZERO.into())
+            }
             _ => (from.group.clone(), String::new()),
         })
+    }
+
+    fn is_restart(&self) -> bool {
+        !self.0.measure.ignores_drops && self.2.value.order(&self.1.value).is_lt()
+    }
+
+    fn ends_below_zero(&self) -> bool {
+        self.2.value.order(&Value::Int(0)).is_lt()
     }
 
     fn add_whole(&self, sums: &mut BTreeMap<Account, Sum>) {
@@ -111,8 +140,10 @@ impl Stretch<'_> {
         sum.micros += length;
         let weights = match measure.kind {
             MeasureKind::TimeInState => [0, 0],
+            // An older checkpoint may end with such a point.
+            MeasureKind::Increase if !is_reading(self.0, &from.value) => [0, 0],
             MeasureKind::Increase if to.value.order(&from.value).is_ge() => [-1, 1],
-            MeasureKind::Increase => [0, (!measure.ignores_drops).into()],
+            MeasureKind::Increase => [0, (self.is_restart() && !self.ends_below_zero()).into()],
             _ if measure.is_linear => [length, length],
             _ => [2 * length, 0],
         };
@@ -263,6 +294,10 @@ impl Stretches {
         next: Option<&Point>,
     ) -> Result<()> {
         let totals = self.totals(field, &(window.start..window.end), next);
+        let is_below_zero = |(_, state): &Account| state == BELOW_ZERO;
+        if field.measure.kind == MeasureKind::Increase && totals.keys().any(is_below_zero) {
+            window.warn(&field.output.warning(BELOW_ZERO_WARNING));
+        }
         let totals: Vec<_> = totals.iter().collect();
         let value = |totals: &[(&Account, &Total)]| {
             let value = |total: &Total| {
@@ -275,7 +310,7 @@ impl Stretches {
                     .map(|((_, state), total)| Ok((state, value(total)?)))
                     .collect::<Result<Vec<_>>>()
                     .map(Value::object),
-                (_, [(_, total)]) => value(total),
+                (_, [(_, total), ..]) => value(total),
                 _ => value(&Total::from(&Sum::default())),
             }
         };

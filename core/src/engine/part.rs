@@ -12,6 +12,8 @@ use crate::{Result, Value};
 
 /// About what a group takes: in its tree, or as a result on its way out.
 pub const GROUP_SIZE: usize = 512;
+const NULL_WARNING: &str =
+    "a NULL input makes the result NULL; set \"include_nulls\" to false to skip such inputs";
 
 #[derive(Clone)]
 pub enum Part {
@@ -112,22 +114,16 @@ impl Part {
     }
 
     /// Sets the field's result in a window.
-    pub fn finish(
-        &self,
-        run: &Run,
-        field: &AggregatePlan,
-        window: &mut Window,
-        warnings: &mut Vec<String>,
-    ) -> Result<()> {
+    pub fn finish(&self, run: &Run, field: &AggregatePlan, window: &mut Window) -> Result<()> {
         let Self::Grouped(groups) = self else {
-            let value = self.result(run, field, warnings)?;
+            let value = self.result(run, field, window)?;
             field.output.fill(window, value, self.partial());
             return Ok(());
         };
         memory::claim(groups.keys().map(|name| GROUP_SIZE + 3 * name.len()).sum());
         let mut outcomes = Vec::new();
         for (name, part) in groups {
-            let (value, partial) = (part.result(run, field, warnings)?, part.partial());
+            let (value, partial) = (part.result(run, field, window)?, part.partial());
             outcomes.push((name.as_str(), Outcome { value, partial }));
         }
         field.output.fill_groups(window, outcomes);
@@ -143,16 +139,13 @@ impl Part {
     }
 
     #[inline(always)]
-    fn result(
-        &self,
-        run: &Run,
-        field: &AggregatePlan,
-        warnings: &mut Vec<String>,
-    ) -> Result<Value> {
+    fn result(&self, run: &Run, field: &AggregatePlan, window: &mut Window) -> Result<Value> {
         let output = &field.output;
         if let Some(warning) = self.partial().and_then(Partial::warning) {
-            let warning = output.blame(warning).message().to_owned();
-            warnings.extend((!warnings.contains(&warning)).then_some(warning));
+            window.warn(&output.warning(warning.message()));
+        }
+        if field.nulls_by_default && self.partial().is_some_and(Partial::is_hidden_by_null) {
+            window.warn(&output.warning(NULL_WARNING));
         }
         let value = match (self, &field.work) {
             (Self::Builtin(partial), _) if output.is_state => partial.state(),

@@ -99,12 +99,15 @@ impl Timed {
         if count <= MOST_EMPTY_WINDOWS {
             return Ok(());
         }
-        let (from, to) = (Value::Instant(self.next_start), Value::Instant(time));
+        let latest = self.queue.slices().back().map(|slice| slice.last);
+        let [from, to] = [latest.unwrap_or(self.next_start), time]
+            .map(|time| plan.write_time(time).unwrap_or(Value::Instant(time)));
         let message = format!(
             "there are {count} empty windows in a row, from {from} to {to}, and the limit is \
              10,000,000"
         );
-        let hint = "Leave out the stray time with \"filter\", use larger windows, or turn off \
+        let hint = "If a clock was wrong, mend that row, or set it aside with \"preconditions\" on \
+                    the time and \"on_record_error\". Otherwise use larger windows, or turn off \
                     \"emit_empty\".";
         Err(Error::new(ErrorKind::Limit, message).with_hint(hint))
     }

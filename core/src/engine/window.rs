@@ -35,6 +35,15 @@ impl Window {
         Some(self.complete_at).filter(|due| *due > watermark && *due != NEVER)
     }
 
+    /// Adds a warning, unless the window has it already.
+    pub fn warn(&mut self, warning: &str) {
+        match &mut self.warnings {
+            Value::Text(text) if text.contains(warning) => {}
+            Value::Text(text) => *text = format!("{text}; {warning}"),
+            none => *none = warning.into(),
+        }
+    }
+
     /// About how many bytes it takes.
     pub fn size(&self) -> usize {
         let values = self.key.iter().chain(&self.values);

@@ -39,6 +39,8 @@ pub struct AggregatePlan {
     pub selection: Selection,
     pub arguments: Vec<usize>,
     pub work: Work,
+    /// Whether the config leaves `include_nulls` out.
+    pub nulls_by_default: bool,
 }
 
 pub enum Work {
@@ -149,6 +151,16 @@ pub(super) fn wire(
             selection,
             arguments,
             work,
+            nulls_by_default: matches!(
+                field.function,
+                Function::Aggregate(
+                    _,
+                    Settings {
+                        include_nulls: None,
+                        ..
+                    }
+                )
+            ),
         });
     }
     for (index, by_order) in keyed {

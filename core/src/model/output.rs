@@ -56,6 +56,11 @@ impl Output {
         error.within(format!("field {}", Value::from(&*self.name).quoted()))
     }
 
+    /// A warning with the field's name before it.
+    pub fn warning(&self, text: &str) -> String {
+        self.blame(Error::invalid(text)).message().to_owned()
+    }
+
     /// A number in the field's type.
     #[inline(always)]
     pub fn typed(&self, value: Value) -> Result<Value> {

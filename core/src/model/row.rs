@@ -176,6 +176,29 @@ impl Plan {
         key.finish().and(values)
     }
 
+    /// Names the partition in an error that its rows caused.
+    #[cold]
+    pub(crate) fn in_partition(&self, values: &[Value], error: Error) -> Error {
+        use ErrorKind::{Limit, OutOfRange, TimeOutOfRange, WrongType};
+        let is_of_rows = matches!(
+            error.kind(),
+            Limit | OutOfRange | TimeOutOfRange | WrongType
+        );
+        if values.is_empty() || !is_of_rows {
+            return error;
+        }
+        let inputs = self
+            .partition
+            .iter()
+            .filter_map(|cell| self.input_of(*cell));
+        let named = (inputs.zip(values))
+            .map(|(input, value)| format!("{} = {}", input.column.name, value.quoted()));
+        error.within(format!(
+            "partition {}",
+            named.collect::<Vec<_>>().join(", ")
+        ))
+    }
+
     #[inline]
     pub(crate) fn read_signals(&self, row: &Row, signals: &mut Signals) {
         signals.time = row.time;

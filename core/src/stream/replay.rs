@@ -9,13 +9,13 @@ use super::runner::Runner;
 use super::segment::{Key, Segment};
 use super::spelling::Spelling;
 use super::{Stream, damaged_stream};
-use crate::Result;
 use crate::base::sql::quote;
 use crate::config::BEFORE_ALL;
 use crate::engine::Partition;
 use crate::host::Stored;
 use crate::model::{PackedRows, Plan, Row};
 use crate::scan::{self, Consumer, Query, Sorter, Take, Watch};
+use crate::{Error, Result};
 
 /// No time is this late, so it ends the range of a job that goes on to the partition's head.
 pub const THE_END: i64 = i64::MAX;
@@ -77,6 +77,16 @@ impl Runners<'_> {
         let (host, segments) = (self.stream.host, &mut self.replayed.segments);
         move |segment| segments.push(host, (number, segment.since), &segment.to_bytes())
     }
+
+    #[cold]
+    fn in_partition(&self, number: u32, error: Error) -> Error {
+        let (plan, (key, _)) = (
+            &self.stream.plan,
+            &self.replayed.partitions[number as usize],
+        );
+        let values = plan.partition_values(self.stream.host.reader(key));
+        plan.in_partition(&values.unwrap_or_default(), error)
+    }
 }
 
 impl<'a> Consumer for Runners<'a> {
@@ -95,7 +105,8 @@ impl<'a> Consumer for Runners<'a> {
 
     #[inline]
     fn push(&mut self, (number, runner): &mut Self::Partition, row: &mut Row) -> Result<bool> {
-        runner.push(row, &mut self.store(*number))
+        let pushed = runner.push(row, &mut self.store(*number));
+        pushed.map_err(|error| self.in_partition(*number, error))
     }
 
     fn engine((_, runner): &Self::Partition) -> &Partition {
@@ -114,9 +125,11 @@ impl<'a> Consumer for Runners<'a> {
     fn finish(&mut self, (number, mut runner): Self::Partition) -> Result<()> {
         let (key, range) = self.replayed.partitions[number as usize].clone();
         if range.end == THE_END {
-            return runner.finish(self.stream.watermark(), &mut self.store(number));
+            let finished = runner.finish(self.stream.watermark(), &mut self.store(number));
+            return finished.map_err(|error| self.in_partition(number, error));
         }
-        let state = runner.stop(&mut self.store(number))?;
+        let state = runner.stop(&mut self.store(number));
+        let state = state.map_err(|error| self.in_partition(number, error))?;
         self.replayed.stops.insert(key, (state, runner.closed));
         Ok(())
     }

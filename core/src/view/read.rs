@@ -101,7 +101,7 @@ impl Windows<'_> {
             plan.set_output(partition, &window, self.watermark, &mut self.row)?;
             self.sink.push(&self.row)
         };
-        body(&mut Run { host, plan, emit })
+        body(&mut Run { host, plan, emit }).map_err(|error| plan.in_partition(partition, error))
     }
 }
 

@@ -126,6 +126,10 @@ impl<const GREATEST: bool> Accumulator for Extreme<GREATEST> {
         figures
     }
 
+    fn is_hidden_by_null(&self) -> bool {
+        self.has_null && !self.best.is_null()
+    }
+
     fn is_possible(&self, _: u64) -> bool {
         if self.has_null {
             self.include_nulls
