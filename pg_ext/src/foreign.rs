@@ -13,7 +13,7 @@ use windrow_core::{Foreign, ForeignType, Result, Value, codec};
 use crate::call::builtin;
 use crate::datum::Codec;
 use crate::memory::with_scratch;
-use crate::text;
+use crate::{error, text};
 
 /// How the values of a type are laid out.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -193,7 +193,9 @@ impl ForeignType for PgType {
         let compare = |a, b| unsafe {
             pg_sys::FunctionCall2Coll(function, pg_sys::C_COLLATION_OID, a, b).value() as i32
         };
-        let sign = self.with_datum(a, |a| self.with_datum(b, |b| compare(a, b)));
+        let sign = error::keeping_reports(|| {
+            self.with_datum(a, |a| self.with_datum(b, |b| compare(a, b)))
+        });
         Some(sign.cmp(&0))
     }
 

@@ -1,6 +1,6 @@
 //! Rust values that live as long as a PostgreSQL memory context.
 
-use std::ffi::c_void;
+use std::ffi::{CStr, c_void};
 
 use pgrx::pg_sys::{self, MemoryContext, MemoryContextCallback};
 
@@ -51,6 +51,23 @@ pub unsafe fn drop_with<T>(context: MemoryContext, value: *mut T) {
     unsafe { pg_sys::MemoryContextRegisterResetCallback(context, place(context, callback)) }
 }
 
+/// A context that goes with its parent, unless it is deleted before.
+///
+/// # Safety
+/// `parent` is a live memory context.
+pub unsafe fn new_context(parent: MemoryContext, name: &'static CStr) -> MemoryContext {
+    // SAFETY: the caller's promise, and the name outlives the context.
+    unsafe {
+        pg_sys::AllocSetContextCreateInternal(
+            parent,
+            name.as_ptr(),
+            pg_sys::ALLOCSET_DEFAULT_MINSIZE as usize,
+            pg_sys::ALLOCSET_DEFAULT_INITSIZE as usize,
+            pg_sys::ALLOCSET_DEFAULT_MAXSIZE as usize,
+        )
+    }
+}
+
 /// Runs `body` in a context of its own, and then frees all that it allocated there.
 ///
 /// # Safety
@@ -58,13 +75,7 @@ pub unsafe fn drop_with<T>(context: MemoryContext, value: *mut T) {
 pub unsafe fn with_scratch<R>(body: impl FnOnce() -> R) -> R {
     // SAFETY: the caller's promise. After an `ERROR` the context goes with its parent.
     unsafe {
-        let scratch = pg_sys::AllocSetContextCreateInternal(
-            pg_sys::CurrentMemoryContext,
-            c"Windrow scratch".as_ptr(),
-            pg_sys::ALLOCSET_DEFAULT_MINSIZE as usize,
-            pg_sys::ALLOCSET_DEFAULT_INITSIZE as usize,
-            pg_sys::ALLOCSET_DEFAULT_MAXSIZE as usize,
-        );
+        let scratch = new_context(pg_sys::CurrentMemoryContext, c"Windrow scratch");
         let outer = (&raw mut pg_sys::CurrentMemoryContext).replace(scratch);
         let result = body();
         pg_sys::CurrentMemoryContext = outer;

@@ -7,7 +7,7 @@ use windrow_core::time::TimeReader;
 use windrow_core::{Error, ErrorKind, Result, Value};
 
 use super::{Codec, EPOCH_DAYS, EPOCH_MICROS, Form, MICROS_PER_DAY};
-use crate::text;
+use crate::{error, text};
 
 /// PostgreSQL's first day, and the days after its last date and last timestamp, from 2000-01-01.
 const FIRST_DAY: i32 = -2_451_545;
@@ -27,7 +27,9 @@ impl Codec {
         };
         if self.oid != self.base {
             // SAFETY: the datum is of the domain's base type, and the cache is optional.
-            unsafe { pg_sys::domain_check(datum, false, self.oid, null_mut(), null_mut()) };
+            error::keeping_reports(|| unsafe {
+                pg_sys::domain_check(datum, false, self.oid, null_mut(), null_mut())
+            });
         }
         Ok(Some(datum))
     }
@@ -84,10 +86,10 @@ impl Codec {
         let (mut input, mut parameter) = (Oid::INVALID, Oid::INVALID);
         let text = text::to_c_string(text)?;
         // SAFETY: this is how PostgreSQL calls a type's input function.
-        unsafe {
+        error::keeping_reports(|| unsafe {
             pg_sys::getTypeInputInfo(self.base, &raw mut input, &raw mut parameter);
             Ok(pg_sys::OidInputFunctionCall(input, text, parameter, -1))
-        }
+        })
     }
 }
 

@@ -8,6 +8,7 @@ mod dialect;
 mod heap;
 mod ledger;
 mod receiver;
+pub mod roles;
 mod settings;
 mod statement;
 mod triggers;
@@ -18,12 +19,10 @@ use std::ffi::{CStr, OsStr};
 use std::fs::File;
 use std::mem::ManuallyDrop;
 use std::os::unix::ffi::OsStrExt;
-use std::panic::AssertUnwindSafe;
 use std::ptr::null_mut;
 
-use pgrx::pg_sys::panic::CaughtError;
+use pgrx::PgTupleDesc;
 use pgrx::pg_sys::{self, Oid};
-use pgrx::{PgTryBuilder, PgTupleDesc};
 use windrow_core::base::Column;
 use windrow_core::base::sql::{self, Name};
 use windrow_core::codec::ForeignReader;
@@ -67,7 +66,7 @@ pub fn with<R>(call: &Call, body: impl FnOnce(&dyn Host) -> Result<R>) -> Result
     settings.set(c"synchronize_seqscans", c"off");
     // The core's check of a config's SQL reads strings so.
     settings.set(c"standard_conforming_strings", c"on");
-    let outcome = body(&host);
+    let outcome = error::keeping_reports(|| body(&host));
     settings.restore();
     outcome
 }
@@ -269,17 +268,7 @@ impl Host for Postgres {
             })
         };
         // The core adds the path in the config and raises the error again, which cleans up.
-        (PgTryBuilder::new(AssertUnwindSafe(describe)).catch_others(|caught| {
-            let CaughtError::PostgresError(report) = &caught else {
-                caught.rethrow()
-            };
-            let error = Error::new(
-                ErrorKind::Engine(report.sql_error_code() as i32),
-                report.message(),
-            );
-            Err(report.hint().into_iter().fold(error, Error::with_hint))
-        }))
-        .execute()
+        error::catch(describe)
     }
 
     fn query(&self, sql: &str, parameters: &[Value], sink: RowSink) -> Result<()> {
