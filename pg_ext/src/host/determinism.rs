@@ -11,7 +11,7 @@ use windrow_core::{Error, Result};
 use crate::{nodes, text};
 
 /// The built-in `STABLE` functions that read more than settings have names that start so.
-const UNSTEADY: [&str; 16] = [
+const UNSTEADY: [&str; 22] = [
     "now",
     "current_",
     "session_",
@@ -28,6 +28,12 @@ const UNSTEADY: [&str; 16] = [
     "schema_to",
     "database_to",
     "mxid_",
+    "getpgusername",
+    "system_user",
+    "row_security_",
+    "col_description",
+    "obj_description",
+    "shobj_description",
 ];
 
 /// Checks the `WHERE` of a query.

@@ -1,13 +1,18 @@
 //! Settings that hold for a while. After an `ERROR`, PostgreSQL puts them back.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::ffi::{CStr, c_int};
+use std::ptr::{null, null_mut};
 
 use pgrx::pg_sys::{self, GucAction, GucContext, GucSource};
-use windrow_core::Result;
+use windrow_core::{Error, Result};
 
-use crate::text;
+use super::roles::as_role;
+use super::statement::{Statement, connected};
+use crate::{error, text};
 
-/// The settings that a stream keeps from its creation.
+/// The settings that every stream keeps from its creation.
 const KEPT_SETTINGS: [&CStr; 6] = [
     c"search_path",
     c"TimeZone",
@@ -17,6 +22,83 @@ const KEPT_SETTINGS: [&CStr; 6] = [
     c"lc_numeric",
 ];
 
+/// The other settings that the parser or a stable built-in function reads. Streams from before
+/// 0.1.2 have no values for them.
+const LATER_SETTINGS: [&CStr; 9] = [
+    c"default_text_search_config",
+    c"timezone_abbreviations",
+    c"lc_monetary",
+    c"lc_time",
+    c"xmlbinary",
+    c"xmloption",
+    c"array_nulls",
+    c"quote_all_identifiers",
+    c"transform_null_equals",
+];
+
+/// A setting's value in a connection whose role and client set nothing.
+const SERVER_DEFAULT: &str = "SELECT coalesce(\
+     CASE WHEN source NOT IN ('user', 'database user', 'client', 'session') THEN setting END, \
+     (SELECT substr(entry, length(name) + 2) FROM pg_db_role_setting, unnest(setconfig) AS entry \
+      WHERE setrole = 0 AND split_part(entry, '=', 1) = name \
+      AND setdatabase IN (0, (SELECT oid FROM pg_database WHERE datname = current_database())) \
+      ORDER BY setdatabase DESC LIMIT 1), \
+     (SELECT f.setting FROM pg_file_settings f WHERE lower(f.name) = s.name ORDER BY seqno DESC LIMIT 1), \
+     boot_val, 'Default') FROM pg_settings s WHERE name = $1";
+
+thread_local! {
+    /// Finding one takes longer than a small refresh.
+    static SERVER_DEFAULTS: RefCell<HashMap<&'static CStr, String>> = RefCell::default();
+}
+
+fn server_default(name: &'static CStr) -> Result<String> {
+    if let Some(known) = SERVER_DEFAULTS.with_borrow(|known| known.get(name).cloned()) {
+        return Ok(known);
+    }
+    let find = || {
+        // This undoes a `SET`, until `as_role` ends.
+        assign(name, None, 0);
+        let name = [name.to_string_lossy().into_owned().into()];
+        Statement::prepare(SERVER_DEFAULT, true)?.execute(&name, null_mut())
+    };
+    let found = as_role(pg_sys::BOOTSTRAP_SUPERUSERID.into(), || connected(find))?;
+    let value = found.rows[0][0].to_string();
+    SERVER_DEFAULTS.with_borrow_mut(|known| known.insert(name, value.clone()));
+    Ok(value)
+}
+
+/// Sets or resets a setting in the current level, and says whether its value was valid. If not, that
+/// is reported at `level`, where 0 is an `ERROR`.
+fn assign(name: &CStr, value: Option<&CStr>, level: u32) -> bool {
+    // SAFETY: both are C strings, and the value may be null.
+    let outcome = unsafe {
+        pg_sys::set_config_option(
+            name.as_ptr(),
+            value.map_or(null(), CStr::as_ptr),
+            GucContext::PGC_USERSET,
+            GucSource::PGC_S_SESSION,
+            GucAction::GUC_ACTION_SAVE,
+            true,
+            level as c_int,
+            false,
+        )
+    };
+    outcome != 0
+}
+
+/// As [`assign`]. Setting a zone or a locale is slow, even to what it is.
+fn change(name: &CStr, value: &str, level: u32) -> Result<bool> {
+    if value == current(name)? {
+        return Ok(true);
+    }
+    // SAFETY: it gives a C string.
+    Ok(assign(
+        name,
+        Some(unsafe { CStr::from_ptr(text::to_c_string(value)?) }),
+        level,
+    ))
+}
+
 fn current(name: &CStr) -> Result<String> {
     // SAFETY: it raises an error for a setting that does not exist, or else gives a C string.
     unsafe { text::from_c_string(pg_sys::GetConfigOption(name.as_ptr(), false, false)) }
@@ -25,7 +107,11 @@ fn current(name: &CStr) -> Result<String> {
 /// Those settings as they are now.
 pub fn to_keep() -> Result<Vec<(String, String)>> {
     let setting = |name: &CStr| Ok((name.to_string_lossy().into_owned(), current(name)?));
-    KEPT_SETTINGS.into_iter().map(setting).collect()
+    KEPT_SETTINGS
+        .into_iter()
+        .chain(LATER_SETTINGS)
+        .map(setting)
+        .collect()
 }
 
 /// A level of settings.
@@ -39,21 +125,7 @@ impl Settings {
     }
 
     pub fn set(&self, name: &CStr, value: &CStr) {
-        let (context, source) = (GucContext::PGC_USERSET, GucSource::PGC_S_SESSION);
-        // SAFETY: both are C strings, and the value is saved in the level that `new` began.
-        unsafe {
-            let (name, value) = (name.as_ptr(), value.as_ptr());
-            pg_sys::set_config_option(
-                name,
-                value,
-                context,
-                source,
-                GucAction::GUC_ACTION_SAVE,
-                true,
-                0,
-                false,
-            );
-        }
+        assign(name, Some(value), 0);
     }
 
     /// Sets what a stream's SQL runs under, from what [`to_keep`] once gave.
@@ -61,9 +133,12 @@ impl Settings {
         // The plans are simple, and compiling them would cost more than a refresh.
         self.set(c"jit", c"off");
         self.set(c"extra_float_digits", c"1");
-        for name in KEPT_SETTINGS {
+        let kept = |name: &CStr| {
             let found = (kept.iter()).find(|(kept, _)| kept.as_bytes() == name.to_bytes());
-            let value = match (name.to_bytes(), found.map(|(_, value)| value.trim())) {
+            found.map(|(_, value)| value.trim())
+        };
+        for name in KEPT_SETTINGS {
+            let value = match (name.to_bytes(), kept(name)) {
                 // Unless it is named, the caller's temporary schema comes first.
                 (b"search_path", None | Some("" | "\"\"")) => "pg_catalog, pg_temp".to_owned(),
                 (b"search_path", Some(path)) if !path.ends_with("pg_temp") => {
@@ -72,11 +147,22 @@ impl Settings {
                 (_, Some(value)) => value.to_owned(),
                 (_, None) => continue,
             };
-            // Setting a zone or a locale is slow, even to what it is.
-            if value != current(name)? {
-                // SAFETY: it gives a C string.
-                self.set(name, unsafe { CStr::from_ptr(text::to_c_string(&value)?) });
+            change(name, &value, 0)?;
+        }
+        for name in LATER_SETTINGS {
+            if let Some(value) = kept(name) {
+                if change(name, value, pg_sys::DEBUG1)? {
+                    continue;
+                }
+                // Few streams read these, so a dropped configuration or a missing locale stops none.
+                let message = format!(
+                    "a stream keeps {} = {value}, which this server lacks, so its default applies",
+                    name.to_string_lossy()
+                );
+                let hint = "Provide it again, or call wr_rebuild with the stream's config.";
+                error::warn(&Error::invalid(message).with_hint(hint));
             }
+            change(name, &server_default(name)?, 0)?;
         }
         Ok(())
     }
