@@ -57,6 +57,14 @@ impl<const DISCRETE: bool, const TAKES_Q: bool> Ranked<DISCRETE, TAKES_Q> {
     }
 }
 
+/// PostgreSQL's formula, except where that overflows or subtracts an infinity from itself.
+fn interpolate(low: f64, high: f64, fraction: f64) -> f64 {
+    match (high - low).is_finite() {
+        true => low + fraction * (high - low),
+        false => (1.0 - fraction) * low + fraction * high,
+    }
+}
+
 impl<const DISCRETE: bool, const TAKES_Q: bool> Accumulator for Ranked<DISCRETE, TAKES_Q> {
     const FUNCTION: Function = {
         const ORDERED: Parameter = Parameter::new("x", Role::Ordered);
@@ -128,7 +136,7 @@ impl<const DISCRETE: bool, const TAKES_Q: bool> Accumulator for Ranked<DISCRETE,
             exact::float(at_rank)?,
             exact::float(next.unwrap_or(at_rank))?,
         );
-        Ok(Value::Float(low + fraction * (high - low)))
+        Ok(Value::Float(interpolate(low, high, fraction)))
     }
 
     fn figures(&self, _: u64) -> Vec<(&'static str, Value)> {
