@@ -1277,6 +1277,8 @@ CREATE FUNCTION wr_hop(ts numeric, size double precision, slide interval, zone t
   LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'wr_hop';
 CREATE FUNCTION wr_hop(ts numeric, size double precision, slide double precision, zone text DEFAULT NULL, origin text DEFAULT NULL) RETURNS TABLE (window_start numeric, window_end numeric) ROWS 12
   LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'wr_hop';
+CREATE FUNCTION wr_zone_rules() RETURNS text
+  LANGUAGE c STABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'wr_zone_rules';
 
 -- Views
 CREATE FUNCTION wr_create_view(name text, source text, config text) RETURNS text

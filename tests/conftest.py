@@ -1,10 +1,13 @@
 """The fixtures; tests/README.md describes them."""
 
 import os
+import tempfile
+from pathlib import Path
 
 import pytest
 
 from harness import SHARED, Cluster, Installation, Sqlite
+from harness.system_rules import SystemRules
 
 # libpq would add these to the addresses that the harness gives it.
 for name in [name for name in os.environ if name.startswith("PG") and name != "PG_CONFIG"]:
@@ -109,3 +112,23 @@ def restore(request, tmp_path):
         return copy
 
     return dump_and_restore
+
+
+@pytest.fixture
+def system_rules(monkeypatch):
+    """The folder, empty at first. A server reads it if it is started after this fixture."""
+    with tempfile.TemporaryDirectory(prefix="windrow-zoneinfo-") as folder:
+        os.chmod(folder, 0o755)
+        monkeypatch.setenv("TZDIR", folder)
+        yield SystemRules(Path(folder))
+
+
+@pytest.fixture
+def zoned_db(db, system_rules, request):
+    """As `db`, on an engine that takes `system_rules` for the system's."""
+    if db.is_sqlite:
+        yield db
+    else:
+        database = request.getfixturevalue("new_cluster")().create_database()
+        yield database
+        database.close()

@@ -18,5 +18,12 @@ mod time;
 mod trigger;
 pub mod views;
 pub mod windowapi;
+mod zone_rules;
 
 pgrx::pg_module_magic!();
+
+/// PostgreSQL calls this when it loads the library.
+#[pgrx::pg_guard]
+pub extern "C-unwind" fn _PG_init() {
+    zone_rules::define_setting();
+}

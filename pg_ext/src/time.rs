@@ -3,7 +3,9 @@
 use std::cell::{Cell, OnceCell};
 
 use pgrx::pg_sys::{self, Datum};
-use windrow_core::time::{Duration, EARLIEST, Grid, Hops, LATEST, TimeReader, Window, functions};
+use windrow_core::time::{
+    Duration, EARLIEST, Grid, Hops, LATEST, TimeReader, Window, ZoneRules, functions,
+};
 use windrow_core::{Error, ErrorKind, Result, Value};
 
 use crate::call::Call;
@@ -12,6 +14,7 @@ use crate::{error, row_set};
 
 crate::export!(
     wr_version,
+    wr_zone_rules,
     wr_time,
     wr_seconds,
     wr_bucket,
@@ -21,6 +24,10 @@ crate::export!(
 
 fn wr_version(call: &Call) -> Result<Option<Datum>> {
     call.result(&functions::version().into())
+}
+
+fn wr_zone_rules(call: &Call) -> Result<Option<Datum>> {
+    call.result(&ZoneRules::in_use().into())
 }
 
 fn wr_time(call: &Call) -> Result<Option<Datum>> {

@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::rc::Rc;
 
 use rusqlite::Connection;
-use windrow_core::time::{Grid, Hops, TimeKind, TimeReader, functions};
+use windrow_core::time::{Grid, Hops, TimeKind, TimeReader, ZoneRules, functions};
 use windrow_core::{Result, Value};
 
 use crate::call::Call;
@@ -20,7 +20,13 @@ const HOP: Signature = Signature {
     effects: Effects::Pure,
 };
 
+const ZONE_RULES_VARIABLE: &str = "WINDROW_ZONE_RULES";
+
 pub fn register(db: &Connection) -> Result<()> {
+    zone_rules_of_environment()?.choose();
+    scalar(db, "wr_zone_rules", 0..=0, Effects::Database, |_| {
+        Ok(ZoneRules::in_use().into())
+    })?;
     scalar(db, "wr_version", 0..=0, Effects::Pure, |_| {
         Ok(functions::version().into())
     })?;
@@ -35,6 +41,14 @@ pub fn register(db: &Connection) -> Result<()> {
         bucket(call, Grid::next_edge)
     })?;
     table_function::register(db, HOP, |_, arguments| hop(arguments))
+}
+
+fn zone_rules_of_environment() -> Result<ZoneRules> {
+    match std::env::var_os(ZONE_RULES_VARIABLE).filter(|choice| !choice.is_empty()) {
+        Some(choice) => ZoneRules::parse(&choice.to_string_lossy())
+            .map_err(|error| error.within(ZONE_RULES_VARIABLE)),
+        None => Ok(ZoneRules::default()),
+    }
 }
 
 /// Reads an argument, only once if it is a constant.

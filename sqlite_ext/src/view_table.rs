@@ -186,6 +186,11 @@ impl Cursor<'_> {
         match &mut self.result {
             Some((rows, known)) if known.is_empty() || *known == equalities => rows.rewind()?,
             _ => {
+                // The table's plan is as old as the connection.
+                let renewed = (plan.config.has_outdated_zone_rules())
+                    .then(|| Plan::new(plan.definition.clone(), &self.table.name.schema))
+                    .transpose()?;
+                let plan = renewed.as_ref().unwrap_or(plan);
                 let read = |host: &dyn Host| view::spool(host, plan, &stored.rows, &equalities);
                 self.result = Some((nested(|| host::with(&self.table.db, read))?, equalities));
                 self.scans += 1;

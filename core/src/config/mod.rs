@@ -6,6 +6,7 @@ mod json;
 mod lateness;
 mod term;
 mod window;
+mod zones;
 
 use serde_json::Value as Json;
 
@@ -17,7 +18,7 @@ pub use term::Term;
 pub use window::{EmptyWindows, Window};
 
 use crate::base::imported::DecimalMark;
-use crate::base::time::{DAY, Duration, TimeFormat, TimeReader, Zone};
+use crate::base::time::{DAY, Duration, TimeFormat, TimeReader, Zone, expire_zone_rules};
 use crate::{Error, ErrorKind, Result};
 use json::{Node, Object};
 
@@ -193,6 +194,8 @@ impl Config {
 
 /// The reader for a config's `time_format`, `input_zone` and `decimal`.
 pub(crate) fn read_times(json: &Json) -> Result<TimeReader> {
+    // A view or a refresh starts from the rules that the system has now.
+    expire_zone_rules();
     let config = Node::root(json).object()?;
     let format = config.optional("time_format", |node| node.parsed(TimeFormat::parse))?;
     let zone = zone(&config, "input_zone")?.unwrap_or_default();

@@ -61,4 +61,6 @@ pub fn script() -> String {
         }
     }
     script
+        + "CREATE FUNCTION wr_zone_rules() RETURNS text\n  \
+           LANGUAGE c STABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'wr_zone_rules';\n"
 }

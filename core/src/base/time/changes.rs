@@ -1,16 +1,14 @@
-//! The clock changes of each IANA zone, up to the year 9999.
+//! The clock changes of an IANA zone, up to the year 9999 and a little beyond.
 
-use std::sync::OnceLock;
+use jiff::Timestamp;
+use jiff::tz::{Offset, TimeZone};
 
-use chrono::{Offset, TimeZone};
-use chrono_tz::{TZ_VARIANTS, Tz};
+use super::{DAY, LATEST, SECOND};
 
-use super::{DAY, SECOND, civil, midnight};
-
-/// No zone changed its clock before this year.
-const FIRST_LISTED_YEAR: i32 = 1840;
-/// chrono-tz works out recurring rules no further than this year.
-const LAST_LISTED_YEAR: i32 = 2099;
+/// After 400 years the calendar repeats, with its weekdays.
+const CALENDAR_CYCLE: i64 = 146_097 * DAY;
+/// The last windows end after the last time.
+const LISTED_UNTIL: i64 = LATEST + 425 * DAY;
 
 /// From the instant `at` on, the clock is `offset` ahead of UTC.
 #[derive(Clone, Copy)]
@@ -19,75 +17,41 @@ pub struct Change {
     pub offset: i64,
 }
 
-/// A zone's changes, in order. They are worked out once.
-pub fn of(rules: Tz) -> &'static [Change] {
-    static CHANGES: [OnceLock<Vec<Change>>; TZ_VARIANTS.len()] =
-        [const { OnceLock::new() }; TZ_VARIANTS.len()];
-    CHANGES[rules as usize].get_or_init(|| find(rules))
-}
-
 /// A zone's offset before its first change.
-pub fn first_offset(rules: Tz) -> i64 {
-    listed_offset(rules, first_of_march(FIRST_LISTED_YEAR))
+pub fn first_offset(rules: &TimeZone) -> i64 {
+    micros(rules.to_offset(Timestamp::MIN))
 }
 
-fn first_of_march(year: i32) -> i64 {
-    midnight(year, 3, 1).expect("the calendar reaches far beyond these years")
-}
-
-fn listed_offset(rules: Tz, instant: i64) -> i64 {
-    let offset = rules.offset_from_utc_datetime(&civil(instant));
-    i64::from(offset.fix().local_minus_utc()) * SECOND
-}
-
-/// chrono-tz keeps its list private, so this finds the changes again: no two lie within two days.
-fn find(rules: Tz) -> Vec<Change> {
+/// The changes of a zone's offset, in order.
+pub fn of(rules: &TimeZone) -> Vec<Change> {
     let mut changes = Vec::new();
-    let mut probe = first_of_march(FIRST_LISTED_YEAR);
-    let mut offset = first_offset(rules);
-    let end = first_of_march(LAST_LISTED_YEAR);
-    while probe < end {
-        let mut before = probe;
-        probe += 2 * DAY;
-        if listed_offset(rules, probe) == offset {
-            continue;
+    let mut last_offset = first_offset(rules);
+    for transition in rules.following(Timestamp::MIN) {
+        let at = transition.timestamp().as_microsecond();
+        let offset = micros(transition.offset());
+        // Some transitions change only the abbreviation.
+        if offset != last_offset {
+            changes.push(Change { at, offset });
         }
-        while probe - before > SECOND {
-            let middle = before + (probe - before) / SECOND / 2 * SECOND;
-            if listed_offset(rules, middle) == offset {
-                before = middle;
-            } else {
-                probe = middle;
-            }
-        }
-        offset = listed_offset(rules, probe);
-        changes.push(Change { at: probe, offset });
+        last_offset = offset;
     }
-    carry_forward(&mut changes);
+    let beyond_jiff = Timestamp::MAX.as_microsecond()..LISTED_UNTIL;
+    let repeated = changes.iter().map(|change| Change {
+        at: change.at + CALENDAR_CYCLE,
+        ..*change
+    });
+    let last: Vec<_> = (repeated.filter(|change| beyond_jiff.contains(&change.at))).collect();
+    changes.extend(last);
     changes
 }
 
-/// Continues the last rules to the year 9999. They name weekdays, so each year, counted from March
-/// to keep leap days out, repeats a listed year that starts on the same weekday.
-fn carry_forward(changes: &mut Vec<Change>) {
-    let weekday = |year| (first_of_march(year) / DAY % 7) as usize;
-    let mut by_weekday: [Vec<Change>; 7] = Default::default();
-    for year in LAST_LISTED_YEAR - 11..LAST_LISTED_YEAR {
-        let span = first_of_march(year)..first_of_march(year + 1);
-        let within = changes.iter().filter(|change| span.contains(&change.at));
-        by_weekday[weekday(year)] = within.map(|change| change.moved(-span.start)).collect();
-    }
-    for year in LAST_LISTED_YEAR..=10_000 {
-        let model = by_weekday[weekday(year)].iter();
-        changes.extend(model.map(|change| change.moved(first_of_march(year))));
-    }
+/// A checksum of all that a zone's clock ever shows.
+pub fn checksum(first_offset: i64, changes: &[Change]) -> u32 {
+    let numbers = changes.iter().flat_map(|change| [change.at, change.offset]);
+    let numbers = [first_offset].into_iter().chain(numbers);
+    crc32fast::hash(&numbers.flat_map(i64::to_le_bytes).collect::<Vec<_>>())
 }
 
-impl Change {
-    fn moved(self, by: i64) -> Self {
-        Self {
-            at: self.at + by,
-            ..self
-        }
-    }
+fn micros(offset: Offset) -> i64 {
+    i64::from(offset.seconds()) * SECOND
 }

@@ -15,7 +15,9 @@ mod kind;
 mod pattern;
 mod reader;
 mod refusal;
+mod rules;
 mod zone;
+mod zoneinfo;
 
 use chrono::{DateTime, Months, NaiveDate, NaiveDateTime};
 
@@ -27,6 +29,8 @@ pub(crate) use hops::check_overlap;
 pub use kind::TimeKind;
 pub use reader::{Reading, TimeReader};
 pub(crate) use refusal::is_year_last_date;
+pub use rules::ZoneRules;
+pub(crate) use rules::expire as expire_zone_rules;
 pub use zone::Zone;
 
 /// Microseconds in a second.

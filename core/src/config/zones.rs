@@ -1,0 +1,53 @@
+//! The zones that a config uses.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value as Json;
+
+use super::Config;
+use crate::base::sql;
+use crate::base::time::{Zone, expire_zone_rules};
+
+const FUNCTIONS_WITH_A_ZONE: [&str; 3] = ["wr_time", "wr_bucket", "wr_hop"];
+
+impl Config {
+    /// A text such as `Europe/Berlin 5d1c09e2` that changes with the rules of the config's zones,
+    /// and with nothing else. It is empty where there are only UTC and fixed offsets.
+    ///
+    /// The zones are `time_zone` and `input_zone`, as they were when the config was read, and those
+    /// that its SQL spells out for a function such as `wr_time`.
+    pub fn zone_rules_digest(&self) -> String {
+        let mut zones = vec![self.time_zone, self.times.zone()];
+        add_zones_in_sql(&self.json, &mut zones);
+        let digests: BTreeSet<_> = zones.iter().filter_map(Zone::rules_digest).collect();
+        sql::list(digests)
+    }
+
+    /// Whether reading the config again would give `time_zone` or `input_zone` other rules.
+    pub fn has_outdated_zone_rules(&self) -> bool {
+        expire_zone_rules();
+        [self.time_zone, self.times.zone()]
+            .iter()
+            .any(Zone::is_outdated)
+    }
+}
+
+fn add_zones_in_sql(json: &Json, zones: &mut Vec<Zone>) {
+    match json {
+        Json::Array(elements) => elements
+            .iter()
+            .for_each(|json| add_zones_in_sql(json, zones)),
+        Json::Object(members) => members
+            .values()
+            .for_each(|json| add_zones_in_sql(json, zones)),
+        Json::String(text) if takes_a_zone(text) => {
+            zones.extend(text.split('\'').filter_map(Zone::named));
+        }
+        _ => {}
+    }
+}
+
+fn takes_a_zone(sql: &str) -> bool {
+    let sql = sql.to_ascii_lowercase();
+    FUNCTIONS_WITH_A_ZONE.iter().any(|name| sql.contains(name))
+}
