@@ -97,6 +97,7 @@ def test_only_the_owner_changes_them(role):
         "SELECT wr_annotate('r', 'm', '{}')",
         "SELECT wr_annotate('r', 'x', NULL)",
         "UPDATE _wr_annotations SET source = 'own'",
+        "INSERT INTO _wr_annotations VALUES ('r', 'm', 3, '{}')",
         "TRUNCATE _wr_annotations",
     ]:
         assert other.error(change).sqlstate == "42501", change

@@ -1,17 +1,19 @@
 //! The functions that describe tables and views: drafts, annotations and charts.
 
-use pgrx::pg_sys::{self, Datum};
+use pgrx::pg_sys::{self, Datum, Oid};
 use windrow_core::base::sql::Name;
 use windrow_core::commands::annotations::{self, Store};
 use windrow_core::commands::chart;
 use windrow_core::commands::draft;
 use windrow_core::host::Host;
-use windrow_core::{Result, Value};
+use windrow_core::{Error, ErrorKind, Result, Value};
 
 use crate::call::Call;
+use crate::host::roles;
+use crate::text;
 use crate::views::{command, report};
 
-crate::export!(wr_draft, wr_annotate, wr_schema, wr_chart);
+crate::export!(wr_draft, wr_annotate, wr_schema, wr_chart, _wr_relation_in);
 
 fn wr_draft(call: &Call) -> Result<Option<Datum>> {
     command(call, draft::draft)
@@ -35,43 +37,56 @@ fn wr_chart(call: &Call) -> Result<Option<Datum>> {
     })
 }
 
-/// The extension's table of annotations, whose trigger checks the caller's rights.
+/// Reads the name of a relation. One that does not exist has the invalid OID.
+fn _wr_relation_in(call: &Call) -> Result<Option<Datum>> {
+    // SAFETY: the declaration makes the argument a C string, and the function strict.
+    let written = unsafe { text::from_c_string(call.arguments()[0].value.cast_mut_ptr()) }?;
+    let name = text::varlena(&text::encode(&written)?)?;
+    // SAFETY: it takes text.
+    let found = unsafe { pgrx::direct_function_call_as_datum(pg_sys::to_regclass, &[Some(name)]) };
+    Ok(Some(found.unwrap_or(Oid::INVALID.into())))
+}
+
+/// The extension's table of annotations.
 struct Table;
 
 const NAME: &str = "_wr_annotations";
-const OF_SOURCE: &str = "source OPERATOR(pg_catalog.=) $1::pg_catalog.regclass";
 
 impl Store for Table {
     fn read(host: &dyn Host, table: &Name) -> Result<Vec<Vec<Value>>> {
         let query = format!(
-            "SELECT field, annotations FROM {} WHERE {OF_SOURCE}",
+            "SELECT field, annotations FROM {} WHERE source::pg_catalog.oid \
+             OPERATOR(pg_catalog.=) $1::pg_catalog.regclass::pg_catalog.oid",
             host.function(NAME)
         );
         host.rows(&query, &[table.to_string().into()])
     }
 
+    /// The rights to update and delete would let a role lock the store, so its owner writes.
     fn write(host: &dyn Host, table: &Name, field: &str, json: Option<&str>) -> Result<()> {
         let store = host.function(NAME);
-        let row = [
-            table.to_string().into(),
-            field.into(),
-            json.map_or(Value::Null, |json| Value::Json(json.into())),
-        ];
-        let (statement, parameters) = match json {
-            None => (
-                format!(
-                    "DELETE FROM {store} WHERE {OF_SOURCE} AND field OPERATOR(pg_catalog.=) $2"
-                ),
-                &row[..2],
-            ),
-            Some(_) => (
-                format!(
-                    "INSERT INTO {store} (source, field, annotations) VALUES ($1, $2, $3) ON CONFLICT \
-                     (source, column_number) DO UPDATE SET annotations = excluded.annotations"
-                ),
-                &row[..],
-            ),
-        };
-        host.execute(&statement, parameters).map(drop)
+        let (source, owner) = roles::owner_of(table)?;
+        if !roles::has_rights_of(owner) {
+            let message = format!("must be owner of {}", host.shown(table)?);
+            return Err(Error::new(ErrorKind::NotPermitted, message));
+        }
+        // A temporary table goes with its connection, which fires no event trigger.
+        let sweep = format!(
+            "DELETE FROM {store} WHERE (source, column_number) IN (SELECT source, column_number FROM {store} \
+             WHERE NOT EXISTS (SELECT FROM pg_class c WHERE c.oid = source) FOR UPDATE SKIP LOCKED)"
+        );
+        let clear = format!("DELETE FROM {store} WHERE source = $1::regclass AND field = $2");
+        let set = format!(
+            "INSERT INTO {store} (source, field, annotations) VALUES ($1::regclass, $2, $3) \
+             ON CONFLICT (source, column_number) DO UPDATE SET annotations = excluded.annotations"
+        );
+        let mut row = vec![Value::Int(source.to_u32().into()), field.into()];
+        row.extend(json.map(|json| Value::Json(json.into())));
+        let (_, keeper) = roles::owner_of(&host.existing(&store)?)?;
+        roles::as_role(keeper, || {
+            host.execute(&sweep, &[])?;
+            let change = if json.is_some() { &set } else { &clear };
+            host.execute(change, &row).map(drop)
+        })
     }
 }
