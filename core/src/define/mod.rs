@@ -123,6 +123,13 @@ impl<'a> Design<'a> {
         self.typings.keys().map(name).collect()
     }
 
+    fn unused_columns(&self) -> Vec<String> {
+        let unused = (0..self.scope.visible).filter(|index| !self.typings.contains_key(index));
+        unused
+            .map(|index| self.scope.columns[index].name.clone())
+            .collect()
+    }
+
     fn has_sql(&self) -> bool {
         let config = self.scope.config;
         config.filter.is_some()
@@ -229,6 +236,7 @@ impl<'a> Design<'a> {
                 true => host.in_view(source),
                 false => source.to_string(),
             };
+            let from = host.source_in_helper(&from, &self.used_columns(), &self.unused_columns());
             host.create_helper(&rows, &self.query(&from, &[])?)?;
         }
         let select = self.select()?;

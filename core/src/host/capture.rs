@@ -36,6 +36,8 @@ pub struct Triggers {
     pub source: Name,
     /// The table that they fill.
     pub pending: Name,
+    /// The source's columns that the stream reads.
+    pub used: Vec<String>,
     /// Whether they copy inserts only, each with its time.
     pub stamps_arrival: bool,
 }

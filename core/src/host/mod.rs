@@ -158,6 +158,11 @@ pub trait Catalog {
     fn relation(&self, name: &Name) -> Result<Option<Relation>>;
     /// The columns that `*` leaves out and a config may name, such as SQLite's `rowid`.
     fn hidden_columns(&self, table: &Name) -> Result<Vec<Column>>;
+    /// A source, given as SQL, for the `FROM` of a helper view. The view needs the `used` columns,
+    /// and should not keep the others from being dropped.
+    fn source_in_helper(&self, source: &str, _used: &[String], _unused: &[String]) -> String {
+        source.to_owned()
+    }
     /// Makes a plain view that runs with its reader's rights, and that every reader may use.
     fn create_helper(&self, name: &Name, query: &str) -> Result<()>;
     /// Fails unless reading `rows` gives SQL no more rights than an ordinary view has.

@@ -76,6 +76,7 @@ impl Tables {
                 name: facts.triggers.clone(),
                 source: source.clone(),
                 pending: helpers.named("pending"),
+                used: facts.used.clone(),
                 stamps_arrival,
             },
             helpers: helpers.clone(),

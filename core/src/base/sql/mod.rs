@@ -1,6 +1,7 @@
 //! Writing names and values into SQL, and reading the SQL in a config.
 
 mod expression;
+pub mod tokens;
 
 use std::fmt;
 
