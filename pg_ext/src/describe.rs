@@ -1,6 +1,6 @@
 //! The functions that describe tables and views: drafts, annotations and charts.
 
-use pgrx::pg_sys::{self, Datum, Oid};
+use pgrx::pg_sys::Oid;
 use windrow_core::base::sql::Name;
 use windrow_core::commands::annotations::{self, Store};
 use windrow_core::commands::chart;
@@ -8,28 +8,27 @@ use windrow_core::commands::draft;
 use windrow_core::host::Host;
 use windrow_core::{Error, ErrorKind, Result, Value};
 
-use crate::call::Call;
 use crate::host::roles;
-use crate::text;
+use crate::sys::call::{Call, Returned};
+use crate::sys::catalog;
 use crate::views::{command, report};
 
 crate::export!(wr_draft, wr_annotate, wr_schema, wr_chart, _wr_relation_in);
 
-fn wr_draft(call: &Call) -> Result<Option<Datum>> {
+fn wr_draft(call: &Call) -> Returned<'_> {
     command(call, draft::draft)
 }
 
-fn wr_annotate(call: &Call) -> Result<Option<Datum>> {
+fn wr_annotate(call: &Call) -> Returned<'_> {
     command(call, annotations::annotate::<Table>)
 }
 
-fn wr_schema(call: &Call) -> Result<Option<Datum>> {
+fn wr_schema(call: &Call) -> Returned<'_> {
     report(call, annotations::schema::<Table>)
 }
 
-fn wr_chart(call: &Call) -> Result<Option<Datum>> {
-    // SAFETY: it only reads a setting.
-    if unsafe { pg_sys::GetDatabaseEncoding() } == pg_sys::pg_enc::PG_UTF8 as i32 {
+fn wr_chart(call: &Call) -> Returned<'_> {
+    if catalog::database_is_utf8() {
         return command(call, chart::chart);
     }
     command(call, |host, arguments| {
@@ -38,13 +37,9 @@ fn wr_chart(call: &Call) -> Result<Option<Datum>> {
 }
 
 /// Reads the name of a relation. One that does not exist has the invalid OID.
-fn _wr_relation_in(call: &Call) -> Result<Option<Datum>> {
-    // SAFETY: the declaration makes the argument a C string, and the function strict.
-    let written = unsafe { text::from_c_string(call.arguments()[0].value.cast_mut_ptr()) }?;
-    let name = text::varlena(&text::encode(&written)?)?;
-    // SAFETY: it takes text.
-    let found = unsafe { pgrx::direct_function_call_as_datum(pg_sys::to_regclass, &[Some(name)]) };
-    Ok(Some(found.unwrap_or(Oid::INVALID.into())))
+fn _wr_relation_in(call: &Call) -> Returned<'_> {
+    let found = catalog::find_relation(&call.value(0)?.to_string())?;
+    Ok(call.oid_result(found.unwrap_or(Oid::INVALID)))
 }
 
 /// The extension's table of annotations.

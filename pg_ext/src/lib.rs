@@ -1,29 +1,29 @@
 //! Windrow for PostgreSQL: datums in and out of the core.
 
+#![deny(unsafe_code)]
+
 mod aggregate;
-pub mod call;
 mod cut;
-pub mod datum;
 mod describe;
-pub mod error;
-pub mod foreign;
-pub mod host;
-pub mod memory;
-mod nodes;
+#[allow(unsafe_code)]
+mod host;
 mod pushdown;
-pub mod row_set;
+mod settings;
 mod streams;
-pub mod text;
+#[allow(unsafe_code)]
+mod sys;
 mod time;
+#[allow(unsafe_code)]
 mod trigger;
-pub mod views;
-pub mod windowapi;
-mod zone_rules;
+mod views;
+
+use sys::datum::foreign;
+use sys::{call, datum, error, memory, nodes, row_set, text};
 
 pgrx::pg_module_magic!();
 
 /// PostgreSQL calls this when it loads the library.
 #[pgrx::pg_guard]
 pub extern "C-unwind" fn _PG_init() {
-    zone_rules::define_setting();
+    settings::define();
 }

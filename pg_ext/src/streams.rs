@@ -1,9 +1,8 @@
 //! The SQL functions of streams.
 
-use pgrx::pg_sys::Datum;
-use windrow_core::{Result, stream};
+use windrow_core::{Value, stream};
 
-use crate::call::Call;
+use crate::sys::call::{Call, Returned};
 use crate::views::{command, report};
 
 crate::export!(
@@ -16,48 +15,45 @@ crate::export!(
 );
 crate::export!(wr_check, wr_status, _wr_before);
 
-fn wr_create_stream(call: &Call) -> Result<Option<Datum>> {
+fn wr_create_stream(call: &Call) -> Returned<'_> {
     command(call, stream::create)
 }
 
-fn wr_refresh(call: &Call) -> Result<Option<Datum>> {
+fn wr_refresh(call: &Call) -> Returned<'_> {
     command(call, stream::refresh)
 }
 
-fn wr_advance(call: &Call) -> Result<Option<Datum>> {
+fn wr_advance(call: &Call) -> Returned<'_> {
     command(call, stream::advance)
 }
 
-fn wr_flush(call: &Call) -> Result<Option<Datum>> {
+fn wr_flush(call: &Call) -> Returned<'_> {
     command(call, stream::flush)
 }
 
-fn wr_purge(call: &Call) -> Result<Option<Datum>> {
+fn wr_purge(call: &Call) -> Returned<'_> {
     command(call, stream::purge)
 }
 
-fn wr_rebuild(call: &Call) -> Result<Option<Datum>> {
+fn wr_rebuild(call: &Call) -> Returned<'_> {
     command(call, stream::rebuild)
 }
 
-fn wr_check(call: &Call) -> Result<Option<Datum>> {
+fn wr_check(call: &Call) -> Returned<'_> {
     report(call, stream::check)
 }
 
-fn wr_status(call: &Call) -> Result<Option<Datum>> {
+fn wr_status(call: &Call) -> Returned<'_> {
     report(call, stream::status)
 }
 
 /// A purge passes constants for all but the time.
-fn _wr_before(call: &Call) -> Result<Option<Datum>> {
-    let (codecs, times, before) = call.cached(|| {
+fn _wr_before(call: &Call) -> Returned<'_> {
+    let (times, before) = call.cached(|| {
         Ok((
-            call.codecs()?,
             stream::time_reader(&call.value(1)?.to_string())?,
             call.value(2)?,
         ))
     })?;
-    // SAFETY: the codec is for this argument's type.
-    let time = unsafe { codecs[0].value(call.datum(0)) }?;
-    Ok(Some(stream::is_before(times, &time, before).into()))
+    call.result(&Value::Bool(stream::is_before(times, &call.value(0)?, before)))
 }

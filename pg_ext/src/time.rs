@@ -2,15 +2,14 @@
 
 use std::cell::{Cell, OnceCell};
 
-use pgrx::pg_sys::{self, Datum};
 use windrow_core::time::{
     Duration, EARLIEST, Grid, Hops, LATEST, TimeReader, Window, ZoneRules, functions,
 };
 use windrow_core::{Error, ErrorKind, Result, Value};
 
-use crate::call::Call;
-use crate::datum::{Codec, EPOCH_MICROS, Form};
-use crate::{error, row_set};
+use crate::sys::call::{Call, Returned};
+use crate::sys::datum::{Codec, Form};
+use crate::sys::{error, row_set};
 
 crate::export!(
     wr_version,
@@ -22,96 +21,94 @@ crate::export!(
     wr_hop
 );
 
-fn wr_version(call: &Call) -> Result<Option<Datum>> {
+fn wr_version(call: &Call) -> Returned<'_> {
     call.result(&functions::version().into())
 }
 
-fn wr_zone_rules(call: &Call) -> Result<Option<Datum>> {
+fn wr_zone_rules(call: &Call) -> Returned<'_> {
     call.result(&ZoneRules::in_use().into())
 }
 
-fn wr_time(call: &Call) -> Result<Option<Datum>> {
-    Site::run(call, "wr_time", |site, arguments| {
+fn wr_time(call: &Call) -> Returned<'_> {
+    Site::run(call, "wr_time", |site| {
         let settings = || {
-            let format = functions::format(&arguments.value(1)?)?;
-            Ok((format, functions::zone(&arguments.value(2)?)?))
+            let format = functions::format(&call.value(1)?)?;
+            Ok((format, functions::zone(&call.value(2)?)?))
         };
         site.with(settings, |(format, zone)| {
-            let (instant, warning) = functions::time(&arguments.value(0)?, format.clone(), *zone)?;
+            let (instant, warning) = functions::time(&call.value(0)?, format.clone(), *zone)?;
             if let Some(warning) = warning.filter(|_| !site.has_warned.replace(true)) {
                 error::warn(&warning);
             }
-            site.result
-                .datum(&instant.map_or(Value::Null, Value::Instant))
+            call.result(&instant.map_or(Value::Null, Value::Instant))
         })
     })
 }
 
-fn wr_seconds(call: &Call) -> Result<Option<Datum>> {
-    Site::<()>::run(call, "wr_seconds", |site, arguments| {
-        (site.result).datum(&functions::seconds(
-            &arguments.value(0)?,
-            &arguments.value(1)?,
-        )?)
+fn wr_seconds(call: &Call) -> Returned<'_> {
+    Site::<()>::run(call, "wr_seconds", |_| {
+        call.result(&functions::seconds(&call.value(0)?, &call.value(1)?)?)
     })
 }
 
-fn wr_bucket(call: &Call) -> Result<Option<Datum>> {
+fn wr_bucket(call: &Call) -> Returned<'_> {
     bucket(call, "wr_bucket", |window| window.start)
 }
 
-fn wr_bucket_end(call: &Call) -> Result<Option<Datum>> {
+fn wr_bucket_end(call: &Call) -> Returned<'_> {
     bucket(call, "wr_bucket_end", |window| window.end)
 }
 
 #[inline]
-fn bucket(call: &Call, name: &str, edge: impl Fn(Window) -> i64) -> Result<Option<Datum>> {
+fn bucket<'call>(call: &'call Call, name: &str, edge: impl Fn(Window) -> i64) -> Returned<'call> {
     // A `timestamptz` on a constant grid skips the trip through values, which costs more than the rest.
     let site = call.cached(|| Site::<Option<Grid>>::new(call))?;
-    if let (Form::Instant, Some(time)) = (site.result.form(), call.datum(0))
+    if let Some(instant @ EARLIEST..=LATEST) = call.argument(0).instant()
         && let Some(Some(grid)) = site.settings.as_ref().and_then(OnceCell::get)
-        && let instant @ EARLIEST..=LATEST = (time.value() as i64).saturating_add(EPOCH_MICROS)
     {
-        return Ok(Some((edge(grid.window(instant)) - EPOCH_MICROS).into()));
+        return call.result(&Value::Instant(edge(grid.window(instant))));
     }
     any_bucket(call, name, &edge)
 }
 
 #[inline(never)]
-fn any_bucket(call: &Call, name: &str, edge: &dyn Fn(Window) -> i64) -> Result<Option<Datum>> {
-    Site::run(call, name, |site, arguments| {
+fn any_bucket<'call>(
+    call: &'call Call,
+    name: &str,
+    edge: &dyn Fn(Window) -> i64,
+) -> Returned<'call> {
+    Site::run(call, name, |site| {
         let grid = || {
-            let zone = functions::zone(&arguments.value(2)?)?;
-            let origin = functions::origin(&arguments.value(3)?)?;
-            (arguments
-                .duration(1)?
-                .map(|size| Grid::new(size, zone, origin)))
-            .transpose()
+            let zone = functions::zone(&call.value(2)?)?;
+            let origin = functions::origin(&call.value(3)?)?;
+            (duration(call, 1)?.map(|size| Grid::new(size, zone, origin))).transpose()
         };
         site.with(grid, |grid| {
-            let Some(grid) = grid else { return Ok(None) };
+            let Some(grid) = grid else {
+                return call.result(&Value::Null);
+            };
             let edge = |instant| edge(grid.window(instant));
-            let time = functions::bucket(&site.reader, &arguments.value(0)?, edge)?;
-            site.result.datum(fitting(&time, &site.result)?)
+            let time = functions::bucket(&site.reader, &call.value(0)?, edge)?;
+            call.result(fitting(&time, call.result_codec()?)?)
         })
     })
 }
 
-fn wr_hop(call: &Call) -> Result<Option<Datum>> {
-    Site::run(call, "wr_hop", |site, arguments| {
+fn wr_hop(call: &Call) -> Returned<'_> {
+    Site::run(call, "wr_hop", |site| {
         let hops = || {
-            let zone = functions::zone(&arguments.value(3)?)?;
-            let origin = functions::origin(&arguments.value(4)?)?;
-            let lengths = arguments.duration(1)?.zip(arguments.duration(2)?);
+            let zone = functions::zone(&call.value(3)?)?;
+            let origin = functions::origin(&call.value(4)?)?;
+            let lengths = duration(call, 1)?.zip(duration(call, 2)?);
             (lengths.map(|(size, slide)| Hops::new(size, slide, zone, origin))).transpose()
         };
         site.with(hops, |hops| {
             let Some(hops) = hops else {
                 return row_set::give(call, []);
             };
-            let rows = functions::hop(&arguments.value(0)?, hops)?;
+            let rows = functions::hop(&call.value(0)?, hops)?;
             for time in rows.iter().flatten() {
-                fitting(time, &site.codecs[0])?;
+                fitting(time, &call.codecs()[0])?;
             }
             row_set::give(call, rows)
         })
@@ -132,25 +129,15 @@ fn fitting<'a>(time: &'a Value, codec: &Codec) -> Result<&'a Value> {
     Ok(time)
 }
 
-/// The duration of a datum, if that is an `interval`.
-///
-/// # Safety
-/// `datum` is of the codec's type.
-pub unsafe fn interval(codec: &Codec, datum: Option<Datum>) -> Option<Result<Duration>> {
-    let datum = datum.filter(|_| codec.base_type() == pg_sys::INTERVALOID)?;
-    // SAFETY: the caller's promise.
-    let interval = unsafe { datum.cast_mut_ptr::<pg_sys::Interval>().read_unaligned() };
-    Some(Duration::from_interval(
-        interval.month,
-        interval.day,
-        interval.time,
-    ))
+fn duration(call: &Call, index: usize) -> Result<Option<Duration>> {
+    match call.argument(index).interval() {
+        Some(duration) => duration.map(Some),
+        None => functions::duration(&call.value(index)?),
+    }
 }
 
 /// What one place in a query keeps between calls. `S` is made from the arguments after the first.
 struct Site<S> {
-    codecs: Vec<Codec>,
-    result: Codec,
     reader: TimeReader,
     /// `None` unless those arguments are constants.
     settings: Option<OnceCell<S>>,
@@ -159,22 +146,18 @@ struct Site<S> {
 
 impl<S: 'static> Site<S> {
     #[inline]
-    fn run(
-        call: &Call,
+    fn run<'call>(
+        call: &'call Call,
         name: &str,
-        body: impl FnOnce(&Self, &Arguments<'_>) -> Result<Option<Datum>>,
-    ) -> Result<Option<Datum>> {
-        let site = call.cached(|| Self::new(call))?;
-        let codecs = &site.codecs;
-        body(site, &Arguments { call, codecs }).map_err(|error| error.within(name))
+        body: impl FnOnce(&Self) -> Returned<'call>,
+    ) -> Returned<'call> {
+        body(call.cached(|| Self::new(call))?).map_err(|error| error.within(name))
     }
 
     #[cold]
     fn new(call: &Call) -> Result<Self> {
-        let constant = (1..call.arguments().len()).all(|index| call.is_constant(index));
+        let constant = (1..call.codecs().len()).all(|index| call.is_constant(index));
         Ok(Self {
-            codecs: call.codecs()?,
-            result: Codec::of(call.result_type()?)?,
             reader: TimeReader::default(),
             settings: constant.then(OnceCell::new),
             has_warned: Cell::new(false),
@@ -198,26 +181,5 @@ impl<S: 'static> Site<S> {
                 &made
             }
         })
-    }
-}
-
-struct Arguments<'a> {
-    call: &'a Call,
-    codecs: &'a [Codec],
-}
-
-impl Arguments<'_> {
-    #[inline]
-    fn value(&self, index: usize) -> Result<Value> {
-        // SAFETY: the codec is for this argument's type.
-        unsafe { self.codecs[index].value(self.call.datum(index)) }
-    }
-
-    fn duration(&self, index: usize) -> Result<Option<Duration>> {
-        // SAFETY: the codec is for this argument's type.
-        match unsafe { interval(&self.codecs[index], self.call.datum(index)) } {
-            Some(duration) => duration.map(Some),
-            None => functions::duration(&self.value(index)?),
-        }
     }
 }

@@ -2,19 +2,17 @@
 
 use std::cell::RefCell;
 
-use pgrx::pg_sys::Datum;
-use windrow_core::aggregate::{Function, RunningCycle};
+use windrow_core::aggregate::{Arguments, Function, RunningCycle};
 use windrow_core::{Error, Result, Value};
 
-use super::inputs::{Inputs, function_of};
-use crate::call::Call;
-use crate::datum::Codec;
-use crate::error;
-use crate::windowapi::Partition;
+use super::inputs::{self, arguments_for, function_of};
+use crate::sys::call::{Call, Returned};
+use crate::sys::error;
+use crate::sys::window::Partition;
 
 crate::export!(aggregate_cycle);
 
-fn aggregate_cycle(call: &Call) -> Result<Option<Datum>> {
+fn aggregate_cycle(call: &Call) -> Returned<'_> {
     let mut state = call
         .cached(|| State::new(call).map(RefCell::new))?
         .borrow_mut();
@@ -29,8 +27,7 @@ fn named(function: &Function, error: Error) -> Error {
 
 struct State {
     function: &'static Function,
-    inputs: Inputs,
-    output: Codec,
+    arguments: Arguments,
     cycle: RunningCycle,
     /// The value of the current instant, and the position after its last row.
     instant: (Value, i64),
@@ -39,31 +36,31 @@ struct State {
 
 impl State {
     fn new(call: &Call) -> Result<Self> {
-        let (function, codecs) = (function_of(call)?, call.codecs()?);
+        let (function, codecs) = (function_of(call)?, call.codecs());
         let before_flag = &codecs[..codecs.len() - 1];
         Ok(Self {
             function,
-            inputs: Inputs::new(function, before_flag).map_err(|error| named(function, error))?,
-            output: Codec::of(call.result_type()?)?,
+            arguments: arguments_for(function, before_flag)
+                .map_err(|error| named(function, error))?,
             cycle: RunningCycle::default(),
             instant: (Value::Null, 0),
             has_warned: false,
         })
     }
 
-    fn result(&mut self, call: &Call) -> Result<Option<Datum>> {
+    fn result<'call>(&mut self, call: &'call Call) -> Returned<'call> {
         let partition = Partition::of(call)?;
         if partition.position() == 0 {
             (self.cycle, self.instant.1) = (RunningCycle::default(), 0);
         }
         if partition.position() >= self.instant.1 {
-            let end = partition.read_ties(|row| {
-                let flag = row
-                    .datum(call.arguments().len() - 1)
-                    .is_some_and(|flag| flag.value() != 0);
-                // SAFETY: the codecs are for the arguments before the flag.
-                self.cycle
-                    .add(unsafe { self.inputs.read(|index| row.datum(index)) }?, flag)
+            let end = partition.read_ties(|mut row| {
+                let flag = self.arguments.passed();
+                let ends = row.argument(flag).bool() == Some(true);
+                for index in 0..flag {
+                    inputs::read(&mut self.arguments, index, row.argument(index))?;
+                }
+                self.cycle.add(&self.arguments, ends)
             })?;
             self.instant = (self.cycle.value()?, end);
             if !self.has_warned
@@ -73,6 +70,6 @@ impl State {
                 error::warn(&named(self.function, warning));
             }
         }
-        self.output.datum(&self.instant.0)
+        call.result(&self.instant.0)
     }
 }

@@ -12,7 +12,7 @@ use pgrx::pg_sys::panic::CaughtError;
 use pgrx::pg_sys::{self, ErrorContextCallback, ErrorData};
 use windrow_core::{Error, ErrorKind, Result};
 
-use crate::{memory, text};
+use super::{memory, text};
 
 unsafe extern "C-unwind" {
     // pgrx's binding would turn the report back into a panic, and mangle text that is not UTF-8.
@@ -99,13 +99,18 @@ fn kept_for(panic: &(dyn Any + Send)) -> Option<ErrorData> {
     kept(|_, message| message == caught.message())
 }
 
-/// Gives an `ERROR` under [`keeping_reports`] to the core, which adds where it arose. The error must
-/// then be raised, as only that cleans up. It still has the report's other fields.
 pub fn catch<R>(body: impl FnOnce() -> Result<R>) -> Result<R> {
+    catch_with(body, || {})
+}
+
+/// Makes an error of an `ERROR` whose report was kept, after calling `on_caught`.
+pub(super) fn catch_with<R>(
+    body: impl FnOnce() -> Result<R>,
+    on_caught: impl FnOnce(),
+) -> Result<R> {
     catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|panic| {
-        let Some(report) = kept_for(&*panic) else {
-            resume_unwind(panic)
-        };
+        let report = kept_for(&*panic).unwrap_or_else(|| resume_unwind(panic));
+        on_caught();
         // SAFETY: the texts of a report are C strings, and only the hint may be null.
         let (message, hint) = unsafe {
             let hint = (!report.hint.is_null()).then(|| CStr::from_ptr(report.hint).to_owned());

@@ -68,6 +68,21 @@ pub unsafe fn new_context(parent: MemoryContext, name: &'static CStr) -> MemoryC
     }
 }
 
+/// Runs `body` with `context` as the current one. After an `ERROR`, PostgreSQL sets that anew.
+///
+/// # Safety
+/// `context` is a live memory context.
+#[inline]
+pub unsafe fn within<R>(context: MemoryContext, body: impl FnOnce() -> R) -> R {
+    // SAFETY: the caller's promise.
+    unsafe {
+        let outer = (&raw mut pg_sys::CurrentMemoryContext).replace(context);
+        let result = body();
+        pg_sys::CurrentMemoryContext = outer;
+        result
+    }
+}
+
 /// Runs `body` in a context of its own, and then frees all that it allocated there.
 ///
 /// # Safety
@@ -76,9 +91,7 @@ pub unsafe fn with_scratch<R>(body: impl FnOnce() -> R) -> R {
     // SAFETY: the caller's promise. After an `ERROR` the context goes with its parent.
     unsafe {
         let scratch = new_context(pg_sys::CurrentMemoryContext, c"Windrow scratch");
-        let outer = (&raw mut pg_sys::CurrentMemoryContext).replace(scratch);
-        let result = body();
-        pg_sys::CurrentMemoryContext = outer;
+        let result = within(scratch, body);
         pg_sys::MemoryContextDelete(scratch);
         result
     }
@@ -92,8 +105,7 @@ impl Scratch {
         Self(pgrx::PgMemoryContexts::new(name))
     }
 
-    /// Runs `body` in the context, and empties that. After an `ERROR`, PostgreSQL sets the current
-    /// context anew.
+    /// Runs `body` in the context, and empties that.
     ///
     /// # Safety
     /// Nothing that `body` leaves in the current context is used afterwards.
@@ -102,9 +114,7 @@ impl Scratch {
         let scratch = self.0.value();
         // SAFETY: the context is live, and the caller's promise.
         unsafe {
-            let outer = (&raw mut pg_sys::CurrentMemoryContext).replace(scratch);
-            let result = body();
-            pg_sys::CurrentMemoryContext = outer;
+            let result = within(scratch, body);
             if !(*scratch).isReset {
                 pg_sys::MemoryContextReset(scratch);
             }

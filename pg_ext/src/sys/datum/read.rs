@@ -6,9 +6,8 @@ use pgrx::pg_sys::{self, Datum};
 use windrow_core::host::Stored;
 use windrow_core::{Error, ErrorKind, Result, Value};
 
-use super::{Codec, EPOCH_DAYS, EPOCH_MICROS, Form};
-use crate::call::builtin;
-use crate::text;
+use super::{Codec, EPOCH_DAYS, EPOCH_MICROS, Form, builtin};
+use crate::sys::text;
 
 impl Codec {
     /// Reads a datum, where `None` is NULL.
@@ -33,16 +32,17 @@ impl Codec {
             *target = Value::Null;
             return Ok(());
         };
-        let word = datum.value();
+        // SAFETY: it is called only for the forms of eight bytes.
+        let (word, wide) = (datum.value(), || unsafe { wide(datum) });
         match (self.form, &mut *target) {
             // A column keeps its type, so there is seldom anything to drop.
-            (Form::Float8, Value::Float(x)) => *x = f64::from_bits(word as u64),
+            (Form::Float8, Value::Float(x)) => *x = f64::from_bits(wide() as u64),
             (Form::Int4, Value::Int(n)) => *n = (word as i32).into(),
-            (Form::Int8, Value::Int(n)) => *n = word as i64,
+            (Form::Int8, Value::Int(n)) => *n = wide(),
             (Form::Bool, Value::Bool(flag)) => *flag = word != 0,
             (Form::Instant, Value::Instant(micros))
             | (Form::Timestamp, Value::Timestamp(micros)) => {
-                *micros = unix_micros(word as i64)?;
+                *micros = unix_micros(wide())?;
             }
             // SAFETY: the caller's promise.
             _ => return unsafe { self.replace(datum, target) },
@@ -59,12 +59,13 @@ impl Codec {
         let Some(datum) = datum else {
             return Stored::Null;
         };
-        let word = datum.value();
+        // SAFETY: it is called only for the forms of eight bytes.
+        let (word, wide) = (datum.value(), || unsafe { wide(datum) });
         // Infinities, and times too late to count from 1970, are left for `read`.
         let micros = || {
-            (word as i64)
+            wide()
                 .checked_add(EPOCH_MICROS)
-                .filter(|_| word as i64 != i64::MIN)
+                .filter(|_| wide() != i64::MIN)
         };
         // SAFETY: each arm reads the datum as the type that its form stands for.
         unsafe {
@@ -72,9 +73,9 @@ impl Codec {
                 Form::Bool => Stored::Bool(word != 0),
                 Form::Int2 => Stored::Int((word as i16).into()),
                 Form::Int4 => Stored::Int((word as i32).into()),
-                Form::Int8 => Stored::Int(word as i64),
+                Form::Int8 => Stored::Int(wide()),
                 Form::Float4 => Stored::Float(f32::from_bits(word as u32).into()),
-                Form::Float8 => Stored::Float(f64::from_bits(word as u64)),
+                Form::Float8 => Stored::Float(f64::from_bits(wide() as u64)),
                 Form::Instant => micros().map_or(Stored::Other, Stored::Instant),
                 Form::Timestamp => micros().map_or(Stored::Other, Stored::Timestamp),
                 Form::Uuid => Stored::Uuid(&*datum.cast_mut_ptr()),
@@ -85,7 +86,8 @@ impl Codec {
     }
 
     unsafe fn replace(&self, datum: Datum, target: &mut Value) -> Result<()> {
-        let word = datum.value();
+        // SAFETY: it is called only for the forms of eight bytes.
+        let (word, wide) = (datum.value(), || unsafe { wide(datum) });
         let mut set_text = |bytes: &[u8]| text::decode(bytes).map(|text| target.set_text(&text));
         // SAFETY: each arm reads the datum as the type that its form stands for.
         let value = unsafe {
@@ -93,11 +95,11 @@ impl Codec {
                 Form::Bool => Value::Bool(word != 0),
                 Form::Int2 => Value::Int((word as i16).into()),
                 Form::Int4 => Value::Int((word as i32).into()),
-                Form::Int8 => Value::Int(word as i64),
+                Form::Int8 => Value::Int(wide()),
                 Form::Float4 => Value::Float(f32::from_bits(word as u32).into()),
-                Form::Float8 => Value::Float(f64::from_bits(word as u64)),
+                Form::Float8 => Value::Float(f64::from_bits(wide() as u64)),
                 Form::Numeric => {
-                    let digits = builtin(pg_sys::numeric_out, &[datum]).cast_mut_ptr();
+                    let digits = builtin(pg_sys::numeric_out, datum).cast_mut_ptr();
                     Value::Numeric(text::take_c_string(digits)?.into())
                 }
                 Form::Text => return text::with_contents(datum, set_text),
@@ -110,8 +112,8 @@ impl Codec {
                     infinite @ (i32::MIN | i32::MAX) => infinite,
                     days => days + EPOCH_DAYS,
                 }),
-                Form::Timestamp => Value::Timestamp(unix_micros(word as i64)?),
-                Form::Instant => Value::Instant(unix_micros(word as i64)?),
+                Form::Timestamp => Value::Timestamp(unix_micros(wide())?),
+                Form::Instant => Value::Instant(unix_micros(wide())?),
                 Form::Foreign(kind) => kind.value(datum),
             }
         };
@@ -132,4 +134,17 @@ fn unix_micros(micros: i64) -> Result<i64> {
         )
     };
     micros.checked_add(EPOCH_MICROS).ok_or_else(too_late)
+}
+
+/// The eight bytes of a datum, which on a 32-bit machine points to them.
+///
+/// # Safety
+/// `datum` is of a type that is passed as `float8` is.
+#[inline(always)]
+pub(super) unsafe fn wide(datum: Datum) -> i64 {
+    match size_of::<Datum>() {
+        8 => datum.value() as i64,
+        // SAFETY: the caller's promise.
+        _ => unsafe { datum.cast_mut_ptr::<i64>().read_unaligned() },
+    }
 }

@@ -7,7 +7,7 @@ use windrow_core::time::TimeReader;
 use windrow_core::{Error, ErrorKind, Result, Value};
 
 use super::{Codec, EPOCH_DAYS, EPOCH_MICROS, Form, MICROS_PER_DAY};
-use crate::{error, text};
+use crate::sys::{error, text};
 
 /// PostgreSQL's first day, and the days after its last date and last timestamp, from 2000-01-01.
 const FIRST_DAY: i32 = -2_451_545;
@@ -23,6 +23,8 @@ impl Codec {
             (_, Value::Null) => return Ok(None),
             (Form::Float8, Value::Float(x)) => x.to_bits().into(),
             (Form::Int8, Value::Int(n)) => (*n).into(),
+            (Form::Bool, Value::Bool(flag)) => (*flag).into(),
+            (Form::Instant, Value::Instant(at)) if let Some(datum) = timestamp(*at) => datum,
             _ => self.convert(value)?,
         };
         if self.oid != self.base {
@@ -36,7 +38,6 @@ impl Codec {
 
     fn convert(&self, value: &Value) -> Result<Datum> {
         let fitting = match (self.form, value) {
-            (Form::Bool, Value::Bool(flag)) => Some((*flag).into()),
             (Form::Int2, Value::Int(n)) => i16::try_from(*n).ok().map(Datum::from),
             (Form::Int4, Value::Int(n)) => i32::try_from(*n).ok().map(Datum::from),
             (Form::Float4, Value::Float(x)) => {
@@ -82,7 +83,7 @@ impl Codec {
     }
 
     /// Reads text by the input function of the base type.
-    pub fn parse(&self, text: &str) -> Result<Datum> {
+    pub(super) fn parse(&self, text: &str) -> Result<Datum> {
         let (mut input, mut parameter) = (Oid::INVALID, Oid::INVALID);
         let text = text::to_c_string(text)?;
         // SAFETY: this is how PostgreSQL calls a type's input function.
@@ -103,6 +104,7 @@ fn date(unix_days: i32) -> Option<Datum> {
         .then(|| days.into())
 }
 
+#[inline]
 fn timestamp(unix_micros: i64) -> Option<Datum> {
     if unix_micros == i64::MIN || unix_micros == i64::MAX {
         return Some(unix_micros.into());

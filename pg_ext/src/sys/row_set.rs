@@ -1,23 +1,25 @@
 //! The rows of a set-returning function, handed over in a tuplestore.
 
+use std::marker::PhantomData;
+
 use pgrx::pg_sys::{self, Datum, NodeTag, ReturnSetInfo, SetFunctionReturnMode};
 use windrow_core::view::Sink;
 use windrow_core::{Error, ErrorKind, Result, Value};
 
-use crate::call::Call;
-use crate::datum::Codec;
-use crate::memory::Scratch;
+use super::call::{Call, Output, Returned};
+use super::datum::Codec;
+use super::memory::{self, Scratch};
 
 /// Makes `rows` the result of a function that `RETURNS TABLE`. Return what this returns.
-pub fn give(call: &Call, rows: impl IntoIterator<Item = Vec<Value>>) -> Result<Option<Datum>> {
+pub fn give(call: &Call, rows: impl IntoIterator<Item = Vec<Value>>) -> Returned<'_> {
     let mut set = RowSet::begin(call)?;
     rows.into_iter().try_for_each(|row| set.put(&row))?;
-    Ok(None)
+    Ok(Output::NULL)
 }
 
 /// The result of a function that `RETURNS TABLE`, filled a row at a time. It spills to disk, and
-/// the function itself returns `None`.
-pub struct RowSet {
+/// the function itself returns NULL.
+pub struct RowSet<'call> {
     store: *mut pg_sys::Tuplestorestate,
     shape: pg_sys::TupleDesc,
     codecs: Vec<Codec>,
@@ -25,15 +27,16 @@ pub struct RowSet {
     nulls: Vec<bool>,
     /// Holds one row's datums.
     scratch: Scratch,
+    call: PhantomData<&'call Call>,
 }
 
-impl RowSet {
+impl<'call> RowSet<'call> {
     /// Starts the result, with no rows.
-    pub fn begin(call: &Call) -> Result<Self> {
+    pub fn begin(call: &'call Call) -> Result<Self> {
         // SAFETY: `resultinfo` is null or a node. The executor takes over the store and its
         // descriptor, which must be in the query's memory context.
         let (store, shape) = unsafe {
-            let node = (*call.fcinfo()).resultinfo;
+            let node = (*call.fcinfo).resultinfo;
             let request = pgrx::is_a(node, NodeTag::T_ReturnSetInfo)
                 .then(|| &mut *node.cast::<ReturnSetInfo>())
                 .filter(|request| {
@@ -45,11 +48,11 @@ impl RowSet {
                 return Err(Error::new(ErrorKind::Unsupported, message));
             };
             let rewinds = allows(request, SetFunctionReturnMode::SFRM_Materialize_Random);
-            let outer = pg_sys::MemoryContextSwitchTo((*request.econtext).ecxt_per_query_memory);
-            request.returnMode = SetFunctionReturnMode::SFRM_Materialize;
-            request.setDesc = pg_sys::CreateTupleDescCopy(request.expectedDesc);
-            request.setResult = pg_sys::tuplestore_begin_heap(rewinds, false, pg_sys::work_mem);
-            pg_sys::MemoryContextSwitchTo(outer);
+            memory::within((*request.econtext).ecxt_per_query_memory, || {
+                request.returnMode = SetFunctionReturnMode::SFRM_Materialize;
+                request.setDesc = pg_sys::CreateTupleDescCopy(request.expectedDesc);
+                request.setResult = pg_sys::tuplestore_begin_heap(rewinds, false, pg_sys::work_mem);
+            });
             (request.setResult, request.setDesc)
         };
         // SAFETY: both last as long as the query.
@@ -73,6 +76,7 @@ impl RowSet {
             nulls: vec![true; codecs.len()],
             codecs,
             scratch: Scratch::new("Windrow row"),
+            call: PhantomData,
         })
     }
 
@@ -103,7 +107,7 @@ impl RowSet {
     }
 }
 
-impl Sink for RowSet {
+impl Sink for RowSet<'_> {
     fn push(&mut self, row: &[Value]) -> Result<()> {
         self.put(row)
     }

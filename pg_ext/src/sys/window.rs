@@ -3,10 +3,11 @@
 use std::ffi::{c_int, c_void};
 
 use pgrx::pg_sys::ffi::pg_guard_ffi_boundary;
-use pgrx::pg_sys::{Datum, NodeTag};
+use pgrx::pg_sys::{self, NodeTag};
 use windrow_core::{Error, ErrorKind, Result};
 
-use crate::call::Call;
+use super::call::Call;
+use super::datum::Datum;
 
 const WINDOW_SEEK_HEAD: c_int = 1;
 
@@ -22,7 +23,7 @@ unsafe extern "C-unwind" {
         set_mark: bool,
         is_null: *mut bool,
         is_outside: *mut bool,
-    ) -> Datum;
+    ) -> pg_sys::Datum;
 }
 
 /// The partition of a running window function.
@@ -40,15 +41,12 @@ pub struct Row<'a> {
 impl<'a> Partition<'a> {
     /// The partition of a function declared `WINDOW`, with at least one argument.
     pub fn of(call: &'a Call) -> Result<Self> {
-        // SAFETY: a call's context is null or a node.
-        let (context, is_window) = unsafe {
-            let context = (*call.fcinfo()).context;
-            (context, pgrx::is_a(context, NodeTag::T_WindowObjectData))
-        };
-        let window = context.cast();
+        call.lend_once();
+        // SAFETY: the object is opaque.
+        let window = unsafe { call.circumstance(NodeTag::T_WindowObjectData) };
         let outside = || Error::new(ErrorKind::Windowing, "it needs an OVER clause");
-        is_window
-            .then_some(Self { call, window })
+        window
+            .map(|window| Self { call, window })
             .ok_or_else(outside)
     }
 
@@ -61,12 +59,12 @@ impl<'a> Partition<'a> {
 
     /// Visits the current row and the rows after it that tie with it in the `ORDER BY`, and gives
     /// the position after the last. Earlier rows are let go.
-    pub fn read_ties(&self, mut visit: impl FnMut(&Row<'_>) -> Result<()>) -> Result<i64> {
+    pub fn read_ties(self, mut visit: impl FnMut(Row<'_>) -> Result<()>) -> Result<i64> {
         let (window, mut position) = (self.window, self.position());
         // SAFETY: the mark only moves forward, as the current row does.
         unsafe { pg_guard_ffi_boundary(|| WinSetMarkPosition(window, position)) };
         loop {
-            visit(&self.row(position)?)?;
+            visit(self.row(position)?)?;
             position += 1;
             // SAFETY: both rows are at or after the mark, and are compared only if they exist.
             let ties = || unsafe {
@@ -88,15 +86,16 @@ impl<'a> Partition<'a> {
 }
 
 impl Row<'_> {
-    /// An argument on this row, or `None` if it is NULL. Read it before asking for another.
+    /// An argument on this row, which lasts until another is asked for.
     #[inline]
-    pub fn datum(&self, index: usize) -> Option<Datum> {
-        self.fetch(index).flatten()
+    pub fn argument(&mut self, index: usize) -> Datum<'_> {
+        self.fetch(index).unwrap_or(Datum::NULL)
     }
 
     /// `None` if the row lies beyond the partition.
-    fn fetch(&self, index: usize) -> Option<Option<Datum>> {
-        assert!(index < self.partition.call.arguments().len());
+    #[inline]
+    fn fetch(&mut self, index: usize) -> Option<Datum<'_>> {
+        let codec = &self.partition.call.codecs()[index];
         let (mut is_null, mut is_outside) = (false, false);
         // SAFETY: the argument exists, and the row is not before the mark.
         let datum = unsafe {
@@ -112,6 +111,7 @@ impl Row<'_> {
                 )
             })
         };
-        (!is_outside).then_some((!is_null).then_some(datum))
+        // SAFETY: the codec is for this argument, and only one row at a time is lent.
+        (!is_outside).then(|| unsafe { Datum::new(codec, (!is_null).then_some(datum)) })
     }
 }

@@ -7,7 +7,7 @@ use windrow_core::base::memory;
 use windrow_core::{Result, Value};
 
 use super::Codec;
-use crate::foreign::Storage;
+use super::foreign::Storage;
 
 /// A value in a list that doubles, with a small block of its own.
 const BYTES_OF_AN_ELEMENT: usize = 2 * size_of::<Value>() + 32;
@@ -44,7 +44,7 @@ impl Codec {
     ///
     /// # Safety
     /// `array` is a detoasted array of this codec's type.
-    pub unsafe fn elements(&self, array: Datum) -> Result<Vec<Value>> {
+    pub(super) unsafe fn elements(&self, array: Datum) -> Result<Vec<Value>> {
         let storage = Storage::of(self.oid);
         let (mut datums, mut nulls, mut length) = (null_mut(), null_mut(), 0);
         // SAFETY: the caller's promise; PostgreSQL pallocs both lists with `length` items.

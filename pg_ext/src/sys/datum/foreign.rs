@@ -10,14 +10,13 @@ use pgrx::pg_sys::{self, Datum, Oid};
 use windrow_core::base::memory;
 use windrow_core::{Foreign, ForeignType, Result, Value, codec};
 
-use crate::call::builtin;
-use crate::datum::Codec;
-use crate::memory::with_scratch;
-use crate::{error, text};
+use super::{Codec, builtin};
+use crate::sys::memory::with_scratch;
+use crate::sys::{error, text};
 
 /// How the values of a type are laid out.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Storage {
+pub(super) struct Storage {
     /// The size in bytes, or -1 for a varlena.
     pub length: i16,
     pub by_value: bool,
@@ -76,8 +75,7 @@ impl PgType {
     pub fn named(name: &str) -> Result<&'static Self> {
         let name = text::to_c_string(name)?;
         // SAFETY: `regtypein` takes a C string and returns an OID.
-        let oid =
-            unsafe { pg_sys::getBaseType(oid_of(builtin(pg_sys::regtypein, &[name.into()]))) };
+        let oid = unsafe { pg_sys::getBaseType(oid_of(builtin(pg_sys::regtypein, name.into()))) };
         Self::of(oid)
     }
 
@@ -129,7 +127,7 @@ impl PgType {
     ///
     /// # Safety
     /// `datum` is of this type.
-    pub unsafe fn value(&'static self, datum: Datum) -> Value {
+    pub(super) unsafe fn value(&'static self, datum: Datum) -> Value {
         // SAFETY: the caller's promise, and the storage says how long the datum is.
         let bytes = unsafe {
             match self.storage.length {
@@ -153,7 +151,7 @@ impl PgType {
     }
 
     /// The bytes of a value of this type as a datum in the current memory context.
-    pub fn copy(&self, bytes: &[u8]) -> Datum {
+    pub(super) fn copy(&self, bytes: &[u8]) -> Datum {
         if self.storage.by_value {
             return usize::from_ne_bytes(bytes.try_into().expect("the bytes of a datum")).into();
         }
@@ -235,7 +233,7 @@ pub fn read(type_name: &str, text: &str) -> Result<Value> {
 
 /// Reads a value that [`Writer::verbatim`](windrow_core::codec::Writer::verbatim) wrote. Bytes that
 /// a user could have made must never come here.
-pub fn read_verbatim(type_name: &str, hexadecimal: &str) -> Result<Value> {
+pub(in crate::sys) fn read_verbatim(type_name: &str, hexadecimal: &str) -> Result<Value> {
     let byte = |at| u8::from_str_radix(hexadecimal.get(at..at + 2)?, 16).ok();
     let bytes = (0..hexadecimal.len())
         .step_by(2)

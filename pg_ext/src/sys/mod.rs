@@ -1,0 +1,25 @@
+//! PostgreSQL's C interfaces as safe types. This is the only folder that may use `unsafe`.
+//!
+//! Raw pointers and datums do not leave it. A datum travels with the codec of its type, and what
+//! PostgreSQL owns is lent for a lifetime or to a closure. pgrx turns an `ERROR` into a panic, which
+//! [`error::guard`] raises again; the abort that follows releases what was held.
+//!
+//! Three things are taken on trust:
+//!
+//! - Only the backend's own thread calls in, during a call from PostgreSQL.
+//! - Only the install script declares the library's functions, so the `internal` state that one of
+//!   them gets from an aggregate is a [`group::Group`].
+//! - The core leaves the bytes of a foreign value as they are, and compares only those of one type.
+
+pub mod call;
+pub mod catalog;
+pub mod datum;
+pub mod error;
+pub mod group;
+pub mod guc;
+pub mod memory;
+pub mod nodes;
+pub mod planner;
+pub mod row_set;
+pub mod text;
+pub mod window;

@@ -1,0 +1,132 @@
+//! Looking into the parser's and planner's trees.
+
+use std::marker::PhantomData;
+
+use pgrx::pg_sys::{self, List, NodeTag, Oid, TupleDesc};
+
+/// An expression in a tree that lasts for `'a`, or none.
+#[derive(Clone, Copy)]
+pub struct Node<'a>(pub(super) *mut pg_sys::Node, PhantomData<&'a ()>);
+
+/// The kinds of expression that Windrow tells apart.
+pub enum Expression<'a> {
+    /// System columns and the whole row have numbers below 1.
+    Column {
+        number: i16,
+    },
+    Constant,
+    /// A parameter of the statement, such as `$1`.
+    Parameter,
+    Function {
+        function: Oid,
+        arguments: Vec<Node<'a>>,
+    },
+    /// `left op right`, or `left op ANY (right)`.
+    Operator {
+        operator: Oid,
+        collation: Oid,
+        operands: Vec<Node<'a>>,
+        is_any: bool,
+    },
+    /// A cast that changes no bits.
+    Relabel(Node<'a>),
+    NullTest(Node<'a>),
+    Other,
+}
+
+impl<'a> Node<'a> {
+    /// # Safety
+    /// `node` is null, or an expression that lasts for `'a`.
+    pub(super) unsafe fn new<T>(node: *mut T) -> Self {
+        Self(node.cast(), PhantomData)
+    }
+
+    pub fn expression(self) -> Expression<'a> {
+        // SAFETY: each node is cast to the type that its tag names, and holds expressions.
+        unsafe {
+            let list = |list| {
+                items::<()>(list)
+                    .into_iter()
+                    .map(|node| Self::new(node))
+                    .collect()
+            };
+            let operator = |operator, collation, operands, is_any| Expression::Operator {
+                operator,
+                collation,
+                operands: list(operands),
+                is_any,
+            };
+            if let Some(column) = cast::<pg_sys::Var>(self.0, NodeTag::T_Var) {
+                Expression::Column {
+                    number: column.varattno,
+                }
+            } else if pgrx::is_a(self.0, NodeTag::T_Const) {
+                Expression::Constant
+            } else if cast::<pg_sys::Param>(self.0, NodeTag::T_Param)
+                .is_some_and(|parameter| parameter.paramkind == pg_sys::ParamKind::PARAM_EXTERN)
+            {
+                Expression::Parameter
+            } else if let Some(call) = cast::<pg_sys::FuncExpr>(self.0, NodeTag::T_FuncExpr) {
+                let (function, arguments) = (call.funcid, list(call.args));
+                Expression::Function {
+                    function,
+                    arguments,
+                }
+            } else if let Some(test) = cast::<pg_sys::OpExpr>(self.0, NodeTag::T_OpExpr) {
+                operator(test.opno, test.inputcollid, test.args, false)
+            } else if let Some(test) =
+                cast::<pg_sys::ScalarArrayOpExpr>(self.0, NodeTag::T_ScalarArrayOpExpr)
+                && test.useOr
+            {
+                operator(test.opno, test.inputcollid, test.args, true)
+            } else if let Some(cast) = cast::<pg_sys::RelabelType>(self.0, NodeTag::T_RelabelType) {
+                Expression::Relabel(Self::new(cast.arg))
+            } else if let Some(test) = cast::<pg_sys::NullTest>(self.0, NodeTag::T_NullTest) {
+                Expression::NullTest(Self::new(test.arg))
+            } else {
+                Expression::Other
+            }
+        }
+    }
+
+    pub fn type_oid(self) -> Oid {
+        // SAFETY: it takes null or an expression.
+        unsafe { pg_sys::exprType(self.0) }
+    }
+}
+
+/// The pointers in a list.
+///
+/// # Safety
+/// `list` is null, or a list of pointers to `T`.
+pub unsafe fn items<T>(list: *mut List) -> Vec<*mut T> {
+    // SAFETY: the caller's promise; a list has `length` cells.
+    unsafe {
+        let length = list.as_ref().map_or(0, |list| list.length as usize);
+        (0..length)
+            .map(|index| (*(*list).elements.add(index)).ptr_value.cast())
+            .collect()
+    }
+}
+
+/// A node as a `T`, if it has this tag.
+///
+/// # Safety
+/// `node` is null or a node that lives for `'a`, and `T` is the type of the tag.
+pub unsafe fn cast<'a, T>(node: *mut pg_sys::Node, tag: NodeTag) -> Option<&'a T> {
+    // SAFETY: the caller's promise.
+    unsafe { pgrx::is_a(node, tag).then(|| &*node.cast()) }
+}
+
+/// A palloc'd descriptor of another one's first columns, without their defaults.
+///
+/// # Safety
+/// `shape` is valid, and has so many columns.
+pub unsafe fn first_columns(shape: TupleDesc, width: usize) -> TupleDesc {
+    // SAFETY: the caller's promise.
+    unsafe {
+        let first = pg_sys::CreateTemplateTupleDesc(width as i32);
+        (1..=width as i16).for_each(|at| pg_sys::TupleDescCopyEntry(first, at, shape, at));
+        first
+    }
+}

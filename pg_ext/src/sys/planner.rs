@@ -1,0 +1,90 @@
+//! A support function's view of the planner.
+
+use pgrx::pg_sys::{self, NodeTag, Oid};
+
+use super::call::{Call, Output};
+use super::nodes::{Expression, Node, cast, items};
+
+/// The planner's own copy of a call of a table function, with the conditions on its rows.
+pub struct FunctionScan<'a> {
+    call: *mut pg_sys::FuncExpr,
+    pub conditions: Vec<Node<'a>>,
+}
+
+/// Answers a call of a support function with no estimate. If the planner asks for the row count of a
+/// function that is alone in its place in `FROM`, `body` gets that scan.
+pub fn support(call: &Call, body: impl FnOnce(FunctionScan<'_>)) -> Output<'_> {
+    assert!(
+        !call.site().takes_state,
+        "only the planner calls a support function"
+    );
+    // SAFETY: an `internal` that is no state is the planner's request, and a null pointer answers any.
+    unsafe {
+        assert_eq!(
+            pg_sys::get_func_rettype(call.function()),
+            pg_sys::INTERNALOID
+        );
+        let request = call.argument(0).pointer().and_then(|request| {
+            cast::<pg_sys::SupportRequestRows>(request.as_ptr(), NodeTag::T_SupportRequestRows)
+        });
+        request
+            .and_then(|request| FunctionScan::of(request))
+            .map(body);
+        Output::new(pg_sys::Datum::null())
+    }
+}
+
+impl<'a> FunctionScan<'a> {
+    /// # Safety
+    /// The request is the planner's.
+    unsafe fn of(request: &'a pg_sys::SupportRequestRows) -> Option<Self> {
+        // SAFETY: the planner's arrays have this size and may hold nulls, and each list holds the
+        // nodes that PostgreSQL declares for it.
+        unsafe {
+            let root = request.root.as_ref()?;
+            cast::<pg_sys::FuncExpr>(request.node, NodeTag::T_FuncExpr)?;
+            let is_scan_of_call = |index: &usize| {
+                let table = (*root.simple_rte_array.add(*index)).as_ref();
+                table.is_some_and(|table| {
+                    let functions = items::<pg_sys::RangeTblFunction>(table.functions);
+                    !table.funcordinality
+                        && matches!(functions[..], [only] if (*only).funcexpr == request.node)
+                })
+            };
+            let index = (1..root.simple_rel_array_size as usize).find(is_scan_of_call)?;
+            let scan = (*root.simple_rel_array.add(index)).as_ref()?;
+            let conditions = items::<pg_sys::RestrictInfo>(scan.baserestrictinfo).into_iter();
+            Some(Self {
+                call: request.node.cast(),
+                conditions: conditions.map(|item| Node::new((*item).clause)).collect(),
+            })
+        }
+    }
+
+    pub fn argument_count(&self) -> usize {
+        // SAFETY: the call lasts while it is planned.
+        unsafe { items::<()>((*self.call).args).len() }
+    }
+
+    /// Passes two more arguments: an integer, and a constant or parameter out of the conditions.
+    pub fn pass(&self, number: i32, value: Node<'a>) {
+        assert!(matches!(
+            value.expression(),
+            Expression::Constant | Expression::Parameter
+        ));
+        // SAFETY: both can be evaluated anywhere in the statement, and the copy is the plan's own.
+        unsafe {
+            let number = pg_sys::makeConst(
+                pg_sys::INT4OID,
+                -1,
+                Oid::INVALID,
+                4,
+                number.into(),
+                false,
+                true,
+            );
+            let arguments = pg_sys::lappend((*self.call).args, number.cast());
+            (*self.call).args = pg_sys::lappend(arguments, pg_sys::copyObjectImpl(value.0.cast()));
+        }
+    }
+}
