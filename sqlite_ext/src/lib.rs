@@ -13,6 +13,7 @@ mod streams;
 pub mod table_function;
 mod time;
 pub mod value;
+mod view_rows;
 mod view_table;
 pub mod views;
 

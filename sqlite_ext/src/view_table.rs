@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::cell::Cell;
 use std::ffi::{CStr, CString, c_int};
+use std::rc::{Rc, Weak};
 
 use rusqlite::vtab::{
     Context, CreateVTab, Filters, IndexConstraintOp, IndexInfo, Module, VTab, VTabConfig,
@@ -13,9 +14,10 @@ use windrow_core::base::sql::{self, Name};
 use windrow_core::base::{Class, Column};
 use windrow_core::host::{Host, StoredView};
 use windrow_core::model::{Definition, Plan};
-use windrow_core::view::{self, Equality, SpooledRows};
+use windrow_core::view::{self, Equality};
 use windrow_core::{Error, ErrorKind, Result, Value};
 
+use crate::view_rows::{Search, ViewRows};
 use crate::{error, host, value};
 
 /// How deep views may read views. One that reads itself would otherwise exhaust the stack.
@@ -23,8 +25,10 @@ const DEEPEST_NESTING: u32 = 32;
 /// A join asks again for each of its rows. After so many scans it gets all the windows, once.
 const MOST_SCANS: u32 = 8;
 const FULL_COST: f64 = 1e9;
-/// Above half the full cost, so that SQLite never joins the results of an `OR` by their rowids.
-const NARROWED_COST: f64 = 0.9 * FULL_COST;
+/// These are above half the full cost, so that SQLite never joins the results of an `OR` by their
+/// rowids.
+const SEARCH_COST: f64 = 0.8 * FULL_COST;
+const NARROWED_COST: f64 = 0.65 * FULL_COST;
 
 thread_local! {
     static NESTING: Cell<u32> = const { Cell::new(0) };
@@ -42,6 +46,9 @@ struct Table {
     name: Name,
     /// A view that cannot be run still connects, so that it can be dropped.
     view: Result<(Plan, StoredView)>,
+    /// The cursor that was opened last, until any is used. For each run of a correlated subquery
+    /// SQLite opens a new cursor and then closes the old one, which leaves its rows to this heir.
+    heir: Cell<Weak<Cell<Option<Reading>>>>,
 }
 
 fn load(name: &Name, arguments: &[&[u8]]) -> Result<(Plan, StoredView)> {
@@ -95,16 +102,18 @@ unsafe impl<'table> VTab<'table> for Table {
                 db,
                 name,
                 view,
+                heir: Cell::default(),
             },
         ))
     }
 
     /// The plan's text lists the columns whose values are passed.
     fn best_index(&self, index: &mut IndexInfo) -> rusqlite::Result<bool> {
-        let mut columns = Vec::new();
+        let (mut columns, mut cost) = (Vec::new(), FULL_COST);
         let equalities: Vec<_> = (index.constraints().enumerate())
             .filter(|(_, constraint)| {
                 constraint.is_usable()
+                    && constraint.column() >= 0
                     && constraint.operator() == IndexConstraintOp::SQLITE_INDEX_CONSTRAINT_EQ
             })
             .map(|(at, constraint)| (at, constraint.column() as usize))
@@ -119,28 +128,30 @@ unsafe impl<'table> VTab<'table> for Table {
                     .passes_down(column))
             };
             let is_partition = error::guard(passes_down).is_ok_and(|input| input.is_some());
-            if is_partition && index.collation(at)?.eq_ignore_ascii_case("BINARY") {
+            if index.collation(at)?.eq_ignore_ascii_case("BINARY") {
                 columns.push(column);
                 (index.constraint_usage(at)).set_argv_index(columns.len() as c_int);
+                cost = cost.min(if is_partition {
+                    NARROWED_COST
+                } else {
+                    SEARCH_COST
+                });
             }
         }
-        index.set_estimated_cost(if columns.is_empty() {
-            FULL_COST
-        } else {
-            NARROWED_COST
-        });
+        index.set_estimated_cost(cost);
         index.set_estimated_rows(10_000);
         index.set_idx_str(&sql::list(columns));
         Ok(true)
     }
 
     fn open(&'table mut self) -> rusqlite::Result<Cursor<'table>> {
+        let inherited = Rc::default();
+        self.heir.set(Rc::downgrade(&inherited));
         Ok(Cursor {
             base: ffi::sqlite3_vtab_cursor::default(),
             table: self,
-            result: None,
-            scans: 0,
-            has_row: false,
+            reading: None,
+            inherited,
         })
     }
 }
@@ -153,10 +164,25 @@ impl CreateVTab<'_> for Table {
 struct Cursor<'table> {
     base: ffi::sqlite3_vtab_cursor,
     table: &'table Table,
-    /// The rows, and the conditions for which they were computed.
-    result: Option<(SpooledRows, Vec<Equality>)>,
+    reading: Option<Reading>,
+    inherited: Rc<Cell<Option<Reading>>>,
+}
+
+/// What a statement has computed of a view.
+struct Reading {
+    rows: ViewRows,
+    /// How often it has read the source.
     scans: u32,
-    has_row: bool,
+    /// How many rows the connection had changed by then.
+    changes: u64,
+}
+
+impl Drop for Cursor<'_> {
+    fn drop(&mut self) {
+        if let Some(heir) = self.table.heir.take().upgrade() {
+            heir.set(self.reading.take().or(self.inherited.take()));
+        }
+    }
 }
 
 /// Whether the source compares this value as the view's column does, whatever their affinities.
@@ -168,40 +194,83 @@ fn compares_alike(class: Class, value: &Value) -> bool {
     }
 }
 
+impl Table {
+    fn compute(&self, conditions: Vec<Equality>) -> Result<ViewRows> {
+        let (plan, stored) = self.view.as_ref().map_err(Clone::clone)?;
+        // The table's plan is as old as the connection.
+        let renewed = (plan.config.has_outdated_zone_rules())
+            .then(|| Plan::new(plan.definition.clone(), &self.name.schema))
+            .transpose()?;
+        let plan = renewed.as_ref().unwrap_or(plan);
+        let read = |host: &dyn Host| {
+            let spooled = view::spool(host, plan, &stored.rows, &conditions);
+            spooled.map_err(explain_missing)
+        };
+        let spooled = nested(|| host::with(&self.db, read))?;
+        Ok(ViewRows::new(spooled, conditions))
+    }
+}
+
+/// SQLite lets a table go although a view reads it.
+fn explain_missing(error: Error) -> Error {
+    let starts = ["no such table", "no such column"];
+    match starts
+        .iter()
+        .any(|start| error.message().starts_with(start))
+    {
+        true => {
+            error.with_hint("Put it back, or remove the view with wr_drop and create it again.")
+        }
+        false => error,
+    }
+}
+
 impl Cursor<'_> {
     fn start(&mut self, columns: &str, values: &Filters) -> Result<()> {
-        let (plan, stored) = self.table.view.as_ref().map_err(Clone::clone)?;
-        let mut equalities = Vec::new();
-        for (column, value) in columns.split(", ").flat_map(str::parse).zip(values.iter()) {
-            let (value, input) = (value::owned(value)?, plan.passes_down(column));
-            if self.scans < MOST_SCANS
-                && input.is_some_and(|input| compares_alike(input.column.class, &value))
-            {
-                equalities.push(Equality {
-                    column,
-                    values: vec![value],
-                });
-            }
+        let (plan, _) = self.table.view.as_ref().map_err(Clone::clone)?;
+        self.table.heir.take();
+        let changes = self.table.db.total_changes();
+        if let Some(inherited) = self.inherited.take() {
+            self.reading = Some(inherited).filter(|reading| reading.changes == changes);
         }
-        match &mut self.result {
-            Some((rows, known)) if known.is_empty() || *known == equalities => rows.rewind()?,
-            _ => {
-                // The table's plan is as old as the connection.
-                let renewed = (plan.config.has_outdated_zone_rules())
-                    .then(|| Plan::new(plan.definition.clone(), &self.table.name.schema))
-                    .transpose()?;
-                let plan = renewed.as_ref().unwrap_or(plan);
-                let read = |host: &dyn Host| view::spool(host, plan, &stored.rows, &equalities);
-                self.result = Some((nested(|| host::with(&self.table.db, read))?, equalities));
-                self.scans += 1;
-            }
-        }
-        self.advance()
+        let scans = self.reading.as_ref().map_or(0, |reading| reading.scans);
+        let search = |(column, stored)| {
+            let mut search = (column, Value::Null);
+            value::read_cell(stored, &mut search.1);
+            search
+        };
+        let columns = columns.split(", ").flat_map(str::parse);
+        let searches: Vec<Search> = columns.zip(values.iter()).map(search).collect();
+        let reaches_source = |(column, value): &&Search| {
+            let input = plan.passes_down(*column).filter(|_| scans < MOST_SCANS);
+            input.is_some_and(|input| compares_alike(input.column.class, value))
+        };
+        let condition = |(column, value): &Search| Equality {
+            column: *column,
+            values: vec![value.clone()],
+        };
+        let conditions: Vec<_> = searches
+            .iter()
+            .filter(reaches_source)
+            .map(condition)
+            .collect();
+        let reading = match self.reading.take() {
+            Some(reading) if reading.rows.cover(&conditions) => reading,
+            _ => Reading {
+                rows: self.table.compute(conditions)?,
+                scans: scans + 1,
+                changes,
+            },
+        };
+        self.reading.insert(reading).rows.start(&searches)
     }
 
     fn advance(&mut self) -> Result<()> {
-        self.has_row = (self.result.as_mut()).map_or(Ok(false), |(rows, _)| rows.advance())?;
-        Ok(())
+        (self.reading.as_mut()).map_or(Ok(()), |reading| reading.rows.advance())
+    }
+
+    fn row(&self) -> Option<&[Value]> {
+        self.reading.as_ref()?.rows.row()
     }
 
     fn guarded(&mut self, body: impl FnOnce(&mut Self) -> Result<()>) -> rusqlite::Result<()> {
@@ -239,17 +308,17 @@ unsafe impl VTabCursor for Cursor<'_> {
     }
 
     fn eof(&self) -> bool {
-        !self.has_row
+        self.row().is_none()
     }
 
     fn column(&self, context: &mut Context, column: c_int) -> rusqlite::Result<()> {
-        let value = (self.result.as_ref()).and_then(|(rows, _)| rows.row().get(column as usize));
+        let value = self.row().and_then(|row| row.get(column as usize));
         context.set_result(&value::to_sql(value.unwrap_or(&Value::Null)))
     }
 
     /// A `RIGHT JOIN` notes the rowids that matched, and then looks for the others in a scan with
     /// other conditions. So a row's place will not do. Equal rows match alike, and may share theirs.
     fn rowid(&self) -> rusqlite::Result<i64> {
-        Ok((self.result.as_ref()).map_or(0, |(rows, _)| rows.row_hash() as i64))
+        Ok((self.reading.as_ref()).map_or(0, |reading| reading.rows.row_id() as i64))
     }
 }
