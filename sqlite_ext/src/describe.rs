@@ -7,12 +7,12 @@ use windrow_core::commands::chart;
 use windrow_core::commands::draft;
 
 use crate::annotations::Table;
-use crate::views::{command, report};
+use crate::views::{command, query, report};
 
 pub fn register(db: &Connection) -> Result<()> {
-    command(db, "wr_draft", 1..=2, draft::draft)?;
+    query(db, "wr_draft", 1..=2, draft::draft)?;
     command(db, "wr_annotate", 3..=3, annotations::annotate::<Table>)?;
-    command(db, "wr_chart", 2..=3, chart::chart)?;
+    query(db, "wr_chart", 2..=3, chart::chart)?;
     let schema = ("wr_schema", &["field", "type", "annotations"][..]);
     report(db, schema, (&["name"], 1), annotations::schema::<Table>)
 }

@@ -9,21 +9,46 @@ use windrow_core::{Result, Value, catalog, imported, model, view};
 
 use crate::call::Call;
 use crate::function::{Effects, scalar};
+use crate::host::{Access, Sqlite};
 use crate::table_function::{self, Signature};
 use crate::{host, value};
 
-/// Registers a function that works on the database. It gets a value for each possible argument.
+/// Registers a function that writes to the database. It gets a value for each possible argument.
 pub fn command(
     db: &Connection,
-    name: &str,
+    name: &'static str,
     arities: RangeInclusive<i32>,
+    body: Command,
+) -> Result<()> {
+    on_database(db, name, arities, Access::Writes, body)
+}
+
+/// The same for one that only reads.
+pub fn query(
+    db: &Connection,
+    name: &'static str,
+    arities: RangeInclusive<i32>,
+    body: Command,
+) -> Result<()> {
+    on_database(db, name, arities, Access::Reads, body)
+}
+
+fn on_database(
+    db: &Connection,
+    name: &'static str,
+    arities: RangeInclusive<i32>,
+    access: Access,
     body: Command,
 ) -> Result<()> {
     let count = *arities.end() as usize;
     scalar(db, name, arities, Effects::Database, move |call| {
         let arguments = (0..count).map(|index| call.value(index));
         let arguments = arguments.collect::<Result<Vec<_>>>()?;
-        call.with_connection(|db| host::with(db, |host| body(host, &arguments)))
+        call.with_connection(|db| {
+            let host = Sqlite::new(db);
+            host.check_caller(name, access)?;
+            body(&host, &arguments)
+        })
     })
 }
 

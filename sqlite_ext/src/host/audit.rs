@@ -1,10 +1,10 @@
 //! Finds out afterwards whether rows came or went that no trigger copied.
 //!
-//! `REPLACE` can delete a row unseen in two ways: through a unique index that is made and dropped
-//! between two refreshes, and by an explicit rowid where the triggers have no guards. The first
-//! changes the schema's version. The second shows as an insert whose rowid is not above all others.
-//! Both signs have harmless causes too, so the source's rows are then counted, and set against the
-//! number that the triggers account for.
+//! `REPLACE` can delete a row unseen in three ways. A unique index may be made and dropped between
+//! two refreshes, which changes the schema's version. A rowid may be given that no guard looks for,
+//! which shows as an insert whose rowid is not above all others. And a key may be one that a guard
+//! cannot be sure of, which makes every new row suspect. All these signs have harmless causes too,
+//! so the source's rows are then counted, and set against the number that the triggers account for.
 
 use windrow_core::base::sql::quote;
 use windrow_core::codec::{Reader, Writer};
@@ -12,7 +12,7 @@ use windrow_core::host::{Audit, CHANGE, TAG, Triggers, change};
 use windrow_core::{Result, Value};
 
 use super::Sqlite;
-use super::triggers::{Guards, ROW_ID};
+use super::triggers::{Guards, ROW_ID, UNCHOSEN_ROWID};
 
 /// What a refresh knows of the source.
 struct Tally {
@@ -43,6 +43,16 @@ impl Tally {
     }
 }
 
+/// What the pending rows show of rows that `REPLACE` may have deleted unseen.
+#[derive(Default)]
+struct Signs {
+    has_new_rows: bool,
+    /// An insert did not have the greatest rowid, or an update changed one.
+    has_low_rowid: bool,
+    /// An insert had the rowid that guards take for none.
+    has_unchosen_rowid: bool,
+}
+
 /// NULL is the greatest rowid of an empty table.
 fn integer(value: &Value) -> i64 {
     match value {
@@ -63,15 +73,20 @@ impl Sqlite<'_> {
     pub(super) fn audit_source(&self, triggers: &Triggers, last: &[u8]) -> Result<Audit> {
         let source = &triggers.source;
         let count = || self.integer(&format!("SELECT count(*) FROM {source}"));
-        let is_unguarded = self.guards(triggers)? == Guards::Absent;
+        let keys = self.keys(source, &triggers.used)?;
+        let is_unguarded = keys.is_only_hidden_rowid && self.guards(triggers)? == Guards::Absent;
         let (rows, is_whole) = if last.is_empty() {
             (count()?, true)
         } else {
             let mut tally = Tally::from_bytes(last)?;
-            let rowids_ascend = self.follow_pending(triggers, &mut tally)?;
-            let may_have_replaced = is_unguarded && !rowids_ascend;
-            let has_new_schema = tally.schema_version != self.schema_version(&source.schema)?;
-            let rows = match may_have_replaced || has_new_schema {
+            let signs = self.follow_pending(triggers, &mut tally)?;
+            let may_have_replaced = is_unguarded && signs.has_low_rowid;
+            let has_uncertain_key = keys.conflicts.iter().any(|conflict| !conflict.is_certain);
+            let is_suspect = may_have_replaced
+                || signs.has_unchosen_rowid
+                || (signs.has_new_rows && has_uncertain_key)
+                || tally.schema_version != self.schema_version(&source.schema)?;
+            let rows = match is_suspect {
                 true => count()?,
                 false => tally.rows,
             };
@@ -81,9 +96,9 @@ impl Sqlite<'_> {
             }
             (rows, rows == tally.rows)
         };
-        let top = match is_unguarded {
-            true => self.integer(&format!("SELECT max(_rowid_) FROM {source}"))?,
-            false => 0,
+        let top = match keys.rowid.filter(|_| is_unguarded) {
+            Some(rowid) => self.integer(&format!("SELECT max({rowid}) FROM {source}"))?,
+            None => 0,
         };
         let tally = Tally {
             schema_version: self.schema_version(&source.schema)?,
@@ -97,24 +112,27 @@ impl Sqlite<'_> {
         })
     }
 
-    /// Takes the pending rows into a tally, and says whether each insert had the greatest rowid.
-    fn follow_pending(&self, triggers: &Triggers, tally: &mut Tally) -> Result<bool> {
+    /// Takes the pending rows into a tally.
+    fn follow_pending(&self, triggers: &Triggers, tally: &mut Tally) -> Result<Signs> {
         let pending = &triggers.pending;
         let query = format!("SELECT {CHANGE}, {TAG} FROM {pending} ORDER BY {ROW_ID}");
-        let mut rowids_ascend = true;
+        let mut signs = Signs::default();
         self.host().query(&query, &[], &mut |row| {
             let rowid = integer(&row[1]);
             match integer(&row[0]) {
                 change::INSERT => {
-                    rowids_ascend &= rowid > tally.top;
+                    signs.has_new_rows = true;
+                    signs.has_low_rowid |= rowid <= tally.top;
+                    signs.has_unchosen_rowid |= rowid == UNCHOSEN_ROWID;
                     (tally.rows, tally.top) = (tally.rows.saturating_add(1), rowid);
                 }
                 change::DELETE => (tally.rows, tally.top) = (tally.rows.saturating_sub(1), rowid),
-                change::RESET => rowids_ascend = false,
+                change::AFTER_UPDATE => signs.has_new_rows = true,
+                change::RESET => signs.has_low_rowid = true,
                 _ => {}
             }
             Ok(true)
         })?;
-        Ok(rowids_ascend)
+        Ok(signs)
     }
 }

@@ -5,23 +5,27 @@ use windrow_core::base::sql::{self, Name, quote};
 use windrow_core::host::{
     Audit, CHANGE, Capture, Catalog, Host, Relation, StoredStream, TAG, Triggers,
 };
+use windrow_core::model::{Definition, Helpers};
 use windrow_core::{Error, Result, Value};
 
+use super::Sqlite;
 use super::indexes::Index;
 use super::triggers::ROW_ID;
-use super::{Sqlite, words};
 
-/// With no argument or with these, SQLite's date functions read the clock or the host's zone, which
-/// it finds out only when they run.
-const CLOCK_READINGS: [&str; 7] = [
-    "'localtime'",
-    "'utc'",
-    "date()",
-    "time()",
-    "julianday()",
-    "unixepoch()",
-    "strftime('%s')",
-];
+impl Sqlite<'_> {
+    /// The helper view has followed any rename too, and outlives a table that is made again.
+    fn source_without_triggers(&self, beside: &Name, definition: &str) -> Result<Option<Name>> {
+        let Ok(Definition { stem, .. }) = Definition::parse(definition) else {
+            return Ok(None);
+        };
+        let schema = beside.schema.clone();
+        let Some(name) = self.helper_source(&Helpers { schema, stem }.rows())? else {
+            return Ok(None);
+        };
+        let source = beside.beside(name);
+        Ok(self.relation(&source)?.map(|_| source))
+    }
+}
 
 impl Capture for Sqlite<'_> {
     fn tables_starting(&self, prefix: &str) -> Result<Vec<Name>> {
@@ -58,9 +62,10 @@ impl Capture for Sqlite<'_> {
         let name = windrow_core::stream::trigger_name(&definition);
         // A trigger follows its table through a rename.
         let triggers = self.installed(&ledger.schema, &name)?;
-        let source = triggers
-            .first()
-            .map(|trigger| ledger.beside(&trigger.table));
+        let source = match triggers.first() {
+            Some(trigger) => Some(ledger.beside(&trigger.table)),
+            None => self.source_without_triggers(ledger, &definition)?,
+        };
         Ok(Some(StoredStream { source, definition }))
     }
 
@@ -128,39 +133,19 @@ impl Capture for Sqlite<'_> {
             .into_iter()
             .filter(|index| !index.is_partial);
         let leading = |index: Index| index.keys.into_iter().map_while(|key| key.column).collect();
-        let rowid = self
-            .rowid_alias(table)?
-            .into_iter()
-            .chain(["rowid".to_owned()]);
+        let rowid = self.rowid_alias(table)?.into_iter().chain(
+            self.hidden_columns(table)?
+                .into_iter()
+                .map(|rowid| rowid.name),
+        );
         Ok(indexes
             .map(leading)
             .chain(rowid.map(|name| vec![name]))
             .collect())
     }
 
-    /// A generated column has the same rules, and preparing its table checks them.
     fn check_deterministic(&self, _: &str, expression: &str, columns: &[String]) -> Result<()> {
-        let bare = words::bare(expression);
-        if let Some(reading) = CLOCK_READINGS
-            .iter()
-            .find(|reading| bare.contains(**reading))
-        {
-            return Err(Error::invalid(format!("it uses {reading}")));
-        }
-        let columns = sql::list(
-            columns
-                .iter()
-                .map(|name| quote(name))
-                .chain(["_wr_nothing".into()]),
-        );
-        let create = format!("CREATE TEMP TABLE _wr_probe ({columns}, _wr_result AS {expression})");
-        self.prepare(&create).map(drop).map_err(|error| {
-            Error::invalid(
-                error
-                    .message()
-                    .replace("prohibited in generated columns", "is used"),
-            )
-        })
+        self.check_expression(expression, columns)
     }
 
     fn settings(&self) -> Result<Vec<(String, String)>> {
@@ -177,7 +162,10 @@ impl Capture for Sqlite<'_> {
         _: &[(String, String)],
         body: &mut dyn FnMut() -> Result<()>,
     ) -> Result<()> {
-        body()
+        let outer = self.is_in_stream.replace(true);
+        let outcome = body();
+        self.is_in_stream.set(outer);
+        outcome
     }
 
     /// A transaction is one snapshot already.

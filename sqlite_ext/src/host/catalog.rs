@@ -1,14 +1,15 @@
 //! SQLite's schema tables.
 
 use rusqlite::ffi;
+use windrow_core::base::sql::tokens::Kind;
 use windrow_core::base::sql::{self, Name, quote};
 use windrow_core::base::{Class, Column};
 use windrow_core::define::SOURCE;
 use windrow_core::host::{Catalog, Dialect, Host, Relation, StoredView};
 use windrow_core::{Error, ErrorKind, Result, Value};
 
-use super::Sqlite;
-use super::words::{parts, top_level, unquoted};
+use super::syntax::{self, qualified_name};
+use super::{Sqlite, optional};
 
 /// The virtual table module of views. Its arguments are the source, the relation with the inputs,
 /// and the definition.
@@ -16,14 +17,15 @@ pub const MODULE: &str = "windrow";
 
 /// A view from the arguments of its virtual table, which are SQL literals parted by commas.
 pub fn stored_view_from(view: &Name, arguments: &str) -> Option<StoredView> {
-    let mut rest = arguments;
-    let mut next = || {
-        let (text, after) = unquoted(rest.trim_start_matches([',', ' ']))?;
-        rest = after;
-        Some(text)
+    let mut texts = syntax::tokens(arguments)
+        .into_iter()
+        .filter(|token| !token.is(","));
+    let mut next = || match texts.next()?.kind {
+        Kind::Text(text) | Kind::Name(text) => Some(text),
+        _ => None,
     };
     let mut name = || {
-        let (schema, name) = parts(&next()?).ok()?;
+        let (schema, name) = qualified_name(&next()?).ok()?;
         // Only a temporary view reads another database.
         let schema = schema.filter(|_| view.schema == "temp");
         Some(Name {
@@ -58,41 +60,31 @@ struct Object {
 }
 
 impl Object {
-    /// The module and arguments of a virtual table.
-    fn module(&self) -> Option<&str> {
-        let rest = self.sql.strip_prefix("CREATE VIRTUAL TABLE ")?;
-        let rest = unquoted(rest).map_or_else(
-            || rest.split_once(' ').map(|(_, rest)| rest),
-            |(_, rest)| Some(rest),
-        );
-        Some(rest?.trim_start())
-    }
-
-    /// The table that a helper view reads, which is the last thing in its first brackets.
-    fn helper_source(&self) -> Option<String> {
-        let (first_layer, _) = top_level(top_level(&self.sql, '(')?.1, ')')?;
-        let mut rest = first_layer.strip_suffix(&format!(" AS {SOURCE}"))?;
-        while let Some((word, after)) = top_level(rest, ' ') {
-            if word == "FROM" {
-                return parts(after).ok().map(|(_, name)| name);
-            }
-            rest = after;
-        }
-        None
+    fn is_virtual(&self) -> bool {
+        self.sql.starts_with("CREATE VIRTUAL TABLE ")
     }
 
     fn stored_view(&self) -> Option<StoredView> {
-        let arguments = self
-            .module()?
-            .strip_prefix("USING ")?
-            .strip_prefix(MODULE)?;
-        stored_view_from(&self.name, arguments.strip_prefix('(')?)
+        let tokens = self.is_virtual().then(|| syntax::tokens(&self.sql))?;
+        match &tokens[..] {
+            [
+                _create,
+                _virtual,
+                _table,
+                _name,
+                _using,
+                module,
+                bracket,
+                ..,
+            ] if module.text == MODULE => stored_view_from(&self.name, &self.sql[bracket.end()..]),
+            _ => None,
+        }
     }
 }
 
 impl Sqlite<'_> {
     /// The databases, in the order in which a name is looked for.
-    fn schemas(&self) -> Result<Vec<String>> {
+    pub(super) fn schemas(&self) -> Result<Vec<String>> {
         let rows = self.host().rows("PRAGMA database_list", &[])?;
         let mut schemas: Vec<_> = rows.iter().map(|row| row[1].to_string()).collect();
         schemas.sort_by_key(|schema| schema != "temp");
@@ -125,6 +117,24 @@ impl Sqlite<'_> {
         Ok((self.objects(&name.schema, "name = $1 COLLATE NOCASE", &name.name)?).pop())
     }
 
+    /// The statement that made a table, view or index.
+    pub(super) fn definition_of(&self, name: &Name) -> Result<Option<String>> {
+        let query = format!(
+            "SELECT sql FROM {}.sqlite_master WHERE name = $1 COLLATE NOCASE AND type <> 'trigger'",
+            quote(&name.schema)
+        );
+        let sql = self.host().value(&query, &[name.name.as_str().into()])?;
+        Ok(sql.as_text().map(str::to_owned))
+    }
+
+    /// The table that a helper view reads. A rename rewrites that.
+    pub(super) fn helper_source(&self, helper: &Name) -> Result<Option<String>> {
+        let sql = self.definition_of(helper)?.unwrap_or_default();
+        let tokens = syntax::tokens(&sql);
+        let alias = (tokens.windows(3)).find(|words| words[1].is("AS") && words[2].is(SOURCE));
+        Ok(alias.and_then(|words| words[0].name()).map(str::to_owned))
+    }
+
     /// The tables and views, in all databases, that meet a condition on `sqlite_schema`.
     pub(super) fn matching(&self, condition: &str, parameter: &str) -> Result<Vec<Name>> {
         let mut names = Vec::new();
@@ -143,7 +153,7 @@ impl Sqlite<'_> {
 
 impl Catalog for Sqlite<'_> {
     fn find(&self, written: &str) -> Result<Option<Name>> {
-        let (schema, name) = parts(written)?;
+        let (schema, name) = qualified_name(written)?;
         let schemas = match schema {
             Some(schema) => self.schema_named(&schema)?.into_iter().collect(),
             None => self.schemas()?,
@@ -158,7 +168,7 @@ impl Catalog for Sqlite<'_> {
     }
 
     fn place(&self, written: &str, source: Option<&Name>) -> Result<Name> {
-        let (schema, name) = parts(written)?;
+        let (schema, name) = qualified_name(written)?;
         let home = source.map_or("main", |source| &source.schema);
         let wanted = schema.as_deref().unwrap_or(home);
         match self.schema_named(wanted)? {
@@ -191,10 +201,10 @@ impl Catalog for Sqlite<'_> {
     }
 
     fn relation(&self, name: &Name) -> Result<Option<Relation>> {
-        Ok(self.object(name)?.map(|object| match object.module() {
+        Ok(self.object(name)?.map(|object| match object.is_virtual() {
             _ if object.is_view || object.stored_view().is_some() => Relation::View,
-            Some(_) => Relation::Other,
-            None => Relation::Table,
+            true => Relation::Other,
+            false => Relation::Table,
         }))
     }
 
@@ -209,6 +219,10 @@ impl Catalog for Sqlite<'_> {
             .collect())
     }
 
+    fn source_in_helper(&self, source: &str, used: &[String], unused: &[String]) -> String {
+        optional::table(source, used, unused)
+    }
+
     fn create_helper(&self, name: &Name, query: &str) -> Result<()> {
         if self.object(name)?.is_some() {
             self.run(&format!("DROP VIEW {name}"))?;
@@ -220,7 +234,10 @@ impl Catalog for Sqlite<'_> {
 
     fn check_helper(&self, rows: &Name) -> Result<()> {
         if self.relation(rows)? == Some(Relation::View) {
-            return Ok(());
+            return match self.is_in_stream.get() {
+                true => self.check_like(rows),
+                false => Ok(()),
+            };
         }
         let message = format!(
             "its helper {} is missing, or is not a view",
@@ -257,8 +274,7 @@ impl Catalog for Sqlite<'_> {
             return Ok(None);
         };
         // A rename leaves the arguments of a virtual table alone, but rewrites the helper view.
-        let helper = self.object(&view.rows)?;
-        if let Some(source) = helper.and_then(|helper| helper.helper_source()) {
+        if let Some(source) = self.helper_source(&view.rows)? {
             view.source.name = source;
         }
         Ok(Some(view))

@@ -1,14 +1,16 @@
-//! A table's indexes, and the rows that a new one conflicts with.
+//! A table's columns, indexes and rowid.
 
-use windrow_core::base::sql::{self, Name, quote};
+use windrow_core::base::sql::{Name, quote};
 use windrow_core::{Result, Value};
 
 use super::Sqlite;
-use super::words::top_level;
+
+/// A column of the table's own hides each of these.
+const ROWID_NAMES: [&str; 3] = ["_rowid_", "rowid", "oid"];
 
 pub struct Index {
-    name: String,
-    is_unique: bool,
+    pub name: String,
+    pub is_unique: bool,
     is_primary: bool,
     pub is_partial: bool,
     pub keys: Vec<Key>,
@@ -17,14 +19,15 @@ pub struct Index {
 pub struct Key {
     /// `None` for an expression.
     pub column: Option<String>,
-    collation: String,
+    pub collation: String,
 }
 
 /// A row of `table_xinfo`.
-struct TableColumn {
-    name: String,
+pub struct TableColumn {
+    pub name: String,
     /// What `REPLACE` puts in place of a NULL.
-    fallback: Option<String>,
+    pub fallback: Option<String>,
+    pub is_generated: bool,
     is_primary: bool,
 }
 
@@ -40,7 +43,7 @@ impl Sqlite<'_> {
         )
     }
 
-    fn table_columns(&self, table: &Name) -> Result<Vec<TableColumn>> {
+    pub(super) fn table_columns(&self, table: &Name) -> Result<Vec<TableColumn>> {
         let column = |row: Vec<Value>| TableColumn {
             name: row[1].to_string(),
             fallback: row[4]
@@ -48,6 +51,7 @@ impl Sqlite<'_> {
                 .filter(|_| is_set(&row[3]))
                 .map(str::to_owned),
             is_primary: is_set(&row[5]),
+            is_generated: is_set(&row[6]),
         };
         Ok(self
             .pragma("table_xinfo", table)?
@@ -89,83 +93,18 @@ impl Sqlite<'_> {
         Ok(primary.filter(|_| !has_index).map(|column| column.name))
     }
 
-    /// For each unique index, the condition that a row shares its key with `new`.
-    pub(super) fn conflicts(&self, table: &Name) -> Result<Vec<String>> {
+    /// A name that finds the table's rowid, if it has one and columns do not hide them all.
+    pub(super) fn rowid_name(&self, table: &Name) -> Result<Option<String>> {
         let columns = self.table_columns(table)?;
-        let new = |name: &str| {
-            let column = columns.iter().find(|column| column.name == name);
-            match column.and_then(|column| column.fallback.as_ref()) {
-                Some(fallback) => format!("coalesce(new.{}, ({fallback}))", quote(name)),
-                None => format!("new.{}", quote(name)),
-            }
+        let is_free = |name: &&str| {
+            !columns
+                .iter()
+                .any(|own| own.name.eq_ignore_ascii_case(name))
         };
-        let new_row = sql::list(
-            (columns.iter())
-                .map(|column| format!("{} AS {}", new(&column.name), quote(&column.name))),
-        );
-        let mut conflicts = Vec::new();
-        for index in self
-            .index_list(table)?
-            .into_iter()
-            .filter(|index| index.is_unique)
-        {
-            let query = format!(
-                "SELECT sql FROM {}.sqlite_master WHERE name = $1",
-                quote(&table.schema)
-            );
-            let definition = self
-                .host()
-                .value(&query, &[index.name.as_str().into()])?
-                .to_string();
-            let (expressions, partial) = index_parts(&definition);
-            let mut conditions: Vec<_> = partial
-                .map(|condition| format!("({condition}\n)"))
-                .into_iter()
-                .collect();
-            for (at, key) in index.keys.iter().enumerate() {
-                let (old, new) = match (&key.column, expressions.get(at)) {
-                    (Some(column), _) => (quote(column), new(column)),
-                    (None, Some(sql)) => (
-                        format!("({sql}\n)"),
-                        format!("(SELECT {sql}\n FROM (SELECT {new_row}))"),
-                    ),
-                    (None, None) => continue,
-                };
-                conditions.push(format!("{old} = {new} COLLATE {}", quote(&key.collation)));
-            }
-            conflicts.push(conditions.join(" AND "));
-        }
-        Ok(conflicts)
+        let Some(name) = ROWID_NAMES.into_iter().find(is_free) else {
+            return self.rowid_alias(table);
+        };
+        let has_rowid = self.prepare(&format!("SELECT {name} FROM {table}")).is_ok();
+        Ok(has_rowid.then(|| name.to_owned()))
     }
-}
-
-/// The key expressions of a `CREATE INDEX`, without their order, and its `WHERE`.
-fn index_parts(create: &str) -> (Vec<&str>, Option<&str>) {
-    let Some((keys, rest)) = top_level(create, '(').and_then(|(_, rest)| top_level(rest, ')'))
-    else {
-        return (Vec::new(), None);
-    };
-    let (mut expressions, mut keys) = (Vec::new(), keys);
-    while let Some((key, more)) = top_level(keys, ',') {
-        expressions.push(key);
-        keys = more;
-    }
-    expressions.push(keys);
-    for key in &mut expressions {
-        let (sql, last) = key
-            .trim_end()
-            .rsplit_once(|c: char| !c.is_alphanumeric() && c != '_')
-            .unwrap_or_default();
-        if ["asc", "desc"]
-            .iter()
-            .any(|order| last.eq_ignore_ascii_case(order))
-        {
-            *key = &key[..=sql.len()];
-        }
-    }
-    let condition = rest
-        .to_ascii_lowercase()
-        .find("where")
-        .map(|at| &rest[at + "where".len()..]);
-    (expressions, condition)
 }

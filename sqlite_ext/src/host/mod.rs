@@ -1,16 +1,20 @@
 //! SQLite as the core's [`Host`].
 
 mod audit;
+mod caller;
 mod capture;
 mod catalog;
+mod conflicts;
+mod determinism;
 mod dialect;
 pub mod feed;
 mod indexes;
+mod optional;
 mod statement;
+mod syntax;
 mod triggers;
-mod words;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::fs::File;
 use std::time::SystemTime;
@@ -22,6 +26,7 @@ use windrow_core::codec::ForeignReader;
 use windrow_core::host::{Dialect, Host, RowSink, Scanner, Written};
 use windrow_core::{Error, Result, Value};
 
+pub use caller::Access;
 pub use catalog::{MODULE, stored_view_from};
 
 use crate::{error, value};
@@ -32,15 +37,32 @@ pub struct Sqlite<'db> {
     db: &'db Connection,
     /// Statements that are not running. None outlives the call, or the connection could not close.
     statements: RefCell<HashMap<String, Statement>>,
+    /// Whether the SQL that runs is a stream's.
+    is_in_stream: Cell<bool>,
 }
 
 /// Lends a connection as a host.
 pub fn with<R>(db: &Connection, body: impl FnOnce(&dyn Host) -> Result<R>) -> Result<R> {
-    let statements = RefCell::default();
-    body(&Sqlite { db, statements })
+    body(&Sqlite::new(db))
 }
 
-impl Sqlite<'_> {
+impl<'db> Sqlite<'db> {
+    /// A host for one call.
+    pub fn new(db: &'db Connection) -> Self {
+        let (statements, is_in_stream) = Default::default();
+        Self {
+            db,
+            statements,
+            is_in_stream,
+        }
+    }
+
+    /// The SQL of each statement that has begun and not ended.
+    fn running_statements(&self) -> Vec<String> {
+        // SAFETY: the connection is open.
+        unsafe { statement::running(self.db.handle()) }
+    }
+
     fn host(&self) -> &dyn Host {
         self
     }

@@ -36,6 +36,26 @@ unsafe fn owned(text: *const c_char) -> String {
     text.map_or(String::new(), |text| text.to_string_lossy().into_owned())
 }
 
+/// The SQL of each statement that has begun and not ended.
+///
+/// # Safety
+/// `db` is open, and its mutex is held.
+pub unsafe fn running(db: *mut ffi::sqlite3) -> Vec<String> {
+    let (mut found, mut statement) = (Vec::new(), null_mut());
+    // SAFETY: the caller's promise, so no statement is finalized meanwhile.
+    unsafe {
+        loop {
+            statement = ffi::sqlite3_next_stmt(db, statement);
+            if statement.is_null() {
+                return found;
+            }
+            if ffi::sqlite3_stmt_busy(statement) != 0 {
+                found.push(owned(ffi::sqlite3_sql(statement)));
+            }
+        }
+    }
+}
+
 impl Statement {
     /// Prepares exactly one statement.
     ///

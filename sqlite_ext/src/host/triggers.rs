@@ -6,12 +6,16 @@
 //! case that is rare. Its triggers note rowids instead, for the [`audit`](super::audit).
 
 use windrow_core::base::sql::{self, Name, quote};
+use windrow_core::define::SOURCE;
 use windrow_core::host::{CHANGE, Catalog, TAG, Triggers, change};
 use windrow_core::{Result, Value};
 
-use super::Sqlite;
+use super::conflicts::Keys;
+use super::{Sqlite, optional, syntax};
 
 pub const ROW_ID: &str = "_wr_id";
+/// What a `BEFORE` trigger sees of a rowid that is yet to be chosen.
+pub const UNCHOSEN_ROWID: i64 = -1;
 /// The ends of the triggers' names.
 const ROLES: [&str; 5] = [
     "insert",
@@ -20,7 +24,9 @@ const ROLES: [&str; 5] = [
     "before_insert",
     "before_update",
 ];
-const ROWID_CHANGES: &str = " WHEN new._rowid_ <> old._rowid_";
+/// A trigger on the pending table that never fires. It is made last, so one of the others that stands
+/// after it in the schema was dropped and put back, as tools do that make a table again.
+const MARK: &str = "mark";
 const MICROS_NOW: &str = "CAST(round((julianday('now') - 2440587.5) * 86400000) AS INTEGER) * 1000";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,14 +40,18 @@ pub struct Installed {
     name: String,
     pub table: String,
     sql: String,
+    /// Whether it was made after the mark, or that is gone.
+    is_put_back: bool,
 }
 
 /// Writes the SQL of one stream's triggers. A refresh takes any change in that text for a sign of
 /// missed rows, so it stays the same from release to release.
 struct Script<'a> {
     triggers: &'a Triggers,
-    /// The columns to copy, quoted.
-    columns: Vec<String>,
+    /// The columns to copy that the stream reads.
+    needed: Vec<String>,
+    /// The others, which serve only to show a rejected row whole.
+    optional: Vec<String>,
 }
 
 impl Script<'_> {
@@ -53,14 +63,25 @@ impl Script<'_> {
         quote(&self.triggers.pending.name)
     }
 
-    fn insert(&self, rows: &str) -> String {
-        let (pending, columns) = (self.pending(), sql::list(&self.columns));
-        format!("INSERT INTO {pending} ({CHANGE}, {TAG}, {columns}) {rows};")
+    fn insert<'c>(&self, columns: impl Iterator<Item = &'c String>, rows: &str) -> String {
+        let own = [CHANGE.to_owned(), TAG.to_owned()].into_iter();
+        let columns = sql::list(own.chain(columns.map(|name| quote(name))));
+        format!("INSERT INTO {} ({columns}) {rows};", self.pending())
     }
 
     fn copy(&self, change: i64, tag: &str, row: &str) -> String {
-        let values = sql::list(self.columns.iter().map(|column| format!("{row}.{column}")));
-        self.insert(&format!("VALUES ({change}, {tag}, {values})"))
+        let own = [change.to_string(), tag.to_owned()].into_iter();
+        let needed = (self.needed.iter()).map(|name| format!("{row}.{}", quote(name)));
+        let mut values: Vec<_> = own.chain(needed).collect();
+        // A `SELECT` that reads the table which it fills needs a temporary one for each row.
+        let reads_pending = [change::BEFORE_UPDATE, change::AFTER_UPDATE].contains(&change);
+        let rows = if self.optional.is_empty() || reads_pending {
+            values.extend(self.optional.iter().map(|name| optional::column(row, name)));
+            format!("VALUES ({})", sql::list(values))
+        } else {
+            optional::select(row, values, &self.optional)
+        };
+        self.insert(self.needed.iter().chain(&self.optional), &rows)
     }
 
     fn trigger(&self, role: &str, event: &str, when: &str, body: &str) -> String {
@@ -91,71 +112,78 @@ impl Script<'_> {
         self.trigger("delete", "AFTER DELETE", "", &copy)
     }
 
-    /// Notes the rows that meet any of these conditions as perhaps deleted.
-    fn notes(&self, conflicts: &[String]) -> String {
-        let (source, columns) = (self.source(), sql::list(&self.columns));
-        let note = |conflict| {
-            let change = change::MAYBE_DELETE;
-            self.insert(&format!(
-                "SELECT {change}, NULL, {columns} FROM {source} WHERE {conflict}"
-            ))
+    /// Notes each row that `new` conflicts with as perhaps deleted. An updated row is none of them.
+    fn notes(&self, keys: &Keys, is_update: bool) -> String {
+        let by_index =
+            (keys.conflicts.iter()).map(|key| (key.condition.clone(), &key.optional[..]));
+        let by_rowid =
+            (keys.rowid.iter()).map(|rowid| (format!("{0} = new.{0}", quote(rowid)), &[][..]));
+        let needed = [&self.needed, keys.rowid.as_slice()].concat();
+        let own = [change::MAYBE_DELETE.to_string(), "NULL".to_owned()].into_iter();
+        let values = sql::list(own.chain(self.needed.iter().map(|name| quote(name))));
+        let other_row = (keys.rowid.as_ref().filter(|_| is_update))
+            .map_or(String::new(), |rowid| {
+                format!(" AND {0} <> old.{0}", quote(rowid))
+            });
+        let note = |(condition, optional)| {
+            let source = optional::table(&self.source(), &needed, optional);
+            let rows =
+                format!("SELECT {values} FROM {source} AS {SOURCE} WHERE {condition}{other_row}");
+            self.insert(self.needed.iter(), &rows)
         };
-        conflicts.iter().map(note).collect()
+        by_index.chain(by_rowid).map(note).collect()
     }
 
     fn guarded(&self, keys: &Keys) -> Vec<String> {
-        let (mut on_insert, mut on_update) = (keys.conflicts.clone(), keys.conflicts.clone());
-        if keys.has_rowid {
-            on_insert.push("_rowid_ = new._rowid_".into());
-            let of_others = |conflict| format!("{conflict} AND _rowid_ <> old._rowid_");
-            on_update = on_insert.iter().map(of_others).collect();
-        }
-        let (if_inserted, if_updated) = match keys.is_only_hidden_rowid {
-            // A rowid that is yet to be chosen reads as -1.
-            true => (" WHEN new._rowid_ <> -1", ROWID_CHANGES),
-            false => ("", ""),
+        let hidden_rowid = keys.rowid.as_ref().filter(|_| keys.is_only_hidden_rowid);
+        let (tag, if_inserted, if_updated) = match hidden_rowid {
+            Some(rowid) => (
+                format!("new.{rowid}"),
+                format!(" WHEN new.{rowid} <> {UNCHOSEN_ROWID}"),
+                when_changed(rowid),
+            ),
+            None => ("NULL".to_owned(), String::new(), String::new()),
         };
-        vec![
-            self.after_insert("NULL"),
+        let mut triggers = vec![
+            self.after_insert(&tag),
             self.after_update(),
             self.after_delete("NULL"),
-            self.trigger(
-                "before_insert",
-                "BEFORE INSERT",
-                if_inserted,
-                &self.notes(&on_insert),
-            ),
-            self.trigger(
-                "before_update",
-                "BEFORE UPDATE",
-                if_updated,
-                &self.notes(&on_update),
-            ),
-        ]
+        ];
+        if keys.rowid.is_some() || !keys.conflicts.is_empty() {
+            let (on_insert, on_update) = (self.notes(keys, false), self.notes(keys, true));
+            triggers.push(self.trigger("before_insert", "BEFORE INSERT", &if_inserted, &on_insert));
+            triggers.push(self.trigger("before_update", "BEFORE UPDATE", &if_updated, &on_update));
+        }
+        triggers
     }
 
     /// An insert is tagged with its rowid, and a delete with the greatest that is left.
-    fn unguarded(&self) -> Vec<String> {
+    fn unguarded(&self, rowid: &str) -> Vec<String> {
         let (source, pending) = (self.source(), self.pending());
         let reset = format!(
             "INSERT INTO {pending} ({CHANGE}) VALUES ({});",
             change::RESET
         );
         vec![
-            self.after_insert("new._rowid_"),
+            self.after_insert(&format!("new.{rowid}")),
             self.after_update(),
-            self.after_delete(&format!("(SELECT max(_rowid_) FROM {source})")),
-            self.trigger("before_update", "BEFORE UPDATE", ROWID_CHANGES, &reset),
+            self.after_delete(&format!("(SELECT max({rowid}) FROM {source})")),
+            self.trigger(
+                "before_update",
+                "BEFORE UPDATE",
+                &when_changed(rowid),
+                &reset,
+            ),
         ]
     }
 }
 
-/// The ways in which a table's rows can conflict.
-struct Keys {
-    /// A condition for each unique index.
-    conflicts: Vec<String>,
-    has_rowid: bool,
-    is_only_hidden_rowid: bool,
+fn when_changed(rowid: &str) -> String {
+    format!(" WHEN new.{rowid} <> old.{rowid}")
+}
+
+fn mark(triggers: &Triggers) -> Name {
+    (triggers.pending).beside(format!("{}_{MARK}", triggers.name))
 }
 
 impl Sqlite<'_> {
@@ -190,25 +218,16 @@ impl Sqlite<'_> {
             && self.rowid_alias(&triggers.source)?.is_none())
     }
 
-    fn keys(&self, table: &Name) -> Result<Keys> {
-        let conflicts = self.conflicts(table)?;
-        let has_rowid = self
-            .prepare(&format!("SELECT _rowid_ FROM {table}"))
-            .is_ok();
-        Ok(Keys {
-            is_only_hidden_rowid: has_rowid
-                && conflicts.is_empty()
-                && self.rowid_alias(table)?.is_none(),
-            conflicts,
-            has_rowid,
-        })
-    }
-
     /// The triggers that exist of those whose names start so.
     pub(super) fn installed(&self, schema: &str, name: &str) -> Result<Vec<Installed>> {
-        let names = ROLES.map(|role| Value::from(format!("{name}_{role}")));
+        let names = ROLES.into_iter().chain([MARK]);
+        let names: Vec<_> = names
+            .map(|role| Value::from(format!("{name}_{role}")))
+            .collect();
         let query = format!(
-            "SELECT name, tbl_name, sql FROM {}.sqlite_master \
+            "SELECT name, tbl_name, sql, \
+             rowid < (SELECT rowid FROM {0}.sqlite_master WHERE type = 'trigger' AND name = $6) \
+             FROM {0}.sqlite_master \
              WHERE type = 'trigger' AND name IN ($1, $2, $3, $4, $5) ORDER BY name",
             quote(schema)
         );
@@ -216,6 +235,7 @@ impl Sqlite<'_> {
             name: row[0].to_string(),
             table: row[1].to_string(),
             sql: row[2].to_string(),
+            is_put_back: row[3] != Value::Int(1),
         };
         let rows = self.host().rows(&query, &names)?;
         Ok(rows.into_iter().map(installed).collect())
@@ -234,18 +254,20 @@ impl Sqlite<'_> {
 
     /// The statements that make a stream's triggers. A table with a key gets guards in any case.
     fn trigger_statements(&self, triggers: &Triggers, guards: Guards) -> Result<Vec<String>> {
-        let columns = self
-            .copied(triggers)?
-            .iter()
-            .map(|name| quote(name))
-            .collect();
-        let script = Script { triggers, columns };
+        let is_used =
+            |name: &String| (triggers.used.iter()).any(|used| used.eq_ignore_ascii_case(name));
+        let (needed, optional) = self.copied(triggers)?.into_iter().partition(is_used);
+        let script = Script {
+            triggers,
+            needed,
+            optional,
+        };
         if triggers.stamps_arrival {
             return Ok(vec![script.after_insert(MICROS_NOW)]);
         }
-        let keys = self.keys(&triggers.source)?;
-        Ok(match guards {
-            Guards::Absent if keys.is_only_hidden_rowid => script.unguarded(),
+        let keys = self.keys(&triggers.source, &triggers.used)?;
+        Ok(match (guards, &keys.rowid) {
+            (Guards::Absent, Some(rowid)) if keys.is_only_hidden_rowid => script.unguarded(rowid),
             _ => script.guarded(&keys),
         })
     }
@@ -253,7 +275,12 @@ impl Sqlite<'_> {
     pub(super) fn install_triggers(&self, triggers: &Triggers, guards: Guards) -> Result<()> {
         self.drop_triggers(triggers)?;
         let statements = self.trigger_statements(triggers, guards)?;
-        statements.iter().try_for_each(|create| self.run(create))
+        statements.iter().try_for_each(|create| self.run(create))?;
+        self.run(&format!(
+            "CREATE TRIGGER {} AFTER UPDATE OF _wr_nothing ON {} BEGIN SELECT 1; END",
+            mark(triggers),
+            quote(&triggers.pending.name)
+        ))
     }
 
     pub(super) fn drop_triggers(&self, triggers: &Triggers) -> Result<()> {
@@ -263,13 +290,14 @@ impl Sqlite<'_> {
                 triggers.pending.beside(trigger.name)
             ))?;
         }
-        Ok(())
+        self.run(&format!("DROP TRIGGER IF EXISTS {}", mark(triggers)))
     }
 
     /// The triggers as they are, and as the source's unique indexes now call for.
     pub(super) fn trigger_fingerprint(&self, triggers: &Triggers) -> Result<String> {
         let installed = self.installed(&triggers.pending.schema, &triggers.name)?;
-        let mut parts: Vec<_> = installed.into_iter().map(|trigger| trigger.sql).collect();
+        let state = |trigger: Installed| format!("{} {}", trigger.sql, trigger.is_put_back);
+        let mut parts: Vec<_> = installed.into_iter().map(state).collect();
         parts.extend(self.trigger_statements(triggers, self.guards(triggers)?)?);
         if self.copies_rowid(triggers)? {
             // `VACUUM` renumbers rowids, and counts as a change of the schema.
@@ -291,8 +319,10 @@ impl Sqlite<'_> {
         let newer =
             (self.host()).rows(&query, &[triggers.source.name.as_str().into(), ours.into()])?;
         let can_skip = |sql: &String| {
-            let bare = super::words::bare(sql);
-            bare.contains("raise(ignore") || bare.contains("raise(fail")
+            let tokens = syntax::tokens(sql);
+            let mut actions =
+                syntax::calls(&tokens, "raise").filter_map(|call| call.first()?.first());
+            actions.any(|action| action.is("ignore") || action.is("fail"))
         };
         Ok(newer
             .iter()
