@@ -145,12 +145,22 @@ fn check_hops(tz: Tz, change: i64, size: Duration, slide: Duration, time_of_day:
     let hops = Hops::new(size, slide, built_in(name(tz)), origin).unwrap();
     let (length, step) = (size.mean_micros(), slide.mean_micros());
     let starts = edges(tz, slide, local_origin, change, 3 * (length + step + HOUR));
+    let calendar_end = |shown: i64| {
+        let mut edges = (0..=(shown - local_origin) / step + 2).rev();
+        let edge = (edges.find(|edge| plus(local_origin, slide, *edge) <= shown)).unwrap();
+        match (size, slide) {
+            (Duration::Months(size), Duration::Months(slide)) => {
+                plus(local_origin, Duration::Months(1), edge * slide + size)
+            }
+            _ => plus(plus(local_origin, slide, edge), size, 1),
+        }
+    };
     let window = |(index, &start): (usize, &i64)| {
         let end = match size {
             _ if size == slide => *starts.get(index + 1)?,
             Exact(_) if length % step == 0 => *starts.get(index + (length / step) as usize)?,
             Exact(_) => start + length,
-            _ => showings(tz, plus(start + offset(tz, start), size, 1))[0],
+            _ => showings(tz, calendar_end(start + offset(tz, start)))[0],
         };
         let end = if length >= step {
             end.max(*starts.get(index + 1)?)
@@ -198,6 +208,7 @@ fn windows_match_the_model_around_every_clock_change() {
         (month, minutes(12 * 60)),
         (month, month),
         (Duration::Months(3), month),
+        (month, Duration::Months(2)),
     ];
     let changes = clock_changes();
     assert!(changes.len() > 5000, "{}", changes.len());

@@ -30,7 +30,8 @@ def time_windows(window: dict, zone_name: str, earliest: int, latest: int) -> li
     found = []
     for index, start in enumerate(edges[: bisect.bisect(edges, latest)]):
         if "slide" in window and "day" in str(window["size"]):
-            end = _instants(_local(start, zone) + size, zone)[0]
+            shown = _local(start, zone)
+            end = _instants(shown - (shown - origin) % slide + size, zone)[0]
         else:
             end = edges[index + size // slide] if size % slide == 0 else start + size
         found.append((start, max(end, edges[index + 1]) if size >= slide else end))

@@ -1,6 +1,7 @@
 //! One entry of `fields`: an output, and how it is computed.
 
-use super::json::{Node, Object, unknown};
+use super::json::{Node, Object};
+use super::suggest::unknown;
 use super::{Term, exact_duration};
 use crate::aggregate::{self, Role, Settings};
 use crate::base::time::SECOND;
@@ -90,7 +91,7 @@ impl Field {
     pub(super) fn parse(node: &Node, unused: &mut Vec<Term>) -> Result<Option<Self>> {
         let field = node.object()?;
         let function_name = function_name(&field.required("function")?)?;
-        let field = field.only(&keys(function_name))?;
+        let field = field.only_or(&keys(function_name), home_of_key)?;
         let inputs = inputs(&field, function_name)?;
         let is_enabled = field.optional("enabled", Node::flag)?.unwrap_or(true);
         let parsed = match function_name {
@@ -148,14 +149,24 @@ fn function_name(node: &Node) -> Result<&'static str> {
             .find(|name| name.eq_ignore_ascii_case(given))
     };
     let found = aggregate::Function::named(given).map(|function| function.name);
-    found.or_else(other).ok_or_else(|| {
-        let aggregates = aggregate::Function::all().map(|function| function.name);
-        node.blame(unknown(
-            "function",
-            given,
-            aggregates.chain(OTHER_FUNCTIONS),
-        ))
-    })
+    (found.or_else(other)).ok_or_else(|| node.blame(unknown("function", given, function_names())))
+}
+
+fn function_names() -> impl Iterator<Item = &'static str> {
+    let aggregates = aggregate::Function::all().map(|function| function.name);
+    aggregates.chain(OTHER_FUNCTIONS)
+}
+
+/// The functions that take a key.
+fn home_of_key(key: &str) -> Option<String> {
+    let names: Vec<_> = function_names()
+        .filter(|name| keys(name).contains(&key))
+        .collect();
+    match names.len() {
+        0 => None,
+        1..=3 => Some(names.join(" or ")),
+        _ => Some("other functions".to_owned()),
+    }
 }
 
 /// The keys that a function takes.

@@ -2,6 +2,7 @@
 
 use serde_json::{Map, Value as Json};
 
+use super::suggest::{listed, unknown};
 use crate::{Error, ErrorKind, Result, Value};
 
 /// Each entry of a list becomes a column, and neither engine allows more of those.
@@ -18,33 +19,6 @@ pub struct Node<'a> {
 pub struct Object<'a> {
     members: &'a Map<String, Json>,
     path: String,
-}
-
-/// The error for a name that is none of `valid`.
-pub fn unknown<'a>(what: &str, name: &str, valid: impl IntoIterator<Item = &'a str>) -> Error {
-    let error = Error::invalid(format!("unknown {what} {}", Value::from(name).quoted()));
-    suggest(error, name, valid)
-}
-
-/// Gives an error the hint of the name among `valid` that is most like `name`.
-pub fn suggest<'a>(error: Error, name: &str, valid: impl IntoIterator<Item = &'a str>) -> Error {
-    match nearest(name, valid) {
-        Some(nearest) => {
-            error.with_hint(format!("Did you mean {}?", Value::from(nearest).quoted()))
-        }
-        None => error,
-    }
-}
-
-fn nearest<'a>(name: &str, valid: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let start = |text: &str| text.chars().take(64).collect::<String>().to_lowercase();
-    let likeness = |other: &str| {
-        let (name, other) = (start(name), start(other));
-        strsim::normalized_damerau_levenshtein(&name, &other) + strsim::jaro_winkler(&name, &other)
-    };
-    (valid.into_iter().map(|other| (likeness(other), other)))
-        .reduce(|best, next| if next.0 > best.0 { next } else { best })
-        .map(|(_, nearest)| nearest)
 }
 
 impl<'a> Node<'a> {
@@ -140,15 +114,28 @@ impl<'a> Node<'a> {
 impl<'a> Object<'a> {
     /// Refuses any key but these.
     pub fn only(self, keys: &[&str]) -> Result<Self> {
-        match self.members().find(|(key, _)| !keys.contains(key)) {
-            Some((key, node)) => Err(node.blame(unknown("key", key, keys.iter().copied()))),
-            None => Ok(self),
-        }
+        self.only_or(keys, |_| None)
     }
 
+    /// As [`Object::only`], where `home` says whose key a stray one is, such as `a span window`.
+    pub fn only_or(self, keys: &[&str], home: impl Fn(&str) -> Option<String>) -> Result<Self> {
+        let Some((key, node)) = self.members().find(|(key, _)| !keys.contains(key)) else {
+            return Ok(self);
+        };
+        let error = unknown("key", key, keys.iter().copied());
+        Err(node.blame(match home(key) {
+            Some(home) => {
+                let keys = listed(keys);
+                error.with_hint(format!("It is a key of {home}. The keys here are {keys}."))
+            }
+            None => error,
+        }))
+    }
+
+    /// The members that are not `null`.
     pub fn members(&self) -> impl Iterator<Item = (&'a str, Node<'a>)> + use<'a> {
         let parent = self.path.clone();
-        self.members.iter().map(move |(key, json)| {
+        (self.members.iter().filter(|(_, json)| !json.is_null())).map(move |(key, json)| {
             let path = format!("{parent}.{key}");
             (key.as_str(), Node { json, path })
         })

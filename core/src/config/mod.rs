@@ -4,6 +4,7 @@ mod events;
 mod field;
 mod json;
 mod lateness;
+mod suggest;
 mod term;
 mod window;
 mod zones;
@@ -12,8 +13,8 @@ use serde_json::Value as Json;
 
 pub use events::{Alert, Events};
 pub use field::{Custom, Field, Function, Measure, MeasureKind};
-pub use json::suggest;
 pub use lateness::{BEFORE_ALL, Lateness};
+pub use suggest::suggest;
 pub use term::Term;
 pub use window::{EmptyWindows, Window};
 
@@ -83,7 +84,8 @@ pub struct Config {
     /// Whether open windows are emitted too.
     pub each_update: bool,
     pub time_zone: Zone,
-    /// Reads and writes times by `time_format` and `input_zone`.
+    /// Reads and writes times by `time_format` and `input_zone`. It refuses a time whose window
+    /// it could not write.
     pub times: TimeReader,
     /// Each field, and whether it is a number rather than text.
     pub field_types: Vec<(Term, bool)>,
@@ -143,7 +145,9 @@ impl Config {
 
     /// See [`Config::parse`].
     pub fn from_json(json: Json) -> Result<Self> {
-        let config = Node::root(&json).object()?.only(&KEYS)?;
+        let config = Node::root(&json)
+            .object()?
+            .only_or(&KEYS, window::home_of_key)?;
         let times = read_times(&json)?;
         let time_zone = zone(&config, "time_zone")?.unwrap_or(times.zone());
         let emits = [("each_update", true), ("when_complete", false)];
@@ -154,10 +158,13 @@ impl Config {
         ];
         config.optional("description", Node::text)?;
         let (fields, unused) = fields(&config.required("fields")?)?;
+        let window = Window::parse(&config, time_zone)?;
+        let writable = window.times_within(times.zone().calendar_range());
+        let times = times.with_text_limits(writable);
         Ok(Self {
             fields,
             unused,
-            window: Window::parse(&config, time_zone)?,
+            window,
             partition_by: config.list("partition_by", Term::field)?,
             time_field: match config.optional("time_field", Term::field)? {
                 None if !config.is_null("time_field") => {

@@ -1,7 +1,9 @@
 //! The `window` of a config: how rows are cut.
 
+use std::ops::RangeInclusive;
+
 use super::json::{Node, Object};
-use super::{Term, duration, exact_duration};
+use super::{KEYS, Term, duration, exact_duration};
 use crate::base::time::{Duration, Hops, Origin, Zone, check_overlap};
 use crate::{Error, Result};
 
@@ -50,16 +52,30 @@ pub enum EmptyWindows {
 
 type Parser = fn(Object, Zone) -> Result<Window>;
 
-const TYPES: [(&str, Parser); 8] = [
-    ("boundary", boundary),
-    ("change", change),
-    ("span", span),
-    ("session", session),
-    ("count", count),
-    ("tumbling", tumbling),
-    ("rolling", tumbling),
-    ("sliding", sliding),
+const SPAN_KEYS: [&str; 5] = ["type", "opens", "closes", "include_closing", "min_duration"];
+const TUMBLING_KEYS: [&str; 4] = ["type", "size", "origin", "emit_empty"];
+const SLIDING_KEYS: [&str; 5] = ["type", "size", "slide", "origin", "emit_empty"];
+
+/// Each type of window, with its keys.
+const TYPES: [(&str, (&[&str], Parser)); 8] = [
+    ("boundary", (&["type", "field", "marks"], boundary)),
+    ("change", (&["type", "fields"], change)),
+    ("span", (&SPAN_KEYS, span)),
+    ("session", (&["type", "gap"], session)),
+    ("count", (&["type", "size", "slide"], count)),
+    ("tumbling", (&TUMBLING_KEYS, tumbling)),
+    ("rolling", (&TUMBLING_KEYS, tumbling)),
+    ("sliding", (&SLIDING_KEYS, sliding)),
 ];
+
+/// The types of window that take a key, or else the config if that does.
+pub(super) fn home_of_key(key: &str) -> Option<String> {
+    let types = TYPES.iter().filter(|(_, (keys, _))| keys.contains(&key));
+    match types.map(|(name, _)| *name).collect::<Vec<_>>()[..] {
+        [] => KEYS.contains(&key).then(|| "the config itself".to_owned()),
+        ref names => Some(format!("a {} window", names.join(" or "))),
+    }
+}
 
 impl Window {
     pub(super) fn parse(config: &Object, zone: Zone) -> Result<Self> {
@@ -70,12 +86,22 @@ impl Window {
             }),
             (None, Some(window)) => {
                 let window = window.object()?;
-                window.required("type")?.choice(&TYPES)?(window, zone)
+                let (keys, parse) = window.required("type")?.choice(&TYPES)?;
+                parse(window.only_or(keys, home_of_key)?, zone)
             }
             _ => {
                 let message = "exactly one of \"boundary_field\" and \"window\" is required";
                 Err(config.blame(Error::invalid(message)))
             }
+        }
+    }
+
+    /// The times of the rows whose windows start and end within `edges`.
+    pub(super) fn times_within(&self, edges: RangeInclusive<i64>) -> RangeInclusive<i64> {
+        match self {
+            Self::Time { hops, .. } => hops.instants_within(edges),
+            Self::Session { gap } => *edges.start()..=edges.end() - gap,
+            _ => edges,
         }
     }
 
@@ -102,7 +128,6 @@ impl Window {
 }
 
 fn boundary(window: Object, _: Zone) -> Result<Window> {
-    let window = window.only(&["type", "field", "marks"])?;
     let marks = |node: &Node| node.choice(&[("end", false), ("start", true)]);
     Ok(Window::Boundary {
         field: Term::field(&window.required("field")?)?,
@@ -111,7 +136,7 @@ fn boundary(window: Object, _: Zone) -> Result<Window> {
 }
 
 fn change(window: Object, _: Zone) -> Result<Window> {
-    let node = window.only(&["type", "fields"])?.required("fields")?;
+    let node = window.required("fields")?;
     match node.each(|field| Term::field(&field))? {
         fields if fields.is_empty() => Err(node.expected("one field or more")),
         fields => Ok(Window::Change { fields }),
@@ -119,7 +144,6 @@ fn change(window: Object, _: Zone) -> Result<Window> {
 }
 
 fn span(window: Object, _: Zone) -> Result<Window> {
-    let window = window.only(&["type", "opens", "closes", "include_closing", "min_duration"])?;
     Ok(Window::Span {
         opens: Term::sql(&window.required("opens")?)?,
         closes: window.optional("closes", Term::sql)?,
@@ -129,12 +153,11 @@ fn span(window: Object, _: Zone) -> Result<Window> {
 }
 
 fn session(window: Object, _: Zone) -> Result<Window> {
-    let gap = exact_duration(&window.only(&["type", "gap"])?.required("gap")?)?;
+    let gap = exact_duration(&window.required("gap")?)?;
     Ok(Window::Session { gap })
 }
 
 fn count(window: Object, _: Zone) -> Result<Window> {
-    let window = window.only(&["type", "size", "slide"])?;
     let size = window.required("size")?.count()?;
     let slide = window.optional("slide", Node::count)?.unwrap_or(size);
     check_overlap(size.div_ceil(slide)).map_err(|error| window.blame(error))?;
@@ -142,12 +165,10 @@ fn count(window: Object, _: Zone) -> Result<Window> {
 }
 
 fn tumbling(window: Object, zone: Zone) -> Result<Window> {
-    let window = window.only(&["type", "size", "origin", "emit_empty"])?;
     on_grid(&window, zone, false, Ok)
 }
 
 fn sliding(window: Object, zone: Zone) -> Result<Window> {
-    let window = window.only(&["type", "size", "slide", "origin", "emit_empty"])?;
     let slide = window.optional("slide", duration)?;
     on_grid(&window, zone, true, |size| {
         slide.map_or_else(|| Hops::default_slide(size), Ok)

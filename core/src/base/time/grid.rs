@@ -150,6 +150,19 @@ impl Grid {
         edge
     }
 
+    /// The local time so many months or days after the one that an edge stands for. The edge itself
+    /// may be off that time, having stopped at a month's last day or moved to a jump of the clock.
+    pub(super) fn local_after(&self, edge: i64, length: Duration) -> i64 {
+        let local = self.local_window(self.zone.local(edge)).start;
+        match (length, self.size) {
+            (Duration::Months(months), Duration::Months(_)) => {
+                add_months(self.origin, self.months_to(local) + months)
+            }
+            (Duration::Months(months), _) => add_months(local, months),
+            _ => local + length.mean_micros(),
+        }
+    }
+
     /// How many evenly spaced edges follow or precede `edge` before the clock changes.
     fn even_steps(&self, edge: i64, forward: bool) -> i64 {
         let period = self.period(edge);
@@ -207,13 +220,18 @@ impl Grid {
         }
     }
 
-    fn local_months(&self, local: i64, months: i64) -> Window {
+    /// How many months after the origin's month a local time's month is.
+    fn months_to(&self, local: i64) -> i64 {
         let month_of = |local| {
             let time = civil(local);
             i64::from(time.year()) * 12 + i64::from(time.month())
         };
+        month_of(local) - month_of(self.origin)
+    }
+
+    fn local_months(&self, local: i64, months: i64) -> Window {
         let edge = |index| add_months(self.origin, index * months);
-        let index = (month_of(local) - month_of(self.origin)).div_euclid(months);
+        let index = self.months_to(local).div_euclid(months);
         let index = index - i64::from(edge(index) > local);
         Window {
             start: edge(index),

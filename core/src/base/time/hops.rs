@@ -1,6 +1,7 @@
 //! Sliding windows: one starts at each edge of a grid.
 
 use std::iter::successors;
+use std::ops::RangeInclusive;
 
 use super::{DAY, Duration, Grid, HOUR, MINUTE, Origin, SECOND, Window, Zone, add_months};
 use crate::{Error, ErrorKind, Result};
@@ -84,7 +85,7 @@ impl Hops {
         let end = match (self.edges, self.size) {
             (Some(edges), _) => return self.starts.advance(start, edges),
             (None, Duration::Exact(micros)) => start + micros,
-            (None, _) => zone.first_reaching(self.moved(zone.local(start), 1)),
+            (None, _) => zone.first_reaching(self.starts.local_after(start, self.size)),
         };
         if self.leaves_no_gaps {
             end.max(self.starts.next_edge(start))
@@ -102,7 +103,7 @@ impl Hops {
             (Some(edges), _) => starts.advance(latest, 1 - edges),
             (None, Duration::Exact(micros)) => starts.next_edge(instant - micros),
             (None, _) => {
-                let too_early = self.moved(zone.latest_shown(instant), -1);
+                let too_early = self.latest_ended(zone.latest_shown(instant));
                 starts.next_edge(zone.first_reaching(too_early + 1) - 1)
             }
         });
@@ -127,11 +128,25 @@ impl Hops {
             .filter(move |window| instant < window.end)
     }
 
-    /// A local time so many sizes later on the calendar.
-    fn moved(&self, local: i64, sizes: i64) -> i64 {
-        match self.size {
-            Duration::Months(months) => add_months(local, sizes * months),
-            _ => local + sizes * self.size.mean_micros(),
+    /// The instants whose windows all start and end within `edges`.
+    pub(crate) fn instants_within(&self, edges: RangeInclusive<i64>) -> RangeInclusive<i64> {
+        let (lowest, highest) = edges.into_inner();
+        let mut first = lowest.max(self.end(self.starts.previous_edge(lowest)));
+        while let window = self.first_ending_after(first)
+            && window.start < lowest
+        {
+            first = window.end;
+        }
+        first..=self.first_ending_after(highest).start - 1
+    }
+
+    /// A local time such that the windows which start by then have ended by `local`.
+    fn latest_ended(&self, local: i64) -> i64 {
+        match (self.size, self.starts.size()) {
+            // A start on 28 February may stand for the 31st.
+            (Duration::Months(months), Duration::Months(_)) => add_months(local, -months) - 3 * DAY,
+            (Duration::Months(months), _) => add_months(local, -months),
+            _ => local - self.size.mean_micros(),
         }
     }
 }

@@ -48,9 +48,20 @@ pub(super) fn time_of_day(text: &str) -> Option<i64> {
     (cursor.0.is_empty() && text.contains(':')).then_some(time)
 }
 
-/// Reads a leading `Z`, `UTC`, `+02`, `+0200` or `+02:00`, and gives the rest too.
+/// Reads a leading `Z`, `UTC`, `+02`, `+0200`, `+02:00` or `GMT+02:00`, and gives the rest too.
 pub(super) fn offset(text: &str) -> Option<(i64, &str)> {
     Cursor::leading(text, Cursor::offset)
+}
+
+/// As [`offset`], but leaves whatever follows `UTC` or `GMT`.
+pub(super) fn plain_offset(text: &str) -> Option<(i64, &str)> {
+    Cursor::leading(text, Cursor::plain_offset)
+}
+
+/// Writes an offset as `+02:00`, with seconds where it has them.
+pub(super) fn offset_text(offset: i64) -> String {
+    let fixed = chrono::FixedOffset::east_opt((offset / SECOND) as i32);
+    fixed.expect("no offset reaches a day").to_string()
 }
 
 /// Reads the leading digits as a fraction of a second, and gives the rest too.
@@ -204,6 +215,22 @@ impl<'a> Cursor<'a> {
 
     #[inline]
     fn offset(&mut self) -> Option<i64> {
+        self.offset_from_named_utc().or_else(|| self.plain_offset())
+    }
+
+    /// `GMT-04:00` is west, as loggers mean it. `GMT-4` is not read: in POSIX's form it is east.
+    #[inline]
+    fn offset_from_named_utc(&mut self) -> Option<i64> {
+        let mut ahead = Self(self.0);
+        (ahead.word("UTC") || ahead.word("GMT")).then(|| ahead.spaces())?;
+        let signed = ahead.0;
+        let offset = ahead.plain_offset()?;
+        let has_minutes = signed.len() - ahead.0.len() >= "+0000".len();
+        has_minutes.then(|| self.0 = ahead.0).map(|()| offset)
+    }
+
+    #[inline]
+    fn plain_offset(&mut self) -> Option<i64> {
         let west = self.byte(b'-');
         if !west && !self.byte(b'+') {
             return (self.word("Z") || self.word("UTC") || self.word("GMT")).then_some(0);

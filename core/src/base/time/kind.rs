@@ -4,7 +4,9 @@ use bigdecimal::BigDecimal;
 use chrono::{Datelike, Timelike};
 
 use super::format::{UNIX, Unit};
-use super::{EARLIEST, LATEST, SECOND, TimeReader, civil, refusal, seconds};
+use super::{
+    EARLIEST, LATEST, Reading, SECOND, TimeFormat, TimeReader, civil, iso, refusal, seconds,
+};
 use crate::base::imported;
 use crate::{Result, Value};
 
@@ -22,6 +24,7 @@ pub enum TimeKind {
     /// A `numeric` in the format's unit.
     Numeric,
     /// `YYYY-MM-DD HH:MM:SS` on the clock of the reader's zone, with a fraction where needed.
+    /// A time that the clock shows for the second time ends in its offset.
     Text,
 }
 
@@ -61,8 +64,29 @@ impl TimeReader {
             TimeKind::Integer | TimeKind::Float | TimeKind::Numeric => {
                 number(instant, unit(), kind)
             }
-            TimeKind::Text => Value::Text(text(self.zone.local(instant))?),
+            TimeKind::Text => Value::Text(self.text(instant)?),
         })
+    }
+
+    /// Reads back what [`TimeReader::write`] gave. Its text is ISO 8601, whatever the format.
+    ///
+    /// # Errors
+    /// As for [`TimeReader::read`].
+    pub fn read_written(&self, time: &Value) -> Result<Option<Reading>> {
+        match time.is_number() {
+            true => self.read(time),
+            false => Self::new(TimeFormat::default(), self.zone, self.decimal).read(time),
+        }
+    }
+
+    fn text(&self, instant: i64) -> Result<String> {
+        let period = self.zone.period(instant);
+        let local = instant + period.offset;
+        let mut text = local_text(local)?;
+        if local < period.first_new_local() {
+            text += &iso::offset_text(period.offset);
+        }
+        Ok(text)
     }
 }
 
@@ -80,7 +104,7 @@ fn number(instant: i64, unit: Unit, kind: TimeKind) -> Value {
 }
 
 /// By hand, because `format!` would cost more than the rest of a small window.
-fn text(local: i64) -> Result<String> {
+fn local_text(local: i64) -> Result<String> {
     if !(EARLIEST..=LATEST).contains(&local) {
         return Err(refusal::out_of_range(&Value::Timestamp(local)));
     }

@@ -3,6 +3,7 @@
 use chrono::format::{Fixed, Item, Numeric, Parsed, StrftimeItems, parse_and_remainder};
 use chrono::{Datelike, ParseError};
 
+use super::DAY;
 use super::iso::{self, Written};
 use crate::{Error, Result, Value};
 
@@ -17,6 +18,7 @@ pub(super) enum Misfit {
     Shape,
     NoSuchTime,
     ShortYear,
+    PastMidnight,
 }
 
 impl From<ParseError> for Misfit {
@@ -48,9 +50,7 @@ impl Pattern {
                 "The usual codes are %Y, %y, %m, %b, %d, %H, %I, %p, %M, %S, %f and %z.",
             )
         })?;
-        let has = |wanted: &[Numeric]| {
-            (items.iter()).any(|item| matches!(item, Item::Numeric(n, _) if wanted.contains(n)))
-        };
+        let has = |wanted: &[Numeric]| has_number(&items, wanted);
         let has_half_day = (items.iter())
             .any(|item| matches!(item, Item::Fixed(Fixed::LowerAmPm | Fixed::UpperAmPm)));
         if has(&[Numeric::Hour12]) && !has_half_day {
@@ -67,10 +67,15 @@ impl Pattern {
         })
     }
 
+    pub fn has_24_hour_clock(&self) -> bool {
+        has_number(&self.items, &[Numeric::Hour])
+    }
+
     pub fn read(&self, text: &str) -> Result<Written, Misfit> {
         let mut fields = Parsed::new();
         let (mut rest, mut fraction, mut offset) = (text, 0, None);
-        for item in &self.items {
+        let mut ends_day = false;
+        for (index, item) in self.items.iter().enumerate() {
             let before = rest;
             // chrono would read ".5" by %f as 5 nanoseconds, and pass over any name for %Z.
             match item {
@@ -81,10 +86,18 @@ impl Pattern {
                     let digits = rest.strip_prefix('.').and_then(iso::fraction);
                     (fraction, rest) = digits.unwrap_or((0, rest));
                 }
-                Item::Fixed(
-                    Fixed::TimezoneName | Fixed::TimezoneOffset | Fixed::TimezoneOffsetColon,
-                ) => {
-                    let (east, after) = iso::offset(rest.trim_start()).ok_or(Misfit::Shape)?;
+                Item::Numeric(Numeric::Hour, _)
+                    if let Some(after) = rest.trim_start().strip_prefix("24") =>
+                {
+                    fields.set_hour(0)?;
+                    (ends_day, rest) = (true, after);
+                }
+                _ if is_offset(item) => {
+                    let read = match starts_with_sign(&self.items[index + 1..]) {
+                        true => iso::plain_offset,
+                        false => iso::offset,
+                    };
+                    let (east, after) = read(rest.trim_start()).ok_or(Misfit::Shape)?;
                     (offset, rest) = (Some(east), after);
                 }
                 _ => rest = parse_and_remainder(&mut fields, rest, [item].into_iter())?,
@@ -100,8 +113,35 @@ impl Pattern {
         let listed = fields.offset().map(|east| i64::from(east) * super::SECOND);
         let offset = fields.timestamp().map(|_| 0).or(offset).or(listed);
         let local = local_time(fields)? + fraction;
+        if ends_day && local % DAY != 0 {
+            return Err(Misfit::PastMidnight);
+        }
+        let local = local + i64::from(ends_day) * DAY;
         Ok(Written { local, offset })
     }
+}
+
+fn has_number(items: &[Item], wanted: &[Numeric]) -> bool {
+    (items.iter()).any(|item| matches!(item, Item::Numeric(n, _) if wanted.contains(n)))
+}
+
+fn is_offset(item: &Item) -> bool {
+    use Fixed::{TimezoneName, TimezoneOffset, TimezoneOffsetColon};
+    matches!(
+        item,
+        Item::Fixed(TimezoneName | TimezoneOffset | TimezoneOffsetColon)
+    )
+}
+
+/// Whether these items read a sign first, as the second of `%Z%z` does.
+fn starts_with_sign(items: &[Item]) -> bool {
+    let first = items
+        .iter()
+        .find(|item| !matches!(item, Item::OwnedSpace(_)));
+    first.is_some_and(|item| match item {
+        Item::OwnedLiteral(text) => text.starts_with(['+', '-']),
+        _ => is_offset(item),
+    })
 }
 
 /// Takes the smaller units that a pattern leaves out as their first value.

@@ -1,6 +1,7 @@
 //! Reading values as instants.
 
 use std::cell::Cell;
+use std::ops::RangeInclusive;
 
 use super::format::{Format, Unit};
 use super::iso::{self, Written};
@@ -27,6 +28,8 @@ pub struct TimeReader {
     pub(super) zone: Zone,
     pub(super) decimal: DecimalMark,
     takes_iso: bool,
+    /// The first and last instant that is taken where computed times are text.
+    text_limits: (i64, i64),
     /// The last date read, and its midnight.
     last_date: Cell<([u8; 10], i64)>,
     /// Local times `from..until` that all have this offset.
@@ -48,8 +51,18 @@ impl TimeReader {
             format,
             zone,
             decimal,
+            text_limits: (EARLIEST, LATEST),
             last_date: Cell::new((*b"1970-01-01", 0)),
             last_offset: Cell::new(zone.only_offset().map_or((0, 0, 0), everywhere)),
+        }
+    }
+
+    /// Refuses other instants than these, in values whose computed times are written as text.
+    pub(crate) fn with_text_limits(self, instants: RangeInclusive<i64>) -> Self {
+        let text_limits = instants.into_inner();
+        Self {
+            text_limits,
+            ..self
         }
     }
 
@@ -122,10 +135,16 @@ impl TimeReader {
             let (fraction, offset) = iso::canonical_tail(tail)?;
             local += fraction;
             if let Some(offset) = offset {
-                return Reading::at(local - offset);
+                return Reading::at(local - offset).filter(|time| self.is_in_text_limits(time));
             }
         }
-        self.at_last_offset(local)
+        (self.at_last_offset(local)).filter(|time| self.is_in_text_limits(time))
+    }
+
+    #[inline(always)]
+    fn is_in_text_limits(&self, time: &Reading) -> bool {
+        let (first, last) = self.text_limits;
+        first <= time.instant && time.instant <= last
     }
 
     #[inline]
@@ -213,7 +232,11 @@ impl TimeReader {
             Some(offset) => Reading::at(local - offset),
             None => self.in_zone(local)?,
         };
-        (reading.map(Some)).ok_or_else(|| refusal::out_of_range(&text.into()))
+        match reading {
+            Some(time) if self.is_in_text_limits(&time) => Ok(Some(time)),
+            Some(_) => Err(refusal::window_out_of_range(text)),
+            None => Err(refusal::out_of_range(&text.into())),
+        }
     }
 }
 

@@ -20,6 +20,11 @@ fn has_digits(text: &str) -> bool {
     text.contains(|c: char| c.is_ascii_digit())
 }
 
+fn has_half_day(text: &str) -> bool {
+    let mut words = text.split(|c: char| !c.is_ascii_alphabetic());
+    words.any(|word| word.eq_ignore_ascii_case("AM") || word.eq_ignore_ascii_case("PM"))
+}
+
 pub(super) fn not_iso(text: &str, flaw: Flaw) -> Error {
     let not_a_time = |hint: &str| refuse(text, "is not a time", hint);
     if !has_digits(text) {
@@ -110,6 +115,10 @@ pub(super) fn misfit(text: &str, pattern: &Pattern, misfit: &Misfit) -> Error {
     let hint = match misfit {
         _ if !has_digits(text) => STRAY_ROW,
         Misfit::ShortYear => "%Y is a year of four digits. Use %y for one of two.",
+        Misfit::PastMidnight => "The hour 24 is read only in 24:00, the end of the day.",
+        _ if pattern.has_24_hour_clock() && has_half_day(text) => {
+            "%H is the hour of a 24-hour clock. With AM and PM, use %I for the hour, and %p."
+        }
         Misfit::NoSuchTime => {
             "A part is out of range. Check the order of day and month in \"time_format\" or \
              wr_time's format."
@@ -166,6 +175,15 @@ pub(super) fn out_of_range(value: &Value) -> Error {
     Error::new(ErrorKind::TimeOutOfRange, message)
 }
 
+pub(super) fn window_out_of_range(text: &str) -> Error {
+    let text = Value::from(text).quoted();
+    let message = format!("{text} is in a window that reaches beyond the years 1 to 9999");
+    Error::new(ErrorKind::TimeOutOfRange, message).with_hint(
+        "If it stands for an unknown time, leave such rows out with \"filter\", or set \
+         \"on_record_error\".",
+    )
+}
+
 pub(super) fn number_out_of_range(number: &Value, unit: Unit) -> Error {
     let fits = |finer: &&Unit| {
         let instant = finer.instant(number);
@@ -186,8 +204,9 @@ pub(super) fn skipped(local: i64, zone: Zone) -> Error {
     let local = Value::Timestamp(local);
     let message = format!("{local} does not exist in {zone}: the clock skips it");
     Error::new(ErrorKind::InvalidTime, message).with_hint(
-        "If the logger's clock ignores daylight saving, give a fixed offset such as +01:00 as \
-         \"input_zone\" or as wr_time's zone.",
+        "If a stamp marks the end of its hour or other interval, subtract that interval first, in \
+         \"computed\" or in wr_time's argument. Otherwise check that the zone is the logger's, \
+         and mend the row or set \"on_record_error\".",
     )
 }
 

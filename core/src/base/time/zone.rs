@@ -1,9 +1,10 @@
 //! Time zones, as lists of clock changes.
 
 use std::fmt;
+use std::ops::RangeInclusive;
 
 use super::changes::{self, Change};
-use super::{DAY, SECOND, iso, rules};
+use super::{DAY, EARLIEST, LATEST, iso, rules};
 use crate::{Error, Result, Value};
 
 /// Beyond every time and window, yet safe to add an offset to.
@@ -76,7 +77,8 @@ impl Zone {
         }
     }
 
-    /// Reads an IANA name in any letter case, or an offset east of Greenwich such as `+05:30`.
+    /// Reads an IANA name in any letter case, or an offset east of Greenwich such as `+05:30` or
+    /// `GMT-04:00`.
     ///
     /// # Errors
     /// If there is no such zone, or the system's file for it cannot be read.
@@ -115,6 +117,16 @@ impl Zone {
     /// Whether the clock, having been set back, shows a time that it has shown before.
     pub(crate) fn repeats(&self, instant: i64) -> bool {
         self.local(instant) < self.period(instant).first_new_local()
+    }
+
+    /// The instant at which the clock, once set back, shows again what it shows at `first`.
+    pub(crate) fn second_showing(&self, first: i64) -> i64 {
+        self.local(first) - self.period(self.period(first).until).offset
+    }
+
+    /// The instants at which the clock shows the years 1 to 9999.
+    pub(crate) fn calendar_range(&self) -> RangeInclusive<i64> {
+        self.first_reaching(EARLIEST)..=self.first_reaching(LATEST + 1) - 1
     }
 
     /// The offset of a zone whose clock never changes.
@@ -175,11 +187,10 @@ impl Zone {
 
 impl fmt::Display for Zone {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let offset = chrono::FixedOffset::east_opt((self.first_offset / SECOND) as i32);
-        match (self.name, offset) {
+        match (self.name, self.first_offset) {
             (Some(name), _) => f.write_str(name),
-            (None, Some(offset)) if self.first_offset != 0 => write!(f, "{offset}"),
-            _ => f.write_str("UTC"),
+            (None, 0) => f.write_str("UTC"),
+            (None, offset) => f.write_str(&iso::offset_text(offset)),
         }
     }
 }
@@ -210,7 +221,14 @@ fn unknown(text: &str) -> Error {
     let nearest = (rules::names().into_iter())
         .map(|name| (likeness(&name), name))
         .max_by(|a, b| a.0.total_cmp(&b.0));
+    let is_posix_offset = ["utc+", "utc-", "gmt+", "gmt-"]
+        .iter()
+        .any(|start| wanted.starts_with(start));
     let hint = match nearest {
+        // The nearest name would be one such as Etc/GMT-4, which lies east.
+        _ if is_posix_offset => "Programs differ on the sign of such an offset. Write it with its \
+            minutes, as +05:30 east of Greenwich or -04:00 west of it."
+            .to_owned(),
         Some((likeness, name)) if likeness > 0.75 => format!("Did you mean \"{name}\"?"),
         _ => "Use an IANA name such as Europe/Berlin, or an offset such as +05:30.".to_owned(),
     };
