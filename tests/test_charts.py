@@ -141,6 +141,57 @@ def test_sliding_windows_show_the_latest_full_one(db):
     assert lines[1] == f"The latest full window, computed at {refreshed[:19]} (UTC)."
 
 
+def labels(db, times, window, **settings):
+    """The heading of the labels and each bar's label, for rows at these times."""
+    db.create_table("r", {"timestamp": "text", "x": "double"}, [(time, 1) for time in times])
+    fields = [{"function": "max", "from_field": "x", "to_field": "y"}]
+    db.execute("SELECT wr_create_view('w', 'r', ?)", {"window": window, "fields": fields, **settings})
+    lines, svg = draw(db)
+    return [lines[2].split()[0], *(tooltip.rpartition(": ")[0] for tooltip in bars(svg))]
+
+
+@pytest.mark.parametrize(
+    ("window", "zone", "expected"),
+    [
+        ({"size": "1 day"}, "UTC", ["start", "2023-09-02", "2023-09-03"]),
+        ({"size": "1 day"}, "America/Santiago", ["start", "2023-09-02", "2023-09-03"]),
+        ({"size": "1 day", "origin": "06:00"}, "UTC", ["start", "2023-09-02 06:00", "2023-09-03 06:00"]),
+        ({"size": "1 month"}, "UTC", ["start", "2023-09-01"]),
+        ({"size": "12 hours"}, "UTC", ["end", "2023-09-03 00:00", "2023-09-04 00:00"]),
+    ],
+)
+def test_a_day_is_labelled_by_its_own_date(db, window, zone, expected):
+    times = ["2023-09-02 15:00", "2023-09-03 15:00"]
+    assert labels(db, times, {"type": "tumbling", **window}, time_zone=zone) == expected
+
+
+@pytest.mark.parametrize(
+    ("seconds", "shown"),
+    [
+        (["01.123456", "02.999999"], ["01", "02"]),
+        (["01.123456", "01.5"], ["01.123", "01.500"]),
+        (["01.123456", "01.1235"], ["01.123456", "01.123500"]),
+    ],
+)
+def test_labels_are_as_fine_as_tells_them_apart(db, seconds, shown):
+    found = labels(db, [f"2024-03-05 10:00:{second}" for second in seconds], {"type": "count", "size": 1})
+    assert found[1:] == [f"2024-03-05 10:00:{second}" for second in shown]
+
+
+def test_the_repeated_hour_keeps_its_order(db):
+    times = ["2023-11-05 01:10", "2023-11-05 01:40"]
+    halves = {"type": "tumbling", "size": "30 min"}
+    expected = ["2023-11-05 01:30", "2023-11-05 01:00 again"]
+    assert labels(db, times, halves, input_zone="America/Denver")[1:] == expected
+    if db.is_postgres:
+        db.execute("SELECT wr_drop('w')")
+        db.execute('ALTER TABLE r ALTER "timestamp" TYPE timestamp USING "timestamp"::timestamp')
+        fields = [{"function": "max", "from_field": "x", "to_field": "y"}]
+        settings = {"window": halves, "fields": fields, "input_zone": "America/Denver"}
+        db.execute("SELECT wr_create_view('w', 'r', ?)", settings)
+        assert list(bars(draw(db)[1])) == [f"{label}: 1" for label in expected]
+
+
 def test_row_numbers_are_not_dates(db):
     create(db, [(1, "a", 5), (1, "a", 6)], time_field="x", window={"type": "count", "size": 2})
     assert list(bars(draw(db)[1])) == ["6: 6"]

@@ -55,5 +55,9 @@ fn _wr_before(call: &Call) -> Returned<'_> {
             call.value(2)?,
         ))
     })?;
-    call.result(&Value::Bool(stream::is_before(times, &call.value(0)?, before)))
+    call.result(&Value::Bool(stream::is_before(
+        times,
+        &call.value(0)?,
+        before,
+    )))
 }

@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value as Json;
 
+use super::labels::Labels;
 use super::words::printable;
 use super::{Bar, Slot};
 use crate::base::imported::{self, DecimalMark};
-use crate::base::time::{DAY, MINUTE, TimeKind, TimeReader, Zone};
 use crate::{Error, ErrorKind, Result, Value};
 
 /// As many as fit side by side in SVG.
@@ -21,16 +21,8 @@ pub struct Window {
     pub is_open: bool,
 }
 
-/// The windows that end at each instant.
+/// The windows that end at each instant, or that start at it where starts are the labels.
 pub type ByEnd = BTreeMap<i64, Vec<Window>>;
-
-/// How the ends of windows are shown.
-pub enum Ends<'a> {
-    /// On a zone's clock.
-    Times(Zone),
-    /// As the numbers that they are, such as row numbers.
-    Numbers(&'a TimeReader),
-}
 
 pub struct Arranged {
     pub slots: Vec<Slot>,
@@ -43,7 +35,7 @@ pub struct Arranged {
 type Keyed = (Vec<Value>, Value, bool);
 
 /// Arranges the last `count` slots. The field's value has `depth` levels of groups.
-pub fn arrange(by_end: ByEnd, count: usize, depth: usize, ends: &Ends) -> Result<Arranged> {
+pub fn arrange(by_end: ByEnd, count: usize, depth: usize, labels: &Labels) -> Result<Arranged> {
     let mut slots: Vec<(i64, Vec<Keyed>)> = Vec::new();
     for (end, mut windows) in by_end {
         windows.sort_by_key(|window| (window.start, window.is_open));
@@ -86,8 +78,8 @@ pub fn arrange(by_end: ByEnd, count: usize, depth: usize, ends: &Ends) -> Result
         Slot { date, end, bars }
     };
     Ok(Arranged {
-        slots: ends
-            .labels(&instants)?
+        slots: labels
+            .of(&instants)?
             .into_iter()
             .zip(&slots)
             .map(slot)
@@ -138,31 +130,4 @@ fn name(key: &[Value]) -> String {
         text => text,
     };
     printable(&key.iter().map(part).collect::<Vec<_>>().join(" / "))
-}
-
-impl Ends<'_> {
-    /// The date and time of each instant, without the parts that are zero in all of them.
-    fn labels(&self, instants: &[i64]) -> Result<Vec<(String, String)>> {
-        let zone = match self {
-            Self::Times(zone) => zone,
-            Self::Numbers(reader) => {
-                let number = |end| reader.write(end, TimeKind::Integer);
-                let label = |end: &i64| Ok((String::new(), number(*end)?.to_string()));
-                return instants.iter().map(label).collect();
-            }
-        };
-        let are_whole = |unit| instants.iter().all(|end| zone.local(*end) % unit == 0);
-        let (in_days, in_minutes) = (are_whole(DAY), are_whole(MINUTE));
-        let label = |end: &i64| {
-            let text = Value::Timestamp(zone.local(*end)).to_string();
-            let (date, time) = text.split_once(' ').unwrap_or_default();
-            let time = if in_minutes { &time[..5] } else { time };
-            let again = if zone.repeats(*end) { " again" } else { "" };
-            match in_days {
-                true => (String::new(), format!("{date}{again}")),
-                false => (date.to_owned(), format!("{time}{again}")),
-            }
-        };
-        Ok(instants.iter().map(label).collect())
-    }
 }

@@ -3,6 +3,7 @@
 //! Drawn by hand, because the plotting crates have no tooltips and do not measure wide characters.
 
 mod arrange;
+mod labels;
 mod scale;
 mod source;
 mod svg;

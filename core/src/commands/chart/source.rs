@@ -1,12 +1,13 @@
 //! Reads the windows of a view or stream that a chart shows.
 
-use super::arrange::{self, ByEnd, Ends, MOST_SERIES, arrange};
+use super::arrange::{self, ByEnd, MOST_SERIES, arrange};
+use super::labels::Labels;
 use super::words::printable;
 use super::{Chart, svg, text};
 use crate::base::arguments::{optional_text, texts};
 use crate::base::imported;
 use crate::base::sql::{self, quote};
-use crate::base::time::{SECOND, TimeReader};
+use crate::base::time::{DAY, SECOND, TimeReader};
 use crate::catalog::Entry;
 use crate::config::{Field, Function, MeasureKind, Window, suggest};
 use crate::define::matching;
@@ -72,13 +73,16 @@ impl Source<'_> {
         let (by_end, are_numbers) = self.read(count, is_sliding)?;
         let has_clock = ["time_format", "time_zone"]
             .iter()
-            .any(|key| config.json.get(key).is_some())
+            .any(|key| !config.json[key].is_null())
             || by_end.keys().any(|end| end.abs() >= LEAST_CLOCK_TIME);
-        let (ends, clock) = match &config.time_field {
+        let (zone, by_start) = (config.time_zone, self.is_labelled_by_start());
+        let (labels, clock) = match &config.time_field {
             Some(time) if are_numbers && !has_clock => {
-                (Ends::Numbers(&config.times), time.text.clone())
+                (Labels::Numbers(&config.times), time.text.clone())
             }
-            _ => (Ends::Times(config.time_zone), config.time_zone.to_string()),
+            // A date alone would suggest that the window holds that day.
+            _ if self.is_on_grid() && !by_start => (Labels::Times(zone), zone.to_string()),
+            _ => (Labels::Dates(zone), zone.to_string()),
         };
         let mut groups: Vec<_> = field
             .group_by
@@ -90,7 +94,7 @@ impl Source<'_> {
         {
             groups.push(input);
         }
-        let arranged = arrange(by_end, count, groups.len(), &ends);
+        let arranged = arrange(by_end, count, groups.len(), &labels);
         let arranged = arranged.map_err(|error| error.within(quote(&field.to_field)))?;
 
         let mut notes = Vec::new();
@@ -112,11 +116,7 @@ impl Source<'_> {
             ));
         }
         let partition = config.partition_by.iter().map(|term| term.text.as_str());
-        let edge = if self.column(Slot::End).is_some() {
-            "end"
-        } else {
-            "start"
-        };
+        let edge = if by_start { "start" } else { "end" };
         Ok(Chart {
             title: printable(field.title.as_ref().unwrap_or(&field.to_field)),
             notes,
@@ -129,6 +129,34 @@ impl Source<'_> {
             series: arranged.series,
             slots: arranged.slots,
         })
+    }
+
+    fn is_on_grid(&self) -> bool {
+        matches!(self.plan.config.window, Window::Time { .. })
+    }
+
+    /// Days, weeks and months go by their start, since they end on the next one's date.
+    fn is_labelled_by_start(&self) -> bool {
+        let are_days = matches!(
+            &self.plan.config.window,
+            Window::Time { hops, sliding: false, .. } if hops.size().mean_micros() >= DAY
+        );
+        self.column(Slot::End).is_none() || are_days && self.column(Slot::Start).is_some()
+    }
+
+    /// The start and end of a window from its columns.
+    fn edges(&self, start: &Value, end: &Value) -> Result<(i64, i64)> {
+        let times = &self.plan.config.times;
+        let start = times.read_written(start)?.unwrap_or_default().instant;
+        let end = times.read_written(end)?.unwrap_or_default();
+        // A `timestamp` has no offset to say that the clock has been set back since the start.
+        let least_length = i64::from(self.is_on_grid() && self.column(Slot::Start).is_some());
+        Ok(
+            match end.shown_twice && end.instant - start < least_length {
+                true => (start, times.zone().second_showing(end.instant)),
+                false => (start, end.instant),
+            },
+        )
     }
 
     /// An automatic column as SQL, unless a field has replaced it.
@@ -155,31 +183,23 @@ impl Source<'_> {
             (0..config.partition_by.len()).filter_map(|index| self.column(Slot::Partition(index)));
         let columns: Vec<_> = columns.into_iter().chain(partition).collect();
         let query = format!("SELECT {} FROM {}", sql::list(&columns), self.entry.name);
-        // Computed times are written as ISO text, whatever format the source has.
-        let iso = TimeReader::new(Default::default(), config.times.zone(), Default::default());
-        let instant = |time: &Value| {
-            let reader = if time.is_number() {
-                &config.times
-            } else {
-                &iso
-            };
-            reader.read(time).map(Option::unwrap_or_default)
-        };
+        let by_start = self.is_labelled_by_start();
         let (mut latest, mut first_open, mut are_numbers) = (ByEnd::new(), ByEnd::new(), false);
         self.host.query(&query, &[], &mut |row| {
             are_numbers = row[1].is_number();
+            let (start, end) = self.edges(&row[0], &row[1])?;
             let window = arrange::Window {
-                start: instant(&row[0])?.instant,
+                start,
                 partition: row[4..columns.len()].to_vec(),
                 value: std::mem::take(&mut row[3]),
                 is_open: !imported::flag(&row[2])?,
             };
-            let end = instant(&row[1])?.instant;
+            let time = if by_start { start } else { end };
             if is_sliding && window.is_open {
-                first_open.entry(end).or_default().push(window);
+                first_open.entry(time).or_default().push(window);
                 (first_open.len() > 1).then(|| first_open.pop_last());
             } else {
-                latest.entry(end).or_default().push(window);
+                latest.entry(time).or_default().push(window);
                 (latest.len() > count).then(|| latest.pop_first());
             }
             Ok(true)
