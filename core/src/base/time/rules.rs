@@ -50,6 +50,7 @@ impl ZoneRules {
     /// Makes this the choice of the whole process.
     pub fn choose(self) {
         IS_PINNED.store(self == Self::BuiltIn, Relaxed);
+        expire();
     }
 
     /// The release in use and its source, such as `2026f (built in)`.
