@@ -1,6 +1,7 @@
 """Short ways to write the configs and tables of the view and stream tests."""
 
 import json
+import time
 from collections import Counter
 
 import pytest
@@ -121,3 +122,10 @@ def assert_sound(db, name: str = "s") -> None:
         replayed[row] += change
         assert replayed[row] >= 0, f"a retraction of a row that was not there: {record}"
     assert +replayed == bag(db.records(f"SELECT * FROM {name}"))
+
+
+def wait_for(condition) -> None:
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.002)

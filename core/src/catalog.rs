@@ -3,11 +3,11 @@
 use serde::Deserialize;
 
 use crate::base::arguments::texts;
-use crate::base::sql::Name;
+use crate::base::sql::{self, Name};
 use crate::config::OnError;
 use crate::define::check_length;
 use crate::host::{Host, StoredView};
-use crate::model::{Definition, Helpers, Plan, StreamDefinition};
+use crate::model::{Definition, Helpers, Plan, StreamDefinition, corrupt};
 use crate::stream;
 use crate::{Error, ErrorKind, Result, Value, view};
 
@@ -40,23 +40,25 @@ impl Entry {
         }
     }
 
-    fn of_stream(host: &dyn Host, ledger: &Name) -> Result<Option<Self>> {
-        let Some(stream) = host.stored_stream(ledger)? else {
+    fn of_stream(host: &dyn Host, helpers: Helpers) -> Result<Option<Self>> {
+        let ledger = helpers.named(stream::LEDGER);
+        let Some(mut stream) = host.stored_stream(&ledger)? else {
             return Ok(None);
         };
-        let stem = ledger
-            .name
-            .strip_prefix(&ledger_prefix())
-            .unwrap_or_default();
+        // Only the schema was restored.
+        if stream.definition.is_none() {
+            let copy = host.view_sql(&helpers.named(stream::DEFINITION))?;
+            let literal = |sql: String| Some(sql::unquoted(&sql[sql.find("'{")?..], '\'')?.0);
+            stream.definition = copy.and_then(literal);
+            stream.source = host.source_of_helper(&helpers.rows())?;
+        }
         let mut entry = Self {
-            name: ledger.beside(stem),
+            name: ledger.beside(&helpers.stem),
             is_stream: true,
             source: ledger.clone(),
-            helpers: Helpers {
-                schema: ledger.schema.clone(),
-                stem: stem.to_owned(),
-            },
-            stored: serde_json::from_str(&stream.definition).unwrap_or_default(),
+            helpers,
+            stored: serde_json::from_str(&stream.definition.unwrap_or_default())
+                .unwrap_or_default(),
         };
         let StreamDefinition {
             name,
@@ -87,7 +89,10 @@ impl Entry {
             ("", true),
             (stream::CHANGES, self.is_stream),
             (view::REJECTS, self.is_stream || lists_rejects()),
-            (stream::EVENTS, self.facts().has_events),
+            (
+                stream::EVENTS,
+                self.facts().has_events || self.stored.is_null(),
+            ),
         ];
         let existing = suffixes.into_iter().filter(|(_, exists)| *exists);
         existing
@@ -95,13 +100,63 @@ impl Entry {
             .collect()
     }
 
-    /// Every stream, by name.
-    pub(crate) fn streams(host: &dyn Host) -> Result<Vec<Self>> {
-        let mut entries = Vec::new();
-        for ledger in host.tables_starting(&ledger_prefix())? {
-            entries.extend(Self::of_stream(host, &ledger)?);
+    /// The streams whose helpers meet a condition, by name. Nothing of the others is read or locked.
+    pub(crate) fn streams_where(
+        host: &dyn Host,
+        is_wanted: impl Fn(&Helpers) -> Result<bool>,
+    ) -> Result<Vec<Self>> {
+        let (prefix, mut entries) = (ledger_prefix(), Vec::new());
+        for Name { schema, name } in host.tables_starting(&prefix)? {
+            let stem = name.strip_prefix(&prefix).unwrap_or_default().to_owned();
+            let helpers = Helpers { schema, stem };
+            if host.owner(&helpers.named(stream::LEDGER))?.is_some() && is_wanted(&helpers)? {
+                entries.extend(Self::of_stream(host, helpers)?);
+            }
         }
         entries.sort_by(|a, b| a.name.cmp(&b.name));
+        Ok(entries)
+    }
+
+    /// The streams that follow a table.
+    pub(crate) fn streams_on(host: &dyn Host, source: &Name) -> Result<Vec<Self>> {
+        let mut entries =
+            Self::streams_where(host, |helpers| stream::may_follow(host, helpers, source))?;
+        entries.retain(|entry| entry.source == *source);
+        Ok(entries)
+    }
+
+    /// The stream that writes a table, if one does.
+    pub(crate) fn writing(host: &dyn Host, table: &Name) -> Result<Option<Self>> {
+        let logs = [stream::CHANGES, view::REJECTS, stream::EVENTS];
+        let of_log = logs.map(|suffix| table.name.strip_suffix(suffix));
+        for name in [&*table.name]
+            .into_iter()
+            .chain(of_log.into_iter().flatten())
+        {
+            let name = table.beside(name);
+            if host.relation(&name.with_suffix(stream::CHANGES))?.is_some() {
+                return Self::stream_named(host, &name);
+            }
+        }
+        Ok(None)
+    }
+
+    fn stream_named(host: &dyn Host, name: &Name) -> Result<Option<Self>> {
+        // The helpers nearly always end in their stream's name.
+        let (schema, stem) = (name.schema.clone(), name.name.clone());
+        let likely = Self::of_stream(host, Helpers { schema, stem })?;
+        if likely.as_ref().is_some_and(|stream| stream.name == *name) {
+            return Ok(likely);
+        }
+        let beside = Self::streams_where(host, |helpers| Ok(helpers.schema == name.schema))?;
+        Ok(beside.into_iter().find(|stream| stream.name == *name))
+    }
+
+    fn views(host: &dyn Host) -> Result<Vec<Self>> {
+        let mut entries = Vec::new();
+        for name in host.views()? {
+            entries.extend(Self::named(host, &name)?);
+        }
         Ok(entries)
     }
 
@@ -114,14 +169,7 @@ impl Entry {
             return Ok(Some(Self::of_view(name.clone(), &view))
                 .filter(|view| view.stored["lists_rejects"] != true));
         }
-        // A ledger nearly always ends in its stream's name.
-        let likely = Self::of_stream(host, &name.beside(ledger_prefix() + &name.name))?;
-        match likely.filter(|stream| stream.name == *name) {
-            Some(stream) => Ok(Some(stream)),
-            None => Ok(Self::streams(host)?
-                .into_iter()
-                .find(|stream| stream.name == *name)),
-        }
+        Self::stream_named(host, name)
     }
 
     /// The view or stream that a name, written as in SQL, finds.
@@ -154,9 +202,11 @@ impl Entry {
     /// # Errors
     /// The engine's own.
     pub fn all(host: &dyn Host) -> Result<Vec<Self>> {
-        let mut entries = Self::streams(host)?;
-        for name in host.views()? {
-            entries.extend(Self::named(host, &name)?);
+        let mut entries = Self::views(host)?;
+        for entry in Self::streams_where(host, |_| Ok(true))? {
+            if !stream::is_gone(host, &entry)? {
+                entries.push(entry);
+            }
         }
         entries.sort_by(|a, b| a.name.cmp(&b.name));
         Ok(entries)
@@ -167,6 +217,11 @@ impl Entry {
     /// # Errors
     /// If what is stored is damaged, or of a later format.
     pub fn plan(&self) -> Result<Plan> {
+        if self.stored.is_null() {
+            return Err(corrupt(
+                "no definition, as after a restore of its schema alone",
+            ));
+        }
         Plan::new(
             Definition::from_json(self.stored.clone())?,
             &self.helpers.schema,
@@ -202,19 +257,23 @@ pub fn list(host: &dyn Host, _: &[Value]) -> Result<Vec<Vec<Value>>> {
 pub fn drop(host: &dyn Host, arguments: &[Value]) -> Result<Value> {
     let [name] = texts(arguments, ["name"])?;
     let entry = Entry::find(host, &name)?;
-    in_use(host, &entry.relations())?.map_or(Ok(()), Err)?;
     let shown = host.shown(&entry.name)?;
-    let drop = if entry.is_stream {
-        stream::drop
-    } else {
-        view::drop
+    let drop = || match entry.is_stream {
+        true => stream::drop(host, &entry),
+        false => in_use(host, &entry.relations())?.map_or_else(|| view::drop(host, &entry), Err),
     };
-    host.atomic(|| drop(host, &entry)).map(|()| shown.into())
+    host.atomic(drop).map(|()| shown.into())
 }
 
 /// The error for dropping one of these relations, if a view or stream reads it.
 pub(crate) fn in_use(host: &dyn Host, relations: &[Name]) -> Result<Option<Error>> {
-    let entries = Entry::all(host)?;
+    let mut entries = Entry::views(host)?;
+    for relation in relations {
+        entries.extend(stream::remove_gone(
+            host,
+            Entry::streams_on(host, relation)?,
+        )?);
+    }
     let Some(reader) = entries
         .iter()
         .find(|other| relations.contains(&other.source))
@@ -228,9 +287,11 @@ pub(crate) fn in_use(host: &dyn Host, relations: &[Name]) -> Result<Option<Error
 
 /// Checks that a name is free with each of these suffixes, and finds names for its helpers.
 pub(crate) fn reserve(host: &dyn Host, name: &Name, suffixes: &[&str]) -> Result<Helpers> {
+    let namesake = Vec::from_iter(Entry::stream_named(host, name)?);
+    let namesake = host.atomic(|| stream::remove_gone(host, namesake.clone()))?;
     for wanted in suffixes.iter().map(|suffix| name.with_suffix(suffix)) {
         check_length(host, &wanted.name)?;
-        if host.relation(&wanted)?.is_some() {
+        if host.relation(&wanted)?.is_some() || !namesake.is_empty() {
             let message = format!("{} already exists", host.shown(&wanted)?);
             let hint = "Choose another name, or remove the view or stream with wr_drop.";
             return Err(Error::new(ErrorKind::AlreadyExists, message).with_hint(hint));
@@ -239,7 +300,10 @@ pub(crate) fn reserve(host: &dyn Host, name: &Name, suffixes: &[&str]) -> Result
     let room = host.longest_name() - Helpers::LONGEST_PREFIX - "_999".len();
     let start = &name.name[..name.name.floor_char_boundary(room)];
     // One that was renamed keeps its helpers. Those of one dropped by plain SQL are taken over.
-    let entries = Entry::all(host)?;
+    let mut entries = Entry::views(host)?;
+    entries.extend(Entry::streams_where(host, |other| {
+        Ok(other.schema == name.schema)
+    })?);
     let is_free = |helpers: &Helpers| {
         let is_same = |other: &Helpers| {
             other.schema == helpers.schema && other.stem.eq_ignore_ascii_case(&helpers.stem)

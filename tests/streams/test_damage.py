@@ -36,7 +36,7 @@ def test_a_later_format_is_refused_and_can_be_dropped(stream, place):
     )
     stream.execute(f"UPDATE {ledger} SET {place} = ?", later)
     failure = stream.error("SELECT wr_refresh('s')")
-    assert "version 99" in failure and "version 1 is expected" in failure and "Upgrade" in failure
+    assert "version 99" in failure and "is expected" in failure and "Upgrade" in failure
     stream.execute("SELECT wr_drop('s'); INSERT INTO r VALUES (13, 8)")
     assert stream.rows("SELECT * FROM wr_list()") == []
 

@@ -9,7 +9,18 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from support import SIMPLE, assert_sound, config, create_stream, objects, refresh, status, sums, tumbling
+from support import (
+    SIMPLE,
+    assert_sound,
+    config,
+    create_stream,
+    objects,
+    refresh,
+    status,
+    sums,
+    tumbling,
+    wait_for,
+)
 
 from harness import SQLITE_LIBRARY
 
@@ -34,13 +45,6 @@ def assert_counted_once(db):
         "SELECT t / 10 * 10, sum(v) FROM r GROUP BY 1 ORDER BY 1"
     )
     assert_sound(db)
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.002)
 
 
 @pytest.mark.parametrize("journal", ["delete", "wal"])

@@ -1,7 +1,8 @@
-//! What streams need beyond views: triggers, locks, snapshots and owners.
+//! What streams need beyond views: triggers, locks and snapshots.
 
 use crate::Result;
 use crate::base::sql::Name;
+use crate::stream::rights::{Overtaking, Rights};
 
 use crate::base::Column;
 
@@ -42,13 +43,20 @@ pub struct Triggers {
     pub stamps_arrival: bool,
 }
 
+impl Triggers {
+    /// The view by which they find the pending table, in an engine that needs one.
+    pub fn link(&self) -> Name {
+        self.pending.beside(&self.name)
+    }
+}
+
 /// What a stream's ledger says of it without being asked through SQL.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct StoredStream {
     /// The source under its present name, if the engine knows that.
     pub source: Option<Name>,
-    /// The definition, as JSON.
-    pub definition: String,
+    /// The definition, as JSON, unless the ledger is empty.
+    pub definition: Option<String>,
 }
 
 /// What [`Capture::audit`] found.
@@ -62,27 +70,35 @@ pub struct Audit {
 
 /// A stream's *ledger* is its table of one row, whose columns are `definition`, `progress` and any
 /// of the engine's own. Its owner is the stream's.
-pub trait Capture {
+pub trait Capture: Rights {
     /// The tables whose names start with `prefix`.
     fn tables_starting(&self, prefix: &str) -> Result<Vec<Name>>;
     /// Makes a table from its columns and constraints.
     fn create_table(&self, name: &Name, columns: &str) -> Result<()>;
     /// Makes an index from its columns in brackets, and any `WHERE`.
     fn create_index(&self, name: &Name, table: &Name, columns: &str) -> Result<()>;
-    /// Makes a ledger, with NULL for its progress.
-    fn create_ledger(&self, ledger: &Name, source: &Name, definition: &str) -> Result<()>;
+    /// Sets a ledger's definition. It makes the table and its row, with no progress, if need be.
+    fn write_ledger(&self, ledger: &Name, source: &Name, definition: &str) -> Result<()>;
     /// What a ledger holds, if the table is one.
     fn stored_stream(&self, ledger: &Name) -> Result<Option<StoredStream>>;
+    /// The table that a helper view reads.
+    fn source_of_helper(&self, helper: &Name) -> Result<Option<Name>>;
+    /// The SQL of a view, if there is one of this name.
+    fn view_sql(&self, view: &Name) -> Result<Option<String>>;
+    /// The tables, in any schema, that have an index of this name.
+    fn tables_with_index(&self, index: &str) -> Result<Vec<Name>>;
+    /// An expression for [`Capture::row_id`] as an integer.
+    fn row_number(&self) -> String;
+    /// The condition that an integer is in a sorted array. It is tested before a view's own SQL runs.
+    fn is_among(&self, number: &str, array: &str) -> String;
+    /// The statements that give a new table of the same name what users have added to this one, such
+    /// as grants, policies and indexes. `kept` are the columns that it will still have.
+    fn additions(&self, table: &Name, kept: &[&str]) -> Result<Vec<String>>;
 
     /// Fails unless the caller may follow this table, and keeps its writers out.
     fn claim_source(&self, source: &Name) -> Result<()>;
-    /// Makes the pending table, for these columns of the source. The stream reads those in `used`.
-    fn create_pending(
-        &self,
-        triggers: &Triggers,
-        columns: &[Column],
-        used: &[String],
-    ) -> Result<()>;
+    /// Makes the pending table, for these columns of the source.
+    fn create_pending(&self, triggers: &Triggers, columns: &[Column]) -> Result<()>;
     /// Makes the triggers, or mends them.
     fn install(&self, triggers: &Triggers) -> Result<()>;
     /// Removes the triggers that exist.
@@ -92,8 +108,10 @@ pub trait Capture {
     /// Looks for rows that came or went past sound triggers, before the pending rows are applied.
     /// `tally` is what the last audit gave, or empty. It may mend the triggers if it finds any.
     fn audit(&self, triggers: &Triggers, tally: &[u8]) -> Result<Audit>;
-    /// Whether a running statement has changed rows of the source that the triggers are yet to copy.
-    fn has_uncopied_rows(&self, triggers: &Triggers) -> Result<bool>;
+    /// Is asked after the source has been read.
+    fn overtaking(&self, _triggers: &Triggers) -> Result<Overtaking> {
+        Ok(Overtaking::default())
+    }
     /// The column that tells a pending table's rows apart, and orders those that arrive at once.
     fn row_id(&self) -> &'static str;
     /// An expression that is equal for two rows just when these columns are identical.
@@ -104,17 +122,11 @@ pub trait Capture {
     /// the same for the same row.
     fn check_deterministic(&self, query: &str, expression: &str, columns: &[String]) -> Result<()>;
 
-    /// The connection's settings that the meaning of SQL depends on.
-    fn settings(&self) -> Result<Vec<(String, String)>>;
-    /// The stream's owner, if the caller may manage it.
-    fn managed_owner(&self, ledger: &Name) -> Result<Option<u32>>;
-    /// Runs `body` as that owner, restricted, and under [`Capture::settings`] as they once were.
-    fn as_owner(
-        &self,
-        owner: u32,
-        settings: &[(String, String)],
-        body: &mut dyn FnMut() -> Result<()>,
-    ) -> Result<()>;
+    /// Keeps the source and a stream's own tables from being altered, and fails if the caller would not
+    /// see all their rows. Gives text that changes whenever its own may have been emptied.
+    fn hold(&self, _source: &Name, _own: &[&Name]) -> Result<String> {
+        Ok(String::new())
+    }
     /// Has all statements see the sources as they are now, plus their own writes, until
     /// [`Capture::unpin`]. With `latest`, also what a long transaction would not see.
     fn pin(&self, source: &Name, latest: bool) -> Result<()>;

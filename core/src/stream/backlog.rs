@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 
 use foldhash::HashMap;
 
+use super::cancel::Cancelled;
 use super::pending::{Change, own_columns};
 use super::replay::{Job, Jobs, Replayed};
 use super::runner::Runner;
@@ -12,6 +13,7 @@ use super::segment::{Key, Segment};
 use super::{Stream, damaged_stream};
 use crate::Result;
 use crate::base::codec::Writer;
+use crate::config::{BEFORE_ALL, OnError};
 use crate::host::change;
 
 /// Beyond so many changed times, all of a partition between the first and the last is corrected.
@@ -62,23 +64,35 @@ pub struct Backlog<'a> {
     /// The kinds of [`change`] that there are.
     pub kinds: Vec<i64>,
     pub has_rejects: bool,
+    /// Whether the pending rows do not tell all, so that the source must be read from the horizon on.
+    pub needs_replay: bool,
 }
 
 impl<'a> Stream<'a> {
-    /// Reads the pending rows. With `only_judges`, it finds no more than whether there are rejects.
-    pub(super) fn survey(&'a self, only_judges: bool) -> Result<Backlog<'a>> {
+    /// Reads the pending rows. With `has_missed`, it finds no more than whether there are rejects.
+    pub(super) fn survey(&'a self, has_missed: bool) -> Result<Backlog<'a>> {
         let mut backlog = Backlog {
             kinds: self.pending_kinds()?,
+            needs_replay: has_missed,
             ..Backlog::default()
         };
         let kinds = &backlog.kinds;
         if kinds.is_empty() {
             return Ok(backlog);
         }
-        if kinds.iter().any(|kind| *kind < 0) && kinds.iter().any(|kind| *kind > 0) {
-            self.cancel_pairs()?;
+        backlog.needs_replay |= kinds.contains(&change::RESET);
+        let only_judges = backlog.needs_replay;
+        let lists_rejects = self.progress.horizon != BEFORE_ALL
+            || self.plan.config.on_record_error == OnError::SendToError;
+        // The rows may be gone from the source, and their SQL may fail.
+        if only_judges && !lists_rejects {
+            return Ok(backlog);
         }
-        let only_judges = only_judges || kinds.contains(&change::RESET);
+        let has_both = kinds.iter().any(|kind| *kind < 0) && kinds.iter().any(|kind| *kind > 0);
+        self.cancelled.replace(match has_both {
+            true => Cancelled::find(self.host, &self.tables)?,
+            false => Cancelled::default(),
+        });
         let (mut spelling, mut last) = (self.spelling.get(), self.last_arrival());
         let (horizon, mut key) = (self.progress.horizon, Writer::new());
         (self.changed_rows("<>", change::RESET)).each_stored(&own_columns(), |row| {

@@ -81,9 +81,6 @@ impl Stream<'_> {
     /// Gives each row of the table, and whether its window ended by the horizon.
     pub(super) fn each_output_row(&self, mut take: impl FnMut(Row, bool)) -> Result<()> {
         let (plan, horizon) = (&self.plan, self.progress.horizon);
-        let horizon = (horizon != BEFORE_ALL)
-            .then(|| plan.write_time(horizon))
-            .transpose()?;
         let time = plan.column_of(Slot::End).or(plan.column_of(Slot::Start));
         let is_open = |row: &Row| {
             let complete = plan.column_of(Slot::Complete).map(|at| &row[at]);
@@ -93,9 +90,10 @@ impl Stream<'_> {
             &format!("SELECT {} FROM {}", self.output_names(), self.tables.output),
             &[],
             &mut |row| {
+                let end = time.map(|at| plan.config.times.read_written(&row[at]));
                 let has_ended =
-                    |horizon: &Value| time.is_none_or(|at| row[at].order(horizon).is_le());
-                let is_final = horizon.as_ref().is_some_and(has_ended) && !is_open(row);
+                    (end.transpose()?.flatten()).is_none_or(|end| end.instant <= horizon);
+                let is_final = horizon != BEFORE_ALL && has_ended && !is_open(row);
                 take(std::mem::take(row), is_final);
                 Ok(true)
             },
@@ -106,6 +104,7 @@ impl Stream<'_> {
         if self.plan.time.is_none() {
             return Ok(Vec::new());
         }
+        self.check_helpers()?;
         // Only a refresh moves the watermark.
         self.seen.set(BEFORE_ALL);
         let (publisher, mut expected) = (Publisher::new(self), Expected::new(self));

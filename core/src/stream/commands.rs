@@ -1,8 +1,11 @@
-//! `wr_refresh`, `wr_advance`, `wr_flush`, `wr_status` and `wr_drop`.
+//! `wr_refresh`, `wr_advance`, `wr_flush` and `wr_status`.
 
+use super::owner::{as_owner, caller_acts_for, heir, owner_of, table_owner};
+use super::remove::{is_gone, remove_gone};
 use super::tables::Tables;
-use super::{LEDGER, Stream, as_owner, read_progress};
+use super::{Stream, blame, read_progress};
 use crate::base::arguments::texts;
+use crate::base::sql::Name;
 use crate::catalog::Entry;
 use crate::config::BEFORE_ALL;
 use crate::host::{CHANGE, Host, change};
@@ -31,26 +34,71 @@ pub(super) fn named(host: &dyn Host, arguments: &[Value]) -> Result<Entry> {
         })
 }
 
-/// That stream or, without a name, all that the caller may manage, each after its source.
-fn named_or_all(host: &dyn Host, arguments: &[Value]) -> Result<Vec<Entry>> {
-    if arguments.first().is_some_and(|name| !name.is_null()) {
-        return Ok(vec![named(host, arguments)?]);
-    }
-    let all = Entry::streams(host)?;
+/// All that the caller owns or is being handed, each after its source.
+fn all_own(host: &dyn Host) -> Result<Vec<Entry>> {
+    let is_caller = |role| caller_acts_for(host, role);
+    let all = Entry::streams_where(host, |helpers| {
+        Ok(is_caller(owner_of(host, helpers)?)
+            || table_owner(host, helpers)?.is_some_and(is_caller))
+    })?;
     let depth = |entry| {
         let source = |entry: &&Entry| all.iter().find(|other| other.name == entry.source);
         std::iter::successors(Some(entry), source)
             .take(all.len())
             .count()
     };
-    let mut managed = Vec::new();
+    let mut own = Vec::new();
     for entry in &all {
-        if host.managed_owner(&entry.helpers.named(LEDGER))?.is_some() {
-            managed.push((depth(entry), entry.clone()));
+        if is_caller(owner_of(host, &entry.helpers)?) || heir(host, entry)?.is_some() {
+            own.push((depth(entry), entry.clone()));
         }
     }
-    managed.sort_by_key(|(depth, _)| *depth);
-    Ok(managed.into_iter().map(|(_, entry)| entry).collect())
+    own.sort_by_key(|(depth, _)| *depth);
+    Ok(own.into_iter().map(|(_, entry)| entry).collect())
+}
+
+fn has_name(arguments: &[Value]) -> bool {
+    arguments.first().is_some_and(|name| !name.is_null())
+}
+
+/// Runs `body` on the stream that the first argument names, and warns if what it reads is stale.
+fn update(
+    host: &dyn Host,
+    arguments: &[Value],
+    body: impl Fn(&mut Stream) -> Result<i64>,
+) -> Result<Value> {
+    let entry = named(host, arguments)?;
+    let changes = host.atomic(|| Stream::with(host, &entry, true, &body))?;
+    if let Some(stale) = stale_upstream(host, &entry)? {
+        let message = format!(
+            "the stream {} that feeds it has rows waiting",
+            host.shown(&stale)?
+        );
+        let hint = "Refresh that first, or call wr_refresh() without a name.";
+        host.warn(&blame(
+            &entry.name.name,
+            Error::invalid(message).with_hint(hint),
+        ));
+    }
+    Ok(changes.into())
+}
+
+/// The nearest of the streams that feed one which has rows waiting.
+fn stale_upstream(host: &dyn Host, entry: &Entry) -> Result<Option<Name>> {
+    let mut sources = vec![entry.source.clone()];
+    while let Some(upstream) = Entry::writing(host, &sources[sources.len() - 1])? {
+        if sources.contains(&upstream.source)
+            || !caller_acts_for(host, owner_of(host, &upstream.helpers)?)
+        {
+            break;
+        }
+        let any = format!("SELECT 1 FROM {}", Tables::pending_of(&upstream.helpers));
+        if !as_owner(host, &upstream, || host.value(&any, &[]))?.is_null() {
+            return Ok(Some(upstream.name));
+        }
+        sources.push(upstream.source);
+    }
+    Ok(None)
 }
 
 /// `wr_refresh([name])`. It gives the number of changes.
@@ -58,10 +106,17 @@ fn named_or_all(host: &dyn Host, arguments: &[Value]) -> Result<Vec<Entry>> {
 /// # Errors
 /// For a bad row under `"stop"`, a caller who is not the owner, or the engine's own errors.
 pub fn refresh(host: &dyn Host, arguments: &[Value]) -> Result<Value> {
-    let entries = named_or_all(host, arguments)?;
-    let refresh = |entry| Stream::with(host, entry, true, |stream| stream.refresh(false));
-    host.atomic(|| entries.iter().map(refresh).sum::<Result<i64>>())
-        .map(Value::Int)
+    let refresh = |stream: &mut Stream| stream.refresh(false);
+    if has_name(arguments) {
+        return update(host, arguments, refresh);
+    }
+    let refresh_all = || {
+        let entries = remove_gone(host, all_own(host)?)?;
+        (entries.iter())
+            .map(|entry| Stream::with(host, entry, true, refresh))
+            .sum()
+    };
+    host.atomic(refresh_all).map(Value::Int)
 }
 
 /// `wr_advance(name [, ts])`.
@@ -69,8 +124,7 @@ pub fn refresh(host: &dyn Host, arguments: &[Value]) -> Result<Value> {
 /// # Errors
 /// As for [`refresh`], and if `ts` is no time.
 pub fn advance(host: &dyn Host, arguments: &[Value]) -> Result<Value> {
-    let entry = named(host, arguments)?;
-    let advance = |stream: &mut Stream| {
+    update(host, arguments, |stream| {
         let time = stream
             .read_time(arguments.get(1).unwrap_or(&Value::Null))?
             .unwrap_or(stream.now);
@@ -78,9 +132,7 @@ pub fn advance(host: &dyn Host, arguments: &[Value]) -> Result<Value> {
         stream.least_watermark =
             (stream.least_watermark).max(stream.plan.config.lateness.watermark(time));
         stream.refresh(false)
-    };
-    host.atomic(|| Stream::with(host, &entry, true, advance))
-        .map(Value::Int)
+    })
 }
 
 /// `wr_flush(name)`.
@@ -88,9 +140,7 @@ pub fn advance(host: &dyn Host, arguments: &[Value]) -> Result<Value> {
 /// # Errors
 /// As for [`refresh`].
 pub fn flush(host: &dyn Host, arguments: &[Value]) -> Result<Value> {
-    let entry = named(host, arguments)?;
-    host.atomic(|| Stream::with(host, &entry, true, |stream| stream.refresh(true)))
-        .map(Value::Int)
+    update(host, arguments, |stream| stream.refresh(true))
 }
 
 /// The rows of `wr_status([name])`.
@@ -137,18 +187,14 @@ pub fn status(host: &dyn Host, arguments: &[Value]) -> Result<Vec<Vec<Value>>> {
             .concat())
         })
     };
-    named_or_all(host, arguments)?.iter().map(row).collect()
-}
-
-/// Removes a stream and all that it made.
-pub(crate) fn drop(host: &dyn Host, entry: &Entry) -> Result<()> {
-    let tables = Tables::of(entry);
-    as_owner(host, entry, || {
-        super::lock(host, entry)?;
-        tables.drop_helpers(host, &entry.stored["config"])?;
-        entry
-            .relations()
-            .iter()
-            .try_for_each(|table| host.drop(table))
-    })
+    if has_name(arguments) {
+        return Ok(vec![row(&named(host, arguments)?)?]);
+    }
+    let mut rows = Vec::new();
+    for entry in all_own(host)? {
+        if !is_gone(host, &entry)? {
+            rows.push(row(&entry)?);
+        }
+    }
+    Ok(rows)
 }

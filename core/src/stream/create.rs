@@ -1,5 +1,6 @@
 //! `wr_create_stream`.
 
+use super::parts::hold;
 use super::progress::Progress;
 use super::tables::{CHANGES, EVENTS, Tables, wants_events};
 use super::{Stream, as_owner, blame};
@@ -47,6 +48,13 @@ fn check(
             "A stream needs triggers on its source. Use the table itself, or wr_create_view.";
         return Err(Error::new(ErrorKind::WrongObject, message).with_hint(hint));
     }
+    if host.has_row_security(&source)? {
+        let message = format!("its source {} has row-level security", host.shown(&source)?);
+        return Err(Error::new(ErrorKind::Unsupported, message).with_hint(
+            "A stream's table sums up the rows of all. Use wr_create_view, or turn row-level \
+             security off while you create the stream, and give its table policies too.",
+        ));
+    }
     let name = host.place(name, Some(&source))?;
     let suffixes = &["", CHANGES, REJECTS, EVENTS][..3 + usize::from(wants_events(&config))];
     let helpers = catalog::reserve(host, &name, suffixes)?;
@@ -69,11 +77,7 @@ fn make(
         ..StreamDefinition::default()
     };
     let (plan, tables) = make_helpers(host, source, config, helpers, facts, None)?;
-    tables.create_output(host, &plan)?;
-    tables.create_rejects(host)?;
-    if wants_events(config) {
-        tables.create_events(host, config)?;
-    }
+    tables.create_outputs(host, &plan)?;
     Ok((plan, tables))
 }
 
@@ -89,8 +93,9 @@ pub(super) fn make_helpers(
     host.claim_source(source)?;
     let design = Design::new(host, config, source, known, true)?;
     let (mut definition, _) = design.build(helpers)?;
-    let tables = Tables::new(helpers, &facts, source, config.time_field.is_none());
     let (columns, used) = (design.columns(), design.used_columns());
+    let facts = StreamDefinition { used, ..facts };
+    let tables = Tables::new(helpers, &facts, source, config.time_field.is_none());
     let outputs = definition
         .outputs
         .iter()
@@ -105,7 +110,7 @@ pub(super) fn make_helpers(
         ));
         return Err(error.with_hint("Rename the field or the column."));
     }
-    host.create_pending(&tables.triggers, &columns, &used)?;
+    host.create_pending(&tables.triggers, &columns)?;
     host.create_helper(
         &tables.changed,
         &design.query(
@@ -122,12 +127,11 @@ pub(super) fn make_helpers(
             Some(source.schema.clone()).filter(|schema| *schema != helpers.schema),
             source.name.clone(),
         ),
-        used,
         clock: clock.map(|(_, columns)| columns),
         settings: host.settings()?,
         ..facts
     });
-    host.create_ledger(&tables.ledger, source, &definition.to_json())?;
+    tables.write_definition(host, &definition)?;
     host.install(&tables.triggers)?;
     Ok((Plan::new(definition, &helpers.schema)?, tables))
 }
@@ -177,9 +181,12 @@ fn refuse_text_as_number(host: &dyn Host, definition: &Definition, when: &Term) 
 fn fill(host: &dyn Host, name: &Name, plan: Plan, tables: Tables) -> Result<()> {
     let entry = Entry::named(host, name)?.ok_or_else(|| model::corrupt("no ledger"))?;
     as_owner(host, &entry, || {
+        let mut stream = Stream {
+            storage: hold(host, &entry)?,
+            ..Stream::new(host, plan, tables, Progress::default())
+        };
         // Writers are locked out by now, and all that they committed is to be seen.
-        host.pin(tables.source(), true)?;
-        let mut stream = Stream::new(host, plan, tables, Progress::default());
+        stream.take_stock()?;
         match stream.plan.time {
             Some(_) => stream.take_in_source()?,
             None => stream.let_rows_arrive()?,
@@ -201,7 +208,6 @@ impl Stream<'_> {
             self.now
         );
         self.host.execute(&copy, &[])?;
-        self.take_stock()?;
         self.refresh(false)
     }
 }

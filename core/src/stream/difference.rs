@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 use super::Stream;
 use super::publish::Publisher;
 use super::replay::Replayed;
+use super::segment::Segment;
+use crate::config::BEFORE_ALL;
 use crate::engine::Window;
 use crate::{Result, Value};
 
@@ -35,13 +37,16 @@ impl Publisher<'_> {
         replayed.drain(stream, |key, range, segment| {
             if let Some(range) = range {
                 self.settle_all(&mut difference)?;
+                let (old, is_rerun) = match heads.remove(key) {
+                    Some(job) => (vec![job.from], false),
+                    None if self.is_first => (Vec::new(), false),
+                    None => (stream.take_segments(key, range)?, true),
+                };
+                let last = old.last().filter(|_| is_rerun);
+                self.corrects_until = last.map_or(Ok(BEFORE_ALL), Segment::reach)?;
                 difference = Difference {
                     partition: stream.partition_values(key)?,
-                    old: match heads.remove(key) {
-                        Some(job) => job.from.into_windows(),
-                        None if self.is_first => Vec::new(),
-                        None => stream.take_windows(key, range)?,
-                    },
+                    old: old.into_iter().flat_map(Segment::into_windows).collect(),
                     ..Difference::default()
                 };
             }
@@ -57,7 +62,9 @@ impl Publisher<'_> {
                 Ok(())
             })
         })?;
-        self.settle_all(&mut difference)
+        self.settle_all(&mut difference)?;
+        self.corrects_until = BEFORE_ALL;
+        Ok(())
     }
 
     /// Ends a partition. With no new window left, the second round retracts all the old ones.

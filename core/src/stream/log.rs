@@ -10,6 +10,11 @@ const EVENT_VERSION: i64 = 1;
 /// The logs are cut at this many points in each `keep_log`.
 const MARKS_IN_A_PERIOD: i64 = 64;
 
+/// What an event's body has besides where a change to the past caused it.
+fn correction(is_correction: bool) -> Option<(&'static str, Value)> {
+    is_correction.then_some(("correction", Value::Bool(true)))
+}
+
 pub struct Log<'a> {
     stream: &'a Stream<'a>,
     changes: Batch<'a>,
@@ -65,6 +70,7 @@ impl<'a> Log<'a> {
         partition: &[Value],
         window: &Window,
         is_complete: bool,
+        is_correction: bool,
     ) -> Result<()> {
         let plan = &self.stream.plan;
         let Some(events) = plan.config.events else {
@@ -87,7 +93,8 @@ impl<'a> Log<'a> {
                 Value::object(
                     members
                         .into_iter()
-                        .chain(partition.clone().map(|values| ("partition", values))),
+                        .chain(partition.clone().map(|values| ("partition", values)))
+                        .chain(correction(is_correction)),
                 )
             })
             .collect();
@@ -105,7 +112,12 @@ impl<'a> Log<'a> {
     }
 
     /// Logs each alert that is true for a window's row, and was not for the row that it replaces.
-    pub fn raise_alerts(&mut self, old: Option<&[Value]>, new: &[Value]) -> Result<()> {
+    pub fn raise_alerts(
+        &mut self,
+        old: Option<&[Value]>,
+        new: &[Value],
+        is_correction: bool,
+    ) -> Result<()> {
         let Stream {
             host, plan, tables, ..
         } = self.stream;
@@ -138,7 +150,10 @@ impl<'a> Log<'a> {
                     ("name", alert.name.as_str().into()),
                     ("row", plan.output_record(new)),
                 ];
-                self.event("alert".into(), Value::object(body))?;
+                self.event(
+                    "alert".into(),
+                    Value::object(body.into_iter().chain(correction(is_correction))),
+                )?;
             }
         }
         Ok(())

@@ -7,54 +7,65 @@
 
 mod backlog;
 mod batch;
+mod cancel;
 mod check;
 mod commands;
 mod correct;
 mod create;
 mod difference;
+mod format;
 #[cfg(any(fuzzing, test))]
 pub mod fuzzing;
 mod horizon;
 mod log;
 mod output;
+mod owner;
 mod partitions;
+mod parts;
 mod pending;
 mod progress;
 mod publish;
 mod purge;
 mod rebuild;
+mod reconcile;
 mod reconfigure;
 mod refresh;
 mod rejects;
+mod remove;
 mod replay;
+pub mod rights;
 mod runner;
 mod segment;
 mod segment_table;
 mod spelling;
 mod tables;
+mod upgrade;
 mod watch;
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 
 pub use check::check;
-pub(crate) use commands::drop;
 pub use commands::{STATUS_COLUMNS, advance, flush, refresh, status};
 pub use create::create;
+pub(crate) use owner::may_follow;
 pub use purge::{is_before, purge, time_reader};
 pub use rebuild::rebuild;
+pub(crate) use remove::{drop, is_gone, remove_gone};
 pub use tables::trigger_name;
-pub(crate) use tables::{CHANGES, EVENTS, LEDGER};
+pub(crate) use tables::{CHANGES, DEFINITION, EVENTS, LEDGER};
 
 use crate::base::Class;
 use crate::base::codec::damaged;
-use crate::base::sql::{self, Name, quote};
-use crate::base::time::TimeReader;
+use crate::base::sql::{self, quote};
+use crate::base::time::{DAY, TimeReader};
 use crate::catalog::Entry;
 use crate::config::BEFORE_ALL;
 use crate::engine::Window;
-use crate::host::{Host, Relation};
+use crate::host::Host;
 use crate::model::{Plan, StreamDefinition};
 use crate::{Error, ErrorKind, Result, Value};
+use cancel::Cancelled;
+use owner::as_owner;
 use progress::Progress;
 use segment::Segment;
 use spelling::Spelling;
@@ -76,6 +87,9 @@ struct Stream<'a> {
     arrivals: Cell<i64>,
     spelling: Cell<Spelling>,
     has_read_source: Cell<bool>,
+    cancelled: RefCell<Cancelled>,
+    /// What [`parts::hold`] said of the stream's own tables.
+    storage: String,
 }
 
 /// Adds the remedy to an error about a stream's own bytes.
@@ -86,55 +100,20 @@ fn damaged_stream(error: Error) -> Error {
     }
 }
 
+/// Such a row moves no watermark. It would hold that at the clock for good, and make a backfill too late.
+fn is_from_a_wrong_clock(time: i64, now: i64) -> bool {
+    time > now + DAY
+}
+
 /// Puts a stream's name before an error.
 fn blame(name: &str, error: Error) -> Error {
     error.within(format!("stream {}", Value::from(name).quoted()))
 }
 
-/// The stream's owner, if the caller may manage it.
-fn owner(host: &dyn Host, entry: &Entry) -> Result<u32> {
-    host.managed_owner(&entry.helpers.named(LEDGER))?
-        .ok_or_else(|| {
-            let error = Error::new(ErrorKind::NotPermitted, "only its owner may manage it");
-            blame(&entry.name.name, error)
-        })
-}
-
-/// Runs `body` as a stream's owner.
-fn as_owner<T>(host: &dyn Host, entry: &Entry, body: impl FnOnce() -> Result<T>) -> Result<T> {
-    let (mut body, mut result) = (Some(body), None);
-    let outcome = host.as_owner(owner(host, entry)?, &entry.facts().settings, &mut || {
-        result = body.take().map(|body| body()).transpose()?;
-        Ok(())
-    });
-    outcome.map_err(|error| blame(&entry.name.name, error))?;
-    Ok(result.expect("the body ran"))
-}
-
-/// Waits for any other call on a stream to end. A write does that in both engines, and fails in a
-/// transaction whose snapshot is older than the last refresh.
-fn lock(host: &dyn Host, entry: &Entry) -> Result<()> {
-    let ledger = entry.helpers.named(LEDGER);
-    host.unpin();
-    let locked = host.execute(
-        &format!("UPDATE {ledger} SET progress = progress RETURNING definition"),
-        &[],
-    )?;
-    let current = locked
-        .rows
-        .first()
-        .and_then(|row| serde_json::from_str(row[0].as_text()?).ok());
-    match current.is_some_and(|current: serde_json::Value| current == entry.stored) {
-        true => Ok(()),
-        false => {
-            Err(Error::new(ErrorKind::InUse, "it was rebuilt meanwhile").with_hint("Try again."))
-        }
-    }
-}
-
 fn read_progress(host: &dyn Host, tables: &Tables) -> Result<Progress> {
     match host.value(&format!("SELECT progress FROM {}", tables.ledger), &[])? {
         Value::Bytes(bytes) => Progress::from_bytes(&bytes),
+        Value::Null => Ok(Progress::default()),
         _ => Err(damaged("the ledger has no progress")),
     }
     .map_err(|error| match error.kind() {
@@ -143,29 +122,26 @@ fn read_progress(host: &dyn Host, tables: &Tables) -> Result<Progress> {
     })
 }
 
-fn check_source(host: &dyn Host, source: &Name) -> Result<()> {
-    if host.relation(source)? == Some(Relation::Table) {
-        return Ok(());
-    }
-    let message = format!("its source {source} no longer exists");
-    let hint = "Create the table again and call wr_rebuild, or remove the stream with wr_drop.";
-    Err(Error::new(ErrorKind::NoSuchTable, message).with_hint(hint))
-}
-
 impl<'a> Stream<'a> {
-    fn new(host: &'a dyn Host, plan: Plan, tables: Tables, progress: Progress) -> Self {
+    fn new(host: &'a dyn Host, plan: Plan, tables: Tables, mut progress: Progress) -> Self {
+        let now = host.now();
+        if plan.time.is_some() && is_from_a_wrong_clock(progress.seen, now) {
+            progress.seen = BEFORE_ALL;
+        }
         if plan.time_class.get() == Class::Any {
             plan.time_class.set(progress.time_class);
         }
         let mut stream = Self {
             host,
-            now: host.now(),
+            now,
             least_watermark: progress.watermark,
             least_horizon: BEFORE_ALL,
             seen: Cell::new(progress.seen),
             arrivals: Cell::new(progress.arrivals),
             spelling: Cell::new(progress.spelling),
             has_read_source: Cell::new(progress.has_read_ahead),
+            cancelled: RefCell::default(),
+            storage: String::new(),
             plan,
             tables,
             progress,
@@ -177,16 +153,28 @@ impl<'a> Stream<'a> {
         stream
     }
 
-    /// Opens a stream, once the caller has pinned a snapshot.
-    fn open(host: &'a dyn Host, entry: &Entry) -> Result<Self> {
+    /// Opens a stream, once the caller holds its tables and has pinned a snapshot.
+    fn open(host: &'a dyn Host, entry: &Entry, storage: String) -> Result<Self> {
         let (plan, tables) = (entry.plan()?, Tables::of(entry));
-        let alerts = (!plan.config.alerts.is_empty()).then_some(&tables.alerts);
-        plan.check_helpers(host, &plan.helpers.rows())?;
-        (alerts.into_iter().chain([&tables.changed]))
-            .try_for_each(|helper| host.check_helper(helper))?;
         let progress = read_progress(host, &tables)?;
-        let stream = Self::new(host, plan, tables, progress);
+        let stream = Self {
+            storage,
+            ..Self::new(host, plan, tables, progress)
+        };
         stream.keep_stored_partitions().map(|()| stream)
+    }
+
+    /// Checks the views that hold the config's SQL before any of it runs.
+    fn check_helpers(&self) -> Result<()> {
+        let (host, tables, rows) = (self.host, &self.tables, self.plan.helpers.rows());
+        let alerts = (!self.plan.config.alerts.is_empty()).then_some(&tables.alerts);
+        for helper in alerts.into_iter().chain([&tables.changed, &rows]) {
+            if host.relation(helper)?.is_none() {
+                return Err(parts::lost(host, helper, tables.triggers.stamps_arrival)?);
+            }
+            host.check_helper(helper)?;
+        }
+        self.plan.check_helpers(host, &rows)
     }
 
     /// Runs `body` on a stream, as its owner and under one snapshot. With `writes`, it has the stream
@@ -197,13 +185,16 @@ impl<'a> Stream<'a> {
         writes: bool,
         body: impl FnOnce(&mut Self) -> Result<T>,
     ) -> Result<T> {
+        if writes {
+            owner::hand_over(host, entry)?;
+        }
         as_owner(host, entry, || {
             if writes {
-                lock(host, entry)?;
+                parts::lock_to_write(host, entry)?;
             }
-            check_source(host, &entry.source)?;
+            let storage = parts::hold(host, entry)?;
             host.pin(&entry.source, false)?;
-            let result = body(&mut Self::open(host, entry)?);
+            let result = body(&mut Self::open(host, entry, storage)?);
             host.unpin();
             result.map_err(damaged_stream)
         })
@@ -220,7 +211,9 @@ impl<'a> Stream<'a> {
     }
 
     fn see(&self, time: i64) {
-        self.seen.set(self.seen.get().max(time));
+        if !is_from_a_wrong_clock(time, self.now) {
+            self.seen.set(self.seen.get().max(time));
+        }
     }
 
     /// The watermark that this refresh ends with, once all its rows have been seen.

@@ -1,7 +1,8 @@
 //! Reads the pending table, in which the triggers note each change.
 
 use super::Stream;
-use crate::host::{CHANGE, TAG, change};
+use crate::base::sql::Conditions;
+use crate::host::{CHANGE, TAG};
 use crate::model::{Fault, Row};
 use crate::scan::Query;
 use crate::{Result, Value};
@@ -54,10 +55,17 @@ impl Stream<'_> {
     pub(super) fn changed_rows(&self, sign: &str, kind: i64) -> Query<'_> {
         let mut query = Query::all(self.host, &self.plan, self.tables.changed.clone());
         query.conditions.add(self.host.compare(CHANGE, sign, kind));
+        self.leave_out_cancelled(&mut query.conditions);
         if self.plan.time.is_none() {
             query.order = format!(" ORDER BY {TAG}, {}", self.host.row_id());
         }
         query
+    }
+
+    pub(super) fn leave_out_cancelled(&self, conditions: &mut Conditions) {
+        if let Some(exclusion) = self.cancelled.borrow().exclusion(self.host, conditions) {
+            conditions.add(exclusion);
+        }
     }
 
     /// The last arrival before those that are pending.
@@ -100,28 +108,5 @@ impl Stream<'_> {
         let query = format!("SELECT DISTINCT {CHANGE} FROM {}", self.tables.pending());
         let rows = self.host.rows(&query, &[])?;
         Ok(rows.iter().map(|row| integer(&row[0])).collect())
-    }
-
-    /// Removes each row that came and went again, so that a bad one, once mended, leaves no trace.
-    pub(super) fn cancel_pairs(&self) -> Result<()> {
-        let (host, pending, id) = (self.host, self.tables.pending(), self.host.row_id());
-        let identity = host.identity(&self.tables.copied_columns(host)?);
-        let came = host.compare(CHANGE, ">", 0);
-        let went = [change::DELETE, change::BEFORE_UPDATE]
-            .map(|kind| host.compare(CHANGE, "=", kind))
-            .join(" OR ");
-        let [among, at_most, count, row_number] =
-            ["IN", "<=", "count", "row_number"].map(|name| host.builtin(name));
-        let cancel = format!(
-            "DELETE FROM {pending} WHERE {id} {among} (SELECT id FROM (\
-             SELECT id, {row_number}() OVER (PARTITION BY same, came ORDER BY id) AS place, \
-             {count}(*) FILTER (WHERE came) OVER (PARTITION BY same) AS comings, \
-             {count}(*) FILTER (WHERE NOT came) OVER (PARTITION BY same) AS goings FROM (\
-             SELECT {id} AS id, {identity} AS same, {came} AS came \
-             FROM {pending} WHERE ({came} OR {went}) \
-             AND {identity} {among} (SELECT {identity} FROM {pending} WHERE {went})) AS candidates\
-             ) AS counted WHERE place {at_most} comings AND place {at_most} goings)"
-        );
-        host.execute(&cancel, &[]).map(drop)
     }
 }

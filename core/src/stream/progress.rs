@@ -2,22 +2,42 @@
 
 use std::collections::BTreeSet;
 
+use super::format::Format;
+pub use super::format::sealed;
 use super::spelling::Spelling;
 use crate::Result;
 use crate::base::Class;
-use crate::base::codec::{Reader, Writer, damaged};
+use crate::base::codec::{Reader, damaged};
 use crate::config::BEFORE_ALL;
 use crate::engine::read_time;
-use crate::model::{FORMAT, check_format};
 
 /// The classes that the times of a source without a declared type can turn out to have.
 const TIME_CLASSES: [Class; 4] = [Class::Any, Class::Text, Class::Int, Class::Float];
+
+const PROGRESS: Format = Format::version(2);
+
+/// Two checksums of a text and its length, as one would match by chance too often over the years.
+pub type Digest = [u8; 12];
+
+pub fn digest(text: &str) -> Digest {
+    let reversed: Vec<_> = text.bytes().rev().collect();
+    let sums = [
+        crc32fast::hash(text.as_bytes()),
+        crc32fast::hash(&reversed),
+        text.len() as u32,
+    ];
+    let mut digest = Digest::default();
+    digest.copy_from_slice(sums.map(u32::to_le_bytes).as_flattened());
+    digest
+}
 
 /// What the last refresh saw of the triggers and the source.
 #[derive(Clone, Debug, Default)]
 pub struct Stock {
     /// The digest of the text that changes whenever the triggers may have missed a change.
-    pub fingerprint: [u8; 12],
+    pub fingerprint: Digest,
+    /// The same for the stream's own tables and its zones' rules. Version 1 has none.
+    pub basis: Option<Digest>,
     /// What the engine's audit gave, which may be nothing.
     pub tally: Vec<u8>,
 }
@@ -33,6 +53,7 @@ impl Stock {
             .ok_or_else(|| damaged("cut short"))?;
         Ok(Self {
             fingerprint: *fingerprint,
+            basis: None,
             tally: tally.to_vec(),
         })
     }
@@ -88,31 +109,6 @@ impl Default for Progress {
     }
 }
 
-/// Starts bytes that are to be stored.
-pub fn versioned() -> Writer {
-    let mut writer = Writer::new();
-    writer.unsigned(FORMAT.into());
-    writer
-}
-
-/// Ends them with a checksum.
-pub fn sealed(mut writer: Writer) -> Vec<u8> {
-    writer.raw(&crc32fast::hash(writer.as_bytes()).to_le_bytes());
-    writer.into_bytes()
-}
-
-/// What lies between the version and the checksum.
-pub fn unsealed(bytes: &[u8]) -> Result<Reader<'_>> {
-    let (contents, checksum) = bytes
-        .split_last_chunk()
-        .ok_or_else(|| damaged("cut short"))?;
-    if crc32fast::hash(contents) != u32::from_le_bytes(*checksum) {
-        return Err(damaged("a wrong checksum"));
-    }
-    let mut reader = Reader::new(contents);
-    check_format(reader.unsigned()? as i64).map(|()| reader)
-}
-
 /// A count that leaves room to go on counting.
 pub fn read_count(reader: &mut Reader) -> Result<i64> {
     let count = Some(reader.signed()?).filter(|count| (0..1 << 62).contains(count));
@@ -121,7 +117,7 @@ pub fn read_count(reader: &mut Reader) -> Result<i64> {
 
 impl Progress {
     pub fn to_bytes(&self) -> Vec<u8> {
-        let mut writer = versioned();
+        let mut writer = PROGRESS.writer();
         let times = [self.watermark, self.horizon, self.seen, self.refreshed_at];
         let counts = [self.next_change, self.next_event, self.arrivals];
         times
@@ -142,12 +138,13 @@ impl Progress {
         }
         writer.length(self.flushed.len());
         self.flushed.iter().for_each(|row| writer.bytes(row));
+        writer.bytes(self.stock.basis.as_ref().map_or(&[], |basis| basis));
         sealed(writer)
     }
 
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        let reader = &mut unsealed(bytes)?;
-        let progress = Self {
+        let (version, reader) = &mut PROGRESS.reader(bytes)?;
+        let mut progress = Self {
             watermark: read_time(reader)?,
             horizon: read_time(reader)?,
             seen: read_time(reader)?,
@@ -170,6 +167,9 @@ impl Progress {
             })?,
             flushed: reader.list(|reader| reader.bytes().map(<[u8]>::to_vec))?,
         };
+        if *version >= 2 {
+            progress.stock.basis = reader.bytes()?.try_into().ok();
+        }
         reader.finish().map(|()| progress)
     }
 }

@@ -10,7 +10,7 @@ use super::runner::until_now;
 use super::segment::Segment;
 use super::segment_table;
 use crate::base::codec::Writer;
-use crate::config::{self, EmptyWindows};
+use crate::config::{self, BEFORE_ALL, EmptyWindows};
 use crate::engine::Window;
 use crate::{Result, Value};
 
@@ -24,6 +24,8 @@ pub struct Publisher<'a> {
     segments: Batch<'a>,
     /// Whether the stream has nothing stored yet.
     pub is_first: bool,
+    /// While a partition's past is run again, the time of the latest row that was known before.
+    pub corrects_until: i64,
 }
 
 fn encoded(row: &[Value]) -> Vec<u8> {
@@ -41,6 +43,7 @@ impl<'a> Publisher<'a> {
             output: Output::new(stream),
             segments: Batch::new(stream.host, &stream.tables.segments, segment_table::WIDTH),
             is_first: false,
+            corrects_until: BEFORE_ALL,
         }
     }
 
@@ -132,10 +135,13 @@ impl<'a> Publisher<'a> {
         let (Some(window), Some(row)) = (new, new_row) else {
             return Ok(());
         };
+        let only_completes = |old: &Window| !old.is_complete(before) && old.values == window.values;
+        let is_correction = window.last <= self.corrects_until && !old.is_some_and(only_completes);
         if window.is_complete(now) {
-            self.log.announce(partition, window, true)?;
+            let is_first = old.is_some_and(|old| !old.is_complete(before));
+            (self.log).announce(partition, window, true, is_correction && !is_first)?;
         }
-        self.log.raise_alerts(old_row.as_deref(), &row)?;
+        (self.log).raise_alerts(old_row.as_deref(), &row, is_correction)?;
         self.insert(row)
     }
 
@@ -164,11 +170,11 @@ impl<'a> Publisher<'a> {
         if !self.flushed.insert(encoded(&row)) {
             return Ok(());
         }
-        self.log.announce(partition, window, false)?;
+        self.log.announce(partition, window, false, false)?;
         if self.stream.plan.config.each_update {
             return Ok(());
         }
-        self.log.raise_alerts(None, &row)?;
+        self.log.raise_alerts(None, &row, false)?;
         self.insert(row)
     }
 

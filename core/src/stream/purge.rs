@@ -1,7 +1,10 @@
 //! `wr_purge`: deletes a source's old rows, and changes no result.
 
+use super::Stream;
+use super::owner::{as_owner, hand_over, owner_of};
+use super::parts::{hold, lock_to_write};
+use super::remove::remove_gone;
 use super::tables::Tables;
-use super::{Stream, as_owner, check_source, lock, owner};
 use crate::base::arguments::texts;
 use crate::base::sql::{self, Conditions, quote};
 use crate::base::time::TimeReader;
@@ -17,8 +20,8 @@ use crate::{Error, ErrorKind, Result, Value};
 pub fn purge(host: &dyn Host, arguments: &[Value]) -> Result<Value> {
     let [written, _] = texts(arguments, ["source", "time"])?;
     let source = host.existing(&written)?;
-    let mut entries = Entry::streams(host)?;
-    entries.retain(|entry| entry.source == source);
+    let entries = host.atomic(|| remove_gone(host, Entry::streams_on(host, &source)?))?;
+    (entries.iter()).try_for_each(|entry| hand_over(host, entry))?;
     let is_timed = |entry: &&Entry| !Tables::of(entry).triggers.stamps_arrival;
     // The delete runs the SQL of each computed time, so it runs as the owner of that SQL.
     let computed: Vec<_> = entries
@@ -31,7 +34,7 @@ pub fn purge(host: &dyn Host, arguments: &[Value]) -> Result<Value> {
         return Err(Error::new(ErrorKind::WrongObject, message).with_hint(hint));
     };
     for entry in &computed {
-        if owner(host, entry)? != owner(host, deleter)? {
+        if owner_of(host, &entry.helpers)? != owner_of(host, &deleter.helpers)? {
             let message = "streams of different owners compute their times by SQL";
             return Err(
                 Error::new(ErrorKind::Unsupported, message).with_hint("Give them one owner.")
@@ -43,16 +46,17 @@ pub fn purge(host: &dyn Host, arguments: &[Value]) -> Result<Value> {
 
 /// All streams and the delete see the same rows, so none that commits meanwhile is lost.
 fn purge_all(host: &dyn Host, entries: &[Entry], deleter: &Entry, before: &Value) -> Result<Value> {
+    let mut storages = Vec::new();
     for entry in entries {
-        as_owner(host, entry, || {
-            lock(host, entry).and_then(|()| check_source(host, &entry.source))
-        })?;
+        storages.push(as_owner(host, entry, || {
+            lock_to_write(host, entry).and_then(|()| hold(host, entry))
+        })?);
     }
     let mut streams = Vec::new();
     as_owner(host, deleter, || host.pin(&deleter.source, false))?;
-    for entry in entries {
+    for (entry, storage) in entries.iter().zip(storages) {
         streams.push(as_owner(host, entry, || {
-            let mut stream = Stream::open(host, entry)?;
+            let mut stream = Stream::open(host, entry, storage)?;
             // Mending triggers takes a later snapshot, so all do that before any horizon moves.
             stream.refresh(false).map(|_| stream)
         })?);

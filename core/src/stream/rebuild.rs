@@ -1,23 +1,22 @@
 //! `wr_rebuild`: computes a stream again from its source, perhaps by a new config.
 
-use super::check::Expected;
 use super::create::make_helpers;
 use super::log::Log;
+use super::owner::{as_owner, check_rights, hand_over};
+use super::parts::{Whereabouts, check_source, hold, lock_to_write, whereabouts};
 use super::progress::Progress;
-use super::publish::Publisher;
 use super::reconfigure::{has_same_checkpoints, needs_the_past};
+use super::remove::release_table;
 use super::replay::Jobs;
 use super::tables::{Tables, wants_events};
-use super::{Stream, as_owner, check_source, commands, lock, read_progress};
+use super::{Stream, commands, read_progress};
 use crate::base::Class;
 use crate::base::arguments::optional_text;
 use crate::base::sql::quote;
 use crate::catalog::{self, Entry};
 use crate::config::{BEFORE_ALL, Config, OnError};
-use crate::define::check_length;
-use crate::engine::Window;
 use crate::host::Host;
-use crate::model::StreamDefinition;
+use crate::model::{StreamDefinition, corrupt};
 use crate::{Error, ErrorKind, Result, Value};
 
 /// `wr_rebuild(name [, config])`. It gives the number of changes.
@@ -34,6 +33,7 @@ pub fn rebuild(host: &dyn Host, arguments: &[Value]) -> Result<Value> {
         caller.stored["stream"]["settings"] = serde_json::json!(settings);
     }
     let rebuild = || {
+        hand_over(host, &entry)?;
         as_owner(host, &caller, || {
             rebuild_entry(host, &entry, config.as_deref())
         })
@@ -42,11 +42,20 @@ pub fn rebuild(host: &dyn Host, arguments: &[Value]) -> Result<Value> {
 }
 
 fn rebuild_entry(host: &dyn Host, entry: &Entry, given: Option<&str>) -> Result<i64> {
-    lock(host, entry)?;
+    lock_to_write(host, entry)?;
     let (plan, tables) = (entry.plan()?, Tables::of(entry));
     check_source(host, tables.source())?;
+    if host.relation(tables.pending())?.is_none() {
+        host.uninstall(&tables.triggers)?;
+    }
     host.claim_source(tables.source())?;
     host.pin(tables.source(), true)?;
+    let whereabouts = whereabouts(host, entry)?;
+    if !matches!(whereabouts, Whereabouts::Renamed(_) | Whereabouts::Dropped) {
+        check_rights(host, entry, &[&tables.output])?;
+        host.hold(tables.source(), &[&tables.output])?;
+    }
+    release_table(host, entry, &whereabouts)?;
     let config = given.map_or(Ok(plan.config.clone()), Config::parse)?;
     if plan.time.is_none() || config.time_field.is_none() {
         let error = Error::new(
@@ -63,6 +72,12 @@ fn rebuild_entry(host: &dyn Host, entry: &Entry, given: Option<&str>) -> Result<
     );
     let mut jobs = Jobs::new();
     if has_past {
+        if host.relation(&old.tables.segments)?.is_none() {
+            return Err(corrupt(
+                "what it kept of the rows before the horizon is gone",
+            ));
+        }
+        old.tables.create_outputs(host, &old.plan)?;
         old.reject_late_rows()?;
         jobs = old.jobs_from_horizon()?;
     }
@@ -70,17 +85,17 @@ fn rebuild_entry(host: &dyn Host, entry: &Entry, given: Option<&str>) -> Result<
         old.check_at_rest(&config, std::mem::take(&mut jobs))?;
     }
 
-    old.tables.drop_helpers(host, &entry.stored["config"])?;
+    // The ledger stays, as other calls may be waiting for its row.
+    host.uninstall(&old.tables.triggers)?;
+    let inner = old.tables.inner(&entry.stored["config"]);
+    (inner.iter().filter(|part| **part != old.tables.ledger))
+        .try_for_each(|part| host.drop(part))?;
     let facts = StreamDefinition {
         has_events: old.facts().has_events || wants_events(&config),
         ..old.facts()
     };
     let known = (given.is_none() || has_past).then_some(&old.plan.definition);
     let (plan, tables) = make_helpers(host, &entry.source, &config, &entry.helpers, facts, known)?;
-    if wants_events(&config) && !old.facts().has_events {
-        check_length(host, &tables.events.name)?;
-        tables.create_events(host, &config)?;
-    }
     let progress = match has_past || old.plan.config.json["time_field"] == config.json["time_field"]
     {
         true => old.progress.clone(),
@@ -93,6 +108,7 @@ fn rebuild_entry(host: &dyn Host, entry: &Entry, given: Option<&str>) -> Result<
     };
     let mut new = Stream::new(host, plan, tables, progress);
     let kept = new.take_over_table(&old)?;
+    new.storage = hold(host, entry)?;
     new.take_stock()?;
     new.keep_partitions(jobs.keys())?;
     let changes = new.publish(|stream, publisher| {
@@ -100,7 +116,12 @@ fn rebuild_entry(host: &dyn Host, entry: &Entry, given: Option<&str>) -> Result<
         let replayed = stream.replay_all(&jobs, true)?;
         replayed.drain(stream, |key, _, segment| publisher.store(key, segment))?;
         publisher.write()?;
-        stream.reconcile(publisher)
+        publisher.corrects_until = stream.progress.seen;
+        stream.reconcile(
+            publisher,
+            stream.watermark(),
+            &mut |publisher, partition, window, _| publisher.replace(partition, None, Some(window)),
+        )
     });
     host.unpin();
     changes
@@ -109,7 +130,8 @@ fn rebuild_entry(host: &dyn Host, entry: &Entry, given: Option<&str>) -> Result<
 impl Stream<'_> {
     /// The pending table is about to go, and with it the only sign of the rows that came too late.
     fn reject_late_rows(&mut self) -> Result<()> {
-        if self.host.relation(&self.tables.changed)?.is_none() {
+        let (pending, changed) = (self.tables.pending(), &self.tables.changed);
+        if self.host.relation(pending)?.is_none() || self.host.relation(changed)?.is_none() {
             return Ok(());
         }
         self.host.check_helper(&self.tables.changed)?;
@@ -124,11 +146,11 @@ impl Stream<'_> {
     /// Makes the table and its log anew if the columns have changed, and gives the final rows.
     fn take_over_table(&mut self, old: &Self) -> Result<Vec<Vec<Value>>> {
         let (before, after) = (&old.plan.definition.outputs, &self.plan.definition.outputs);
-        if before == after && self.host.relation(&self.tables.output)?.is_some() {
-            return Ok(Vec::new());
+        let (host, tables, mut kept) = (self.host, &self.tables, Vec::new());
+        if before == after {
+            return tables.create_outputs(host, &self.plan).map(|()| kept);
         }
-        let mut kept = Vec::new();
-        if self.progress.horizon != BEFORE_ALL && before != after {
+        if self.progress.horizon != BEFORE_ALL {
             if let Some(lost) = before.iter().find(|column| !after.contains(column)) {
                 return Err(needs_the_past(&format!(
                     "it drops or changes the column {}",
@@ -144,11 +166,23 @@ impl Stream<'_> {
                 kept.extend(is_final.then(|| places.iter().map(value).collect()));
             })?;
         }
+        let names: Vec<_> = after.iter().map(|column| column.name.as_str()).collect();
+        let logged = [&["change_id", "change"], &names[..]].concat();
+        let mut additions = Vec::new();
+        for (table, columns) in [(&tables.output, &names), (&tables.changes, &logged)] {
+            if host.relation(table)?.is_some() {
+                additions.push((table, host.additions(table, columns)?));
+            }
+        }
         self.drop_tables()?;
+        tables.create_outputs(host, &self.plan)?;
+        for (table, statements) in additions {
+            // Default privileges must not bring back what was revoked.
+            host.make_private(table)?;
+            (statements.iter()).try_for_each(|statement| host.execute(statement, &[]).map(drop))?;
+        }
         self.progress.flushed.clear();
-        self.tables
-            .create_output(self.host, &self.plan)
-            .map(|()| kept)
+        Ok(kept)
     }
 
     /// Where the engine refuses because of a view or stream, the error names that, not its helpers.
@@ -160,40 +194,5 @@ impl Stream<'_> {
             ErrorKind::InUse => (reader.unwrap_or(error)).within("new columns need a new table"),
             _ => error,
         })
-    }
-
-    /// Makes the table hold just what the segments say, whatever it held.
-    fn reconcile(&self, publisher: &mut Publisher) -> Result<()> {
-        let mut expected = Expected::new(self);
-        self.each_shown(publisher, |_, _, _, row| expected.add(row))?;
-        for row in expected.take_table()? {
-            publisher.retract(row)?;
-        }
-        publisher.write()?;
-        self.each_shown(
-            publisher,
-            |publisher, partition, window, row| match expected.take(row)? {
-                true => publisher.replace(partition, None, Some(window)),
-                false => Ok(()),
-            },
-        )
-    }
-
-    fn each_shown(
-        &self,
-        publisher: &mut Publisher,
-        mut take: impl FnMut(&mut Publisher, &[Value], &Window, Vec<Value>) -> Result<()>,
-    ) -> Result<()> {
-        self.each_segment(
-            "since IS NOT NULL ORDER BY part, since",
-            &[],
-            |key, segment| {
-                let partition = self.partition_values(key)?;
-                self.each_window(segment, |window| {
-                    let row = publisher.shown(&partition, &window, self.watermark())?;
-                    row.map_or(Ok(()), |row| take(publisher, &partition, &window, row))
-                })
-            },
-        )
     }
 }

@@ -4,9 +4,10 @@ use super::Stream;
 use super::progress::Progress;
 use super::publish::Publisher;
 use super::replay::{Job, Jobs};
+use super::rights::Overtaking;
 use super::segment::{Key, Segment};
+use super::watch::Doubt;
 use crate::config::{BEFORE_ALL, OnError};
-use crate::host::change;
 use crate::{Result, Value};
 
 /// How many due segments are worked on at once.
@@ -15,9 +16,15 @@ const DUE_AT_ONCE: usize = 4096;
 impl Stream<'_> {
     /// Applies what is waiting. Gives the number of changes.
     pub(super) fn refresh(&mut self, flushes: bool) -> Result<i64> {
-        let has_missed = self.mend_triggers()?;
+        let doubt = self.mend()?;
         self.publish(|stream, publisher| {
-            stream.apply_pending(has_missed, publisher)?;
+            if doubt == Doubt::Table {
+                let watermark = stream.progress.watermark;
+                stream.reconcile(publisher, watermark, &mut |publisher, _, _, row| {
+                    publisher.insert(row)
+                })?;
+            }
+            stream.apply_pending(doubt != Doubt::Nothing, publisher)?;
             stream.complete_due(publisher)?;
             if flushes {
                 stream.flush(publisher)?;
@@ -28,7 +35,6 @@ impl Stream<'_> {
 
     /// Takes in the rows that the source has at creation.
     pub(super) fn take_in_source(&mut self) -> Result<i64> {
-        self.take_stock()?;
         self.publish(|stream, publisher| {
             let replayed = stream.replay_all(&Jobs::new(), true)?;
             if replayed.has_bad_rows && stream.plan.config.on_record_error == OnError::SendToError {
@@ -62,6 +68,10 @@ impl Stream<'_> {
             self.move_horizon(folded, &mut publisher)?;
             publisher.write()?;
         }
+        let overtaking = match self.has_read_source.get() {
+            true => self.host.overtaking(&self.tables.triggers)?,
+            false => Overtaking::default(),
+        };
         let mut progress = Progress {
             watermark,
             horizon: horizon.max(self.progress.horizon),
@@ -70,11 +80,13 @@ impl Stream<'_> {
             arrivals: self.arrivals.get(),
             time_class: self.plan.time_class.get(),
             spelling: self.spelling.get(),
-            has_read_ahead: self.has_read_source.get()
-                && self.host.has_uncopied_rows(&self.tables.triggers)?,
+            has_read_ahead: overtaking.has_uncopied_rows,
             flushed: std::mem::take(&mut publisher.flushed),
             ..self.progress.clone()
         };
+        if overtaking.has_new_partition {
+            progress.stock.fingerprint = Default::default();
+        }
         publisher.log.finish(&mut progress)?;
         let update = format!("UPDATE {} SET progress = $1", self.tables.ledger);
         self.host
@@ -88,7 +100,7 @@ impl Stream<'_> {
         let mut backlog = self.survey(has_missed)?;
         self.reject(&backlog, &mut publisher.log)?;
         let is_empty = backlog.kinds.is_empty();
-        if has_missed || backlog.kinds.contains(&change::RESET) {
+        if backlog.needs_replay {
             publisher.commit(self.replay_all(&self.jobs_from_horizon()?, true)?)?;
         } else {
             self.correct(&mut backlog, publisher)?;

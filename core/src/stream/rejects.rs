@@ -6,7 +6,7 @@ use super::Stream;
 use super::backlog::Backlog;
 use super::log::Log;
 use super::pending::{integer, own_columns};
-use crate::base::sql::quote;
+use crate::base::sql::{Conditions, quote};
 use crate::config::{BEFORE_ALL, OnError};
 use crate::host::{CHANGE, TAG, change};
 use crate::scan::Record;
@@ -65,6 +65,8 @@ impl Stream<'_> {
             match self.plan.config.on_record_error {
                 _ if record.is_blank => {}
                 OnError::Discard => {}
+                // Reading the source will tell whether the row is still there.
+                OnError::Stop if backlog.needs_replay => {}
                 OnError::Stop if may_have_replaced => checks_source = true,
                 OnError::Stop => return Err(fault.identified(&record)),
                 OnError::SendToError => log.reject(fault.error.to_string(), record.json)?,
@@ -81,11 +83,12 @@ impl Stream<'_> {
     fn updates(&self) -> Result<Updates> {
         let (host, horizon) = (self.host, self.progress.horizon);
         let stored_time = self.plan.time_input().filter(|time| time.in_source);
-        let halves = [change::BEFORE_UPDATE, change::AFTER_UPDATE]
-            .map(|kind| host.compare(CHANGE, "=", kind))
-            .join(" OR ");
+        let mut halves = Conditions::default();
+        let kinds = [change::BEFORE_UPDATE, change::AFTER_UPDATE];
+        halves.add_any(&kinds.map(|kind| host.compare(CHANGE, "=", kind)));
+        self.leave_out_cancelled(&mut halves);
         let query = format!(
-            "SELECT {CHANGE}, {TAG}, {} FROM {} WHERE {halves}",
+            "SELECT {CHANGE}, {TAG}, {} FROM {}{halves}",
             stored_time.map_or("0".into(), |time| quote(&time.column.name)),
             self.tables.pending()
         );
@@ -94,7 +97,7 @@ impl Stream<'_> {
             matches!(time, Ok(Some(time)) if time.instant < horizon)
         };
         let (mut were_final, mut second_halves) = (HashMap::default(), HashSet::default());
-        host.query(&query, &[], &mut |row| {
+        host.query(&query, &halves.parameters, &mut |row| {
             let tag = integer(&row[1]);
             if integer(&row[0]) == change::AFTER_UPDATE {
                 second_halves.insert(tag);

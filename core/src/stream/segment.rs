@@ -1,11 +1,14 @@
 //! A partition's history is a chain of segments, each a checkpoint and the windows that followed it.
 
-use super::progress::{read_count, sealed, unsealed, versioned};
+use super::format::{Format, sealed};
+use super::progress::read_count;
 use crate::Result;
 use crate::base::codec::Reader;
 use crate::config::BEFORE_ALL;
 use crate::engine::{Partition, Window, read_time};
 use crate::model::Plan;
+
+const SEGMENT: Format = Format::version(1);
 
 /// The bytes that name a partition.
 pub type Key = Box<[u8]>;
@@ -71,6 +74,11 @@ impl Segment {
         Ok(self.since <= time && Partition::latest_in(self.last_state())? < time)
     }
 
+    /// The time of the partition's latest row, or later than any where a further segment follows.
+    pub fn reach(&self) -> Result<i64> {
+        (self.head.as_ref()).map_or(Ok(i64::MAX), |head| Partition::latest_in(&head.state))
+    }
+
     /// The state that a run goes on from.
     pub fn last_state(&self) -> &[u8] {
         (self.head.as_ref()).map_or(&self.checkpoint, |head| &head.state)
@@ -85,7 +93,7 @@ impl Segment {
     }
 
     pub fn to_bytes(&self) -> Vec<u8> {
-        let mut writer = versioned();
+        let mut writer = SEGMENT.writer();
         writer.signed(self.since);
         writer.bytes(&self.checkpoint);
         writer.signed(self.first_row.unwrap_or(BEFORE_ALL));
@@ -101,7 +109,7 @@ impl Segment {
     }
 
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        let reader = &mut unsealed(bytes)?;
+        let (_, reader) = &mut SEGMENT.reader(bytes)?;
         let head = |reader: &mut Reader| {
             Result::<_>::Ok(Head {
                 state: reader.bytes()?.to_vec(),

@@ -163,16 +163,13 @@ impl Stream<'_> {
         self.delete_segments(key, range, "").map(drop)
     }
 
-    /// As [`Stream::forget_segments`], and gives their windows.
-    pub(super) fn take_windows(&self, key: &[u8], range: &Range<i64>) -> Result<Vec<u8>> {
+    /// As [`Stream::forget_segments`], and gives them in order.
+    pub(super) fn take_segments(&self, key: &[u8], range: &Range<i64>) -> Result<Vec<Segment>> {
         let rows = self.delete_segments(key, range, " RETURNING body")?;
         let segments = rows.into_iter().map(|row| segment(&row[0]));
         let mut segments = segments.collect::<Result<Vec<_>>>()?;
         segments.sort_by_key(|segment| segment.since);
-        Ok(segments
-            .into_iter()
-            .flat_map(Segment::into_windows)
-            .collect())
+        Ok(segments)
     }
 
     /// Removes these partitions' heads, each named by its start.

@@ -8,13 +8,15 @@ use crate::catalog::Entry;
 use crate::config::Config;
 use crate::define;
 use crate::host::{Host, Triggers};
-use crate::model::{Helpers, Plan, Slot, StreamDefinition};
+use crate::model::{Definition, Helpers, Plan, Slot, StreamDefinition};
 use crate::view::{self, REJECTS};
 
 pub const CHANGES: &str = "_changes";
 pub const EVENTS: &str = "_events";
 /// The role of the ledger among a stream's helpers.
 pub const LEDGER: &str = "stream";
+/// The role of the view that has a copy of the definition, for a dump of the schema alone.
+pub const DEFINITION: &str = "definition";
 
 #[derive(Clone, Debug)]
 pub struct Tables {
@@ -75,7 +77,7 @@ impl Tables {
             triggers: Triggers {
                 name: facts.triggers.clone(),
                 source: source.clone(),
-                pending: helpers.named("pending"),
+                pending: Self::pending_of(helpers),
                 used: facts.used.clone(),
                 stamps_arrival,
             },
@@ -93,6 +95,15 @@ impl Tables {
             &entry.source,
             stamps_arrival,
         )
+    }
+
+    pub fn pending_of(helpers: &Helpers) -> Name {
+        helpers.named("pending")
+    }
+
+    /// The index on the table of windows.
+    pub fn index_of(helpers: &Helpers) -> Name {
+        helpers.named("starts")
     }
 
     pub fn source(&self) -> &Name {
@@ -140,30 +151,51 @@ impl Tables {
         Ok(outputs)
     }
 
-    /// Makes the table of windows and its log.
-    pub fn create_output(&self, host: &dyn Host, plan: &Plan) -> Result<()> {
-        let outputs = &plan.definition.outputs;
-        check_indexable(host, plan)?;
-        let columns = sql::list(
-            self.output_columns(host, plan)?
-                .iter()
-                .map(Column::declaration),
-        );
-        host.create_table(&self.output, &columns)?;
-        let key: Vec<_> = key_columns(plan)
-            .into_iter()
-            .map(|at| quote(&outputs[at].name))
-            .collect();
-        if !key.is_empty() {
-            let index = self.helpers.named("starts");
-            host.create_index(&index, &self.output, &format!("({})", sql::list(key)))?;
-        }
-        let integer = host.type_name(Class::Int);
-        let log = format!("change_id {integer} PRIMARY KEY, change integer NOT NULL, {columns}");
-        host.create_table(&self.changes, &log)
+    fn declarations(&self, host: &dyn Host, plan: &Plan) -> Result<String> {
+        let columns = self.output_columns(host, plan)?;
+        Ok(sql::list(columns.iter().map(Column::declaration)))
     }
 
-    pub fn create_rejects(&self, host: &dyn Host) -> Result<()> {
+    /// Makes whichever of the tables that users read is missing.
+    pub fn create_outputs(&self, host: &dyn Host, plan: &Plan) -> Result<()> {
+        let is_missing = |table| Result::<_>::Ok(host.relation(table)?.is_none());
+        if is_missing(&self.output)? {
+            check_indexable(host, plan)?;
+            host.create_table(&self.output, &self.declarations(host, plan)?)?;
+        }
+        self.create_index(host, plan)?;
+        if is_missing(&self.changes)? {
+            let (integer, columns) = (host.type_name(Class::Int), self.declarations(host, plan)?);
+            let own = format!("change_id {integer} PRIMARY KEY, change integer NOT NULL");
+            host.create_table(&self.changes, &format!("{own}, {columns}"))?;
+        }
+        if is_missing(&self.rejects)? {
+            self.create_rejects(host)?;
+        }
+        let has_events = (plan.definition.stream.as_ref()).is_some_and(|stream| stream.has_events);
+        if has_events && is_missing(&self.events)? {
+            define::check_length(host, &self.events.name)?;
+            self.create_events(host, &plan.config)?;
+        }
+        Ok(())
+    }
+
+    /// Where no column can find a window's row, an empty index still marks the table as the stream's.
+    pub fn create_index(&self, host: &dyn Host, plan: &Plan) -> Result<()> {
+        let index = Self::index_of(&self.helpers);
+        let indexed = host.tables_with_index(&index.name)?;
+        if indexed.iter().any(|table| table.schema == index.schema) {
+            return Ok(());
+        }
+        let name = |at: &usize| quote(&plan.definition.outputs[*at].name);
+        let columns = match &key_columns(plan)[..] {
+            [] => format!("(({} IS NULL)) WHERE 1 IS NULL", name(&0)),
+            key => format!("({})", sql::list(key.iter().map(name))),
+        };
+        host.create_index(&index, &self.output, &columns)
+    }
+
+    fn create_rejects(&self, host: &dyn Host) -> Result<()> {
         let mut columns = view::reject_columns(host);
         columns.push(host.column("rejected_at", Class::Instant));
         host.create_table(
@@ -172,7 +204,7 @@ impl Tables {
         )
     }
 
-    pub fn create_events(&self, host: &dyn Host, config: &Config) -> Result<()> {
+    fn create_events(&self, host: &dyn Host, config: &Config) -> Result<()> {
         let is_text = config.events.is_none_or(|events| events.text);
         let body = host.type_name(if is_text { Class::Text } else { Class::Json });
         let (integer, text) = (host.type_name(Class::Int), host.type_name(Class::Text));
@@ -201,15 +233,31 @@ impl Tables {
         }
     }
 
-    /// Removes all but the tables that users read.
-    pub fn drop_helpers(&self, host: &dyn Host, config: &serde_json::Value) -> Result<()> {
-        host.uninstall(&self.triggers)?;
-        define::drop_helpers(host, &self.helpers, config)?;
-        let views = [&self.changed, &self.alerts, &self.clock];
+    /// Stores the definition, and takes the inner tables and views out of others' reach.
+    pub fn write_definition(&self, host: &dyn Host, definition: &Definition) -> Result<()> {
+        let text = definition.to_json();
+        host.write_ledger(&self.ledger, self.source(), &text)?;
+        let copy = format!("SELECT {} AS definition", host.literal(&text));
+        host.create_helper(&self.helpers.named(DEFINITION), &copy)?;
+        (self.inner(&definition.config).iter()).try_for_each(|part| host.make_private(part))
+    }
+
+    /// All that the stream may have but the tables that users read: each before what it reads, and the
+    /// ledger last.
+    pub fn inner(&self, config: &serde_json::Value) -> Vec<Name> {
+        let (copy, link) = (self.helpers.named(DEFINITION), self.triggers.link());
+        let link = (!self.triggers.name.is_empty()).then_some(link);
+        let own = [&self.changed, &self.alerts, &self.clock, &copy];
         let tables = [self.pending(), &self.segments, &self.ledger];
-        views
+        let fields = config["fields"]
+            .as_array()
             .into_iter()
-            .chain(tables)
-            .try_for_each(|name| host.drop(name))
+            .flatten()
+            .enumerate();
+        let custom = fields.filter(|(_, field)| field.get("combine").is_some());
+        let custom = custom.flat_map(|(at, _)| [self.helpers.combine(at), self.helpers.lower(at)]);
+        let mut parts: Vec<_> = custom.chain([self.helpers.rows()]).collect();
+        parts.extend(own.into_iter().chain(&link).chain(tables).cloned());
+        parts
     }
 }

@@ -1,43 +1,73 @@
-//! Notices when the triggers may have missed a change of the source.
+//! Notices when the triggers may have missed a change of the source, or the table has gone wrong.
 
-use super::Stream;
+use super::progress::{Digest, digest};
+use super::{Stream, blame};
 use crate::base::sql::quote;
 use crate::define::matching;
 use crate::{Error, ErrorKind, Result};
 
+/// What a refresh cannot take on trust.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Doubt {
+    Nothing,
+    /// The pending rows: the source must be read from the horizon on.
+    Pending,
+    /// Those, and that the table holds what was written to it.
+    Table,
+}
+
 impl Stream<'_> {
-    /// Notes the triggers and the source as they are, when all its rows are about to be taken in.
+    /// Notes the triggers and the source as they are, and pins a snapshot from which all its rows are
+    /// to be taken in. What changes between the two is then noticed by the next refresh.
     pub(super) fn take_stock(&mut self) -> Result<()> {
         self.progress.stock.fingerprint = self.fingerprint()?;
+        self.progress.stock.basis = Some(self.basis());
+        self.host.pin(self.tables.source(), true)?;
         self.progress.stock.tally.clear();
         self.audit().map(drop)
     }
 
-    /// Puts the triggers right if the source has changed under them, and says whether rows must be
-    /// read from it again.
-    pub(super) fn mend_triggers(&mut self) -> Result<bool> {
-        if self.fingerprint()? == self.progress.stock.fingerprint && self.audit()? {
-            return Ok(false);
+    /// Puts the helpers and triggers right if the source has changed under them.
+    pub(super) fn mend(&mut self) -> Result<Doubt> {
+        let stock = self.progress.stock.clone();
+        let has_same_triggers = self.fingerprint()? == stock.fingerprint;
+        let doubt = match () {
+            () if stock.basis != Some(self.basis()) => Doubt::Table,
+            () if has_same_triggers && self.audit()? => Doubt::Nothing,
+            () => Doubt::Pending,
+        };
+        if doubt != Doubt::Nothing {
+            self.check_columns()?;
+            if stock.basis.is_none() {
+                self.upgrade()?;
+            }
+            self.host.install(&self.tables.triggers)?;
+            self.take_stock()?;
+            if !has_same_triggers && self.plan.time.is_none() && stock.basis.is_some() {
+                self.warn_of_lost_arrivals();
+            }
         }
-        self.check_columns()?;
-        self.host.install(&self.tables.triggers)?;
-        self.host.pin(self.tables.source(), true)?;
-        self.take_stock()?;
-        Ok(self.plan.time.is_some())
+        self.check_helpers()?;
+        Ok(match self.plan.time {
+            Some(_) => doubt,
+            None => Doubt::Nothing,
+        })
     }
 
-    fn fingerprint(&self) -> Result<[u8; 12]> {
-        let text = self.host.fingerprint(&self.tables.triggers)?;
-        // Two checksums and the length, as one would match by chance too often over the years.
-        let reversed: Vec<_> = text.bytes().rev().collect();
-        let sums = [
-            crc32fast::hash(text.as_bytes()),
-            crc32fast::hash(&reversed),
-            text.len() as u32,
-        ];
-        let mut fingerprint = [0; 12];
-        fingerprint.copy_from_slice(sums.map(u32::to_le_bytes).as_flattened());
-        Ok(fingerprint)
+    fn warn_of_lost_arrivals(&self) {
+        let message = "its source or its trigger has been altered, and rows that came past the trigger are not counted";
+        let warning = Error::invalid(message)
+            .with_hint("The source keeps no times of arrival to compute from.");
+        self.host.warn(&blame(&self.tables.output.name, warning));
+    }
+
+    fn fingerprint(&self) -> Result<Digest> {
+        Ok(digest(&self.host.fingerprint(&self.tables.triggers)?))
+    }
+
+    fn basis(&self) -> Digest {
+        let zones = self.plan.config.zone_rules_digest();
+        digest(&format!("{} {zones}", self.storage))
     }
 
     /// Whether the pending rows account for the source. Of arrivals there is no other record.

@@ -1,35 +1,30 @@
-//! Streams in PostgreSQL: triggers, snapshots and owners.
+//! Streams in PostgreSQL: triggers, locks and snapshots.
 
 use std::ptr::null_mut;
 
-use pgrx::pg_sys::{self, Oid};
+use pgrx::PgSqlErrorCode;
+use pgrx::pg_sys;
 use windrow_core::base::Column;
 use windrow_core::base::sql::{self, Name, quote};
-use windrow_core::host::{
-    Audit, CHANGE, Capture, Catalog, Dialect, Host, StoredStream, TAG, Triggers,
-};
+use windrow_core::host::{Audit, CHANGE, Capture, Catalog, Host, StoredStream, TAG, Triggers};
+use windrow_core::stream::rights::{Overtaking, Rights};
 use windrow_core::{Error, ErrorKind, Result, Value};
 
-use super::catalog::oid_of;
-use super::settings::{self, Settings};
+use super::catalog::{name_of, oid_in, oid_of, oid_value};
 use super::statement::connected;
-use super::triggers::TREE;
-use super::{Postgres, determinism, ledger};
+use super::triggers::{LAST_CRASH, TREE};
+use super::{Postgres, determinism, ledger, notify};
 
 impl Postgres {
     fn check_followable(&self, source: &Name) -> Result<()> {
         let query = format!(
-            "{TREE} SELECT bool_or(relrowsecurity), bool_or(relkind = 'f'), bool_or(relpersistence = 't') \
+            "{TREE} SELECT bool_or(relkind = 'f'), bool_or(relpersistence = 't') \
              FROM tree JOIN pg_catalog.pg_class c ON c.oid = relation"
         );
         let faults = self
             .catalog_rows(&query, &[source.to_string().into()])?
             .remove(0);
-        let reasons = [
-            "has row-level security",
-            "has a foreign partition",
-            "is temporary",
-        ];
+        let reasons = ["has a foreign partition", "is temporary"];
         match reasons
             .iter()
             .zip(faults)
@@ -40,8 +35,41 @@ impl Postgres {
                 ErrorKind::Unsupported,
                 format!("its source {} {reason}", self.shown(source)?),
             )
-            .with_hint("Use wr_create_view, which reads it with each reader's rights.")),
+            .with_hint("Use wr_create_view, which needs no triggers.")),
         }
+    }
+
+    /// The tables in a source's tree, each with its file.
+    fn files(&self, source: &Name) -> Result<Vec<Vec<Value>>> {
+        let query = format!(
+            "{TREE} SELECT relation::bigint, relfilenode::bigint \
+             FROM tree JOIN pg_class c ON c.oid = relation ORDER BY 1"
+        );
+        self.catalog_rows(&query, &[source.to_string().into()])
+    }
+
+    /// Runs `body` under a snapshot that shows all that has been committed.
+    pub(super) fn under_latest<R>(&self, body: impl FnOnce() -> R) -> R {
+        // SAFETY: the transaction is running. After an `ERROR` the resource owner lets go of the
+        // snapshot, and this host is not used again.
+        unsafe {
+            let latest = pg_sys::RegisterSnapshot(pg_sys::GetLatestSnapshot());
+            let pinned = self.snapshot.replace(latest);
+            let result = body();
+            pg_sys::UnregisterSnapshot(self.snapshot.replace(pinned));
+            result
+        }
+    }
+
+    fn hidden_by_policy(&self, table: &Name) -> Result<Error> {
+        let (table, owner) = (self.shown(table)?, self.role_name(self.caller())?);
+        let message = format!("row-level security hides rows of {table} from its owner, {owner}");
+        Ok(
+            Error::new(ErrorKind::NotPermitted, message).with_hint(format!(
+                "If {owner} owns {table}, run ALTER TABLE {table} NO FORCE ROW LEVEL SECURITY. \
+             Otherwise run ALTER ROLE {owner} BYPASSRLS."
+            )),
+        )
     }
 
     fn set_snapshot(&self, snapshot: pg_sys::Snapshot) {
@@ -50,11 +78,6 @@ impl Postgres {
             pg_sys::UnregisterSnapshot(self.snapshot.replace(pg_sys::RegisterSnapshot(snapshot)))
         }
     }
-}
-
-fn has_rights_of(role: Oid) -> bool {
-    // SAFETY: both take any OID.
-    unsafe { pg_sys::has_privs_of_role(pg_sys::GetUserId(), role) }
 }
 
 impl Capture for Postgres {
@@ -80,43 +103,89 @@ impl Capture for Postgres {
         ))
     }
 
-    fn create_ledger(&self, name: &Name, source: &Name, definition: &str) -> Result<()> {
-        self.create_table(name, ledger::COLUMNS)?;
-        let insert = format!(
-            "INSERT INTO {name} VALUES (NULL, $1, $2::pg_catalog.text::pg_catalog.regclass)"
-        );
-        self.execute(&insert, &[definition.into(), source.to_string().into()])
-            .map(drop)
+    fn write_ledger(&self, name: &Name, source: &Name, definition: &str) -> Result<()> {
+        if oid_of(name)?.is_none() {
+            self.create_table(name, ledger::COLUMNS)?;
+        }
+        let row = [definition.into(), source.to_string().into()];
+        let source = "$2::pg_catalog.text::pg_catalog.regclass";
+        let update = format!("UPDATE {name} SET definition = $1, source = {source}");
+        if self.execute(&update, &row)?.count == 0 {
+            self.execute(
+                &format!("INSERT INTO {name} VALUES (NULL, $1, {source})"),
+                &row,
+            )?;
+        }
+        Ok(())
     }
 
     fn stored_stream(&self, name: &Name) -> Result<Option<StoredStream>> {
         oid_of(name)?.map_or(Ok(None), |oid| self.with_snapshot(|| ledger::read(oid)))
     }
 
+    fn source_of_helper(&self, helper: &Name) -> Result<Option<Name>> {
+        let query = "SELECT refobjid::bigint FROM pg_rewrite r \
+             JOIN pg_depend d ON d.classid = r.tableoid AND d.objid = r.oid \
+             WHERE ev_class = $1::bigint::oid AND refobjid <> ev_class AND refobjsubid > 0";
+        let helper = oid_of(helper)?.map_or(Value::Null, oid_value);
+        let rows = self.catalog_rows(query, &[helper])?;
+        rows.first().map(|row| name_of(oid_in(&row[0]))).transpose()
+    }
+
+    fn view_sql(&self, view: &Name) -> Result<Option<String>> {
+        let Some(view) = oid_of(view)? else {
+            return Ok(None);
+        };
+        let query = "SELECT pg_get_viewdef($1::bigint::oid)";
+        let rows = self.catalog_rows(query, &[oid_value(view)])?;
+        Ok(rows[0][0].as_text().map(str::to_owned))
+    }
+
+    fn tables_with_index(&self, index: &str) -> Result<Vec<Name>> {
+        let query = "SELECT indrelid::bigint FROM pg_index JOIN pg_class c ON c.oid = indexrelid \
+             WHERE relname = $1::text::name AND relpersistence <> 't'";
+        let rows = self.under_latest(|| self.catalog_rows(query, &[index.into()]))?;
+        let names = rows.iter().filter_map(|row| name_of(oid_in(&row[0])).ok());
+        Ok(names.collect())
+    }
+
+    fn row_number(&self) -> String {
+        let part = |at| format!("(ctid::pg_catalog.text::pg_catalog.point)[{at}]::bigint");
+        let (page, line) = (part(0), part(1));
+        format!("pg_catalog.int8pl(pg_catalog.int8shl({page}, 16), {line})")
+    }
+
+    /// A binary search. `= ANY` would try each element, and a subquery is not passed into a view.
+    fn is_among(&self, number: &str, array: &str) -> String {
+        let array = format!("({array}::bigint[])");
+        let nearest = format!("{array}[pg_catalog.width_bucket({number}, {array})]");
+        format!("coalesce(pg_catalog.int8eq({nearest}, {number}), false)")
+    }
+
+    fn additions(&self, table: &Name, kept: &[&str]) -> Result<Vec<String>> {
+        self.additions_to(table, kept)
+    }
+
     fn claim_source(&self, source: &Name) -> Result<()> {
-        let query =
-            "SELECT relowner::bigint FROM pg_catalog.pg_class WHERE oid = $1::text::regclass";
-        let owner = self.catalog_rows(query, &[source.to_string().into()])?;
-        if !matches!(owner.concat()[..], [Value::Int(owner)] if has_rights_of(Oid::from(owner as u32)))
-        {
-            let message = format!(
-                "only the owner of {} may create a stream on it",
-                self.shown(source)?
-            );
-            return Err(Error::new(ErrorKind::NotPermitted, message));
+        let is_own = |owner| self.acts_for(self.caller(), owner);
+        if !self.owner(source)?.is_some_and(is_own) {
+            let source = self.shown(source)?;
+            let message = format!("only the owner of {source} may put a stream's triggers on it");
+            return Err(Error::new(ErrorKind::NotPermitted, message).with_hint(format!(
+                "To hand a stream over, give {source} and the stream's table one owner with ALTER \
+                 TABLE, and then call wr_refresh as a superuser or as a member of both roles."
+            )));
         }
         self.check_followable(source)?;
         self.run(&format!("LOCK TABLE {source} IN SHARE ROW EXCLUSIVE MODE"))
     }
 
-    fn create_pending(
-        &self,
-        triggers: &Triggers,
-        columns: &[Column],
-        used: &[String],
-    ) -> Result<()> {
+    fn create_pending(&self, triggers: &Triggers, columns: &[Column]) -> Result<()> {
         let Triggers {
-            source, pending, ..
+            source,
+            pending,
+            used,
+            ..
         } = triggers;
         let query = "SELECT attname FROM pg_catalog.pg_attribute WHERE attrelid = $1::text::regclass AND attgenerated = 'v'";
         let unstored = self.catalog_rows(query, &[source.to_string().into()])?;
@@ -143,30 +212,29 @@ impl Capture for Postgres {
     }
 
     fn uninstall(&self, triggers: &Triggers) -> Result<()> {
-        self.drop_triggers(triggers, true)
+        self.uninstall_triggers(triggers)
     }
 
     fn fingerprint(&self, triggers: &Triggers) -> Result<String> {
         self.trigger_fingerprint(triggers)
     }
 
-    /// Whatever gets past the triggers changes the fingerprint.
-    fn audit(&self, _: &Triggers, _: &[u8]) -> Result<Audit> {
+    fn audit(&self, triggers: &Triggers, _: &[u8]) -> Result<Audit> {
         Ok(Audit {
-            is_whole: true,
+            is_whole: !self.has_orphans(triggers)?,
             tally: Vec::new(),
         })
     }
 
-    fn has_uncopied_rows(&self, triggers: &Triggers) -> Result<bool> {
-        let query = format!("{TREE} SELECT relation::bigint FROM tree");
-        let tables = self.catalog_rows(&query, &[triggers.source.to_string().into()])?;
+    fn overtaking(&self, triggers: &Triggers) -> Result<Overtaking> {
+        let files = self.files(&triggers.source)?;
         // SAFETY: it takes any OID.
         let has_events =
-            |oid: i64| unsafe { pg_sys::AfterTriggerPendingOnRel(Oid::from(oid as u32)) };
-        Ok(tables
-            .iter()
-            .any(|row| matches!(row[0], Value::Int(oid) if has_events(oid))))
+            |row: &Vec<Value>| unsafe { pg_sys::AfterTriggerPendingOnRel(oid_in(&row[0])) };
+        Ok(Overtaking {
+            has_uncopied_rows: files.iter().any(has_events),
+            has_new_partition: files != self.under_latest(|| self.files(&triggers.source))?,
+        })
     }
 
     fn row_id(&self) -> &'static str {
@@ -201,37 +269,36 @@ impl Capture for Postgres {
         connected(|| determinism::check(query))
     }
 
-    fn settings(&self) -> Result<Vec<(String, String)>> {
-        settings::to_keep()
-    }
-
-    fn managed_owner(&self, name: &Name) -> Result<Option<u32>> {
-        let owner = oid_of(name)?.map_or(Ok(None), ledger::owner)?;
-        Ok(owner.filter(|owner| has_rights_of(*owner)).map(u32::from))
-    }
-
-    /// As `REFRESH MATERIALIZED VIEW` does it.
-    fn as_owner(
-        &self,
-        owner: u32,
-        kept: &[(String, String)],
-        body: &mut dyn FnMut() -> Result<()>,
-    ) -> Result<()> {
-        let (mut caller, mut context) = (Oid::INVALID, 0);
-        // SAFETY: the caller is put back below, or by the abort after an `ERROR`.
-        unsafe {
-            pg_sys::GetUserIdAndSecContext(&raw mut caller, &raw mut context);
-            pg_sys::SetUserIdAndSecContext(
-                owner.into(),
-                context | pg_sys::SECURITY_RESTRICTED_OPERATION as i32,
-            );
+    /// A rewritten or truncated table looks empty to any snapshot from before that.
+    fn hold(&self, source: &Name, own: &[&Name]) -> Result<String> {
+        let tables = [&[source], own].concat();
+        let names = sql::list(&tables);
+        self.execute(&format!("LOCK TABLE {names} IN ACCESS SHARE MODE"), &[])?;
+        let mut oids = Vec::new();
+        for table in &tables {
+            oids.extend(oid_of(table)?.map(u32::from));
         }
-        let settings = Settings::new();
-        let outcome = settings.apply(kept).and_then(|()| body());
-        settings.restore();
-        // SAFETY: these are what was read above.
-        unsafe { pg_sys::SetUserIdAndSecContext(caller, context) };
-        outcome
+        let query = format!(
+            "SELECT row_security_active(c.oid), concat(relfilenode, {LAST_CRASH}) \
+             FROM unnest($1::text::oid[]) WITH ORDINALITY AS held(relation, place) \
+             JOIN pg_class c ON c.oid = relation ORDER BY place"
+        );
+        let oids = [format!("{{{}}}", sql::list(oids)).into()];
+        let rows = self.catalog_rows(&query, &oids)?;
+        // SAFETY: it only reads a variable.
+        if unsafe { pg_sys::XactIsoLevel } >= pg_sys::XACT_REPEATABLE_READ as i32 {
+            let both = || Result::<_>::Ok((self.catalog_rows(&query, &oids)?, self.files(source)?));
+            if both()? != self.under_latest(both)? {
+                let code = PgSqlErrorCode::ERRCODE_T_R_SERIALIZATION_FAILURE;
+                let message = "its tables were rewritten or changed after this transaction began";
+                let error = Error::new(ErrorKind::Engine(code as i32), message);
+                return Err(error.with_hint("Try again in a new transaction."));
+            }
+        }
+        match rows.iter().position(|row| row[0].is_true()) {
+            Some(at) => Err(self.hidden_by_policy(tables[at])?),
+            None => Ok(sql::list(rows[1..].iter().map(|row| &row[1]))),
+        }
     }
 
     /// The lock comes first, as a `TRUNCATE` would empty the table under any snapshot.
@@ -253,7 +320,6 @@ impl Capture for Postgres {
     }
 
     fn notify(&self, stream: &Name) -> Result<()> {
-        let notify = format!("NOTIFY windrow, {}", self.literal(&self.shown(stream)?));
-        self.execute(&notify, &[]).map(drop)
+        notify::at_commit(&self.shown(stream)?)
     }
 }

@@ -10,6 +10,7 @@ use pgrx::{PgSqlErrorCode, PgTryBuilder};
 use windrow_core::base::Column;
 use windrow_core::base::sql::{self, Name};
 use windrow_core::host::{Catalog, Dialect, Relation, StoredView};
+use windrow_core::stream::rights::Rights;
 use windrow_core::{Error, ErrorKind, Result, Value};
 
 use super::Postgres;
@@ -62,6 +63,19 @@ pub fn oid_of(name: &Name) -> Result<Option<Oid>> {
     // SAFETY: both take C strings, and give an invalid OID for what does not exist.
     let oid = unsafe { pg_sys::get_relname_relid(name, pg_sys::LookupNamespaceNoError(schema)) };
     Ok(Some(oid).filter(|oid| *oid != Oid::INVALID))
+}
+
+/// An OID as a `bigint`.
+pub fn oid_value(oid: Oid) -> Value {
+    Value::Int(u32::from(oid).into())
+}
+
+/// The OID that a query gave as a `bigint`.
+pub fn oid_in(value: &Value) -> Oid {
+    match value {
+        Value::Int(oid) => Oid::from(*oid as u32),
+        _ => Oid::INVALID,
+    }
 }
 
 fn range_var(written: &str) -> Result<*mut pg_sys::RangeVar> {
@@ -222,6 +236,7 @@ impl Catalog for Postgres {
         self.run(&format!(
             "CREATE VIEW {name} WITH (security_invoker) AS {query}"
         ))?;
+        self.make_private(name)?;
         self.run(&format!("GRANT SELECT ON {name} TO PUBLIC"))
     }
 

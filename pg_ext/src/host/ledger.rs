@@ -40,13 +40,6 @@ fn with_ledger<R>(
     }
 }
 
-pub fn owner(ledger: Oid) -> Result<Option<Oid>> {
-    with_ledger(ledger, |table| {
-        // SAFETY: an open table has its catalog row.
-        Ok(Some(unsafe { (*(*table).rd_rel).relowner }))
-    })
-}
-
 /// What a ledger holds, under the active snapshot.
 pub fn read(ledger: Oid) -> Result<Option<StoredStream>> {
     // SAFETY: the columns have the types that `with_ledger` checked, and the row lasts until the
@@ -78,7 +71,7 @@ pub fn read(ledger: Oid) -> Result<Option<StoredStream>> {
         pg_sys::systable_endscan(scan);
         Ok(Some(StoredStream {
             source: name_of(Oid::from(datums[2].value() as u32)).ok(),
-            definition: definition?.to_string(),
+            definition: definition?.as_text().map(str::to_owned),
         }))
     })
 }

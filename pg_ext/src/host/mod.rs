@@ -1,5 +1,6 @@
 //! PostgreSQL as the core's [`Host`].
 
+mod additions;
 mod capture;
 mod catalog;
 mod deform;
@@ -7,7 +8,10 @@ mod determinism;
 mod dialect;
 mod heap;
 mod ledger;
+mod link;
+mod notify;
 mod receiver;
+mod rights;
 pub mod roles;
 mod settings;
 mod statement;
@@ -30,6 +34,7 @@ use windrow_core::host::{Dialect, Host, RowSink, Scanner, Written};
 use windrow_core::{Error, ErrorKind, Result, Value};
 
 pub use catalog::name_of;
+pub use link::{Link, find_link};
 
 use crate::call::Call;
 use crate::datum::{Codec, EPOCH_MICROS};

@@ -11,12 +11,20 @@ use super::settings::Settings;
 pub fn owner_of(name: &Name) -> Result<(Oid, Oid)> {
     let gone = || Error::new(ErrorKind::NoSuchTable, format!("{name} no longer exists"));
     let oid = oid_of(name)?.ok_or_else(gone)?;
-    // SAFETY: it raises an error for a relation that does not exist. An open one has its catalog row.
+    Ok((oid, owner(oid).ok_or_else(gone)?))
+}
+
+/// It takes no lock, so nobody can make it wait.
+pub fn owner(relation: Oid) -> Option<Oid> {
+    // SAFETY: the cache takes any OID, and its row is read before it is released.
     unsafe {
-        let relation = pg_sys::relation_open(oid, pg_sys::AccessShareLock as i32);
-        let owner = (*(*relation).rd_rel).relowner;
-        pg_sys::relation_close(relation, pg_sys::NoLock as i32);
-        Ok((oid, owner))
+        let cache = pg_sys::SysCacheIdentifier::RELOID;
+        let row = pg_sys::SearchSysCache1(cache as _, relation.into());
+        (!row.is_null()).then(|| {
+            let owner = (*pg_sys::heap_tuple_get_struct::<pg_sys::FormData_pg_class>(row)).relowner;
+            pg_sys::ReleaseSysCache(row);
+            owner
+        })
     }
 }
 

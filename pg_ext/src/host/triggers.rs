@@ -1,25 +1,36 @@
 //! Puts a stream's triggers on its source, and tells when they may have missed something.
 
+use pgrx::pg_sys;
 use windrow_core::base::sql::{self, quote};
-use windrow_core::host::{Capture, Dialect, Triggers};
+use windrow_core::host::{Capture, Catalog, Dialect, Host, TAG, Triggers};
+use windrow_core::stream::rights::Rights;
 use windrow_core::{Result, Value};
 
 use super::Postgres;
-use super::catalog::oid_of;
+use super::catalog::{kind_of, oid_in, oid_of, oid_value};
+use super::settings::Settings;
 
 /// A table with all its partitions and children, as `tree`. `$1` is the table.
 pub const TREE: &str = "WITH RECURSIVE tree(relation) AS (SELECT to_regclass($1)::oid UNION \
      SELECT inhrelid FROM pg_catalog.pg_inherits JOIN tree ON inhparent = relation)";
 
+/// For a row of `pg_class` that is unlogged, text that changes when a crash may have emptied it. The
+/// server's statistics start anew then, also where only a backend crashed.
+pub const LAST_CRASH: &str = "CASE WHEN relpersistence = 'u' THEN concat(\
+     extract(epoch FROM pg_postmaster_start_time()), \
+     extract(epoch FROM pg_stat_get_bgwriter_stat_reset_time())) END";
+
+const DEPENDS_ON_PENDING: &str = "SELECT FROM pg_depend d \
+     WHERE d.classid = t.tableoid AND d.objid = t.oid AND d.refobjid = pending";
+
 impl Postgres {
     /// The rows of a query on the `tree` of a stream's source, with the names of its row and
     /// `TRUNCATE` triggers and the OID of its pending table in `stream`.
     fn over_tree(&self, triggers: &Triggers, query: &str) -> Result<Vec<Vec<Value>>> {
-        let pending = oid_of(&triggers.pending)?.map(|oid| i64::from(u32::from(oid)));
         let parameters = [
             triggers.source.to_string().into(),
             triggers.name.as_str().into(),
-            pending.into(),
+            oid_of(&triggers.pending)?.map_or(Value::Null, oid_value),
         ];
         let stream = "stream(on_rows, on_truncate, pending) AS \
              (SELECT $2::text::name, ($2::text || '_t')::name, $3::bigint::oid)";
@@ -29,89 +40,136 @@ impl Postgres {
     /// Partitions get the row trigger from their parent, so a new one needs no lock on anything.
     pub(super) fn install_triggers(&self, triggers: &Triggers) -> Result<()> {
         self.drop_triggers(triggers, false)?;
-        let missing = "SELECT relation::regclass::text, wanted, wanted = on_rows \
-             FROM tree JOIN pg_catalog.pg_class c ON c.oid = relation, stream, \
+        self.install_link(triggers)?;
+        // One with a condition is an earlier release's.
+        let missing = "SELECT relation::regclass::text, wanted, wanted = on_rows, relkind = 'p' \
+             FROM tree JOIN pg_class c ON c.oid = relation, stream, \
              unnest(ARRAY[on_rows, on_truncate]) AS wanted \
              WHERE (relation = to_regclass($1) OR (NOT relispartition AND wanted = on_rows)) \
-             AND NOT EXISTS (SELECT FROM pg_catalog.pg_trigger WHERE tgrelid = relation AND tgname = wanted)";
-        let link = format!(
-            "{}::pg_catalog.regclass IS NOT NULL",
-            self.literal(&triggers.pending.to_string())
-        );
+             AND NOT EXISTS (SELECT FROM pg_trigger \
+              WHERE tgrelid = relation AND tgname = wanted AND tgqual IS NULL)";
         for row in self.over_tree(triggers, missing)? {
             let (events, level, argument) = match (row[2].is_true(), triggers.stamps_arrival) {
+                (true, true) if row[3].is_true() => ("INSERT OR DELETE", "ROW", "'arrival'"),
                 (true, true) => ("INSERT", "ROW", "'arrival'"),
                 (true, false) => ("INSERT OR UPDATE OR DELETE", "ROW", ""),
                 (false, true) => continue,
                 (false, false) => ("TRUNCATE", "STATEMENT", ""),
             };
-            let (table, name, capture) = (
-                &row[0],
-                quote(&row[1].to_string()),
-                self.function("_wr_capture"),
-            );
+            let (table, name) = (&row[0], quote(&row[1].to_string()));
+            let capture = self.function("_wr_capture");
+            self.claim_source(&triggers.source)?;
             self.run(&format!(
-                "CREATE TRIGGER {name} AFTER {events} ON {table} FOR EACH {level} WHEN ({link}) \
+                "CREATE OR REPLACE TRIGGER {name} AFTER {events} ON {table} FOR EACH {level} \
                  EXECUTE FUNCTION {capture}({argument})"
             ))?;
         }
         // Logical replication fires only the triggers that are always enabled.
-        let disabled = "SELECT relation::regclass::text, tgname FROM tree, stream, pg_catalog.pg_trigger \
+        let disabled = "SELECT relation::regclass::text, tgname FROM tree, stream, pg_trigger \
              WHERE tgrelid = relation AND tgname IN (on_rows, on_truncate) AND tgenabled <> 'A'";
-        for row in self.over_tree(triggers, disabled)? {
-            self.run(&format!(
-                "ALTER TABLE {} ENABLE ALWAYS TRIGGER {}",
-                row[0],
-                quote(&row[1].to_string())
-            ))?;
+        for row in self.under_latest(|| self.over_tree(triggers, disabled))? {
+            let (table, name) = (&row[0], quote(&row[1].to_string()));
+            self.claim_source(&triggers.source)?;
+            self.run(&format!("ALTER TABLE {table} ENABLE ALWAYS TRIGGER {name}"))?;
         }
-        let owners = "SELECT DISTINCT relowner::regrole::text FROM tree, stream, pg_catalog.pg_class c \
-             WHERE c.oid = relation AND NOT has_table_privilege(relowner, pending, 'INSERT')";
-        for row in self.over_tree(triggers, owners)? {
+        let loose = format!(
+            "SELECT t.oid::bigint, pending::bigint FROM tree, stream, pg_trigger t \
+             WHERE tgrelid = relation AND tgname IN (on_rows, on_truncate) AND tgparentid = 0 \
+             AND NOT EXISTS ({DEPENDS_ON_PENDING} AND deptype = 'a')"
+        );
+        for row in self.under_latest(|| self.over_tree(triggers, &loose))? {
             // Writers whose rows are not being copied must end first.
             self.claim_source(&triggers.source)?;
-            self.run(&format!(
-                "GRANT INSERT ON {} TO {}",
-                triggers.pending, row[0]
-            ))?;
+            self.tie_to_pending(oid_in(&row[0]), oid_in(&row[1]));
         }
         Ok(())
     }
 
-    /// Drops all of a stream's triggers, or else those on tables that are no longer its source's children.
-    pub(super) fn drop_triggers(&self, triggers: &Triggers, all: bool) -> Result<()> {
-        let linked = "SELECT tgrelid::regclass::text, tgname, EXISTS (SELECT FROM tree WHERE relation = tgrelid) \
-             FROM stream, pg_catalog.pg_depend d \
-             JOIN pg_catalog.pg_trigger t ON t.oid = d.objid AND t.tableoid = d.classid \
-             JOIN pg_catalog.pg_class c ON c.oid = tgrelid AND c.tableoid = d.refclassid \
-             WHERE d.refobjid = pending AND tgparentid = 0 AND pg_has_role(relowner, 'USAGE')";
-        (self
-            .over_tree(triggers, linked)?
-            .iter()
-            .filter(|row| all || !row[2].is_true()))
-        .try_for_each(|row| {
-            self.run(&format!(
-                "DROP TRIGGER {} ON {}",
-                quote(&row[1].to_string()),
-                row[0]
-            ))
+    /// Drops those of a stream's triggers that the caller may: all, or else those on tables that are no
+    /// longer its source's children.
+    fn drop_triggers(&self, triggers: &Triggers, all: bool) -> Result<()> {
+        let ours = format!(
+            "SELECT tgrelid::regclass::text, tgname, in_tree \
+             FROM stream, pg_trigger t JOIN pg_class c ON c.oid = tgrelid, \
+             LATERAL (SELECT tgrelid IN (SELECT relation FROM tree) AS in_tree) AS place \
+             WHERE tgparentid = 0 AND pg_has_role(relowner, 'USAGE') \
+             AND tgname IN (on_rows, on_truncate) AND (in_tree OR EXISTS ({DEPENDS_ON_PENDING}))"
+        );
+        let rows = self.over_tree(triggers, &ours)?;
+        (rows.iter().filter(|row| all || !row[2].is_true())).try_for_each(|row| {
+            let (table, name) = (&row[0], quote(&row[1].to_string()));
+            self.run(&format!("DROP TRIGGER {name} ON {table}"))
         })
     }
 
-    /// A catalog row's `xmin` tells of a trigger that was off for a while, or a column that had
-    /// another name. A new file tells of a partition's `TRUNCATE`, and a restart may have emptied an
-    /// unlogged table.
+    /// The triggers on a table that has another owner by now can only go with the pending table.
+    pub(super) fn uninstall_triggers(&self, triggers: &Triggers) -> Result<()> {
+        self.drop_triggers(triggers, true)?;
+        let is_own = |role| self.acts_for(self.caller(), role);
+        if self.owner(&triggers.link())?.is_some_and(is_own) {
+            self.drop(&triggers.link())?;
+        }
+        if self.owner(&triggers.pending)?.is_some_and(is_own) {
+            let settings = Settings::new();
+            settings.set(c"client_min_messages", c"warning");
+            let dropped = self.run(&format!("DROP TABLE {} CASCADE", triggers.pending));
+            settings.restore();
+            dropped?;
+        }
+        Ok(())
+    }
+
+    /// A catalog row's `xmin` tells of a trigger that was off for a while, a column that had another
+    /// name, or a child that was away. A new file tells of a partition's `TRUNCATE`.
     pub(super) fn trigger_fingerprint(&self, triggers: &Triggers) -> Result<String> {
-        let query = "SELECT concat_ws(' ', relation, relrowsecurity, \
-             has_table_privilege(relowner, pending, 'INSERT'), \
-             CASE WHEN relation <> to_regclass($1) THEN relfilenode END, \
-             CASE WHEN relpersistence = 'u' THEN extract(epoch FROM pg_postmaster_start_time()) END, \
-             ARRAY(SELECT concat(t.oid, ':', t.xmin) FROM pg_catalog.pg_trigger t \
+        if triggers.stamps_arrival {
+            return self.arrival_fingerprint(triggers);
+        }
+        let query = format!(
+            "SELECT concat_ws(' ', relation, {LAST_CRASH}, \
+             (SELECT oid FROM pg_class link WHERE relname = on_rows AND relnamespace = \
+              (SELECT relnamespace FROM pg_class WHERE oid = pending)), \
+             CASE WHEN relation <> to_regclass($1) THEN concat(relfilenode, ARRAY(\
+              SELECT i.xmin FROM pg_inherits i WHERE inhrelid = relation ORDER BY inhseqno)) END, \
+             ARRAY(SELECT concat(t.oid, ':', t.xmin) FROM pg_trigger t \
               WHERE tgrelid = relation AND tgname IN (on_rows, on_truncate) ORDER BY tgname), \
-             ARRAY(SELECT concat(a.attname, ':', a.xmin) FROM pg_catalog.pg_attribute a \
+             ARRAY(SELECT concat(a.attname, ':', a.xmin) FROM pg_attribute a \
               WHERE attrelid = relation AND attnum > 0 AND attname = ANY (ARRAY(\
-               SELECT attname FROM pg_catalog.pg_attribute WHERE attrelid = pending)) ORDER BY attnum)) \
-             FROM tree, stream, pg_catalog.pg_class c WHERE c.oid = relation ORDER BY relation";
-        Ok(sql::list(self.over_tree(triggers, query)?.concat()))
+               SELECT attname FROM pg_attribute WHERE attrelid = pending)) ORDER BY attnum)), \
+             CASE WHEN relation <> to_regclass($1) THEN c.xmin::text::bigint END \
+             FROM tree, stream, pg_class c WHERE c.oid = relation ORDER BY relation"
+        );
+        let rows = self.under_latest(|| self.over_tree(triggers, &query))?;
+        // SAFETY: it takes any transaction id.
+        let is_ours =
+            |id: i64| unsafe { pg_sys::TransactionIdIsCurrentTransactionId((id as u32).into()) };
+        // A file that this transaction made is emptied in place, so nothing later may seem the same.
+        let is_unsettled = (rows.iter()).any(|row| matches!(row[1], Value::Int(id) if is_ours(id)));
+        let moment = is_unsettled.then(|| self.now().into());
+        Ok(sql::list(rows.iter().map(|row| &row[0]).chain(&moment)))
+    }
+
+    /// Only inserts count, so a partition that has its trigger may come and go.
+    fn arrival_fingerprint(&self, triggers: &Triggers) -> Result<String> {
+        let query = "SELECT concat_ws(' ', relation, t.oid, t.xmin) FROM tree CROSS JOIN stream \
+             LEFT JOIN pg_trigger t ON tgrelid = relation AND tgname = on_rows \
+             WHERE (tgparentid <> 0 AND tgenabled = 'A') IS NOT TRUE OR relation = to_regclass($1) \
+             ORDER BY relation";
+        let rows = self.under_latest(|| self.over_tree(triggers, query))?;
+        Ok(sql::list(rows.concat()))
+    }
+
+    /// Whether a pending row is from a partition that came and went since the last refresh.
+    pub(super) fn has_orphans(&self, triggers: &Triggers) -> Result<bool> {
+        if oid_of(&triggers.source)?.map(kind_of) != Some(pg_sys::RELKIND_PARTITIONED_TABLE) {
+            return Ok(false);
+        }
+        let query = format!(
+            "{TREE} SELECT ({TAG} >> 32) & 4294967295 FROM {} WHERE {TAG} >> 32 <> 0 \
+             EXCEPT SELECT relation::bigint FROM tree",
+            triggers.pending
+        );
+        let orphans = self.catalog_rows(&query, &[triggers.source.to_string().into()])?;
+        Ok(!orphans.is_empty())
     }
 }

@@ -6,6 +6,7 @@ use windrow_core::host::{
     Audit, CHANGE, Capture, Catalog, Host, Relation, StoredStream, TAG, Triggers,
 };
 use windrow_core::model::{Definition, Helpers};
+use windrow_core::stream::rights::{Rights, Role};
 use windrow_core::{Error, Result, Value};
 
 use super::Sqlite;
@@ -19,11 +20,21 @@ impl Sqlite<'_> {
             return Ok(None);
         };
         let schema = beside.schema.clone();
-        let Some(name) = self.helper_source(&Helpers { schema, stem }.rows())? else {
-            return Ok(None);
-        };
-        let source = beside.beside(name);
-        Ok(self.relation(&source)?.map(|_| source))
+        self.source_of_helper(&Helpers { schema, stem }.rows())
+    }
+}
+
+impl Rights for Sqlite<'_> {
+    fn as_role(
+        &self,
+        _: Role,
+        _: &[(String, String)],
+        body: &mut dyn FnMut() -> Result<()>,
+    ) -> Result<()> {
+        let outer = self.is_in_stream.replace(true);
+        let outcome = body();
+        self.is_in_stream.set(outer);
+        outcome
     }
 }
 
@@ -46,19 +57,25 @@ impl Capture for Sqlite<'_> {
         ))
     }
 
-    fn create_ledger(&self, ledger: &Name, _: &Name, definition: &str) -> Result<()> {
-        self.create_table(ledger, "progress BLOB, definition TEXT NOT NULL")?;
-        self.append(ledger, 2, &[Value::Null, definition.into()])
+    fn write_ledger(&self, ledger: &Name, _: &Name, definition: &str) -> Result<()> {
+        if self.relation(ledger)?.is_none() {
+            self.create_table(ledger, "progress BLOB, definition TEXT NOT NULL")?;
+        }
+        let update = format!("UPDATE {ledger} SET definition = $1");
+        match self.execute(&update, &[definition.into()])?.count {
+            0 => self.append(ledger, 2, &[Value::Null, definition.into()]),
+            _ => Ok(()),
+        }
     }
 
     fn stored_stream(&self, ledger: &Name) -> Result<Option<StoredStream>> {
         if self.relation(ledger)? != Some(Relation::Table) {
             return Ok(None);
         }
-        let definition = self
-            .host()
-            .value(&format!("SELECT definition FROM {ledger}"), &[])?
-            .to_string();
+        let definition = (self.host()).value(&format!("SELECT definition FROM {ledger}"), &[])?;
+        let Some(definition) = definition.as_text().map(str::to_owned) else {
+            return Ok(Some(StoredStream::default()));
+        };
         let name = windrow_core::stream::trigger_name(&definition);
         // A trigger follows its table through a rename.
         let triggers = self.installed(&ledger.schema, &name)?;
@@ -66,7 +83,49 @@ impl Capture for Sqlite<'_> {
             Some(trigger) => Some(ledger.beside(&trigger.table)),
             None => self.source_without_triggers(ledger, &definition)?,
         };
+        let definition = Some(definition);
         Ok(Some(StoredStream { source, definition }))
+    }
+
+    fn source_of_helper(&self, helper: &Name) -> Result<Option<Name>> {
+        let Some(name) = self.helper_source(helper)? else {
+            return Ok(None);
+        };
+        let source = helper.beside(name);
+        Ok(self.relation(&source)?.map(|_| source))
+    }
+
+    fn view_sql(&self, view: &Name) -> Result<Option<String>> {
+        self.definition_of(view)
+    }
+
+    fn tables_with_index(&self, index: &str) -> Result<Vec<Name>> {
+        self.indexed_by(index)
+    }
+
+    fn row_number(&self) -> String {
+        ROW_ID.into()
+    }
+
+    fn is_among(&self, number: &str, array: &str) -> String {
+        format!("{number} IN (SELECT value FROM json_each({array}))")
+    }
+
+    /// An index on an expression, or a partial one, may read any column.
+    fn additions(&self, table: &Name, kept: &[&str]) -> Result<Vec<String>> {
+        let is_kept = |name: &str| kept.iter().any(|kept| kept.eq_ignore_ascii_case(name));
+        let keeps_all = (self.host().columns(table)?.iter()).all(|column| is_kept(&column.name));
+        let mut statements = Vec::new();
+        for index in self.index_list(table)? {
+            let mut keys = index.keys.iter().map(|key| key.column.as_deref());
+            let stays = keeps_all || !index.is_partial && keys.all(|key| key.is_some_and(is_kept));
+            if stays && !index.name.starts_with("_wr_") {
+                let in_schema = format!("INDEX {}.", quote(&table.schema));
+                let sql = self.definition_of(&table.beside(index.name))?;
+                statements.extend(sql.map(|sql| sql.replacen("INDEX ", &in_schema, 1)));
+            }
+        }
+        Ok(statements)
     }
 
     /// Taking the write lock first lets the busy handler wait for it.
@@ -74,7 +133,7 @@ impl Capture for Sqlite<'_> {
         self.run(&format!("DELETE FROM {source} WHERE 0"))
     }
 
-    fn create_pending(&self, triggers: &Triggers, columns: &[Column], _: &[String]) -> Result<()> {
+    fn create_pending(&self, triggers: &Triggers, columns: &[Column]) -> Result<()> {
         if triggers.pending.schema != triggers.source.schema {
             return Err(Error::invalid(
                 "a stream must be in the database of its source",
@@ -99,11 +158,6 @@ impl Capture for Sqlite<'_> {
 
     fn audit(&self, triggers: &Triggers, tally: &[u8]) -> Result<Audit> {
         self.audit_source(triggers, tally)
-    }
-
-    /// SQLite lets no refresh run inside a statement that writes.
-    fn has_uncopied_rows(&self, _: &Triggers) -> Result<bool> {
-        Ok(false)
     }
 
     fn row_id(&self) -> &'static str {
@@ -146,26 +200,6 @@ impl Capture for Sqlite<'_> {
 
     fn check_deterministic(&self, _: &str, expression: &str, columns: &[String]) -> Result<()> {
         self.check_expression(expression, columns)
-    }
-
-    fn settings(&self) -> Result<Vec<(String, String)>> {
-        Ok(Vec::new())
-    }
-
-    fn managed_owner(&self, _: &Name) -> Result<Option<u32>> {
-        Ok(Some(0))
-    }
-
-    fn as_owner(
-        &self,
-        _: u32,
-        _: &[(String, String)],
-        body: &mut dyn FnMut() -> Result<()>,
-    ) -> Result<()> {
-        let outer = self.is_in_stream.replace(true);
-        let outcome = body();
-        self.is_in_stream.set(outer);
-        outcome
     }
 
     /// A transaction is one snapshot already.

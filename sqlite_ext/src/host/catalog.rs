@@ -145,6 +145,23 @@ impl Sqlite<'_> {
         Ok(names)
     }
 
+    /// The tables, in all databases, that have an index of this name.
+    pub(super) fn indexed_by(&self, index: &str) -> Result<Vec<Name>> {
+        let mut tables = Vec::new();
+        for schema in self.schemas()? {
+            let query = format!(
+                "SELECT tbl_name FROM {}.sqlite_master WHERE type = 'index' AND name = $1",
+                quote(&schema)
+            );
+            let table = self.host().value(&query, &[index.into()])?;
+            tables.extend(table.as_text().map(|name| Name {
+                schema,
+                name: name.to_owned(),
+            }));
+        }
+        Ok(tables)
+    }
+
     fn schema_named(&self, wanted: &str) -> Result<Option<String>> {
         let mut schemas = self.schemas()?.into_iter().chain(["temp".to_owned()]);
         Ok(schemas.find(|schema| schema.eq_ignore_ascii_case(wanted)))

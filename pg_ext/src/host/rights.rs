@@ -1,0 +1,96 @@
+//! Owners and their rights in PostgreSQL.
+
+use pgrx::pg_sys::{self, Oid};
+use windrow_core::base::sql::{self, Name};
+use windrow_core::stream::rights::{Rights, Role};
+use windrow_core::{Result, Value};
+
+use super::catalog::{oid_of, oid_value};
+use super::settings::{self, Settings};
+use super::triggers::TREE;
+use super::{Postgres, roles};
+
+impl Postgres {
+    fn is_true(&self, query: &str, parameters: &[Value]) -> Result<bool> {
+        let rows = self.catalog_rows(query, parameters)?;
+        Ok(rows.first().is_some_and(|row| row[0].is_true()))
+    }
+}
+
+impl Rights for Postgres {
+    fn caller(&self) -> Role {
+        // SAFETY: it only reads a variable.
+        Role(unsafe { pg_sys::GetUserId() }.into())
+    }
+
+    fn owner(&self, relation: &Name) -> Result<Option<Role>> {
+        Ok((oid_of(relation)?.and_then(roles::owner)).map(|owner| Role(owner.into())))
+    }
+
+    fn role_name(&self, role: Role) -> Result<String> {
+        let query = "SELECT $1::bigint::oid::regrole::text";
+        Ok(self.catalog_rows(query, &[oid_value(role.0.into())])?[0][0].to_string())
+    }
+
+    fn acts_for(&self, member: Role, role: Role) -> bool {
+        // SAFETY: it takes any OIDs.
+        unsafe { pg_sys::has_privs_of_role(member.0.into(), role.0.into()) }
+    }
+
+    fn has_privileges(&self, role: Role, table: &Name, privileges: &[&str]) -> Result<bool> {
+        let query = "SELECT bool_and(has_table_privilege($1::bigint::oid, $2::text, privilege)) \
+             FROM string_to_table($3::text, ', ') AS privilege";
+        let (role, privileges) = (oid_value(role.0.into()), sql::list(privileges));
+        self.is_true(query, &[role, table.to_string().into(), privileges.into()])
+    }
+
+    fn has_row_security(&self, table: &Name) -> Result<bool> {
+        let query = format!(
+            "{TREE} SELECT bool_or(relrowsecurity) FROM tree JOIN pg_class c ON c.oid = relation"
+        );
+        self.is_true(&query, &[table.to_string().into()])
+    }
+
+    fn feeds(&self, source: &Name, pending: &Name) -> Result<bool> {
+        let query = "SELECT true FROM pg_trigger t \
+             JOIN pg_depend d ON d.classid = t.tableoid AND d.objid = t.oid \
+             WHERE tgrelid = $1::bigint::oid AND refobjid = $2::bigint::oid";
+        let oid = |table| Result::<_>::Ok(oid_value(oid_of(table)?.unwrap_or(Oid::INVALID)));
+        self.is_true(query, &[oid(source)?, oid(pending)?])
+    }
+
+    fn give(&self, relation: &Name, role: Role) -> Result<()> {
+        let role = self.role_name(role)?;
+        self.run(&format!("ALTER TABLE {relation} OWNER TO {role}"))
+    }
+
+    fn make_private(&self, relation: &Name) -> Result<()> {
+        let query = "SELECT DISTINCT CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END \
+             FROM pg_class, aclexplode(relacl) WHERE oid = to_regclass($1) AND grantee <> relowner";
+        let grantees = self.catalog_rows(query, &[relation.to_string().into()])?;
+        if grantees.is_empty() {
+            return Ok(());
+        }
+        let grantees = sql::list(grantees.concat());
+        self.run(&format!("REVOKE ALL ON {relation} FROM {grantees} CASCADE"))
+    }
+
+    fn settings(&self) -> Result<Vec<(String, String)>> {
+        settings::to_keep()
+    }
+
+    /// As `REFRESH MATERIALIZED VIEW` does it.
+    fn as_role(
+        &self,
+        role: Role,
+        kept: &[(String, String)],
+        body: &mut dyn FnMut() -> Result<()>,
+    ) -> Result<()> {
+        roles::as_role(role.0.into(), || {
+            let settings = Settings::new();
+            let outcome = settings.apply(kept).and_then(|()| body());
+            settings.restore();
+            outcome
+        })
+    }
+}
