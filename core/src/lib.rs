@@ -9,6 +9,8 @@ pub mod aggregate;
 #[doc(hidden)]
 pub mod base;
 #[doc(hidden)]
+pub mod batch;
+#[doc(hidden)]
 pub mod catalog;
 #[doc(hidden)]
 pub mod commands;
@@ -33,8 +35,8 @@ pub use base::error::{Error, ErrorKind, Result};
 pub use base::value::{Foreign, ForeignType, Spelled, Value};
 #[doc(inline)]
 pub use base::{codec, imported, time};
-#[cfg(any(fuzzing, test))]
-pub use engine::fuzzing;
+#[doc(inline)]
+pub use scan::standalone;
 
 /// The release, as `wr_version()` gives it.
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -2,22 +2,32 @@
 
 #![no_main]
 
-mod no_host;
 mod samples;
 
 use libfuzzer_sys::fuzz_target;
-use windrow_core::fuzzing::resume;
+use windrow_core::standalone::resume;
+use windrow_core::time::SECOND;
+use windrow_core::{Error, Value};
 
-use no_host::NoHost;
 use samples::{Changes, PLANS, cell, changed};
+
+/// Forged times can ask for millions of empty windows, which is slow and no fault.
+const MOST_WINDOWS: usize = 200;
 
 fuzz_target!(|input: (u8, u8, Changes)| {
     let (choice, rows, changes) = input;
     let rows = i64::from(rows % 16);
     PLANS.with(|plans| {
         let plan = &plans[usize::from(choice) % plans.len()];
-        let checkpoint = resume(&NoHost, plan, &[], 0..rows, cell).unwrap();
-        let checkpoint = changed(checkpoint, changes);
-        _ = resume(&NoHost, plan, &checkpoint, rows..rows + 8, cell);
+        let run = |checkpoint: &[u8], numbers| {
+            let mut windows = 0..MOST_WINDOWS;
+            let emit = &mut |_: &[Value]| {
+                let counted = windows.next().map(drop);
+                counted.ok_or_else(|| Error::invalid("enough windows"))
+            };
+            resume(plan, checkpoint, (numbers, cell), 400 * SECOND, emit)
+        };
+        let checkpoint = changed(run(&[], 0..rows).unwrap(), changes);
+        _ = run(&checkpoint, rows..rows + 8);
     });
 });

@@ -1,8 +1,8 @@
 //! A plan for each kind of window, rows to run it over, and changes to the bytes that it stores.
 
 use windrow_core::Value;
-use windrow_core::fuzzing::plan_of;
 use windrow_core::model::Plan;
+use windrow_core::standalone::plan_of;
 
 const WINDOWS: [&str; 9] = [
     r#"{"type": "boundary", "field": "flag"}"#,

@@ -2,15 +2,13 @@
 
 use std::fmt::{self, Debug};
 
-use super::{Function, Summary};
+use super::{Function, Inputs};
 use crate::base::codec::{Reader, Writer};
 use crate::base::exact;
 use crate::{Error, ErrorKind, Result, Value};
 
 /// One row's arguments, without the settings. An optional one that was not passed is left out.
 pub type Row<'a> = &'a [&'a Value];
-
-pub(super) type AddSummary<A> = fn(&mut A, &Summary) -> Result<bool>;
 
 /// The arguments that are the same on every row. `None` stands for the function's default.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -141,14 +139,6 @@ pub trait Accumulator: Clone + Debug + 'static {
     /// The name, parameters and result.
     const FUNCTION: Function;
 
-    /// Whether, among rows in the order of their keys, only the first and last can matter.
-    #[doc(hidden)]
-    const NEEDS_ONLY_ENDS: bool = false;
-
-    /// Adds all the numbers that a summary is of, or gives `false` and changes nothing.
-    #[doc(hidden)]
-    const ADD_SUMMARY: Option<AddSummary<Self>> = None;
-
     /// The accumulator of no rows.
     fn empty(settings: Settings) -> Self;
 
@@ -169,6 +159,16 @@ pub trait Accumulator: Clone + Debug + 'static {
     /// # Errors
     /// If the function cannot take a value. The accumulator is then unchanged.
     fn add(&mut self, row: Row) -> Result<()>;
+
+    /// Adds the rows that it [`takes`](Self::takes) of a batch, and gives how many. Views and streams
+    /// call this. Write it only to be quicker than adding each row.
+    ///
+    /// # Errors
+    /// As for [`add`](Self::add), but some of the rows may have been added.
+    #[inline]
+    fn add_batch(&mut self, inputs: &Inputs) -> Result<u64> {
+        inputs.add_each(self)
+    }
 
     /// Adds the rows of another accumulator, which come after this one's.
     ///

@@ -1,18 +1,18 @@
 //! Moving frames, whose rows leave in the order in which they came, at O(1) amortised a row.
 //!
-//! An accumulator that can remove a row is its own frame. Any other gets a queue of two stacks
-//! (Tangwongsan, Hirzel and Schneider call it Two-Stacks): new rows pile up on one, and when the
-//! other runs out they are turned over onto it, each merged with all that came after it.
+//! An accumulator that can remove a row is its own frame. Any other keeps its rows in a queue.
 
+use std::collections::VecDeque;
 use std::mem::ManuallyDrop;
 
-use super::shelf::{Run, Shelf};
 use super::tally::not_among;
-use super::{Accumulator, Partial, Removal, Row, Settings, Tally};
+use super::{Accumulator, Partial, Removal, Row, Settings, Tally, Totals, TwoStacks};
+use crate::base::codec::{Reader, Writer};
 use crate::base::memory;
+use crate::base::spool::Spool;
 use crate::{Result, Value};
 
-/// How many runs stay in memory where rows [may never leave](Rows::MayLeave).
+/// How many newer runs stay in memory where rows [may never leave](Rows::MayLeave).
 const RUNS_AT_HAND: usize = 1024;
 
 /// What is known of the rows of a frame.
@@ -55,11 +55,11 @@ pub(super) fn start<A: Accumulator>(settings: Settings, rows: Rows) -> Box<dyn F
     if A::FUNCTION.removal != Removal::Nothing {
         return Box::new(empty);
     }
-    Box::new(TwoStacks {
-        older: Vec::new(),
-        newer: Vec::new(),
-        shelf: (rows == Rows::MayLeave).then(Shelf::default),
-        newer_total: empty.clone(),
+    Box::new(Queue {
+        runs: VecDeque::new(),
+        stacks: TwoStacks::default(),
+        spills: rows == Rows::MayLeave,
+        spilled: None,
         whole: empty,
     })
 }
@@ -83,39 +83,76 @@ impl<A: Accumulator> Frame for Tally<A> {
     }
 }
 
-struct TwoStacks<A> {
-    /// The oldest run is on top, and each holds the merge of itself and all below it.
-    older: Vec<Run<A>>,
-    /// The newest run is on top.
-    newer: Vec<Run<A>>,
-    /// The bottom of `newer`.
-    shelf: Option<Shelf>,
-    newer_total: Tally<A>,
+/// Consecutive rows, of which the last covers the others.
+struct Run<A> {
+    /// The accumulator of the last row.
+    accumulator: A,
+    rows: u64,
+}
+
+struct Merges;
+
+impl<A: Accumulator> Totals<A> for Merges {
+    #[inline]
+    fn copy(&mut self, item: &A) -> A {
+        item.clone()
+    }
+
+    #[inline(always)]
+    fn merge(&mut self, total: &mut A, later: &A) -> Result<()> {
+        total.merge(later)
+    }
+}
+
+struct Queue<A> {
+    runs: VecDeque<Run<A>>,
+    stacks: TwoStacks<A>,
+    spills: bool,
+    /// The first of the newer runs, which are not needed until the older ones have left.
+    spilled: Option<Spool>,
     /// Its count is always right, and its accumulator is brought up to date on demand.
     whole: Tally<A>,
 }
 
-impl<A: Accumulator> TwoStacks<A> {
+impl<A: Accumulator> Queue<A> {
+    #[cold]
+    fn spill(&mut self) -> Result<()> {
+        let mut writer = Writer::new();
+        for run in self.runs.drain(self.stacks.older()..) {
+            writer.unsigned(run.rows);
+            run.accumulator.write(&mut writer);
+        }
+        let new_file = &|| Ok(tempfile::tempfile()?);
+        (self.spilled.get_or_insert_default()).push(new_file, &[writer.as_bytes()])
+    }
+
     fn turn_over(&mut self) -> Result<()> {
-        if let Some(shelf) = self.shelf.as_mut().filter(|shelf| !shelf.is_empty()) {
-            let mut runs = shelf.take(self.whole.accumulator.settings())?;
-            for run in self.newer.drain(..) {
-                memory::push(&mut runs, run);
+        if let Some(spilled) = self.spilled.take() {
+            let (mut records, newest) = (spilled.finish()?, std::mem::take(&mut self.runs));
+            while records.advance()? {
+                let reader = &mut Reader::new(records.record());
+                while !reader.rest().is_empty() {
+                    let rows = reader.unsigned()?;
+                    let accumulator = A::read(self.settings(), reader)?;
+                    self.push(Run { accumulator, rows });
+                }
             }
-            self.newer = runs;
+            newest.into_iter().for_each(|run| self.push(run));
         }
-        while let Some(mut run) = self.newer.pop() {
-            if let Some(later) = self.older.last() {
-                run.accumulator.merge(&later.accumulator)?;
-            }
-            memory::push(&mut self.older, run);
-        }
-        self.newer_total.reset();
+        self.stacks.turn_over(self.runs.len());
         Ok(())
+    }
+
+    #[inline(always)]
+    fn push(&mut self, run: Run<A>) {
+        if self.runs.len() == self.runs.capacity() {
+            memory::claim(2 * self.runs.len() * size_of::<Run<A>>());
+        }
+        self.runs.push_back(run);
     }
 }
 
-impl<A: Accumulator> Frame for TwoStacks<A> {
+impl<A: Accumulator> Frame for Queue<A> {
     fn settings(&self) -> Settings {
         self.whole.accumulator.settings()
     }
@@ -127,24 +164,18 @@ impl<A: Accumulator> Frame for TwoStacks<A> {
         }
         let mut accumulator = A::empty(self.settings());
         accumulator.add(row)?;
-        self.newer_total.accumulator.merge(&accumulator)?;
-        self.newer_total.count += 1;
+        self.stacks.push(&mut Merges, &accumulator)?;
         self.whole.count += 1;
         let mut rows = 1;
-        while let Some(run) = self.newer.last()
-            && accumulator.covers(&run.accumulator)
+        while self.runs.len() > self.stacks.older()
+            && let Some(run) = (self.runs).pop_back_if(|run| accumulator.covers(&run.accumulator))
         {
             rows += run.rows;
-            self.newer.truncate(self.newer.len() - 1);
         }
-        if let Some(shelf) = self
-            .shelf
-            .as_mut()
-            .filter(|_| self.newer.len() == RUNS_AT_HAND)
-        {
-            shelf.put(self.newer.drain(..))?;
+        if self.spills && self.runs.len() - self.stacks.older() == RUNS_AT_HAND {
+            self.spill()?;
         }
-        memory::push(&mut self.newer, Run { accumulator, rows });
+        self.push(Run { accumulator, rows });
         Ok(())
     }
 
@@ -152,26 +183,22 @@ impl<A: Accumulator> Frame for TwoStacks<A> {
         if !self.whole.accumulator.takes(row) {
             return Ok(());
         }
-        if self.older.is_empty() {
+        if self.stacks.older() == 0 {
             self.turn_over()?;
         }
-        let oldest = self.older.last_mut().ok_or_else(not_among)?;
+        let oldest = self.runs.front_mut().ok_or_else(not_among)?;
         oldest.rows -= 1;
         if oldest.rows == 0 {
-            self.older.pop();
+            self.runs.pop_front();
+            self.stacks.pop();
         }
         self.whole.count -= 1;
         Ok(())
     }
 
     fn current(&mut self) -> Result<&dyn Partial> {
-        let Some(oldest) = self.older.last() else {
-            return Ok(&self.newer_total);
-        };
-        self.whole.accumulator.clone_from(&oldest.accumulator);
-        self.whole
-            .accumulator
-            .merge(&self.newer_total.accumulator)?;
+        let total = (self.stacks).total(&mut Merges, |index| &self.runs[index].accumulator)?;
+        self.whole.accumulator = total.unwrap_or_else(|| A::empty(self.settings()));
         Ok(&self.whole)
     }
 }

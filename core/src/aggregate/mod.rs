@@ -10,12 +10,13 @@ mod cycle;
 mod frame;
 mod function;
 mod functions;
+mod inputs;
 mod list;
 mod partial;
-mod shelf;
 pub mod state;
 mod summary;
 mod tally;
+mod two_stacks;
 
 pub use accumulator::{Accumulator, Row, Settings};
 #[doc(hidden)]
@@ -25,10 +26,13 @@ pub use cycle::RunningCycle;
 #[doc(hidden)]
 pub use frame::{Frame, Rows};
 pub use function::{Function, Parameter, Removal, Returns, Role};
+pub use inputs::Inputs;
 #[doc(hidden)]
 pub use list::Visitor;
 pub use list::{FUNCTIONS, MERGE};
 pub use partial::Partial;
-#[doc(hidden)]
-pub use summary::{Number, Summary};
+pub(crate) use summary::Summary;
 pub use tally::Tally;
+pub(crate) use two_stacks::{TOTALS_APART, Totals, TwoStacks};
+
+pub use crate::base::vector::Values;

@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::fmt::Debug;
 
-use super::{Function, Row, Settings, Summary};
+use super::{Function, Inputs, Row, Settings};
 use crate::base::codec::{Reader, Writer};
 use crate::{Error, Result, Value};
 
@@ -28,21 +28,11 @@ pub trait Partial: Any + Debug + sealed::Sealed {
     /// If the function cannot take a value. The partial is then unchanged.
     fn add(&mut self, row: Row) -> Result<()>;
 
-    /// See [`super::Accumulator::NEEDS_ONLY_ENDS`].
-    #[doc(hidden)]
-    fn needs_only_ends(&self) -> bool;
-
-    /// Counts rows that cannot change the accumulator.
-    #[doc(hidden)]
-    fn count_more(&mut self, rows: u64);
-
-    /// Whether [`Partial::add_summary`] may ever take one.
-    #[doc(hidden)]
-    fn takes_summaries(&self) -> bool;
-
-    /// Adds all the values that a summary is of, or gives `false` and changes nothing.
-    #[doc(hidden)]
-    fn add_summary(&mut self, summary: &Summary) -> Result<bool>;
+    /// Adds each row of a batch, unless the function skips it.
+    ///
+    /// # Errors
+    /// If the function cannot take a value. The partial is then of no further use.
+    fn add_batch(&mut self, inputs: &Inputs) -> Result<()>;
 
     /// Takes away a row that was added.
     ///

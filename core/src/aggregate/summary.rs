@@ -2,22 +2,15 @@
 
 use crate::Value;
 use crate::base::exact::{self, ExactSum, FLOAT_SLACK, ProductSum, Term};
+use crate::base::vector::Values;
 
-/// A value as a [`Summary`] sees it.
-#[derive(Clone, Copy)]
-#[allow(missing_docs)]
-pub enum Number {
-    Null,
-    Int(i64),
-    Float(f64),
-    Other,
-}
+/// Fewer numbers are added sooner than they are summarised.
+const FEWEST_NUMBERS: usize = 3;
 
 /// Of some integers, or of some finite floats, with any NULLs among them.
 pub struct Summary {
-    /// How many numbers there are: one or more.
+    /// How many numbers there are.
     pub(super) count: u64,
-    pub(super) nulls: u64,
     pub(super) least: Value,
     pub(super) greatest: Value,
     /// Bounds on the magnitudes of the numbers that are not 0.
@@ -28,53 +21,45 @@ pub struct Summary {
 
 impl Summary {
     /// `None` where the values have no summary, and must be added one by one.
-    #[inline]
-    pub(crate) fn of(values: impl Iterator<Item = Number> + Clone) -> Option<Self> {
-        match (values.clone()).find(|value| !matches!(value, Number::Null))? {
-            Number::Float(first) => Self::of_floats(first, values),
-            Number::Int(first) => Self::of_integers(first, values),
-            _ => None,
+    pub(super) fn of(values: Values) -> Option<Self> {
+        let count = values.count() - values.null_count();
+        if count < FEWEST_NUMBERS {
+            return None;
         }
-    }
-
-    #[inline]
-    fn of_floats(first: f64, values: impl Iterator<Item = Number> + Clone) -> Option<Self> {
-        let float = |value| match value {
-            Number::Float(x) => Some(x),
-            _ => None,
+        let summary = |[least, greatest]: [Value; 2], magnitudes, (sum, squares)| Self {
+            count: count as u64,
+            least,
+            greatest,
+            magnitudes,
+            sum,
+            squares,
         };
-        let range = Range::of(first, values.clone(), float)?;
-        let floats = values.filter_map(float);
-        let largest = range.least.abs().max(range.greatest.abs());
+        if let Some(integers) = values.integers() {
+            let ends = extremes(values, integers.clone())?;
+            let largest = ends[0].unsigned_abs().max(ends[1].unsigned_abs()) as f64;
+            let totals = exact::totals(integers.map(Term::from), 0, 0);
+            return Some(summary(ends.map(Value::Int), (1.0, largest), totals));
+        }
+        let floats = values.floats()?;
+        let ends @ [least, greatest] = extremes(values, floats.clone())?;
+        let largest = least.abs().max(greatest.abs());
         let Term::Finite { exponent: top, .. } = largest.into() else {
             return None;
         };
-        let (sum, squares) = exact::totals(floats.clone().map(Term::from), top, FLOAT_SLACK);
+        let totals = exact::totals(floats.clone().map(Term::from), top, FLOAT_SLACK);
         // Comparisons pass over NaN, and cannot prefer 0 to -0.
-        let has_zero_end = range.least == 0.0 || range.greatest == 0.0;
         let is_negative_zero = |x: f64| x == 0.0 && x.is_sign_negative();
-        if sum.non_finite().count() > 0 || has_zero_end && floats.clone().any(is_negative_zero) {
+        if totals.0.non_finite().count() > 0
+            || ends.contains(&0.0) && floats.clone().any(is_negative_zero)
+        {
             return None;
         }
         let magnitudes = floats.map(f64::abs).filter(|x| *x > 0.0);
-        let smallest = match range.least > 0.0 {
-            true => range.least,
+        let smallest = match least > 0.0 {
+            true => least,
             false => magnitudes.fold(largest, f64::min),
         };
-        Some(range.summary((smallest, largest), sum, squares))
-    }
-
-    fn of_integers(first: i64, values: impl Iterator<Item = Number> + Clone) -> Option<Self> {
-        let integer = |value| match value {
-            Number::Int(n) => Some(n),
-            _ => None,
-        };
-        let range = Range::of(first, values.clone(), integer)?;
-        let (sum, squares) = exact::totals(values.filter_map(integer).map(Term::from), 0, 0);
-        let largest = (range.least as f64)
-            .abs()
-            .max((range.greatest as f64).abs());
-        Some(range.summary((1.0, largest), sum, squares))
+        Some(summary(ends.map(Value::Float), (smallest, largest), totals))
     }
 
     /// How many of the numbers are floats.
@@ -86,51 +71,20 @@ impl Summary {
     }
 }
 
-struct Range<T> {
-    count: u64,
-    nulls: u64,
-    least: T,
-    greatest: T,
-}
-
-impl<T: Copy + PartialOrd + Into<Value>> Range<T> {
-    /// `None` unless each value is NULL or `as_number` takes it.
-    #[inline]
-    fn of(
-        first: T,
-        values: impl Iterator<Item = Number>,
-        as_number: impl Fn(Number) -> Option<T>,
-    ) -> Option<Self> {
-        let (mut count, mut nulls, mut least, mut greatest) = (0, 0, first, first);
-        for value in values {
-            match as_number(value) {
-                Some(x) => {
-                    least = if x < least { x } else { least };
-                    greatest = if x > greatest { x } else { greatest };
-                    count += 1;
-                }
-                None if matches!(value, Number::Null) => nulls += 1,
-                None => return None,
-            }
-        }
-        Some(Self {
-            count,
-            nulls,
-            least,
-            greatest,
-        })
+/// The least and the greatest of the `numbers` in `values`. NULL, which is 0 there, is left out.
+#[inline]
+fn extremes<T: Copy + PartialOrd>(
+    values: Values,
+    numbers: impl Iterator<Item = T>,
+) -> Option<[T; 2]> {
+    let widen = |[least, greatest]: [T; 2], [x, _]: [T; 2]| {
+        let least = if x < least { x } else { least };
+        [least, if x > greatest { x } else { greatest }]
+    };
+    let ranges = numbers.map(|x| [x, x]);
+    if values.null_count() == 0 {
+        return ranges.reduce(widen);
     }
-
-    #[inline]
-    fn summary(self, magnitudes: (f64, f64), sum: ExactSum, squares: ProductSum) -> Summary {
-        Summary {
-            count: self.count,
-            nulls: self.nulls,
-            least: self.least.into(),
-            greatest: self.greatest.into(),
-            magnitudes,
-            sum,
-            squares,
-        }
-    }
+    let ranges = ranges.enumerate().filter(|(at, _)| !values.is_null(*at));
+    ranges.map(|(_, range)| range).reduce(widen)
 }

@@ -5,7 +5,7 @@ use std::mem::ManuallyDrop;
 
 use super::functions::Merge;
 use super::partial::sealed;
-use super::{Accumulator, Function, Partial, Removal, Role, Row, Settings, Summary, state};
+use super::{Accumulator, Function, Inputs, Partial, Removal, Role, Row, Settings, state};
 use crate::base::codec::{Reader, Writer, damaged};
 use crate::{Error, ErrorKind, Result, Value};
 
@@ -107,26 +107,9 @@ impl<A: Accumulator> Partial for Tally<A> {
         Ok(())
     }
 
-    fn needs_only_ends(&self) -> bool {
-        A::NEEDS_ONLY_ENDS
-    }
-
-    fn count_more(&mut self, rows: u64) {
-        self.count += rows;
-    }
-
-    fn takes_summaries(&self) -> bool {
-        A::ADD_SUMMARY.is_some()
-    }
-
-    fn add_summary(&mut self, summary: &Summary) -> Result<bool> {
-        let is_added =
-            A::ADD_SUMMARY.map_or(Ok(false), |add| add(&mut self.accumulator, summary))?;
-        if is_added {
-            self.count += summary.count;
-            (0..summary.nulls).try_for_each(|_| self.add(&[&Value::Null]))?;
-        }
-        Ok(is_added)
+    fn add_batch(&mut self, inputs: &Inputs) -> Result<()> {
+        self.count += self.accumulator.add_batch(inputs)?;
+        Ok(())
     }
 
     #[inline]

@@ -7,8 +7,10 @@ pub(crate) mod error;
 pub mod exact;
 pub mod imported;
 pub mod memory;
+pub(crate) mod spool;
 pub mod sql;
 pub mod time;
 pub(crate) mod value;
+pub(crate) mod vector;
 
 pub use column::{Class, Column};

@@ -123,11 +123,25 @@ impl Cutter {
                 }
             }
             Self::Session { gap, last } => {
-                let distance = signals.time.saturating_sub(*last);
-                *last = signals.time;
-                Cut::starts_if(open && distance > *gap)
+                let is_apart = is_apart(std::mem::replace(last, signals.time), signals.time, *gap);
+                Cut::starts_if(open && is_apart)
             }
         }
+    }
+
+    /// Passes over the rows that follow an instant which cut nothing, for as long as they cut nothing
+    /// either, and gives how many. `repeats` counts those that have that instant's flags and keys.
+    #[inline]
+    pub(crate) fn skip(&mut self, times: &[i64], repeats: impl FnOnce() -> usize) -> usize {
+        let Self::Session { gap, last } = self else {
+            return repeats();
+        };
+        let near = times.iter().take_while(|time| {
+            let is_near = !is_apart(*last, **time, *gap);
+            *last = if is_near { **time } else { *last };
+            is_near
+        });
+        near.count()
     }
 
     /// The keys of the open run.
@@ -159,4 +173,9 @@ impl Cutter {
         }
         Ok(())
     }
+}
+
+#[inline]
+fn is_apart(earlier: i64, later: i64, gap: i64) -> bool {
+    later.saturating_sub(earlier) > gap
 }

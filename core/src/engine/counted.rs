@@ -1,13 +1,14 @@
 //! Windows of `size` rows, one starting every `slide` rows.
 
-use super::closer::{Closer, Edges, Following};
+use super::finisher::{Edges, Finisher, Following};
 use super::queue::Queue;
 use super::slice::Slice;
 use super::window::NEVER;
-use super::{Run, Shape};
+use super::{Assigner, Context, Until};
 use crate::Result;
 use crate::base::codec::{Reader, Writer, damaged};
-use crate::model::{PackedRows, Plan, Row};
+use crate::batch::Rows;
+use crate::model::Plan;
 
 pub struct Counted {
     size: u64,
@@ -30,29 +31,58 @@ impl Counted {
         }
     }
 
-    /// Closes the oldest window. It is `tied` if its last row ties with the next.
-    fn close(
+    /// How many rows can come before the next one starts a slice, or the last one fills a window.
+    fn room(&self) -> usize {
+        let edges = [self.size % self.slide, self.size].into_iter();
+        let edge = (edges.filter(|edge| *edge > self.phase)).fold(self.slide, u64::min);
+        let room = (edge - self.phase).min(self.size - self.queued);
+        usize::try_from(room).unwrap_or(usize::MAX)
+    }
+
+    /// Adds rows that there is [room](Self::room) for. The first `is_tied` with the row before it,
+    /// and the last with the `upcoming` ones.
+    fn add(
         &mut self,
-        run: &mut Run,
-        closer: &mut Closer,
-        upcoming: &[Row],
-        tied: bool,
+        cx: &mut Context,
+        finisher: &mut Finisher,
+        rows: Rows,
+        is_tied: bool,
+        upcoming: Rows,
     ) -> Result<()> {
+        if self.phase < self.size {
+            if self.phase == 0 || self.phase == self.size % self.slide {
+                self.queue.push(cx.plan, finisher).tie = self.phase == 0 && is_tied;
+            }
+            if let Some(slice) = self.queue.growing() {
+                slice.add(cx, rows)?;
+                self.queued += rows.len() as u64;
+            }
+        }
+        self.phase = (self.phase + rows.len() as u64) % self.slide;
+        finisher.pass(cx, rows)?;
+        match self.queued == self.size {
+            true => self.close(cx, finisher, upcoming),
+            false => Ok(()),
+        }
+    }
+
+    /// Closes the oldest window, whose last row ties with the `upcoming` ones.
+    fn close(&mut self, cx: &mut Context, finisher: &mut Finisher, upcoming: Rows) -> Result<()> {
         let is_full = self.queued == self.size;
-        if let Some(total) = self.queue.total(run)? {
-            let tied = tied.then(|| Slice {
+        if let Some(total) = self.queue.total(cx)? {
+            let tied = (!upcoming.is_empty()).then(|| Slice {
                 tie: true,
                 ..total.clone()
             });
             let total = tied.as_ref().unwrap_or(total);
-            let trusted = run.plan.config.lateness.trusts_row_at(total.last);
+            let trusted = cx.plan.config.lateness.trusts_row_at(total.last);
             let edges = Edges {
                 start: total.first,
                 end: total.last,
                 complete_at: if is_full { trusted } else { NEVER },
                 key: Vec::new(),
             };
-            closer.close(run, total, edges, Following::Rows(upcoming))?;
+            finisher.close(cx, total, edges, Following::Rows(upcoming))?;
         }
         let kept = self.queued.saturating_sub(self.slide);
         while self.queued > kept {
@@ -62,54 +92,34 @@ impl Counted {
     }
 }
 
-impl Shape for Counted {
-    fn take(&mut self, run: &mut Run, closer: &mut Closer, rows: &mut [Row]) -> Result<()> {
-        rows.sort_by(|a, b| run.plan.order_by_values(a, b));
-        closer.meet(run, rows)?;
-        for index in 0..rows.len() {
-            let (row, upcoming) = rows[index..].split_at(1);
-            if self.phase < self.size {
-                if self.phase == 0 || self.phase == self.size % self.slide {
-                    self.queue.push(run.plan, closer).tie = self.phase == 0 && index > 0;
-                }
-                if let Some(slice) = self.queue.growing() {
-                    slice.add(run, row)?;
-                    self.queued += 1;
-                }
-            }
-            self.phase = (self.phase + 1) % self.slide;
-            closer.pass(run.plan, row);
-            if self.queued == self.size {
-                self.close(run, closer, upcoming, !upcoming.is_empty())?;
-            }
-        }
-        Ok(())
-    }
-
-    /// Quiet rows, and the held ones before them, neither start a slice nor fill a window.
-    fn count_quiet(&self, _: &Plan, _: i64, held: &[Row], rows: PackedRows) -> usize {
-        if self.queue.slices().is_empty() {
-            return 0;
-        }
-        let second_slice = self.size % self.slide;
-        let slice_end = match self.phase {
-            0 => 0,
-            phase if phase <= second_slice => second_slice,
-            _ => self.slide.min(self.size),
+impl Assigner for Counted {
+    fn take(
+        &mut self,
+        cx: &mut Context,
+        finisher: &mut Finisher,
+        rows: Rows,
+        _: Until,
+    ) -> Result<usize> {
+        let (plan, instant) = (cx.plan, rows.instant(0));
+        let order = |a, b| plan.order_by_values(&instant.row(a), &instant.row(b));
+        let Some(sorted) = instant.with_ties_sorted(order) else {
+            let count = rows.instant_start(self.room().min(rows.len()));
+            let count = rows.take(count).first_tie().map_or(count, |tie| tie - 1);
+            self.add(cx, finisher, rows.take(count), false, Rows::none(plan))?;
+            return Ok(count);
         };
-        let room = (slice_end.saturating_sub(self.phase)).min(self.size - self.queued - 1);
-        (room.saturating_sub(held.len() as u64)).min(rows.count() as u64) as usize
+        let tied = sorted.rows(plan);
+        finisher.meet(cx, tied)?;
+        for index in 0..tied.len() {
+            let (row, upcoming) = (tied.slice(index..index + 1), tied.skip(index + 1));
+            self.add(cx, finisher, row, index > 0, upcoming)?;
+        }
+        Ok(tied.len())
     }
 
-    fn slice_for_quiet(&mut self, _: &Plan, _: &Closer, rows: PackedRows) -> &mut Slice {
-        self.queued += rows.count() as u64;
-        self.phase = (self.phase + rows.count() as u64) % self.slide;
-        (self.queue.growing()).expect("rows are quiet only while a slice grows")
-    }
-
-    fn finish(&mut self, run: &mut Run, closer: &mut Closer) -> Result<()> {
+    fn finish(&mut self, cx: &mut Context, finisher: &mut Finisher) -> Result<()> {
         while self.queued > 0 {
-            self.close(run, closer, &[], false)?;
+            self.close(cx, finisher, Rows::none(cx.plan))?;
         }
         Ok(())
     }

@@ -7,72 +7,15 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::part::GROUP_SIZE;
+use super::point::{Point, is_point};
 use super::{Window, read_instant, read_option, write_option};
 use crate::base::codec::{Reader, Writer};
 use crate::base::exact::{self, Dyadic, ProductSum, Ratio, Term};
 use crate::base::memory;
-use crate::config::MeasureKind;
-use crate::model::{MeasurePlan, Row};
+use crate::batch::Rows;
+use crate::config::{Measure, MeasureKind};
+use crate::model::MeasurePlan;
 use crate::{Result, Value};
-
-/// A value at a time, where a stretch starts or ends.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Point {
-    pub time: i64,
-    value: Value,
-    /// Whether the row passes the field's filter, and its group. The stretch from it goes by them.
-    counts: bool,
-    group: String,
-}
-
-impl Point {
-    /// The points of one instant's rows, in the order of their values.
-    pub fn all(field: &MeasurePlan, rows: &[Row]) -> Vec<Self> {
-        let rows = rows
-            .iter()
-            .filter(|row| is_reading(field, &row.cells[field.value]));
-        let point = |row: &Row| Self {
-            time: row.time,
-            value: row.cells[field.value].clone(),
-            counts: field.selection.takes(row),
-            group: field.selection.group_of(row),
-        };
-        let mut points: Vec<_> = rows.map(point).collect();
-        points.sort();
-        points
-    }
-
-    fn term(&self) -> Term {
-        Term::of(&self.value).unwrap_or(Term::NonFinite(f64::NAN))
-    }
-
-    pub fn write(&self, writer: &mut Writer) {
-        writer.signed(self.time);
-        writer.value(&self.value);
-        writer.flag(self.counts);
-        writer.bytes(self.group.as_bytes());
-    }
-
-    pub fn read(reader: &mut Reader) -> Result<Self> {
-        Ok(Self {
-            time: read_instant(reader)?,
-            value: reader.value()?,
-            counts: reader.flag()?,
-            group: reader.text()?.to_owned(),
-        })
-    }
-}
-
-/// NaN is no value, as SQLite stores it as NULL. Nor does any counter show an infinity.
-fn is_reading(field: &MeasurePlan, value: &Value) -> bool {
-    let x = match value {
-        Value::Null => return false,
-        Value::Float(x) => *x,
-        Value::Numeric(_) => value.as_float().unwrap_or_default(),
-        _ => return true,
-    };
-    x.is_finite() || (x.is_infinite() && field.measure.kind != MeasureKind::Increase)
-}
 
 /// A group, and the value that held if the measure is `time_in_state`.
 type Account = (String, String);
@@ -82,107 +25,142 @@ const BELOW_ZERO: &str = "below 0";
 const BELOW_ZERO_WARNING: &str = "the counter dropped below 0, which is no restart, so that step \
     adds nothing; if it wraps around, read it as an unsigned number";
 
+/// Where the stretch from a point counts.
+fn account_of(measure: &Measure, from: &Point) -> Account {
+    match measure.kind {
+        MeasureKind::TimeInState => (from.group.clone(), from.value.to_string()),
+        _ => (from.group.clone(), String::new()),
+    }
+}
+
+#[inline(always)]
+fn is_covered(measure: &Measure, from: &Point, until: i64) -> bool {
+    from.counts && measure.max_gap.is_none_or(|gap| until - from.time <= gap)
+}
+
 /// Twice an area, or a counter's growth, with the time covered.
+#[derive(Clone, Default)]
 struct Sum {
     amount: ProductSum,
     micros: i64,
 }
 
-impl Default for Sum {
-    fn default() -> Self {
-        memory::claim(GROUP_SIZE);
-        let (amount, micros) = Default::default();
-        Self { amount, micros }
+impl Sum {
+    #[inline(always)]
+    fn add_weighted(&mut self, value: &Value, weight: i64) {
+        if weight != 0 {
+            let term = Term::of(value).unwrap_or(Term::NonFinite(f64::NAN));
+            self.amount.add_product(term, weight, 1);
+        }
     }
 }
 
-impl Clone for Sum {
+#[derive(Default)]
+struct Sums(BTreeMap<Account, Sum>);
+
+impl Clone for Sums {
     fn clone(&self) -> Self {
-        memory::claim(GROUP_SIZE);
-        let (amount, micros) = (self.amount.clone(), self.micros);
-        Self { amount, micros }
+        memory::claim(self.0.len() * GROUP_SIZE);
+        Self(self.0.clone())
     }
 }
 
-/// The stretch between two points.
-struct Stretch<'a>(&'a MeasurePlan, &'a Point, &'a Point);
-
-impl Stretch<'_> {
-    /// Where the part of the stretch within `span` counts, if it does.
-    fn account(&self, span: &Range<i64>) -> Option<Account> {
-        let Self(MeasurePlan { measure, .. }, from, to) = self;
-        let is_covered =
-            from.counts && measure.max_gap.is_none_or(|gap| to.time - from.time <= gap);
-        let is_empty = span.is_empty() && measure.kind != MeasureKind::Increase;
-        (is_covered && !is_empty).then(|| match measure.kind {
-            MeasureKind::TimeInState => (from.group.clone(), from.value.to_string()),
-            MeasureKind::Increase if self.is_restart() && self.ends_below_zero() => {
-                (from.group.clone(), BELOW_ZERO.into())
-            }
-            _ => (from.group.clone(), String::new()),
-        })
+impl Sums {
+    fn add(&mut self, account: Account, later: &Sum) {
+        let sum = self.0.entry(account).or_insert_with(|| {
+            memory::claim(GROUP_SIZE);
+            Sum::default()
+        });
+        sum.amount.merge(&later.amount, 1);
+        sum.micros = sum.micros.saturating_add(later.micros);
     }
 
-    fn is_restart(&self) -> bool {
-        !self.0.measure.ignores_drops && self.2.value.order(&self.1.value).is_lt()
+    /// Adds the whole stretch between two points.
+    fn add_stretch(&mut self, field: &MeasurePlan, from: &Point, to: &Point) {
+        let mut steps = Steps::default();
+        steps.add(field, from, to.time, &to.value);
+        steps.end(field, from, self);
     }
+}
 
-    fn ends_below_zero(&self) -> bool {
-        self.2.value.order(&Value::Int(0)).is_lt()
-    }
+/// Consecutive whole stretches whose first points have one account.
+#[derive(Default)]
+struct Steps {
+    sum: Option<Sum>,
+    /// The time that a counter's drops below 0 took.
+    below_zero: Option<i64>,
+}
 
-    fn add_whole(&self, sums: &mut BTreeMap<Account, Sum>) {
-        let Self(MeasurePlan { measure, .. }, from, to) = self;
-        let Some(account) = self.account(&(from.time..to.time)) else {
-            return;
-        };
-        let (sum, length) = (sums.entry(account).or_default(), to.time - from.time);
-        sum.micros += length;
+impl Steps {
+    /// Adds the stretch from a point to a value at a time.
+    #[inline(always)]
+    fn add(&mut self, field: &MeasurePlan, from: &Point, time: i64, value: &Value) {
+        let (measure, length) = (&field.measure, time - from.time);
         let weights = match measure.kind {
+            _ if !is_covered(measure, from, time) => return,
+            // An older checkpoint may end with NaN.
+            MeasureKind::Increase if !is_point(field, &from.value) => [0, 0],
+            MeasureKind::Increase if value.order(&from.value).is_ge() => [-1, 1],
+            MeasureKind::Increase if measure.ignores_drops => [0, 0],
+            MeasureKind::Increase if value.order(&Value::Int(0)).is_lt() => {
+                return *self.below_zero.get_or_insert(0) += length;
+            }
+            MeasureKind::Increase => [0, 1],
+            _ if length == 0 => return,
             MeasureKind::TimeInState => [0, 0],
-            // An older checkpoint may end with such a point.
-            MeasureKind::Increase if !is_reading(self.0, &from.value) => [0, 0],
-            MeasureKind::Increase if to.value.order(&from.value).is_ge() => [-1, 1],
-            MeasureKind::Increase => [0, (self.is_restart() && !self.ends_below_zero()).into()],
             _ if measure.is_linear => [length, length],
             _ => [2 * length, 0],
         };
-        self.add_weighted(&mut sum.amount, weights);
+        let sum = self.sum.get_or_insert_default();
+        sum.micros += length;
+        sum.add_weighted(&from.value, weights[0]);
+        sum.add_weighted(value, weights[1]);
     }
 
-    fn add_weighted(&self, sum: &mut ProductSum, weights: [i64; 2]) {
-        for (point, weight) in [self.1, self.2].into_iter().zip(weights) {
-            if weight != 0 {
-                sum.add_product(point.term(), weight, 1);
-            }
+    fn end(self, field: &MeasurePlan, from: &Point, sums: &mut Sums) {
+        if let Some(sum) = self.sum {
+            sums.add(account_of(&field.measure, from), &sum);
+        }
+        if let Some(micros) = self.below_zero {
+            let amount = ProductSum::default();
+            sums.add(
+                (from.group.clone(), BELOW_ZERO.into()),
+                &Sum { amount, micros },
+            );
         }
     }
+}
 
-    /// Adds the part that lies within a window.
-    fn add_cut(&self, window: &Range<i64>, totals: &mut BTreeMap<Account, Total>) {
-        let Self(MeasurePlan { measure, .. }, from, to) = self;
-        let span = from.time.max(window.start)..to.time.min(window.end);
-        let Some(account) = self.account(&span) else {
-            return;
-        };
-        let (length, ends) = (span.end - span.start, span.start + span.end);
-        let (weights, whole) = match measure.kind {
-            MeasureKind::TimeInState => ([0, 0], 1),
-            _ if measure.is_linear => (
-                [2 * to.time - ends, ends - 2 * from.time],
-                to.time - from.time,
-            ),
-            _ => ([2, 0], 1),
-        };
-        let mut heights = ProductSum::default();
-        self.add_weighted(&mut heights, weights);
-        let total = (totals.entry(account)).or_insert_with(|| Total::from(&Sum::default()));
-        let area = &heights.total() * &exactly(length);
-        total.numerator = &(&total.numerator * &exactly(whole)) + &(&area * &total.denominator);
-        total.denominator = &total.denominator * &exactly(whole);
-        total.non_finite += heights.non_finite().sum().unwrap_or(0.0);
-        total.micros += length;
+/// Adds the part of the stretch between two points that lies within a window.
+fn add_cut(
+    measure: &Measure,
+    (from, to): (&Point, &Point),
+    window: &Range<i64>,
+    totals: &mut BTreeMap<Account, Total>,
+) {
+    let span = from.time.max(window.start)..to.time.min(window.end);
+    if span.is_empty() || !is_covered(measure, from, to.time) {
+        return;
     }
+    let (length, ends) = (span.end - span.start, span.start + span.end);
+    let (weights, whole) = match measure.kind {
+        MeasureKind::TimeInState => ([0, 0], 1),
+        _ if measure.is_linear => (
+            [2 * to.time - ends, ends - 2 * from.time],
+            to.time - from.time,
+        ),
+        _ => ([2, 0], 1),
+    };
+    let mut heights = Sum::default();
+    heights.add_weighted(&from.value, weights[0]);
+    heights.add_weighted(&to.value, weights[1]);
+    let total = totals.entry(account_of(measure, from));
+    let total = total.or_insert_with(|| Total::from(&Sum::default()));
+    let area = &heights.amount.total() * &exactly(length);
+    total.numerator = &(&total.numerator * &exactly(whole)) + &(&area * &total.denominator);
+    total.denominator = &total.denominator * &exactly(whole);
+    total.non_finite += heights.amount.non_finite().sum().unwrap_or(0.0);
+    total.micros += length;
 }
 
 fn exactly(n: i64) -> Dyadic {
@@ -242,7 +220,7 @@ pub struct Stretches {
     pub before: Option<Point>,
     /// The slice's first and last point.
     ends: Option<(Point, Point)>,
-    sums: BTreeMap<Account, Sum>,
+    sums: Sums,
 }
 
 impl Stretches {
@@ -250,7 +228,7 @@ impl Stretches {
         Self {
             before,
             ends: None,
-            sums: BTreeMap::new(),
+            sums: Sums::default(),
         }
     }
 
@@ -263,26 +241,73 @@ impl Stretches {
         (self.ends.as_ref().map(|(_, last)| last)).or(self.before.as_ref())
     }
 
-    pub fn add(&mut self, field: &MeasurePlan, point: Point) {
-        match &mut self.ends {
-            None => self.ends = Some((point.clone(), point)),
-            Some((_, last)) => {
-                Stretch(field, last, &point).add_whole(&mut self.sums);
-                *last = point;
-            }
+    /// Adds one or more instants.
+    pub fn add(&mut self, field: &MeasurePlan, rows: Rows) -> Result<()> {
+        let point = |index| Point::of(field, rows, index);
+        let sorted = rows.with_ties_sorted(|a, b| point(a).cmp(&point(b)));
+        for run in rows.or_copy(&sorted).runs(&field.account) {
+            let mut points = (0..run.len()).filter_map(|at| Some((at, Point::of(field, run, at)?)));
+            let Some((index, first)) = points.next() else {
+                continue;
+            };
+            let (last, sums) = self.add_point(field, first);
+            let (rest, mut steps) = (run.skip(index + 1), Steps::default());
+            let times = rest.times();
+            rest.values(field.value).try_for_each(
+                #[inline(always)]
+                |index, value| {
+                    if is_point(field, value) {
+                        steps.add(field, last, times[index], value);
+                        last.time = times[index];
+                        last.value.set(value);
+                    }
+                    Ok(())
+                },
+            )?;
+            steps.end(field, last, sums);
         }
+        Ok(())
+    }
+
+    /// Makes a point the last, and gives it with the sums.
+    fn add_point(&mut self, field: &MeasurePlan, point: Point) -> (&mut Point, &mut Sums) {
+        let first = match self.ends.take() {
+            Some((first, last)) => {
+                self.sums.add_stretch(field, &last, &point);
+                first
+            }
+            None => point.clone(),
+        };
+        (&mut self.ends.insert((first, point)).1, &mut self.sums)
     }
 
     pub fn merge(&mut self, field: &MeasurePlan, later: &Self) {
         let Some((first, last)) = &later.ends else {
             return;
         };
-        self.add(field, first.clone());
-        (self.ends.iter_mut()).for_each(|(_, own_last)| own_last.clone_from(last));
-        for (account, later) in &later.sums {
-            let sum = self.sums.entry(account.clone()).or_default();
-            sum.amount.merge(&later.amount, 1);
-            sum.micros = sum.micros.saturating_add(later.micros);
+        self.add_point(field, first.clone()).0.clone_from(last);
+        for (account, later) in &later.sums.0 {
+            self.sums.add(account.clone(), later);
+        }
+    }
+
+    /// The sums with the step into the slice, which for a counter counts whole in the window of its
+    /// later row.
+    fn with_first_step(&self, field: &MeasurePlan, mut sums: Sums) -> Sums {
+        if let Some((from, to)) = self.before.as_ref().zip(self.first()) {
+            sums.add_stretch(field, from, to);
+        }
+        sums
+    }
+
+    /// Warns a window whose rows are these.
+    pub fn warn(&self, field: &MeasurePlan, window: &mut Window) {
+        let is_below_zero = |sums: &Sums| sums.0.keys().any(|(_, state)| state == BELOW_ZERO);
+        if field.measure.kind == MeasureKind::Increase
+            && (is_below_zero(&self.sums)
+                || is_below_zero(&self.with_first_step(field, Sums::default())))
+        {
+            window.warn(&field.output.warning(BELOW_ZERO_WARNING));
         }
     }
 
@@ -294,10 +319,6 @@ impl Stretches {
         next: Option<&Point>,
     ) -> Result<()> {
         let totals = self.totals(field, &(window.start..window.end), next);
-        let is_below_zero = |(_, state): &Account| state == BELOW_ZERO;
-        if field.measure.kind == MeasureKind::Increase && totals.keys().any(is_below_zero) {
-            window.warn(&field.output.warning(BELOW_ZERO_WARNING));
-        }
         let totals: Vec<_> = totals.iter().collect();
         let value = |totals: &[(&Account, &Total)]| {
             let value = |total: &Total| {
@@ -332,21 +353,18 @@ impl Stretches {
         window: &Range<i64>,
         next: Option<&Point>,
     ) -> BTreeMap<Account, Total> {
-        let entering = self.before.as_ref().zip(self.first());
-        let mut edges = [entering, self.latest().zip(next)];
-        let mut sums = self.sums.clone();
-        memory::claim(sums.len() * 2 * GROUP_SIZE);
+        let totals_of = |sums: &Sums| -> BTreeMap<_, _> {
+            memory::claim(sums.0.len() * 2 * GROUP_SIZE);
+            let total = |(account, sum): (&Account, &Sum)| (account.clone(), Total::from(sum));
+            sums.0.iter().map(total).collect()
+        };
         if field.measure.kind == MeasureKind::Increase {
-            // A step counts whole, in the window of its later row.
-            entering.inspect(|(from, to)| Stretch(field, from, to).add_whole(&mut sums));
-            edges = [None, None];
+            return totals_of(&self.with_first_step(field, self.sums.clone()));
         }
-        let mut totals = (sums
-            .into_iter()
-            .map(|(account, sum)| (account, Total::from(&sum))))
-        .collect();
-        for (from, to) in edges.into_iter().flatten() {
-            Stretch(field, from, to).add_cut(window, &mut totals);
+        let mut totals = totals_of(&self.sums);
+        let entering = self.before.as_ref().zip(self.first());
+        for stretch in entering.into_iter().chain(self.latest().zip(next)) {
+            add_cut(&field.measure, stretch, window, &mut totals);
         }
         totals
     }
@@ -357,8 +375,8 @@ impl Stretches {
             first.write(writer);
             last.write(writer);
         });
-        writer.length(self.sums.len());
-        for ((group, state), sum) in &self.sums {
+        writer.length(self.sums.0.len());
+        for ((group, state), sum) in &self.sums.0 {
             writer.bytes(group.as_bytes());
             writer.bytes(state.as_bytes());
             sum.amount.write(writer);
@@ -372,12 +390,13 @@ impl Stretches {
             ends: read_option(reader, |reader| {
                 Ok((Point::read(reader)?, Point::read(reader)?))
             })?,
-            sums: reader.list(|reader| {
+            sums: Sums(reader.list(|reader| {
+                memory::claim(GROUP_SIZE);
                 let account = (reader.text()?.to_owned(), reader.text()?.to_owned());
                 let amount = ProductSum::read(reader)?;
                 let micros = read_instant(reader)?;
                 Ok((account, Sum { amount, micros }))
-            })?,
+            })?),
         })
     }
 }

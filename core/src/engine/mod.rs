@@ -1,19 +1,17 @@
 //! The window engine: a pure function from a checkpoint and one partition's rows, in order, to
 //! windows and a new checkpoint.
 //!
-//! Rows are added once, to a [`Slice`]. A [`Shape`] decides which slices make up a window, and the
-//! [`Closer`] finishes it. The engine reads no clock: each [`Window`] says from which watermark on
-//! it is complete.
+//! An [`Assigner`] finds the next cut in a batch of rows, and every field adds the rows up to there
+//! to a [`Slice`]. It also decides which slices make up a window, which the [`Finisher`] turns into
+//! results. The engine reads no clock: each [`Window`] says from which watermark on it is complete.
 
-mod closer;
 mod counted;
 mod encoding;
-#[cfg(any(fuzzing, test))]
-pub mod fuzzing;
+mod finisher;
 mod measure;
 mod part;
+mod point;
 mod queue;
-mod quiet;
 mod ruled;
 mod slice;
 mod timed;
@@ -22,45 +20,67 @@ mod window;
 use std::cmp::Ordering;
 
 pub use encoding::read_time;
-pub use quiet::Shortcuts;
 pub use window::Window;
 
-use crate::base::codec::{Reader, Writer};
-use crate::base::memory;
+use crate::base::codec::{ForeignReader, Reader, Writer};
+use crate::base::sql::Name;
+use crate::batch::{Batch, Rows};
 use crate::config::{self, BEFORE_ALL};
-use crate::host::Host;
-use crate::model::{PackedRows, Plan, Row};
-use crate::{Result, Value};
-use closer::Closer;
+use crate::model::{Cells, Plan, Row};
+use crate::{Error, ErrorKind, Result, Value};
 use counted::Counted;
 use encoding::{read_instant, read_option, write_option};
+use finisher::Finisher;
 use ruled::Ruled;
-use slice::Slice;
 use timed::Timed;
 
+/// Puts the arguments of the next row in a vector, or gives `false`. The vector holds the results of
+/// the row before, and nothing at first.
+pub type NextArguments<'a> = &'a mut dyn FnMut(&mut Vec<Value>) -> bool;
+
+/// All that the engine needs of a database.
+pub trait Environment {
+    /// Fails if the user has cancelled the statement.
+    fn poll(&self) -> Result<()>;
+    /// How to read back values of the database's own types.
+    fn foreign_reader(&self) -> Option<ForeignReader>;
+    /// Evaluates the SQL in a helper view for each of a batch of rows.
+    fn evaluate(&self, view: &Name, next: NextArguments) -> Result<()>;
+}
+
 /// What the engine works with.
-pub struct Run<'a> {
-    pub host: &'a dyn Host,
+pub struct Context<'a> {
+    pub environment: &'a dyn Environment,
     pub plan: &'a Plan,
     /// Takes each window, in the order of their starts.
     pub emit: &'a mut dyn FnMut(Window) -> Result<()>,
 }
 
+/// How far an [`Assigner`] may go at once.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Until {
+    /// To the last row.
+    End,
+    /// No further than an instant that closes a window, after which the state is small.
+    Close,
+}
+
 /// A family of windows.
-trait Shape {
-    /// Takes the rows of the next instant.
-    fn take(&mut self, run: &mut Run, closer: &mut Closer, rows: &mut [Row]) -> Result<()>;
-    /// How many of the rows, from the first on, are quiet: sure to go into one slice and cut nothing.
-    /// They follow the instant at `latest`, whose rows are `held` if it has not been taken yet.
-    fn count_quiet(&self, plan: &Plan, latest: i64, held: &[Row], rows: PackedRows) -> usize;
-    /// Takes note of quiet rows, and gives the slice that they go into.
-    fn slice_for_quiet(&mut self, plan: &Plan, closer: &Closer, rows: PackedRows) -> &mut Slice;
+trait Assigner {
+    /// Takes one or more instants from the front of `rows`, and gives how many rows they have.
+    fn take(
+        &mut self,
+        cx: &mut Context,
+        finisher: &mut Finisher,
+        rows: Rows,
+        until: Until,
+    ) -> Result<usize>;
     /// Goes on to a time before which no more rows come.
-    fn advance(&mut self, _run: &mut Run, _closer: &mut Closer, _time: i64) -> Result<()> {
+    fn advance(&mut self, _cx: &mut Context, _finisher: &mut Finisher, _time: i64) -> Result<()> {
         Ok(())
     }
     /// Closes the open windows as they stand.
-    fn finish(&mut self, run: &mut Run, closer: &mut Closer) -> Result<()>;
+    fn finish(&mut self, cx: &mut Context, finisher: &mut Finisher) -> Result<()>;
     /// Writes the same bytes for the same open windows, however they came about.
     fn write(&self, writer: &mut Writer);
     fn restore(&mut self, plan: &Plan, reader: &mut Reader) -> Result<()>;
@@ -68,27 +88,24 @@ trait Shape {
 
 /// The open windows of one partition.
 pub struct Partition {
-    shape: Box<dyn Shape>,
-    closer: Closer,
-    /// The first `held` are the latest instant, which a further row may still tie with. The rest
-    /// are spare buffers.
-    instant: Vec<Row>,
-    held: usize,
+    assigner: Box<dyn Assigner>,
+    finisher: Finisher,
+    /// The latest instant, while a further row may still tie with it.
+    held: Option<Box<Batch>>,
     latest: i64,
 }
 
 impl Partition {
     pub fn new(plan: &Plan) -> Self {
-        let shape: Box<dyn Shape> = match &plan.config.window {
+        let assigner: Box<dyn Assigner> = match &plan.config.window {
             config::Window::Time { .. } => Box::<Timed>::default(),
             config::Window::Count { size, slide } => Box::new(Counted::new(*size, *slide)),
             window => Box::new(Ruled::new(window)),
         };
         Self {
-            shape,
-            closer: Closer::new(plan),
-            instant: Vec::new(),
-            held: 0,
+            assigner,
+            finisher: Finisher::new(plan),
+            held: None,
             latest: BEFORE_ALL,
         }
     }
@@ -98,89 +115,99 @@ impl Partition {
         self.latest
     }
 
-    /// Where a row lies against the latest one.
+    /// Where a row of this time lies against the latest one.
     #[inline]
-    pub fn place(&self, plan: &Plan, row: &Row) -> Ordering {
-        row.time.cmp(&self.latest).then_with(|| match self.held {
-            0 => Ordering::Equal,
-            _ => plan.order_within_time(row, &self.instant[0]),
-        })
-    }
-
-    /// Takes a row and leaves a spare in its place, or gives `false` if it is out of order.
-    #[inline]
-    pub fn push(&mut self, run: &mut Run, row: &mut Row) -> Result<bool> {
-        match self.place(run.plan, row) {
-            Ordering::Less => return Ok(false),
-            Ordering::Greater => self.settle(run)?,
-            Ordering::Equal => {}
-        }
-        self.latest = row.time;
-        if run.plan.ignores_ties {
-            (self.shape).take(run, &mut self.closer, std::slice::from_mut(row))?;
-            return Ok(true);
-        }
-        if self.held == self.instant.len() {
-            memory::claim(row.cells.iter().map(Value::size).sum());
-            // Most partitions never hold a second row, and a `Vec` would make room for four.
-            self.instant.reserve_exact(usize::from(self.held == 0));
-            memory::push(&mut self.instant, Row::default());
-        }
-        std::mem::swap(&mut self.instant[self.held], row);
-        self.held += 1;
-        Ok(true)
-    }
-
-    /// How many of the rows, from the first on, can go to [`Partition::push_quiet`]. They are later
-    /// than the latest, and no further row will tie with them.
-    #[inline]
-    pub fn count_quiet(&self, plan: &Plan, rows: PackedRows) -> usize {
-        match plan.measures.is_empty() {
-            true => (self.shape).count_quiet(plan, self.latest, &self.instant[..self.held], rows),
-            false => 0,
+    pub fn place(&self, plan: &Plan, time: i64, row: &impl Cells) -> Ordering {
+        match &self.held {
+            Some(held) => held.place(plan, time, row),
+            None => time.cmp(&self.latest),
         }
     }
 
-    /// Takes one or more quiet rows at once. `spare` is scratch.
-    pub fn push_quiet(&mut self, run: &mut Run, rows: PackedRows, spare: &mut Row) -> Result<()> {
-        self.settle(run)?;
-        self.latest = rows.time(rows.count() - 1);
-        (self.shape.slice_for_quiet(run.plan, &self.closer, rows)).add_quiet(run, rows, spare)
+    /// Takes rows that no further row will tie with, and gives how many. That is all of them, or
+    /// for [`Until::Close`] at least an instant.
+    pub fn push(&mut self, cx: &mut Context, rows: Rows, until: Until) -> Result<usize> {
+        let mut taken = self.join_held(cx.plan, rows)?;
+        self.settle(cx)?;
+        while taken < rows.len() && (taken == 0 || until == Until::End) {
+            taken += (self.assigner).take(cx, &mut self.finisher, rows.skip(taken), until)?;
+            self.latest = rows.times()[taken - 1];
+        }
+        Ok(taken)
     }
 
-    /// Works in the latest instant, once no further row can tie with it.
+    /// Takes the rows of one instant, which further rows may yet tie with.
+    pub fn hold(&mut self, cx: &mut Context, instant: Rows) -> Result<()> {
+        if cx.plan.ignores_ties {
+            return self.push(cx, instant, Until::End).map(drop);
+        }
+        if self.join_held(cx.plan, instant)? < instant.len() {
+            self.settle(cx)?;
+            let held = self.held.insert(Box::new(Batch::new(cx.plan)));
+            held.extend(instant, 0..instant.len());
+            self.latest = instant.times()[0];
+        }
+        Ok(())
+    }
+
+    /// Adds the first instant to the held one if they tie, and gives how many rows did.
+    fn join_held(&mut self, plan: &Plan, rows: Rows) -> Result<usize> {
+        let place = (rows.times().first()).map(|time| self.place(plan, *time, &rows.row(0)));
+        match (place, &mut self.held) {
+            (Some(Ordering::Less), _) => Err(Error::new(
+                ErrorKind::Internal,
+                "sorted rows are out of order",
+            )),
+            (Some(Ordering::Equal), Some(held)) => {
+                let count = rows.instant(0).len();
+                held.extend(rows, 0..count);
+                Ok(count)
+            }
+            _ => Ok(0),
+        }
+    }
+
+    /// Works in the held instant, once no further row can tie with it.
     #[inline]
-    pub fn settle(&mut self, run: &mut Run) -> Result<()> {
-        match std::mem::take(&mut self.held) {
-            0 => Ok(()),
-            held => (self.shape).take(run, &mut self.closer, &mut self.instant[..held]),
+    pub fn settle(&mut self, cx: &mut Context) -> Result<()> {
+        match self.held.take() {
+            Some(held) => self.push(cx, held.rows(cx.plan), Until::End).map(drop),
+            None => Ok(()),
         }
     }
 
     /// Emits the empty windows up to `time`, where the config asks for them.
-    pub fn advance(&mut self, run: &mut Run, time: i64) -> Result<()> {
-        self.settle(run)?;
+    pub fn advance(&mut self, cx: &mut Context, time: i64) -> Result<()> {
+        self.settle(cx)?;
         match self.latest != BEFORE_ALL && self.latest < time {
-            true => self.shape.advance(run, &mut self.closer, time),
+            true => self.assigner.advance(cx, &mut self.finisher, time),
             false => Ok(()),
         }
     }
 
     /// Emits what is left, as it stands at this watermark.
-    pub fn finish(mut self, run: &mut Run, watermark: i64) -> Result<()> {
-        self.advance(run, watermark)?;
-        self.shape.finish(run, &mut self.closer)?;
-        self.closer.finish(run)
+    pub fn finish(mut self, cx: &mut Context, watermark: i64) -> Result<()> {
+        self.advance(cx, watermark)?;
+        self.assigner.finish(cx, &mut self.finisher)?;
+        self.finisher.finish(cx)
     }
 
     /// The state as bytes. Two states with the same bytes have the same future.
-    pub fn checkpoint(&self) -> Vec<u8> {
+    pub fn checkpoint(&self, plan: &Plan) -> Vec<u8> {
         let mut writer = Writer::new();
         writer.signed(self.latest);
-        writer.length(self.held);
-        (self.instant[..self.held].iter()).for_each(|row| row.write(&mut writer));
-        self.shape.write(&mut writer);
-        self.closer.write(&mut writer);
+        let held = (self.held.as_ref()).map_or(Rows::none(plan), |held| held.rows(plan));
+        writer.length(held.len());
+        for index in 0..held.len() {
+            let mut row = Row::default();
+            held.copy_row(index, &mut row);
+            let keys = plan.keys_of_ends().map(|by| plan.key(by, row.time, &row));
+            let keys: Vec<_> = keys.collect();
+            row.cells.extend(keys);
+            row.write(&mut writer);
+        }
+        self.assigner.write(&mut writer);
+        self.finisher.write(&mut writer);
         writer.into_bytes()
     }
 
@@ -193,20 +220,26 @@ impl Partition {
     }
 
     /// Takes up a checkpoint. No bytes at all are the state before any row.
-    pub fn restore(host: &dyn Host, plan: &Plan, checkpoint: &[u8]) -> Result<Self> {
+    pub fn restore(environment: &dyn Environment, plan: &Plan, checkpoint: &[u8]) -> Result<Self> {
         let mut partition = Self::new(plan);
         if checkpoint.is_empty() {
             return Ok(partition);
         }
-        let reader = &mut host.reader(checkpoint);
+        let reader = &mut Reader::new(checkpoint).with_foreign(environment.foreign_reader());
         partition.latest = read_time(reader)?;
-        partition.instant = reader.list(|reader| {
-            let mut row = Row::default();
-            row.read(plan, partition.latest, reader).map(|()| row)
-        })?;
-        partition.held = partition.instant.len();
-        partition.shape.restore(plan, reader)?;
-        partition.closer.restore(plan, reader)?;
+        let (mut row, width) = (
+            Row::default(),
+            plan.cells.len() + plan.keys_of_ends().count(),
+        );
+        for _ in 0..reader.length()? {
+            row.read(width, partition.latest, reader)?;
+            (partition
+                .held
+                .get_or_insert_with(|| Box::new(Batch::new(plan))))
+            .push(plan, &row);
+        }
+        partition.assigner.restore(plan, reader)?;
+        partition.finisher.restore(plan, reader)?;
         reader.finish().map(|()| partition)
     }
 }

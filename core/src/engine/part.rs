@@ -1,13 +1,16 @@
 //! One field's partial aggregate within a slice.
 
+use std::borrow::Cow;
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
 
-use super::{Run, Window};
-use crate::aggregate::Partial;
+use super::{Context, Window};
+use crate::aggregate::{Function, Inputs, Partial, Summary};
 use crate::base::codec::{Reader, Writer};
 use crate::base::memory;
 use crate::base::sql::Name;
-use crate::model::{AggregatePlan, Outcome, Row, Work};
+use crate::batch::Rows;
+use crate::model::{AggregatePlan, Outcome, Work};
 use crate::{Result, Value};
 
 /// About what a group takes: in its tree, or as a result on its way out.
@@ -47,62 +50,51 @@ impl Part {
         }
     }
 
-    /// Adds the rows of one instant.
+    /// Adds rows that the field takes, and puts in one group.
     #[inline]
-    pub fn add(&mut self, run: &Run, field: &AggregatePlan, rows: &[Row]) -> Result<()> {
-        let added = match (&mut *self, rows) {
-            (Self::Builtin(partial), [row]) => match field.selection.takes(row) {
-                true => add_builtin(partial.as_mut(), field, row),
-                false => Ok(()),
-            },
-            _ => self.add_in_order(run, field, rows),
-        };
-        added.map_err(|error| field.output.blame(error))
-    }
-
-    fn add_in_order(&mut self, run: &Run, field: &AggregatePlan, rows: &[Row]) -> Result<()> {
-        let mut taken: Vec<_> = rows
-            .iter()
-            .filter(|row| field.selection.takes(row))
-            .collect();
-        if matches!(field.work, Work::Custom { .. }) {
-            taken.sort_by_key(|row| &row.cells[field.arguments[0]]);
-        }
-        taken
-            .into_iter()
-            .try_for_each(|row| self.add_one(run, field, row))
-    }
-
-    fn add_one(&mut self, run: &Run, field: &AggregatePlan, row: &Row) -> Result<()> {
-        match self {
-            Self::Builtin(partial) => add_builtin(partial.as_mut(), field, row),
-            Self::Custom(partial) => combine(run, field, partial, &row.cells[field.arguments[0]]),
-            Self::Grouped(groups) => (groups.entry(field.selection.group_of(row)))
+    fn add(
+        &mut self,
+        cx: &Context,
+        field: &AggregatePlan,
+        rows: Rows,
+        summary: &OnceCell<Option<Summary>>,
+    ) -> Result<()> {
+        let part = match self {
+            Self::Grouped(groups) => (groups.entry(field.selection.group_of(&rows.row(0))))
                 .or_insert_with_key(|name| {
                     memory::claim(GROUP_SIZE + name.len());
                     Self::of_one_group(field)
-                })
-                .add_one(run, field, row),
+                }),
+            part => part,
+        };
+        match part {
+            Self::Builtin(partial) => add_builtin(cx, partial.as_mut(), field, rows, summary),
+            Self::Custom(partial) => {
+                combine(cx, field, partial, rows.values(field.arguments[0]).iter())
+            }
+            Self::Grouped(_) => unreachable!("groups do not nest"),
         }
     }
 
     #[inline]
-    pub fn merge(&mut self, run: &Run, field: &AggregatePlan, later: &Self) -> Result<()> {
+    pub fn merge(&mut self, cx: &Context, field: &AggregatePlan, later: &Self) -> Result<()> {
         match (&mut *self, later) {
             (Self::Builtin(partial), Self::Builtin(later)) => {
                 (partial.merge(later.as_ref())).map_err(|error| field.output.blame(error))
             }
-            _ => self.merge_other(run, field, later),
+            _ => self.merge_other(cx, field, later),
         }
     }
 
-    fn merge_other(&mut self, run: &Run, field: &AggregatePlan, later: &Self) -> Result<()> {
+    fn merge_other(&mut self, cx: &Context, field: &AggregatePlan, later: &Self) -> Result<()> {
         let merged = match (self, later) {
-            (Self::Custom(partial), Self::Custom(later)) => combine(run, field, partial, later),
+            (Self::Custom(partial), Self::Custom(later)) => {
+                combine(cx, field, partial, [Cow::Borrowed(later)])
+            }
             (Self::Grouped(groups), Self::Grouped(later)) => {
                 for (name, later) in later {
                     match groups.get_mut(name) {
-                        Some(part) => part.merge(run, field, later)?,
+                        Some(part) => part.merge(cx, field, later)?,
                         None => drop(groups.insert(name.clone(), later.clone())),
                     }
                 }
@@ -114,16 +106,16 @@ impl Part {
     }
 
     /// Sets the field's result in a window.
-    pub fn finish(&self, run: &Run, field: &AggregatePlan, window: &mut Window) -> Result<()> {
+    pub fn finish(&self, cx: &Context, field: &AggregatePlan, window: &mut Window) -> Result<()> {
         let Self::Grouped(groups) = self else {
-            let value = self.result(run, field, window)?;
+            let value = self.result(cx, field, window)?;
             field.output.fill(window, value, self.partial());
             return Ok(());
         };
         memory::claim(groups.keys().map(|name| GROUP_SIZE + 3 * name.len()).sum());
         let mut outcomes = Vec::new();
         for (name, part) in groups {
-            let (value, partial) = (part.result(run, field, window)?, part.partial());
+            let (value, partial) = (part.result(cx, field, window)?, part.partial());
             outcomes.push((name.as_str(), Outcome { value, partial }));
         }
         field.output.fill_groups(window, outcomes);
@@ -139,7 +131,7 @@ impl Part {
     }
 
     #[inline(always)]
-    fn result(&self, run: &Run, field: &AggregatePlan, window: &mut Window) -> Result<Value> {
+    fn result(&self, cx: &Context, field: &AggregatePlan, window: &mut Window) -> Result<Value> {
         let output = &field.output;
         if let Some(warning) = self.partial().and_then(Partial::warning) {
             window.warn(&output.warning(warning.message()));
@@ -152,7 +144,7 @@ impl Part {
             (Self::Builtin(partial), _) if output.is_integer => partial.integer(),
             (Self::Builtin(partial), _) => partial.value(),
             (Self::Custom(partial), Work::Custom { lower, .. }) => match lower {
-                Some(lower) => evaluate(run, lower, std::slice::from_ref(partial)),
+                Some(lower) => lowered(cx, lower, partial),
                 None => Ok(partial.clone()),
             },
             _ => unreachable!("groups do not nest"),
@@ -193,31 +185,87 @@ impl Part {
     }
 }
 
+/// Adds rows to the parts of some `fields`, which have one selection and first input.
 #[inline]
-fn add_builtin(partial: &mut dyn Partial, field: &AggregatePlan, row: &Row) -> Result<()> {
-    match field.arguments[..] {
-        [value] => partial.add(&[&row.cells[value]]),
-        [value, second] => partial.add(&[&row.cells[value], &row.cells[second]]),
-        _ => partial.add(&[]),
-    }
-}
-
-/// A NULL partial is skipped.
-fn combine(run: &Run, field: &AggregatePlan, partial: &mut Value, later: &Value) -> Result<()> {
-    match &field.work {
-        _ if later.is_null() => {}
-        Work::Custom { combine, .. } if !partial.is_null() => {
-            *partial = evaluate(run, combine, &[std::mem::take(partial), later.clone()])?;
+pub fn add(cx: &Context, parts: &mut [Part], fields: &[usize], rows: Rows) -> Result<()> {
+    let first = &cx.plan.aggregates[fields[0]];
+    // Only a custom aggregate can tell in which order tied rows come.
+    let lifted = |index| rows.values(first.arguments[0]).get(index);
+    let sorted = match first.work {
+        Work::Custom { .. } => rows.with_ties_sorted(|a, b| lifted(a).cmp(&lifted(b))),
+        Work::Builtin(_) => None,
+    };
+    let runs = rows.or_copy(&sorted).runs(&first.selection.cells);
+    for run in runs.filter(|run| first.selection.takes(&run.row(0))) {
+        let summary = OnceCell::new();
+        for &index in fields {
+            let field = &cx.plan.aggregates[index];
+            let added = parts[index].add(cx, field, run, &summary);
+            added.map_err(|error| field.output.blame(error))?;
         }
-        _ => partial.clone_from(later),
     }
     Ok(())
 }
 
-fn evaluate(run: &Run, view: &Name, arguments: &[Value]) -> Result<Value> {
-    Ok(run
-        .host
-        .evaluate(view, arguments)?
-        .pop()
-        .unwrap_or_default())
+#[inline]
+fn add_builtin(
+    cx: &Context,
+    partial: &mut dyn Partial,
+    field: &AggregatePlan,
+    rows: Rows,
+    summary: &OnceCell<Option<Summary>>,
+) -> Result<()> {
+    let times = rows.times();
+    let key = (field.key).map(|by| move |index| cx.plan.key(by, times[index], &rows.row(index)));
+    let mut add = |columns: &[_]| {
+        partial.add_batch(&Inputs {
+            times,
+            columns,
+            key: key.as_ref().map(|key| key as _),
+            summary,
+        })
+    };
+    match field.arguments[..] {
+        [] => add(&[]),
+        [only] => add(&[rows.values(only)]),
+        ref cells => {
+            let column = |index: usize| rows.values(cells[index % cells.len()]);
+            let columns: [_; Function::MOST_PARAMETERS] = std::array::from_fn(column);
+            add(&columns[..cells.len()])
+        }
+    }
+}
+
+/// Folds later partials into a custom aggregate's. A NULL one is skipped.
+fn combine<'a>(
+    cx: &Context,
+    field: &AggregatePlan,
+    partial: &mut Value,
+    later: impl IntoIterator<Item = Cow<'a, Value>>,
+) -> Result<()> {
+    let Work::Custom { combine, .. } = &field.work else {
+        unreachable!("the part is of this field");
+    };
+    let mut later = later.into_iter().filter(|value| !value.is_null());
+    cx.environment.evaluate(combine, &mut |row| {
+        *partial = row.pop().unwrap_or_else(|| std::mem::take(partial));
+        for value in later.by_ref().map(Cow::into_owned) {
+            if !partial.is_null() {
+                row.extend([std::mem::take(partial), value]);
+                return true;
+            }
+            *partial = value;
+        }
+        false
+    })
+}
+
+fn lowered(cx: &Context, lower: &Name, partial: &Value) -> Result<Value> {
+    let mut result = None;
+    cx.environment.evaluate(lower, &mut |row| {
+        result = row.pop();
+        row.push(partial.clone());
+        result.is_none()
+    })?;
+    Ok(result.unwrap_or_default())
 }

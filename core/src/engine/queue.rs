@@ -1,32 +1,39 @@
-//! The slices of overlapping windows, with their total in O(1) merges amortised and no retraction.
-//!
-//! This is the Two-Stacks algorithm. The older slices keep the totals from each of them to the last
-//! of them, the newer ones one running total, and the whole is one merge of the two.
+//! The slices of overlapping windows, and their total.
 
 use std::collections::VecDeque;
 
-use super::Run;
-use super::closer::Closer;
+use super::Context;
+use super::finisher::Finisher;
 use super::slice::Slice;
 use crate::Result;
+use crate::aggregate::{TOTALS_APART, Totals, TwoStacks};
 use crate::base::codec::{Reader, Writer};
 use crate::model::Plan;
-
-/// Far from the front, only one total in this many is kept, and the others are made again when
-/// their turn comes. A median's totals would otherwise take memory by the square.
-const TOTALS_APART: usize = 64;
 
 #[derive(Default)]
 pub struct Queue {
     slices: VecDeque<Slice>,
-    /// How many slices are the older ones.
-    older: usize,
-    /// Totals of the last so many older slices, the longest on top.
-    older_totals: Vec<(usize, Slice)>,
-    /// The total of the first so many newer slices.
-    newer_total: Option<(usize, Slice)>,
+    /// Made once there are two slices, which a tumbling window never has.
+    stacks: Option<Box<TwoStacks<Slice>>>,
+    /// How many slices at the front the stacks have been given.
+    stacked: usize,
     /// Slices and totals that are done with, whose memory serves again.
     spares: Vec<Slice>,
+}
+
+struct SliceTotals<'a, 'c> {
+    cx: &'a Context<'c>,
+    spares: &'a mut Vec<Slice>,
+}
+
+impl Totals<Slice> for SliceTotals<'_, '_> {
+    fn copy(&mut self, slice: &Slice) -> Slice {
+        slice.copy_into(self.spares.pop())
+    }
+
+    fn merge(&mut self, total: &mut Slice, later: &Slice) -> Result<()> {
+        total.merge(self.cx, later)
+    }
 }
 
 impl Queue {
@@ -35,11 +42,10 @@ impl Queue {
     }
 
     /// Starts a slice.
-    pub fn push(&mut self, plan: &Plan, closer: &Closer) -> &mut Slice {
+    pub fn push(&mut self, plan: &Plan, finisher: &Finisher) -> &mut Slice {
         // A tumbling window needs one slice and one spare, and there may be a great many partitions.
         (self.slices).reserve_exact(usize::from(self.slices.capacity() == 0));
-        self.slices
-            .push_back_mut(closer.renew(plan, self.spares.pop()))
+        (self.slices).push_back_mut(finisher.renew(plan, self.spares.pop()))
     }
 
     /// The last slice, which may grow until the next [`Queue::total`].
@@ -50,71 +56,37 @@ impl Queue {
 
     /// Drops the first slice, and gives its number of rows.
     pub fn pop(&mut self) -> Option<u64> {
-        match self.older {
-            0 => self.newer_total = None,
-            _ => self.older -= 1,
+        match &mut self.stacks {
+            Some(stacks) if stacks.older() > 0 => stacks.pop(),
+            _ => {}
         }
-        (self.older_totals).pop_if(|(length, _)| *length > self.older);
+        self.stacked = self.stacked.saturating_sub(1);
         let slice = self.slices.pop_front()?;
         let rows = slice.rows;
-        self.retire(slice);
+        if self.spares.len() <= self.slices.len().min(TOTALS_APART) {
+            (self.spares).reserve_exact(usize::from(self.spares.capacity() == 0));
+            self.spares.push(slice);
+        }
         Some(rows)
     }
 
-    fn retire(&mut self, slice: Slice) {
-        if self.spares.len() <= self.slices.len().min(TOTALS_APART) {
-            self.spares
-                .reserve_exact(usize::from(self.spares.capacity() == 0));
-            self.spares.push(slice);
-        }
-    }
-
     /// All the slices as one, or `None` if there are none.
-    pub fn total(&mut self, run: &Run) -> Result<Option<&Slice>> {
+    pub fn total(&mut self, cx: &Context) -> Result<Option<&Slice>> {
         if self.slices.len() <= 1 {
             return Ok(self.slices.front());
         }
-        if self.older == 0 {
-            self.older = self.slices.len();
-            self.newer_total = None;
+        let (stacks, spares) = (self.stacks.get_or_insert_default(), &mut self.spares);
+        let totals = &mut SliceTotals { cx, spares };
+        match stacks.older() {
+            0 => stacks.turn_over(self.slices.len()),
+            _ => {
+                (self.slices.range(self.stacked..)).try_for_each(|new| stacks.push(totals, new))?
+            }
         }
-        self.total_older(run)?;
-        self.total_newer(run)?;
-        // The front slice is nearly always popped next. If not, its total is made again.
-        let Some((_, mut total)) = self.older_totals.pop() else {
-            return Ok(None);
-        };
-        (self.newer_total.iter()).try_for_each(|(_, newer)| total.merge(run, newer))?;
+        self.stacked = self.slices.len();
+        let total = stacks.total(totals, |index| &self.slices[index])?;
         self.spares.truncate(TOTALS_APART);
-        Ok(Some(self.spares.push_mut(total)))
-    }
-
-    fn total_older(&mut self, run: &Run) -> Result<()> {
-        let covered = self.older_totals.last().map_or(0, |(length, _)| *length);
-        for length in covered + 1..=self.older {
-            let mut total = self.slices[self.older - length].copy_into(self.spares.pop());
-            if let Some((_, rest)) = self.older_totals.last() {
-                total.merge(run, rest)?;
-            }
-            (self.older_totals)
-                .pop_if(|(kept, _)| *kept % TOTALS_APART != 0 && *kept + TOTALS_APART < self.older);
-            self.older_totals.push((length, total));
-        }
-        Ok(())
-    }
-
-    fn total_newer(&mut self, run: &Run) -> Result<()> {
-        let covered = self.newer_total.as_ref().map_or(0, |(length, _)| *length);
-        for slice in self.slices.range(self.older + covered..) {
-            match &mut self.newer_total {
-                None => self.newer_total = Some((1, slice.clone())),
-                Some((length, total)) => {
-                    total.merge(run, slice)?;
-                    *length += 1;
-                }
-            }
-        }
-        Ok(())
+        Ok(total.map(|total| &*self.spares.push_mut(total)))
     }
 
     /// Writes the slices alone, because the totals depend on when they were asked for.

@@ -1,13 +1,14 @@
 //! Cycles, runs, spans and sessions: windows that a [`Cutter`] cuts, one open at a time.
 
-use super::closer::{Closer, Edges, Following};
+use super::finisher::{Edges, Finisher, Following};
 use super::slice::Slice;
 use super::window::NEVER;
-use super::{Run, Shape, read_option, write_option};
+use super::{Assigner, Context, Until, read_option, write_option};
 use crate::base::codec::{Reader, Writer, damaged};
+use crate::batch::Rows;
 use crate::config::Window;
 use crate::cut::{Cutter, Signals};
-use crate::model::{PackedRows, Plan, Row};
+use crate::model::Plan;
 use crate::{Result, Value};
 
 pub struct Ruled {
@@ -54,12 +55,12 @@ impl Ruled {
 
     /// Joins the signals of tied rows, and says whether the rows alone might have cut otherwise.
     #[cold]
-    fn join_signals(&mut self, plan: &Plan, tied: &[Row]) -> bool {
+    fn join_signals(&mut self, plan: &Plan, tied: Rows) -> bool {
         let first = self.signals.clone();
         let mut signals = Signals::default();
         let mut differ = false;
-        for row in tied {
-            plan.read_signals(row, &mut signals);
+        for index in 1..tied.len() {
+            plan.read_signals(first.time, &tied.row(index), &mut signals);
             differ |= (signals.flag, signals.closes) != (first.flag, first.closes)
                 || Value::order_of_lists(&signals.key, &first.key).is_ne();
             self.signals.join(&signals);
@@ -68,31 +69,31 @@ impl Ruled {
         differ || (flags_cut && first.flag)
     }
 
+    /// Adds rows to the open window, if there is one.
     #[inline]
-    fn open_slice(&mut self, plan: &Plan, closer: &Closer) -> &mut Slice {
-        (self.open).get_or_insert_with(|| closer.renew(plan, self.spare.take()))
-    }
-
-    fn is_open_after(&self, plan: &Plan, row: &Row) -> bool {
-        let mut signals = Signals::default();
-        plan.read_signals(row, &mut signals);
-        let cut = self.cutter.clone().cut(self.open.is_some(), &signals);
-        cut.inside && !cut.closes_after
+    fn add(&mut self, cx: &mut Context, finisher: &mut Finisher, rows: Rows) -> Result<()> {
+        if rows.is_empty() {
+            return Ok(());
+        }
+        if let Some(slice) = &mut self.open {
+            slice.add(cx, rows)?;
+        }
+        finisher.pass(cx, rows)
     }
 
     /// Closes the open window. `closing` is the time of the row that closed it, if one did.
     fn close(
         &mut self,
-        run: &mut Run,
-        closer: &mut Closer,
+        cx: &mut Context,
+        finisher: &mut Finisher,
         closing: Option<(i64, Closing)>,
-        upcoming: &[Row],
+        upcoming: Rows,
     ) -> Result<()> {
         let Some(slice) = self.open.take() else {
             return Ok(());
         };
         let slice = self.spare.insert(slice);
-        let trusted = |time| run.plan.config.lateness.trusts_row_at(time);
+        let trusted = |time| cx.plan.config.lateness.trusts_row_at(time);
         let (end, complete_at) = match (self.gap, closing) {
             (Some(gap), _) => (slice.last + gap, slice.last + gap + 1),
             (None, Some((time, Closing::Before))) => (time, trusted(time)),
@@ -107,8 +108,8 @@ impl Ruled {
         };
         match self.gap {
             _ if end - slice.first < self.min_duration => Ok(()),
-            Some(_) => closer.close(run, slice, edges, Following::Nothing),
-            None => closer.close(run, slice, edges, Following::Rows(upcoming)),
+            Some(_) => finisher.close(cx, slice, edges, Following::Nothing),
+            None => finisher.close(cx, slice, edges, Following::Rows(upcoming)),
         }
     }
 }
@@ -119,73 +120,69 @@ enum Closing {
     After,
 }
 
-impl Shape for Ruled {
-    fn take(&mut self, run: &mut Run, closer: &mut Closer, rows: &mut [Row]) -> Result<()> {
-        let time = rows[0].time;
-        run.plan.read_signals(&rows[0], &mut self.signals);
-        let contested = rows.len() > 1 && self.join_signals(run.plan, rows);
-        let was_open = self.open.is_some();
-        let cut = self.cutter.cut(was_open, &self.signals);
-        let is_cut = cut.closes_before || cut.closes_after || (cut.inside && !was_open);
-        let tie = contested && (is_cut || matches!(self.cutter, Cutter::Run { .. }));
+impl Assigner for Ruled {
+    fn take(
+        &mut self,
+        cx: &mut Context,
+        finisher: &mut Finisher,
+        rows: Rows,
+        until: Until,
+    ) -> Result<usize> {
+        let plan = cx.plan;
+        // The rows from `added` up to `judged` are all in the open window, or all in none.
+        let (mut added, mut judged) = (0, 0);
+        while judged < rows.len() {
+            let (start, instant) = (judged, rows.instant(judged));
+            let time = instant.times()[0];
+            judged += instant.len();
+            plan.read_signals(time, &instant.row(0), &mut self.signals);
+            let contested = instant.len() > 1 && self.join_signals(plan, instant);
+            let was_open = self.open.is_some();
+            let cut = self.cutter.cut(was_open, &self.signals);
+            let starts = cut.closes_before || (cut.inside && !was_open);
+            let is_cut = starts || cut.closes_after;
+            let tie = contested && (is_cut || matches!(self.cutter, Cutter::Run { .. }));
 
-        if rows.len() > 1 {
-            rows.sort_by_key(|row| row.only_flags);
-        }
-        let rows = &rows[..rows.iter().take_while(|row| !row.only_flags).count()];
-        closer.meet(run, rows)?;
-        if cut.closes_before {
-            self.open.iter_mut().for_each(|slice| slice.tie |= tie);
-            self.close(run, closer, Some((time, Closing::Before)), rows)?;
-        }
-        if cut.inside && !rows.is_empty() {
-            let slice = self.open_slice(run.plan, closer);
-            slice.tie |= tie;
-            slice.add(run, rows)?;
-            if !run.plan.keys.is_empty() && self.key != self.cutter.key() {
-                self.key = self.cutter.key().to_vec();
+            let copy = instant.without_bad_rows();
+            let good = instant.or_copy(&copy);
+            if starts || copy.is_some() {
+                self.add(cx, finisher, rows.slice(added..start))?;
+                added = start;
+            }
+            if cut.closes_before {
+                self.open.iter_mut().for_each(|slice| slice.tie |= tie);
+                self.close(cx, finisher, Some((time, Closing::Before)), good)?;
+            }
+            if cut.inside && !good.is_empty() {
+                let renewed = || finisher.renew(plan, self.spare.take());
+                self.open.get_or_insert_with(renewed).tie |= tie;
+                if !plan.keys.is_empty() && self.key != self.cutter.key() {
+                    self.key = self.cutter.key().to_vec();
+                }
+            }
+            if cut.closes_after || copy.is_some() {
+                self.add(cx, finisher, rows.slice(added..judged).or_copy(&copy))?;
+                added = judged;
+            }
+            if cut.closes_after {
+                self.close(cx, finisher, Some((time, Closing::After)), Rows::none(plan))?;
+            }
+
+            if !is_cut {
+                let repeats = || {
+                    let end = start + rows.skip(start).repeats(&plan.signals);
+                    rows.instant_start(end).saturating_sub(judged)
+                };
+                judged += self.cutter.skip(&rows.times()[judged..], repeats);
+            } else if until == Until::Close && (cut.closes_before || cut.closes_after) {
+                break;
             }
         }
-        closer.pass(run.plan, rows);
-        match cut.closes_after {
-            true => self.close(run, closer, Some((time, Closing::After)), &[]),
-            false => Ok(()),
-        }
+        (self.add(cx, finisher, rows.slice(added..judged))).map(|()| judged)
     }
 
-    fn count_quiet(&self, plan: &Plan, latest: i64, held: &[Row], rows: PackedRows) -> usize {
-        let count_while = |cell: Option<usize>, is_set: bool| {
-            let column = rows.column(cell.expect("the window has this signal"));
-            column.take_while(|flag| flag.is_set() == is_set).count()
-        };
-        match (&self.cutter, held) {
-            (Cutter::CycleEnd | Cutter::CycleStart, _) => count_while(plan.flag, false),
-            (Cutter::Session { gap, .. }, _) => {
-                let mut last = latest;
-                let follows = |time: &i64| *time - std::mem::replace(&mut last, *time) <= *gap;
-                rows.times().take_while(follows).count()
-            }
-            (Cutter::Run { .. }, [row]) => (plan.keys.iter())
-                .map(|cell| rows.count_holding(*cell, &row.cells[*cell]))
-                .min()
-                .unwrap_or(0),
-            (Cutter::Span { .. }, [row]) if self.is_open_after(plan, row) => match plan.closes {
-                Some(_) => count_while(plan.closes, false),
-                None => count_while(plan.flag, true),
-            },
-            _ => 0,
-        }
-    }
-
-    fn slice_for_quiet(&mut self, plan: &Plan, closer: &Closer, rows: PackedRows) -> &mut Slice {
-        if let Cutter::Session { last, .. } = &mut self.cutter {
-            *last = rows.time(rows.count() - 1);
-        }
-        self.open_slice(plan, closer)
-    }
-
-    fn finish(&mut self, run: &mut Run, closer: &mut Closer) -> Result<()> {
-        self.close(run, closer, None, &[])
+    fn finish(&mut self, cx: &mut Context, finisher: &mut Finisher) -> Result<()> {
+        self.close(cx, finisher, None, Rows::none(cx.plan))
     }
 
     fn write(&self, writer: &mut Writer) {
@@ -207,7 +204,7 @@ impl Shape for Ruled {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::engine::fuzzing::plan_of;
+    use crate::standalone::plan_of;
 
     #[test]
     fn an_open_run_without_its_keys_is_refused() {
@@ -215,7 +212,7 @@ mod tests {
                          "fields": [{"function": "count", "to_field": "n"}]}"#;
         let plan = plan_of(config).unwrap();
         let (mut run, mut writer) = (Ruled::new(&plan.config.window), Writer::new());
-        let mut slice = Closer::new(&plan).new_slice(&plan);
+        let mut slice = Finisher::new(&plan).new_slice(&plan);
         (slice.rows, slice.first, slice.last) = (1, 0, 0);
         run.open = Some(slice);
         run.write(&mut writer);

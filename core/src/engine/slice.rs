@@ -1,11 +1,13 @@
 //! Consecutive rows that no window's edge parts, aggregated.
 
-use super::measure::{Point, Stretches};
-use super::part::Part;
-use super::{Run, quiet, read_instant, read_option, write_option};
+use super::measure::Stretches;
+use super::part::{self, Part};
+use super::point::Point;
+use super::{Context, read_instant, read_option, write_option};
 use crate::Result;
 use crate::base::codec::{Reader, Writer, damaged};
-use crate::model::{PackedRows, Plan, Row};
+use crate::batch::Rows;
+use crate::model::Plan;
 
 #[derive(Clone)]
 pub struct Slice {
@@ -76,48 +78,33 @@ impl Slice {
         self
     }
 
-    /// Adds the rows of one instant, of which there is at least one.
-    #[inline]
-    pub fn add(&mut self, run: &Run, rows: &[Row]) -> Result<()> {
-        self.last = rows[0].time;
+    /// Adds one or more instants.
+    pub fn add(&mut self, cx: &Context, rows: Rows) -> Result<()> {
         if self.rows == 0 {
-            self.first = self.last;
+            self.first = rows.times()[0];
         }
+        self.last = rows.times()[rows.len() - 1];
         self.rows += rows.len() as u64;
-        if rows.iter().any(|row| row.shown_twice) {
-            self.shown_twice.get_or_insert(self.last);
+        self.shown_twice = self.shown_twice.or_else(|| rows.first_shown_twice());
+        for fields in &cx.plan.by_input {
+            part::add(cx, &mut self.parts, fields, rows)?;
         }
-        for (part, field) in self.parts.iter_mut().zip(&run.plan.aggregates) {
-            part.add(run, field, rows)?;
-        }
-        for (stretches, field) in self.measures.iter_mut().zip(&run.plan.measures) {
-            (Point::all(field, rows).into_iter()).for_each(|point| stretches.add(field, point));
-        }
-        Ok(())
-    }
-
-    /// Adds one or more rows for a plan without measures. `spare` is scratch.
-    pub fn add_quiet(&mut self, run: &Run, rows: PackedRows, spare: &mut Row) -> Result<()> {
-        if self.rows == 0 {
-            self.first = rows.time(0);
-        }
-        self.last = rows.time(rows.count() - 1);
-        self.rows += rows.count() as u64;
-        quiet::add(run, &mut self.parts, rows, spare)
+        let mut measures = self.measures.iter_mut().zip(&cx.plan.measures);
+        measures.try_for_each(|(stretches, field)| stretches.add(field, rows))
     }
 
     /// Takes in the slice that follows. Both have rows.
-    pub fn merge(&mut self, run: &Run, later: &Self) -> Result<()> {
+    pub fn merge(&mut self, cx: &Context, later: &Self) -> Result<()> {
         self.rows += later.rows;
         self.last = later.last;
         self.tie |= later.tie;
         self.shown_twice = self.shown_twice.or(later.shown_twice);
         let parts = self.parts.iter_mut().zip(&later.parts);
-        for ((part, later), field) in parts.zip(&run.plan.aggregates) {
-            part.merge(run, field, later)?;
+        for ((part, later), field) in parts.zip(&cx.plan.aggregates) {
+            part.merge(cx, field, later)?;
         }
         let measures = self.measures.iter_mut().zip(&later.measures);
-        for ((stretches, later), field) in measures.zip(&run.plan.measures) {
+        for ((stretches, later), field) in measures.zip(&cx.plan.measures) {
             stretches.merge(field, later);
         }
         Ok(())

@@ -2,14 +2,15 @@
 
 use std::collections::VecDeque;
 
-use super::closer::{Closer, Edges, Following};
+use super::finisher::{Edges, Finisher, Following};
 use super::queue::Queue;
 use super::slice::Slice;
-use super::{Run, Shape, read_instant, read_time};
+use super::{Assigner, Context, Until, read_instant, read_time};
 use crate::base::codec::{Reader, Writer, damaged};
 use crate::base::time::{Hops, Window};
+use crate::batch::Rows;
 use crate::config::{self, BEFORE_ALL, EmptyWindows};
-use crate::model::{PackedRows, Plan, Row};
+use crate::model::Plan;
 use crate::{Error, ErrorKind, Result, Value};
 
 const MOST_EMPTY_WINDOWS: i64 = 10_000_000;
@@ -53,16 +54,22 @@ fn grid(plan: &Plan) -> (&Hops, EmptyWindows) {
 
 impl Timed {
     /// Closes the windows that end by `time` and opens those that start by then.
-    fn reach(&mut self, run: &mut Run, closer: &mut Closer, time: i64, rows: &[Row]) -> Result<()> {
-        let (hops, empty) = grid(run.plan);
+    fn reach(
+        &mut self,
+        cx: &mut Context,
+        finisher: &mut Finisher,
+        time: i64,
+        rows: Rows,
+    ) -> Result<()> {
+        let (hops, empty) = grid(cx.plan);
         if self.next_start == BEFORE_ALL {
             self.next_start = hops.first_ending_after(time).start;
         } else if empty != EmptyWindows::Never {
-            self.check_gap(run.plan, time)?;
+            self.check_gap(cx.plan, time)?;
         }
         loop {
             while self.open.front().is_some_and(|window| window.end <= time) {
-                self.close(run, closer, rows)?;
+                self.close(cx, finisher, rows)?;
             }
             if self.next_start > time {
                 break;
@@ -112,7 +119,7 @@ impl Timed {
         Err(Error::new(ErrorKind::Limit, message).with_hint(hint))
     }
 
-    fn close(&mut self, run: &mut Run, closer: &mut Closer, upcoming: &[Row]) -> Result<()> {
+    fn close(&mut self, cx: &mut Context, finisher: &mut Finisher, upcoming: Rows) -> Result<()> {
         let Some(Window { start, end }) = self.open.pop_front() else {
             return Ok(());
         };
@@ -122,25 +129,25 @@ impl Timed {
             complete_at: end,
             key: Vec::new(),
         };
-        let wants_empty = grid(run.plan).1 != EmptyWindows::Never;
+        let wants_empty = grid(cx.plan).1 != EmptyWindows::Never;
         let slices = self.queue.slices();
         if slices.back().is_some_and(|last| last.first >= end) {
             // It was held up by a window that started earlier and ended later.
             let count = slices.partition_point(|slice| slice.first < end);
             let later: Vec<_> = slices.range(count..).collect();
             let mut total = match count {
-                0 => Slice::new(run.plan, later[0].measures.iter().map(|part| &part.before)),
+                0 => Slice::new(cx.plan, later[0].measures.iter().map(|part| &part.before)),
                 _ => slices[0].clone(),
             };
-            (slices.range(..count).skip(1)).try_for_each(|slice| total.merge(run, slice))?;
+            (slices.range(..count).skip(1)).try_for_each(|slice| total.merge(cx, slice))?;
             if count > 0 || wants_empty {
-                closer.close(run, &total, edges, Following::Slices(&later, upcoming))?;
+                finisher.close(cx, &total, edges, Following::Slices(&later, upcoming))?;
             }
         } else {
-            let total = self.queue.total(run)?;
-            let empty = (total.is_none() && wants_empty).then(|| closer.new_slice(run.plan));
+            let total = self.queue.total(cx)?;
+            let empty = (total.is_none() && wants_empty).then(|| finisher.new_slice(cx.plan));
             if let Some(total) = total.or(empty.as_ref()) {
-                closer.close(run, total, edges, Following::Rows(upcoming))?;
+                finisher.close(cx, total, edges, Following::Rows(upcoming))?;
             }
         }
         let needed_from = self.open.front().map_or(i64::MAX, |next| next.start);
@@ -151,44 +158,40 @@ impl Timed {
     }
 }
 
-impl Shape for Timed {
-    fn take(&mut self, run: &mut Run, closer: &mut Closer, rows: &mut [Row]) -> Result<()> {
-        closer.meet(run, rows)?;
-        if rows[0].time >= self.next_edge {
-            self.reach(run, closer, rows[0].time, rows)?;
+impl Assigner for Timed {
+    fn take(
+        &mut self,
+        cx: &mut Context,
+        finisher: &mut Finisher,
+        mut rows: Rows,
+        until: Until,
+    ) -> Result<usize> {
+        if rows.times()[0] >= self.next_edge {
+            let instant = rows.instant(0);
+            self.reach(cx, finisher, rows.times()[0], instant)?;
+            rows = if until == Until::Close { instant } else { rows };
         }
+        let rows = rows.take(rows.count_before(self.next_edge));
         if !self.growing && !self.open.is_empty() {
-            self.queue.push(run.plan, closer);
+            self.queue.push(cx.plan, finisher);
             self.growing = true;
         }
         if let Some(slice) = self.queue.growing() {
-            slice.add(run, rows)?;
+            slice.add(cx, rows)?;
         }
-        closer.pass(run.plan, rows);
-        Ok(())
+        finisher.pass(cx, rows).map(|()| rows.len())
     }
 
-    fn count_quiet(&self, _: &Plan, latest: i64, _: &[Row], rows: PackedRows) -> usize {
-        match self.growing && latest < self.next_edge {
-            true => (rows.times().take_while(|time| *time < self.next_edge)).count(),
-            false => 0,
-        }
-    }
-
-    fn slice_for_quiet(&mut self, _: &Plan, _: &Closer, _: PackedRows) -> &mut Slice {
-        (self.queue.growing()).expect("rows are quiet only while a slice grows")
-    }
-
-    fn advance(&mut self, run: &mut Run, closer: &mut Closer, time: i64) -> Result<()> {
-        match grid(run.plan).1 == EmptyWindows::UntilNow && time >= self.next_edge {
-            true => self.reach(run, closer, time, &[]),
+    fn advance(&mut self, cx: &mut Context, finisher: &mut Finisher, time: i64) -> Result<()> {
+        match grid(cx.plan).1 == EmptyWindows::UntilNow && time >= self.next_edge {
+            true => self.reach(cx, finisher, time, Rows::none(cx.plan)),
             false => Ok(()),
         }
     }
 
-    fn finish(&mut self, run: &mut Run, closer: &mut Closer) -> Result<()> {
+    fn finish(&mut self, cx: &mut Context, finisher: &mut Finisher) -> Result<()> {
         while !self.open.is_empty() {
-            self.close(run, closer, &[])?;
+            self.close(cx, finisher, Rows::none(cx.plan))?;
         }
         Ok(())
     }

@@ -4,7 +4,9 @@
 use std::cell::RefCell;
 
 use super::Host;
+use crate::base::codec::ForeignReader;
 use crate::base::sql::Name;
+use crate::engine::{Environment, NextArguments};
 use crate::{Result, Value};
 
 thread_local! {
@@ -22,6 +24,24 @@ struct Outer(Vec<Value>);
 impl Drop for Outer {
     fn drop(&mut self) {
         ARGUMENTS.set(std::mem::take(&mut self.0));
+    }
+}
+
+impl Environment for &dyn Host {
+    fn poll(&self) -> Result<()> {
+        (**self).poll()
+    }
+
+    fn foreign_reader(&self) -> Option<ForeignReader> {
+        (**self).foreign_reader()
+    }
+
+    fn evaluate(&self, view: &Name, next: NextArguments) -> Result<()> {
+        let mut row = Vec::new();
+        while next(&mut row) {
+            row = (**self).evaluate(view, &row)?;
+        }
+        Ok(())
     }
 }
 

@@ -58,13 +58,22 @@ impl Reading {
     /// Reads a value in place.
     #[inline]
     pub fn apply(self, value: &mut Value, decimal: DecimalMark) -> Result<()> {
-        match (self, &mut *value) {
+        match self.keeps(value) {
+            true => Ok(()),
+            false => self.convert(value, decimal),
+        }
+    }
+
+    /// Whether a value is sure to be read as itself.
+    #[inline(always)]
+    pub(crate) fn keeps(self, value: &Value) -> bool {
+        match (self, value) {
             (Self::Float | Self::Number, Value::Float(_))
             | (Self::Number, Value::Int(_))
             | (Self::Flag | Self::Condition, Value::Bool(_) | Value::Null | Value::Int(0 | 1))
-            | (Self::Stored, Value::Instant(_)) => Ok(()),
-            (Self::Stored, Value::Text(text)) if !text.is_empty() => Ok(()),
-            _ => self.convert(value, decimal),
+            | (Self::Stored, Value::Instant(_)) => true,
+            (Self::Stored, Value::Text(text)) => !text.is_empty(),
+            _ => false,
         }
     }
 

@@ -1,36 +1,30 @@
 //! Wires each field to the cells that it reads.
 
 use super::output::Output;
-use super::{Helpers, Role, Row, Slot, Wiring};
+use super::{Cells, Helpers, KeyBy, Role, Slot, Wiring};
 use crate::Result;
 use crate::aggregate::{self, Partial, Settings};
 use crate::base::sql::Name;
 use crate::config::{Config, Field, Function, Measure, MeasureKind, Term};
 
 /// The rows that a field takes, and the group that it puts each in.
+#[derive(PartialEq)]
 pub struct Selection {
     filter: Option<usize>,
-    pub group: Option<usize>,
+    group: Option<usize>,
+    /// Both together.
+    pub cells: Vec<usize>,
 }
 
 impl Selection {
     #[inline]
-    pub fn takes(&self, row: &Row) -> bool {
+    pub fn takes(&self, row: &impl Cells) -> bool {
         self.filter.is_none_or(|cell| row.is_set(cell))
     }
 
-    pub fn takes_all(&self) -> bool {
-        self.cells().next().is_none()
-    }
-
-    /// The cells that it reads.
-    pub fn cells(&self) -> impl Iterator<Item = usize> + use<> {
-        self.filter.into_iter().chain(self.group)
-    }
-
     /// Empty where the field has no groups.
-    pub fn group_of(&self, row: &Row) -> String {
-        (self.group).map_or(String::new(), |cell| row.cells[cell].to_string())
+    pub fn group_of(&self, row: &impl Cells) -> String {
+        (self.group).map_or(String::new(), |cell| row.cell(cell).to_string())
     }
 }
 
@@ -38,6 +32,8 @@ pub struct AggregatePlan {
     pub output: Output,
     pub selection: Selection,
     pub arguments: Vec<usize>,
+    /// What follows the `arguments`, if the function takes a key.
+    pub key: Option<KeyBy>,
     pub work: Work,
     /// Whether the config leaves `include_nulls` out.
     pub nulls_by_default: bool,
@@ -54,6 +50,8 @@ pub struct MeasurePlan {
     pub output: Output,
     pub selection: Selection,
     pub value: usize,
+    /// The cells that decide what a stretch counts for.
+    pub account: Vec<usize>,
     pub measure: Measure,
 }
 
@@ -99,7 +97,6 @@ pub(super) fn wire(
     has_order: bool,
 ) -> Result<Fields> {
     let mut fields = Fields::default();
-    let mut keyed = Vec::new();
     let columns = slots.iter().zip(&wiring.definition.outputs);
     let columns = columns.filter(|(slot, _)| matches!(slot, Slot::Field(_)));
     for (index, (field, (_, column))) in config.fields.iter().zip(columns).enumerate() {
@@ -107,10 +104,14 @@ pub(super) fn wire(
         let arguments = input_roles(field).map(|(term, role)| wiring.cell(term, role));
         let arguments = arguments.collect::<Result<Vec<_>>>()?;
         fields.values.extend(&arguments);
+        let filter = wiring.optional(field.filter.as_ref(), Role::Condition)?;
+        let group = wiring.optional(field.group_by.as_ref(), Role::Key)?;
         let selection = Selection {
-            filter: wiring.optional(field.filter.as_ref(), Role::Condition)?,
-            group: wiring.optional(field.group_by.as_ref(), Role::Key)?,
+            filter,
+            group,
+            cells: filter.into_iter().chain(group).collect(),
         };
+        let mut key = None;
         let work = match &field.function {
             Function::Duration => {
                 fields.durations.push(output);
@@ -118,8 +119,10 @@ pub(super) fn wire(
             }
             Function::Measure(measure) => {
                 fields.depend_on_order = true;
+                let state = (measure.kind == MeasureKind::TimeInState).then_some(arguments[0]);
                 fields.measures.push(MeasurePlan {
                     output,
+                    account: selection.cells.iter().copied().chain(state).collect(),
                     selection,
                     value: arguments[0],
                     measure: *measure,
@@ -138,7 +141,9 @@ pub(super) fn wire(
                 let partial = start(wiring, field, function, *settings)?;
                 if partial.function().has(aggregate::Role::Key) {
                     // A state's key is the time alone, so that it merges with any other.
-                    keyed.push((fields.aggregates.len(), has_order && !field.state));
+                    let by_order = has_order && !field.state;
+                    fields.has_order_key |= by_order;
+                    key = Some(if by_order { KeyBy::Order } else { KeyBy::Time });
                 }
                 if function.has(aggregate::Role::Array) || function.has(aggregate::Role::State) {
                     fields.parsing.push(fields.aggregates.len());
@@ -150,6 +155,7 @@ pub(super) fn wire(
             output,
             selection,
             arguments,
+            key,
             work,
             nulls_by_default: matches!(
                 field.function,
@@ -163,11 +169,24 @@ pub(super) fn wire(
             ),
         });
     }
-    for (index, by_order) in keyed {
-        fields.has_order_key |= by_order;
-        (fields.aggregates[index].arguments).push(wiring.cells.len() + usize::from(by_order));
-    }
     Ok(fields)
+}
+
+/// Groups the aggregates that read the same rows of the same first input, and so can share work.
+pub(super) fn by_input(aggregates: &[AggregatePlan]) -> Vec<Vec<usize>> {
+    let input = |index: usize| {
+        let field = &aggregates[index];
+        let custom = matches!(field.work, Work::Custom { .. }).then_some(index);
+        (&field.selection, field.arguments.first(), custom)
+    };
+    let mut groups: Vec<Vec<usize>> = Vec::new();
+    for index in 0..aggregates.len() {
+        match (groups.iter_mut()).find(|group| input(group[0]) == input(index)) {
+            Some(group) => group.push(index),
+            None => groups.push(vec![index]),
+        }
+    }
+    groups
 }
 
 /// The least and greatest of a time field that is text go by instant, as first and last do.

@@ -6,7 +6,6 @@ mod field;
 mod layout;
 mod namesakes;
 mod output;
-mod packed;
 mod row;
 mod stream_definition;
 
@@ -15,19 +14,18 @@ use std::cell::Cell as Mutable;
 pub(crate) use cell::Role;
 pub use cell::{Reading, number_in_sql};
 pub use definition::{Definition, FORMAT, Helpers, Input, NumberInSql};
-pub(crate) use definition::{check_format, corrupt};
+pub(crate) use definition::corrupt;
 pub(crate) use field::{AggregatePlan, MeasurePlan, Work, input_roles};
 pub use layout::Slot;
 pub(crate) use layout::{class_of_times, layout};
 pub(crate) use output::{Outcome, Output};
-pub(crate) use packed::{PackedRows, Packing, Scalar};
-pub(crate) use row::{Fault, Row};
+pub use row::Row;
+pub(crate) use row::{Cells, Fault, KeyBy};
 pub use stream_definition::StreamDefinition;
 
 use crate::base::Class;
 use crate::base::sql::{self, Name};
 use crate::config::{Config, Term, Window};
-use crate::engine::Shortcuts;
 use crate::host::Host;
 use crate::{Result, Value};
 
@@ -39,6 +37,13 @@ pub(crate) struct Cell {
     pub reading: Reading,
     /// How an error names it.
     pub place: String,
+}
+
+/// A cell that the engine reads, which is a column of each batch.
+#[derive(Debug)]
+pub(crate) struct BatchColumn {
+    pub cell: usize,
+    pub reading: Reading,
 }
 
 /// A required field or a precondition.
@@ -69,6 +74,8 @@ pub struct Plan {
     pub(crate) flag: Option<usize>,
     pub(crate) closes: Option<usize>,
     pub(crate) keys: Vec<usize>,
+    /// Those three together.
+    pub(crate) signals: Vec<usize>,
     /// The fields' inputs.
     values: Vec<usize>,
     pub(crate) requirements: Vec<Requirement>,
@@ -81,8 +88,11 @@ pub struct Plan {
     has_order_key: bool,
     /// Whether rows of one time give the same result in any order, and one by one.
     pub(crate) ignores_ties: bool,
-    pub(crate) packing: Packing,
-    pub(crate) shortcuts: Shortcuts,
+    pub(crate) columns: Vec<BatchColumn>,
+    /// For each cell, its place among the `columns`.
+    column_places: Vec<usize>,
+    /// The places in `aggregates` of those that share their selection and first input.
+    pub(crate) by_input: Vec<Vec<usize>>,
     /// Whether a text time without an offset shows the clock of UTC.
     pub(crate) reads_iso_in_utc: bool,
 }
@@ -240,6 +250,7 @@ impl Plan {
         };
         let [flag, closes] = signals(&config.window)
             .map(|used| used.map(|(term, role)| wiring.cell(term, role)).transpose());
+        let (flag, closes) = (flag?, closes?);
         let keys = wiring.all(config.window.keys(), Role::Key)?;
         let requirements = wiring.requirements(&config)?;
         wiring.check_numbers_in_sql();
@@ -253,16 +264,18 @@ impl Plan {
         let fields = field::wire(&config, &mut wiring, &helpers, &slots, !order.is_empty())?;
         let cuts_by_time = matches!(config.window, Window::Time { .. } | Window::Session { .. });
         let mut plan = Self {
-            packing: Packing::default(),
-            shortcuts: Shortcuts::of(&fields.aggregates),
+            columns: Vec::new(),
+            column_places: Vec::new(),
+            by_input: field::by_input(&fields.aggregates),
             time_class: Mutable::new(definition.time_class),
             cells: wiring.cells,
             time,
             partition,
             namesakes: Default::default(),
             order,
-            flag: flag?,
-            closes: closes?,
+            flag,
+            closes,
+            signals: (flag.iter().chain(&closes).chain(&keys).copied()).collect(),
             keys,
             values: fields.values,
             requirements,
@@ -280,8 +293,38 @@ impl Plan {
             helpers,
             slots,
         };
-        plan.packing = Packing::of(&plan);
+        plan.choose_columns();
         Ok(plan)
+    }
+
+    /// Batches leave out the time and the partition as they are stored, where nothing else reads them.
+    fn choose_columns(&mut self) {
+        let selections = (self.aggregates.iter().map(|field| &field.selection))
+            .chain(self.measures.iter().map(|field| &field.selection));
+        let read: Vec<usize> = (selections.flat_map(|selection| selection.cells.clone()))
+            .chain(self.requirements.iter().map(|required| required.cell))
+            .chain([&self.values[..], &self.order, &self.signals].concat())
+            .collect();
+        // A count window orders tied rows by all their cells.
+        let reads_all = matches!(self.config.window, Window::Count { .. });
+        for (cell, Cell { reading, .. }) in self.cells.iter().enumerate() {
+            let names_row = self.time == Some(cell) || self.partition.contains(&cell);
+            let is_read = reads_all || read.contains(&cell) || !names_row;
+            let reading = *reading;
+            (self.column_places).push(if is_read {
+                self.columns.len()
+            } else {
+                usize::MAX
+            });
+            self.columns
+                .extend(is_read.then_some(BatchColumn { cell, reading }));
+        }
+    }
+
+    /// The place among a batch's columns of a cell that the engine reads.
+    #[inline]
+    pub(crate) fn column_with(&self, cell: usize) -> usize {
+        self.column_places[cell]
     }
 
     /// Checks the views that hold the config's SQL before any of it runs.
@@ -291,12 +334,6 @@ impl Plan {
             Work::Builtin(_) => [None, None],
         });
         (custom.flatten().chain([rows])).try_for_each(|helper| host.check_helper(helper))
-    }
-
-    /// The cells of a row, with the keys of first and last.
-    #[inline]
-    pub(crate) fn width(&self) -> usize {
-        self.cells.len() + 1 + usize::from(self.has_order_key)
     }
 
     /// The input behind a cell.

@@ -1,20 +1,46 @@
 //! A source row on its way to the engine: reading it, judging it, and comparing it with others.
 
+use std::borrow::Cow;
 use std::cmp::Ordering;
 
 use bigdecimal::BigDecimal;
 
 use super::cell::is_set;
-use super::{Plan, Requirement, Scalar, Work};
+use super::{Plan, Work};
 use crate::base::Class;
 use crate::base::codec::{Reader, Writer, damaged};
 use crate::config::{OnError, Window};
 use crate::cut::Signals;
 use crate::{Error, ErrorKind, Result, Value};
 
+/// The cells of a row that has been read, be it a [`Row`] or one of a batch.
+pub trait Cells {
+    fn cell(&self, cell: usize) -> Cow<'_, Value>;
+
+    #[inline]
+    fn is_null(&self, cell: usize) -> bool {
+        self.cell(cell).is_null()
+    }
+
+    /// Whether a flag or condition is true.
+    #[inline(always)]
+    fn is_set(&self, cell: usize) -> bool {
+        is_set(&self.cell(cell))
+    }
+}
+
+/// What the key of first and last is made of.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum KeyBy {
+    Time,
+    /// The time, and then `order_by`.
+    Order,
+}
+
+/// One row as values.
 #[derive(Clone, Debug, Default)]
 pub struct Row {
-    /// One for each of the plan's cells, and then the keys of first and last.
+    /// One for each of the plan's cells.
     pub cells: Vec<Value>,
     pub time: i64,
     /// Whether the clock shows its local time twice.
@@ -33,26 +59,28 @@ pub struct Fault {
     pub may_be_blank: bool,
 }
 
-impl Row {
+impl Cells for Row {
     #[inline]
-    pub fn is_set(&self, cell: usize) -> bool {
-        is_set(&self.cells[cell])
+    fn cell(&self, cell: usize) -> Cow<'_, Value> {
+        Cow::Borrowed(&self.cells[cell])
     }
+}
 
+impl Row {
     /// Writes all but the time.
     pub fn write(&self, writer: &mut Writer) {
         writer.byte(u8::from(self.shown_twice) | u8::from(self.only_flags) << 1);
         writer.values(&self.cells);
     }
 
-    /// Becomes the row that [`Row::write`] wrote.
-    pub fn read(&mut self, plan: &Plan, time: i64, reader: &mut Reader) -> Result<()> {
+    /// Becomes the row of so many cells that [`Row::write`] wrote.
+    pub fn read(&mut self, width: usize, time: i64, reader: &mut Reader) -> Result<()> {
         let marks = reader.byte()?;
         (self.time, self.shown_twice, self.only_flags) = (time, marks & 1 != 0, marks & 2 != 0);
-        if reader.length()? != plan.width() {
+        if reader.length()? != width {
             return Err(damaged("a row of another config"));
         }
-        self.cells.resize(plan.width(), Value::Null);
+        self.cells.resize(width, Value::Null);
         (self.cells.iter_mut()).try_for_each(|cell| reader.value_into(cell))
     }
 }
@@ -62,8 +90,8 @@ impl Plan {
     /// config has no time field.
     #[inline]
     pub(crate) fn read_row(&self, row: &mut Row) -> Result<(), Fault> {
-        if row.cells.len() != self.width() {
-            row.cells.resize(self.width(), Value::Null);
+        if row.cells.len() != self.cells.len() {
+            row.cells.resize(self.cells.len(), Value::Null);
         }
         row.only_flags = false;
         if let Some(cell) = self.time {
@@ -78,18 +106,8 @@ impl Plan {
                 first.1 |= is_vital;
             }
         }
-        self.set_keys(row);
-        let unmet = || {
-            let mut requirements = self.requirements.iter();
-            let unmet = requirements.find(|requirement| !requirement.is_met(row))?;
-            Some((Error::new(ErrorKind::BadRow, &unmet.complaint), false))
-        };
-        let refused = || {
-            self.try_parsed_inputs(row)
-                .err()
-                .map(|error| (error, false))
-        };
-        let Some((error, has_no_partition)) = error.or_else(unmet).or_else(refused) else {
+        let refused = || self.check(row).err().map(|error| (error, false));
+        let Some((error, has_no_partition)) = error.or_else(refused) else {
             return Ok(());
         };
         row.only_flags = !has_no_partition
@@ -128,27 +146,50 @@ impl Plan {
         })
     }
 
-    /// Only `union` and `merge` themselves can tell whether they can read an array or a state.
-    #[inline]
-    fn try_parsed_inputs(&self, row: &Row) -> Result<()> {
+    /// Fails for a row whose cells could all be read, and which is bad nevertheless.
+    #[inline(always)]
+    pub(crate) fn check(&self, row: &impl Cells) -> Result<()> {
+        match self.requirements.is_empty() && self.parsing.is_empty() {
+            true => Ok(()),
+            false => self.check_each(row),
+        }
+    }
+
+    #[inline(never)]
+    fn check_each(&self, row: &impl Cells) -> Result<()> {
+        for requirement in &self.requirements {
+            let is_met = match requirement.must_be_true {
+                true => row.is_set(requirement.cell),
+                false => !row.is_null(requirement.cell),
+            };
+            if !is_met {
+                return Err(Error::new(ErrorKind::BadRow, &requirement.complaint));
+            }
+        }
+        // Only `union` and `merge` themselves can tell whether they can read an array or a state.
         for field in self.parsing.iter().map(|index| &self.aggregates[*index]) {
             if let (Work::Builtin(empty), true) = (&field.work, field.selection.takes(row)) {
-                let added = empty.clone().add(&[&row.cells[field.arguments[0]]]);
+                let added = empty.clone().add(&[&row.cell(field.arguments[0])]);
                 added.map_err(|error| field.output.blame(error))?;
             }
         }
         Ok(())
     }
 
-    /// Fills in the keys by which first and last go.
+    /// The key by which first and last go.
     #[inline]
-    pub(super) fn set_keys(&self, row: &mut Row) {
-        let (time, keys) = (Value::Instant(row.time), self.cells.len());
-        if self.has_order_key {
-            let order = self.order.iter().map(|cell| row.cells[*cell].clone());
-            row.cells[keys + 1] = Value::Array([time.clone()].into_iter().chain(order).collect());
+    pub(crate) fn key(&self, by: KeyBy, time: i64, row: &impl Cells) -> Value {
+        let order = self.order.iter().map(|cell| row.cell(*cell).into_owned());
+        match by {
+            KeyBy::Time => Value::Instant(time),
+            KeyBy::Order => Value::Array([Value::Instant(time)].into_iter().chain(order).collect()),
         }
-        row.cells[keys].set(&time);
+    }
+
+    /// The keys that follow a row's cells in a checkpoint.
+    pub(crate) fn keys_of_ends(&self) -> impl Iterator<Item = KeyBy> + use<> {
+        let by_order = self.has_order_key.then_some(KeyBy::Order);
+        [KeyBy::Time].into_iter().chain(by_order)
     }
 
     /// Writes the bytes that name a row's partition, which are the same for equal values.
@@ -200,47 +241,31 @@ impl Plan {
     }
 
     #[inline]
-    pub(crate) fn read_signals(&self, row: &Row, signals: &mut Signals) {
-        signals.time = row.time;
+    pub(crate) fn read_signals(&self, time: i64, row: &impl Cells, signals: &mut Signals) {
+        signals.time = time;
         signals.flag = self.flag.is_some_and(|cell| row.is_set(cell));
         signals.closes = self.closes.map(|cell| row.is_set(cell));
         if !self.keys.is_empty() {
             signals.key.resize(self.keys.len(), Value::Null);
             let keys = signals.key.iter_mut().zip(&self.keys);
-            keys.for_each(|(key, cell)| key.set(&row.cells[*cell]));
+            keys.for_each(|(key, cell)| key.set(&row.cell(*cell)));
         }
     }
 
     /// Compares two rows of the same time by `order_by`.
-    #[inline]
-    pub(crate) fn order_within_time(&self, a: &Row, b: &Row) -> Ordering {
-        let mut orders = (self.order.iter()).map(|cell| a.cells[*cell].order(&b.cells[*cell]));
+    #[inline(never)]
+    pub(crate) fn order_within_time(&self, a: &impl Cells, b: &impl Cells) -> Ordering {
+        let mut orders = (self.order.iter()).map(|cell| a.cell(*cell).order(&b.cell(*cell)));
         orders
             .find(|order| order.is_ne())
             .unwrap_or(Ordering::Equal)
     }
 
     /// Compares two tied rows by the fields' inputs, and then by all else.
-    pub(crate) fn order_by_values(&self, a: &Row, b: &Row) -> Ordering {
-        let mut orders = (self.values.iter()).map(|cell| a.cells[*cell].cmp(&b.cells[*cell]));
-        (orders.find(|order| order.is_ne())).unwrap_or_else(|| a.cells.cmp(&b.cells))
-    }
-}
-
-impl Requirement {
-    fn is_met(&self, row: &Row) -> bool {
-        match self.must_be_true {
-            true => row.is_set(self.cell),
-            false => !row.cells[self.cell].is_null(),
-        }
-    }
-
-    #[inline]
-    pub fn is_met_by(&self, cell: Scalar) -> bool {
-        match self.must_be_true {
-            true => cell.is_set(),
-            false => !cell.is_null(),
-        }
+    pub(crate) fn order_by_values(&self, a: &impl Cells, b: &impl Cells) -> Ordering {
+        let cells = self.values.iter().copied().chain(0..self.cells.len());
+        let mut orders = cells.map(|cell| a.cell(cell).cmp(&b.cell(cell)));
+        (orders.find(|order| order.is_ne())).unwrap_or(Ordering::Equal)
     }
 }
 

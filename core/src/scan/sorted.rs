@@ -1,11 +1,12 @@
 //! The second pass, for rows that are stored out of order: one partition at a time.
 
-use super::{Consumer, Numbers, Sorter, Take};
+use super::{Consumer, Sorter, Take};
 use crate::base::codec::Writer;
 use crate::base::memory;
+use crate::batch::{Batch, MOST_ROWS, Numbers, Rows};
 use crate::host::Host;
 use crate::model::{Plan, Row};
-use crate::{Error, ErrorKind, Result, Value};
+use crate::{Result, Value};
 
 pub(super) fn scan<C: Consumer>(
     host: &dyn Host,
@@ -23,26 +24,27 @@ pub(super) fn scan<C: Consumer>(
     })?;
     let keys = numbers.into_keys();
     let mut current: Option<(u32, C::Partition)> = None;
-    let mut same_time = SameTime::default();
+    let (mut same_time, mut batch) = (SameTime::default(), Batch::new(plan));
     sorter.drain(host, |(number, time), record| {
         if let Some((previous, partition)) = &mut current
             && (*previous != number || same_time.ends_before(plan, time))
         {
-            same_time.flush(plan, consumer, partition)?;
+            same_time.flush(plan, &mut batch, |rows| consumer.push(partition, rows))?;
         }
         if let Some((_, partition)) = current.take_if(|(previous, _)| *previous != number) {
-            consumer.finish(partition)?;
+            consumer.finish(partition, batch.rows(plan))?;
+            batch.clear();
         }
         if current.is_none() {
             current = Some((number, consumer.begin(&keys[number as usize])?));
         }
-        (same_time.next_row()).read(plan, time, &mut host.reader(record))
+        (same_time.next_row()).read(plan.cells.len(), time, &mut host.reader(record))
     })?;
     let Some((_, mut partition)) = current else {
         return Ok(());
     };
-    same_time.flush(plan, consumer, &mut partition)?;
-    consumer.finish(partition)
+    same_time.flush(plan, &mut batch, |rows| consumer.push(&mut partition, rows))?;
+    consumer.finish(partition, batch.rows(plan))
 }
 
 /// Rows of one partition and time, which the sorter leaves for `order_by` to order.
@@ -67,22 +69,14 @@ impl SameTime {
         &mut self.rows[self.count - 1]
     }
 
-    fn flush<C: Consumer>(
+    fn flush(
         &mut self,
         plan: &Plan,
-        consumer: &mut C,
-        partition: &mut C::Partition,
+        batch: &mut Batch,
+        mut drain: impl FnMut(Rows) -> Result<()>,
     ) -> Result<()> {
         let rows = &mut self.rows[..std::mem::take(&mut self.count)];
         rows.sort_by(|a, b| plan.order_within_time(a, b));
-        for row in rows {
-            if !consumer.push(partition, row)? {
-                return Err(Error::new(
-                    ErrorKind::Internal,
-                    "sorted rows are out of order",
-                ));
-            }
-        }
-        Ok(())
+        (rows.iter()).try_for_each(|row| batch.offer(plan, row, MOST_ROWS, &mut drain).map(drop))
     }
 }

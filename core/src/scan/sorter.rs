@@ -3,8 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use super::spool::{Records, Spool};
 use crate::Result;
+use crate::base::spool::{Records, Spool};
 use crate::host::Host;
 
 const MOST_BYTES_IN_A_RUN: usize = 32 << 20;
@@ -52,11 +52,11 @@ impl Sorter {
 
     fn spill(&mut self, host: &dyn Host) -> Result<()> {
         self.entries.sort_unstable();
-        let mut run = Spool::default();
+        let (mut run, new_file) = (Spool::default(), &|| host.temporary_file());
         for entry in &self.entries {
-            run.push(host, &[&entry.to_ne_bytes(), self.record(*entry)])?;
+            run.push(new_file, &[&entry.to_ne_bytes(), self.record(*entry)])?;
         }
-        run.spill(host)?;
+        run.spill(new_file)?;
         self.runs.push(run.finish()?);
         self.bytes.clear();
         self.entries.clear();

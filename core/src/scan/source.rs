@@ -1,10 +1,11 @@
 //! Reading rows through a helper view, and what becomes of the bad ones.
 
-use super::{Glancer, Record, Take};
+use super::{Record, Take};
 use crate::base::codec::Writer;
 use crate::base::sql::{self, Conditions, Name, quote};
+use crate::batch::{Appender, Observer};
 use crate::config::OnError;
-use crate::host::{Host, Scanner, Stored};
+use crate::host::{Host, Scanner};
 use crate::model::{Fault, Plan, Row};
 use crate::{Result, Value};
 
@@ -19,34 +20,10 @@ pub struct Query<'a> {
     pub order: String,
 }
 
-/// Looks at rows on their way in.
-pub trait Watch {
-    /// Sees an ordinary row as it is stored.
-    fn see_stored(&mut self, _row: &Row) {}
-
-    /// Sees it once it is read, and says whether it is wanted.
-    fn admits(&mut self, _row: &Row) -> bool {
-        true
-    }
-
-    /// Sees the time of a row that was taken at a glance, as it is stored and as it was read.
-    fn see_glanced(&mut self, _stored: Stored, _time: i64) {}
-
-    /// Whether it sees nothing, and can be spared a call for each row.
-    fn is_blind(&self) -> bool {
-        false
-    }
-}
-
-impl Watch for () {
-    fn is_blind(&self) -> bool {
-        true
-    }
-}
-
-struct Feed<'a, W> {
+/// Reads the rows of a scan, and passes on those that count.
+pub(super) struct Feed<'a> {
     plan: &'a Plan,
-    watch: &'a mut W,
+    observer: Option<&'a mut dyn Observer>,
     intake: Take<'a>,
     final_before: i64,
     row: Row,
@@ -57,11 +34,27 @@ struct Feed<'a, W> {
     is_whole: bool,
 }
 
-impl<W: Watch> Feed<'_, W> {
+impl<'a> Feed<'a> {
+    pub fn new(plan: &'a Plan, intake: Take<'a>, final_before: i64) -> Self {
+        Self {
+            plan,
+            observer: None,
+            intake,
+            final_before,
+            row: Row::default(),
+            key: Writer::new(),
+            has_bad: false,
+            must_stop: false,
+            is_whole: true,
+        }
+    }
+
     #[inline]
     fn take_row(&mut self) -> Result<bool> {
         let row = &mut self.row;
-        self.watch.see_stored(row);
+        if let Some(observer) = &mut self.observer {
+            observer.see_stored(row);
+        }
         if let Err(fault) = self.plan.read_row(row) {
             self.has_bad = true;
             self.must_stop = self.plan.config.on_record_error == OnError::Stop
@@ -71,7 +64,7 @@ impl<W: Watch> Feed<'_, W> {
                 return Ok(!self.must_stop);
             }
         }
-        if self.watch.admits(row) {
+        if (self.observer.as_mut()).is_none_or(|observer| observer.admits(row)) {
             self.plan.write_partition(row, &mut self.key);
             self.is_whole = self.intake.take(self.key.as_bytes(), row)?;
         }
@@ -79,12 +72,10 @@ impl<W: Watch> Feed<'_, W> {
     }
 }
 
-impl<W: Watch> Scanner for Feed<'_, W> {
-    fn glancer(&mut self) -> Option<Glancer<'_>> {
-        Some(Glancer {
-            lanes: self.intake.lanes()?,
-            watch: (!self.watch.is_blind()).then_some(self.watch),
-        })
+impl Scanner for Feed<'_> {
+    fn appender(&mut self) -> Option<Appender<'_>> {
+        let observer = self.observer.as_mut().map(|observer| &mut **observer as _);
+        Appender::new(self.plan, self.intake.partitioner()?, observer)
     }
 
     fn take(&mut self, cells: &mut Vec<Value>) -> Result<bool> {
@@ -129,18 +120,14 @@ impl<'a> Query<'a> {
 
     /// Gives the rows that count, and says whether there were bad ones. Under `"stop"`, a bad row
     /// is an error unless its time is before `final_before`.
-    pub fn feed(&self, final_before: i64, watch: &mut impl Watch, intake: Take) -> Result<bool> {
-        let mut feed = Feed {
-            plan: self.plan,
-            watch,
-            intake,
-            final_before,
-            row: Row::default(),
-            key: Writer::new(),
-            has_bad: false,
-            must_stop: false,
-            is_whole: true,
-        };
+    pub fn feed(
+        &self,
+        final_before: i64,
+        observer: Option<&mut dyn Observer>,
+        intake: Take,
+    ) -> Result<bool> {
+        let mut feed = Feed::new(self.plan, intake, final_before);
+        feed.observer = observer.map(|observer| observer as _);
         let from = format!("{}{}", self.rows, self.conditions);
         (self.host).scan(
             &self.plan.select(&[]),

@@ -4,11 +4,12 @@
 use super::progress::{Mark, Progress, sealed};
 use super::runner::Runner;
 use super::segment::{Segment, each_window};
+use crate::Result;
 use crate::base::codec::Writer;
 use crate::base::time::SECOND;
 use crate::host::Host;
-use crate::model::{Plan, Row};
-use crate::{Result, Value};
+use crate::model::Plan;
+use crate::scan::standalone::{self, MakeCell};
 
 const WATERMARK: i64 = 400 * SECOND;
 
@@ -28,7 +29,7 @@ pub fn resume_segment(
     plan: &Plan,
     segment: Option<&[u8]>,
     numbers: std::ops::Range<i64>,
-    cell: fn(&str, i64) -> Value,
+    cell: MakeCell,
 ) -> Result<Vec<u8>> {
     let segment = segment.map(|contents| Segment::from_bytes(&with_checksum(contents)));
     let segment = segment.transpose()?.unwrap_or_default();
@@ -42,17 +43,10 @@ pub fn resume_segment(
         head = without_checksum(segment.to_bytes());
         Ok(())
     };
-    for number in numbers {
-        let inputs = (0..plan.cells.len()).filter_map(|index| plan.input_of(index));
-        let mut row = Row {
-            cells: inputs.map(|input| cell(&input.selected, number)).collect(),
-            ..Row::default()
-        };
-        plan.read_row(&mut row).map_err(|fault| fault.error)?;
-        if runner.can_take(&row) {
-            runner.push(&mut row, store)?;
-        }
-    }
+    standalone::feed(plan, numbers, cell, &mut |rows, is_last| match is_last {
+        true => runner.push_last(rows, store),
+        false => runner.push(rows, store),
+    })?;
     runner.finish(WATERMARK, store)?;
     Ok(head)
 }

@@ -10,11 +10,11 @@ use super::segment::{Key, Segment};
 use super::spelling::Spelling;
 use super::{Stream, damaged_stream};
 use crate::base::sql::quote;
+use crate::base::time::DAY;
+use crate::batch::{Observer, Rows, Stored};
 use crate::config::BEFORE_ALL;
-use crate::engine::Partition;
-use crate::host::Stored;
-use crate::model::{PackedRows, Plan, Row};
-use crate::scan::{self, Consumer, Query, Sorter, Take, Watch};
+use crate::model::{Plan, Row};
+use crate::scan::{self, Consumer, Query, Sorter, Take};
 use crate::{Error, Result};
 
 /// No time is this late, so it ends the range of a job that goes on to the partition's head.
@@ -103,26 +103,14 @@ impl<'a> Consumer for Runners<'a> {
         Ok((number, runner.map_err(damaged_stream)?))
     }
 
-    #[inline]
-    fn push(&mut self, (number, runner): &mut Self::Partition, row: &mut Row) -> Result<bool> {
-        let pushed = runner.push(row, &mut self.store(*number));
+    fn push(&mut self, (number, runner): &mut Self::Partition, rows: Rows) -> Result<()> {
+        let pushed = runner.push(rows, &mut self.store(*number));
         pushed.map_err(|error| self.in_partition(*number, error))
     }
 
-    fn engine((_, runner): &Self::Partition) -> &Partition {
-        runner.engine()
-    }
-
-    fn push_quiet(
-        &mut self,
-        (number, runner): &mut Self::Partition,
-        rows: PackedRows,
-        spare: &mut Row,
-    ) -> Result<()> {
-        runner.push_quiet(rows, spare, &mut self.store(*number))
-    }
-
-    fn finish(&mut self, (number, mut runner): Self::Partition) -> Result<()> {
+    fn finish(&mut self, (number, mut runner): Self::Partition, rows: Rows) -> Result<()> {
+        let pushed = runner.push_last(rows, &mut self.store(number));
+        pushed.map_err(|error| self.in_partition(number, error))?;
         let (key, range) = self.replayed.partitions[number as usize].clone();
         if range.end == THE_END {
             let finished = runner.finish(self.stream.watermark(), &mut self.store(number));
@@ -146,9 +134,19 @@ struct Survey<'a> {
     horizon: i64,
     spelling: Option<Spelling>,
     seen: i64,
+    /// A later time comes from a wrong clock, and moves no watermark.
+    believable_until: i64,
 }
 
-impl Watch for Survey<'_> {
+impl Survey<'_> {
+    fn see(&mut self, time: i64) {
+        if time <= self.believable_until {
+            self.seen = self.seen.max(time);
+        }
+    }
+}
+
+impl Observer for Survey<'_> {
     fn see_stored(&mut self, row: &Row) {
         self.spelling
             .iter_mut()
@@ -157,14 +155,13 @@ impl Watch for Survey<'_> {
 
     fn admits(&mut self, row: &Row) -> bool {
         if !row.only_flags {
-            self.seen = self.seen.max(row.time);
+            self.see(row.time);
         }
         row.time >= self.horizon
     }
 
-    /// Its partition's values have been seen in an ordinary row.
-    fn see_glanced(&mut self, stored: Stored, time: i64) {
-        self.seen = self.seen.max(time);
+    fn see_appended(&mut self, stored: Stored, time: i64) {
+        self.see(time);
         if let Some(spelling) = &mut self.spelling {
             spelling.see_time(self.plan, stored);
         }
@@ -191,7 +188,7 @@ impl Stream<'_> {
         for key in without_rows {
             self.host.poll()?;
             let partition = runners.begin(key)?;
-            runners.finish(partition)?;
+            runners.finish(partition, Rows::none(&self.plan))?;
         }
         Ok(runners.replayed)
     }
@@ -238,7 +235,7 @@ impl Stream<'_> {
                 true => intake.take(key, row),
                 false => Ok(true),
             };
-            query.feed(self.progress.horizon, &mut (), take).map(drop)
+            query.feed(self.progress.horizon, None, take).map(drop)
         })
     }
 
@@ -254,8 +251,9 @@ impl Stream<'_> {
                 horizon,
                 spelling: notes_spelling.then(Spelling::default),
                 seen: BEFORE_ALL,
+                believable_until: self.now + DAY,
             };
-            has_bad_rows = query.feed(horizon, &mut survey, take)?;
+            has_bad_rows = query.feed(horizon, Some(&mut survey), take)?;
             self.spelling.set(survey.spelling.unwrap_or_default());
             self.see(if moves_watermark {
                 survey.seen

@@ -4,10 +4,11 @@ use super::segment::{Head, Segment};
 use crate::Result;
 use crate::base::codec::Writer;
 use crate::base::time::Grid;
+use crate::batch::Rows;
 use crate::config::{self, BEFORE_ALL, EmptyWindows};
-use crate::engine::{Partition, Run, Window};
+use crate::engine::{Context, Partition, Until, Window};
 use crate::host::Host;
-use crate::model::{PackedRows, Plan, Row};
+use crate::model::{Plan, Row};
 
 /// A segment ends once it weighs this much and a window has just closed: the state is then small,
 /// and a correction's state soon meets the old one.
@@ -58,7 +59,7 @@ impl<'a> Runner<'a> {
         Ok(Self {
             host,
             plan,
-            partition: Partition::restore(host, plan, state)?,
+            partition: Partition::restore(&host, plan, state)?,
             state_size: state.len() as i64,
             has_closed: segment.head.take().is_some_and(|head| head.has_closed),
             segment,
@@ -73,12 +74,15 @@ impl<'a> Runner<'a> {
 
     /// Whether a row can be added without going back.
     pub fn can_take(&self, row: &Row) -> bool {
-        row.time >= self.segment.since && self.partition.place(self.plan, row).is_ge()
+        row.time >= self.segment.since && self.partition.place(self.plan, row.time, row).is_ge()
     }
 
     #[inline]
-    fn run<T>(&mut self, body: impl FnOnce(&mut Partition, &mut Run) -> Result<T>) -> Result<T> {
-        let (host, plan) = (self.host, self.plan);
+    fn run<T>(
+        &mut self,
+        body: impl FnOnce(&mut Partition, &mut Context) -> Result<T>,
+    ) -> Result<T> {
+        let (environment, plan) = (&self.host, self.plan);
         let emit = &mut |window: Window| {
             append(&window, &mut self.segment.windows);
             self.segment.weight += 1;
@@ -86,29 +90,52 @@ impl<'a> Runner<'a> {
             self.has_closed = true;
             Ok(())
         };
-        body(&mut self.partition, &mut Run { host, plan, emit })
+        body(
+            &mut self.partition,
+            &mut Context {
+                environment,
+                plan,
+                emit,
+            },
+        )
     }
 
-    /// Takes the next row, or gives `false` if it is out of order.
+    /// Takes rows that no further row will tie with. They go to the engine in steps, which end
+    /// where a segment might.
+    pub fn push(&mut self, mut rows: Rows, store: Store) -> Result<()> {
+        while let Some(&time) = rows.times().first() {
+            self.make_room(time, store)?;
+            let (until, room) = match self.segment.weight {
+                weight @ ..LEAST_WEIGHT => (Until::End, LEAST_WEIGHT - weight),
+                // A segment cannot end within a time.
+                _ if time == self.latest() => (Until::End, 1),
+                weight => (Until::Close, (MOST_WEIGHT - weight).max(LEAST_WEIGHT)),
+            };
+            let last_time = rows.times()[(room as usize).min(rows.len()) - 1];
+            let step = rows.take(rows.count_before(last_time + 1));
+            let taken = self.run(|partition, cx| partition.push(cx, step, until))?;
+            self.has_closed &= until == Until::Close || last_time == time;
+            self.segment.weight += taken as i64;
+            rows = rows.skip(taken);
+        }
+        Ok(())
+    }
+
+    /// Takes rows whose last instant further rows may yet tie with.
+    pub fn push_last(&mut self, rows: Rows, store: Store) -> Result<()> {
+        let Some(&time) = rows.times().last() else {
+            return Ok(());
+        };
+        let instant = rows.instant(rows.len() - 1);
+        self.push(rows.take(rows.len() - instant.len()), store)?;
+        self.make_room(time, store)?;
+        self.segment.weight += instant.len() as i64;
+        self.run(|partition, cx| partition.hold(cx, instant))
+    }
+
+    /// Readies a segment for rows from `time` on.
     #[inline]
-    pub fn push(&mut self, row: &mut Row, store: Store) -> Result<bool> {
-        self.make_room(row.time, 1, store)?;
-        self.run(|partition, run| partition.push(run, row))
-    }
-
-    pub fn engine(&self) -> &Partition {
-        &self.partition
-    }
-
-    /// See [`Partition::push_quiet`].
-    pub fn push_quiet(&mut self, rows: PackedRows, spare: &mut Row, store: Store) -> Result<()> {
-        self.make_room(rows.time(0), rows.count(), store)?;
-        self.run(|partition, run| partition.push_quiet(run, rows, spare))
-    }
-
-    /// Readies a segment for so many rows from `time` on.
-    #[inline]
-    fn make_room(&mut self, time: i64, rows: usize, store: Store) -> Result<()> {
+    fn make_room(&mut self, time: i64, store: Store) -> Result<()> {
         if time > self.latest() {
             if self.segment.weight >= LEAST_WEIGHT {
                 self.cut_if_due(store)?;
@@ -116,7 +143,6 @@ impl<'a> Runner<'a> {
             self.has_closed = false;
         }
         self.segment.first_row.get_or_insert(time);
-        self.segment.weight += rows as i64;
         Ok(())
     }
 
@@ -127,7 +153,7 @@ impl<'a> Runner<'a> {
         {
             return Ok(());
         }
-        let checkpoint = self.partition.checkpoint();
+        let checkpoint = self.partition.checkpoint(self.plan);
         self.state_size = checkpoint.len() as i64;
         if weight * BYTES_FOR_A_ROW >= self.state_size {
             return self.cut(Segment::at(self.latest() + 1, checkpoint), store);
@@ -145,7 +171,7 @@ impl<'a> Runner<'a> {
     pub fn stop(&mut self, store: Store) -> Result<Vec<u8>> {
         self.run(Partition::settle)?;
         self.cut(Segment::default(), store)?;
-        Ok(self.partition.checkpoint())
+        Ok(self.partition.checkpoint(self.plan))
     }
 
     /// Ends with the partition's head.
@@ -157,10 +183,13 @@ impl<'a> Runner<'a> {
                 .saturating_mul(EMPTY_WINDOWS_IN_A_TAIL);
             let settled = watermark.saturating_sub(tail);
             if settled.saturating_sub(tail) > self.latest().max(self.segment.since) {
-                self.run(|partition, run| partition.advance(run, settled))?;
+                self.run(|partition, cx| partition.advance(cx, settled))?;
                 // So that the horizon finds and removes it.
                 self.segment.first_row.get_or_insert(settled - 1);
-                self.cut(Segment::at(settled, self.partition.checkpoint()), store)?;
+                self.cut(
+                    Segment::at(settled, self.partition.checkpoint(self.plan)),
+                    store,
+                )?;
             }
         }
         let Self {
@@ -171,12 +200,19 @@ impl<'a> Runner<'a> {
             has_closed,
             ..
         } = self;
-        let (state, mut tail) = (partition.checkpoint(), Vec::new());
+        let (state, mut tail) = (partition.checkpoint(plan), Vec::new());
         let emit = &mut |window: Window| {
             append(&window, &mut tail);
             Ok(())
         };
-        partition.finish(&mut Run { host, plan, emit }, watermark)?;
+        partition.finish(
+            &mut Context {
+                environment: &host,
+                plan,
+                emit,
+            },
+            watermark,
+        )?;
         segment.head = Some(Head {
             state,
             has_closed,

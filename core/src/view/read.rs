@@ -1,10 +1,11 @@
 //! Runs a view.
 
 use crate::base::sql::{Name, quote};
+use crate::batch::Rows;
 use crate::config::BEFORE_ALL;
-use crate::engine::{Partition, Run, Window};
+use crate::engine::{Context, Partition, Until, Window};
 use crate::host::Host;
-use crate::model::{PackedRows, Plan, Row, Slot};
+use crate::model::{Plan, Slot};
 use crate::scan::{self, Consumer, Query};
 use crate::{Result, Value};
 
@@ -74,7 +75,7 @@ pub fn read(
         sink,
         row: vec![Value::Null; plan.slots.len()],
     };
-    let mut feed = |take: scan::Take| query.feed(BEFORE_ALL, &mut (), take).map(drop);
+    let mut feed = |take: scan::Take| query.feed(BEFORE_ALL, None, take).map(drop);
     scan::scan(host, plan, &mut feed, &mut windows)
 }
 
@@ -91,9 +92,9 @@ impl Windows<'_> {
     fn run<T>(
         &mut self,
         partition: &[Value],
-        body: impl FnOnce(&mut Run) -> Result<T>,
+        body: impl FnOnce(&mut Context) -> Result<T>,
     ) -> Result<T> {
-        let (host, plan) = (self.host, self.plan);
+        let (environment, plan) = (&self.host, self.plan);
         let emit = &mut |window: Window| {
             if !plan.config.each_update && !window.is_complete(self.watermark) {
                 return Ok(());
@@ -101,7 +102,12 @@ impl Windows<'_> {
             plan.set_output(partition, &window, self.watermark, &mut self.row)?;
             self.sink.push(&self.row)
         };
-        body(&mut Run { host, plan, emit }).map_err(|error| plan.in_partition(partition, error))
+        body(&mut Context {
+            environment,
+            plan,
+            emit,
+        })
+        .map_err(|error| plan.in_partition(partition, error))
     }
 }
 
@@ -113,27 +119,14 @@ impl Consumer for Windows<'_> {
         Ok((values.into(), Partition::new(self.plan)))
     }
 
-    #[inline]
-    fn push(&mut self, (values, partition): &mut Self::Partition, row: &mut Row) -> Result<bool> {
-        self.run(values, |run| partition.push(run, row))
+    fn push(&mut self, (values, partition): &mut Self::Partition, rows: Rows) -> Result<()> {
+        self.run(values, |cx| partition.push(cx, rows, Until::End).map(drop))
     }
 
-    fn engine((_, partition): &Self::Partition) -> &Partition {
-        partition
-    }
-
-    fn push_quiet(
-        &mut self,
-        (values, partition): &mut Self::Partition,
-        rows: PackedRows,
-        spare: &mut Row,
-    ) -> Result<()> {
-        self.run(values, |run| partition.push_quiet(run, rows, spare))
-    }
-
-    fn finish(&mut self, (values, partition): Self::Partition) -> Result<()> {
-        let watermark = self.watermark;
-        self.run(&values, |run| partition.finish(run, watermark))
+    fn finish(&mut self, mut partition: Self::Partition, rows: Rows) -> Result<()> {
+        self.push(&mut partition, rows)?;
+        let ((values, partition), watermark) = (partition, self.watermark);
+        self.run(&values, |cx| partition.finish(cx, watermark))
     }
 
     fn restart(&mut self) -> Result<()> {

@@ -4,10 +4,10 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use super::{Equality, Sink, read};
 use crate::base::codec::{Reader, Writer};
+use crate::base::spool::{Records, Spool};
 use crate::base::sql::Name;
 use crate::host::Host;
 use crate::model::Plan;
-use crate::scan::{Records, Spool};
 use crate::{Result, Value};
 
 /// Rows that have been computed, and may have spilled to disk.
@@ -26,7 +26,8 @@ impl Sink for Spooling<'_> {
     fn push(&mut self, row: &[Value]) -> Result<()> {
         self.record.clear();
         self.record.values(row);
-        self.spool.push(self.host, &[self.record.as_bytes()])
+        self.spool
+            .push(&|| self.host.temporary_file(), &[self.record.as_bytes()])
     }
 
     fn clear(&mut self) {

@@ -140,10 +140,10 @@ impl HeapScan {
             self.count_as_read(offsets.len() - 1);
             let page = pg_sys::BufferGetPage(scan.rs_cbuf);
             loop {
-                let mut glancer = delivery.scanner.glancer();
+                let mut appender = delivery.scanner.appender();
                 let needs_more = offsets.any(|offset| {
                     row.fill(page, *offset);
-                    !(glancer.as_mut()).is_some_and(|glancer| glancer.glance(&row.datums()))
+                    !(appender.as_mut()).is_some_and(|appender| appender.append(&row.datums()))
                 });
                 if !needs_more || !delivery.take(&row.datums())? {
                     return Ok(!needs_more);

@@ -52,7 +52,7 @@ impl StoredRow for Datums<'_> {
     }
 }
 
-/// Makes values of the rows that need more than a glance.
+/// Makes values of the rows that cannot go straight into a batch.
 pub struct Delivery<'a> {
     pub scanner: &'a mut dyn Scanner,
     row: Vec<Value>,
@@ -129,8 +129,8 @@ impl Receiver<'_> {
             }
             Datums::new(&self.sources, (*slot).tts_values, (*slot).tts_isnull)
         };
-        let glancer = self.delivery.scanner.glancer();
-        match glancer.is_some_and(|mut glancer| glancer.glance(&row)) {
+        let appender = self.delivery.scanner.appender();
+        match appender.is_some_and(|mut appender| appender.append(&row)) {
             true => Ok(true),
             false => self.delivery.take(&row),
         }

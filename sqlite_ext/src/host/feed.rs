@@ -7,8 +7,8 @@ use std::ptr::null_mut;
 
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, ffi};
+use windrow_core::batch::Appender;
 use windrow_core::host::{Scanner, Stored, StoredRow};
-use windrow_core::scan::Glancer;
 use windrow_core::{Error, ErrorKind, Result, Value};
 
 use crate::{error, value};
@@ -18,7 +18,7 @@ pub const FUNCTION: &str = "_wr_feed";
 struct Feed<'a> {
     scanner: *mut (dyn Scanner + 'a),
     /// The scanner's, which is asked for again whenever that has been at work.
-    glancer: Option<Glancer<'a>>,
+    appender: Option<Appender<'a>>,
     row: Vec<Value>,
     /// Set once the scanner wants no more.
     outcome: Option<Result<()>>,
@@ -61,7 +61,7 @@ pub fn during(scanner: &mut dyn Scanner, query: impl FnOnce() -> Result<()>) -> 
     let mut feed = Feed {
         scanner,
         // SAFETY: the scanner is lent for this call, and only `Feed::take` uses it.
-        glancer: unsafe { (*scanner).glancer() },
+        appender: unsafe { (*scanner).appender() },
         row: Vec::new(),
         outcome: None,
     };
@@ -106,14 +106,14 @@ impl Feed<'_> {
         for (column, target) in self.row[..width].iter_mut().enumerate() {
             value::read_cell(arguments.raw(column), target);
         }
-        self.glancer = None;
+        self.appender = None;
         // SAFETY: `during` has the scanner on loan, and what borrowed from it is gone.
         let scanner = unsafe { &mut *self.scanner };
         // The scanner may run SQL, which must not find this feed.
         let this = FEED.replace(null_mut());
         let goes_on = error::guard(|| scanner.take(&mut self.row));
         FEED.set(this);
-        self.glancer = scanner.glancer();
+        self.appender = scanner.appender();
         if goes_on != Ok(true) {
             self.outcome = Some(goes_on.map(drop));
         }
@@ -132,7 +132,7 @@ unsafe extern "C" fn step(
         // SAFETY: SQLite passes `count` values.
         let arguments = Arguments(unsafe { std::slice::from_raw_parts(values, count as usize) });
         let taken = error::guard(|| {
-            if !(feed.glancer.as_mut()).is_some_and(|glancer| glancer.glance(&arguments)) {
+            if !(feed.appender.as_mut()).is_some_and(|appender| appender.append(&arguments)) {
                 feed.take(&arguments);
             }
             Ok(())

@@ -13,14 +13,17 @@ impl Accumulator for Count {
             .with_removal(Removal::RowsAndStates)
     };
 
-    const NEEDS_ONLY_ENDS: bool = true;
-
     fn empty(_: Settings) -> Self {
         Self
     }
 
     fn add(&mut self, _: Row) -> Result<()> {
         Ok(())
+    }
+
+    fn add_batch(&mut self, inputs: &Inputs) -> Result<u64> {
+        let nulls = inputs.columns().iter().map(|values| values.null_count());
+        Ok((inputs.count() - nulls.sum::<usize>()) as u64)
     }
 
     fn merge(&mut self, _: &Self) -> Result<()> {

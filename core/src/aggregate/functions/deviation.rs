@@ -88,17 +88,6 @@ impl<const ROOT: bool, const SAMPLE: bool, const GUARDED: bool> Accumulator
             .with_aliases(aliases)
     };
 
-    const ADD_SUMMARY: Option<AddSummary<Self>> = Some(|deviation, summary| {
-        let (smallest, largest) = summary.magnitudes;
-        let is_tame = largest == 0.0 || (smallest >= ZERO_BELOW && largest < WILD_FROM);
-        if GUARDED && !is_tame {
-            return Ok(false);
-        }
-        deviation.sum.merge(&summary.sum, 1);
-        deviation.squares.merge(&summary.squares, 1);
-        Ok(true)
-    });
-
     #[inline]
     fn empty(_: Settings) -> Self {
         Self::default()
@@ -107,6 +96,19 @@ impl<const ROOT: bool, const SAMPLE: bool, const GUARDED: bool> Accumulator
     #[inline(always)]
     fn add(&mut self, row: Row) -> Result<()> {
         self.change(row[0], 1)
+    }
+
+    fn add_batch(&mut self, inputs: &Inputs) -> Result<u64> {
+        let is_tame =
+            |(smallest, largest)| largest == 0.0 || (smallest >= ZERO_BELOW && largest < WILD_FROM);
+        let summary = inputs.summary();
+        let Some(summary) = summary.filter(|summary| !GUARDED || is_tame(summary.magnitudes))
+        else {
+            return inputs.add_each(self);
+        };
+        self.sum.merge(&summary.sum, 1);
+        self.squares.merge(&summary.squares, 1);
+        Ok(summary.count)
     }
 
     fn remove(&mut self, row: Row) -> Result<()> {

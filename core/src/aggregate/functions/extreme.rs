@@ -59,15 +59,6 @@ impl<const GREATEST: bool> Accumulator for Extreme<GREATEST> {
         }
     };
 
-    const ADD_SUMMARY: Option<AddSummary<Self>> = Some(|extreme, summary| {
-        let best = if GREATEST {
-            &summary.greatest
-        } else {
-            &summary.least
-        };
-        extreme.offer(best).map(|()| true)
-    });
-
     #[inline]
     fn empty(settings: Settings) -> Self {
         Self {
@@ -94,6 +85,16 @@ impl<const GREATEST: bool> Accumulator for Extreme<GREATEST> {
     fn add(&mut self, row: Row) -> Result<()> {
         self.has_null |= row[0].is_null();
         self.offer(row[0])
+    }
+
+    fn add_batch(&mut self, inputs: &Inputs) -> Result<u64> {
+        let Some(summary) = inputs.summary() else {
+            return inputs.add_each(self);
+        };
+        let nulls = (inputs.count() as u64 - summary.count) * u64::from(self.include_nulls);
+        self.has_null |= nulls > 0;
+        self.offer([&summary.least, &summary.greatest][usize::from(GREATEST)])?;
+        Ok(summary.count + nulls)
     }
 
     #[inline]

@@ -88,8 +88,6 @@ impl<const LAST: bool> Accumulator for End<LAST> {
         Function::new::<Self>(name, code, PARAMETERS, Returns::Input)
     };
 
-    const NEEDS_ONLY_ENDS: bool = true;
-
     #[inline]
     fn empty(settings: Settings) -> Self {
         Self {
@@ -117,6 +115,28 @@ impl<const LAST: bool> Accumulator for End<LAST> {
             Some(micros) => self.offer(row[0], &Value::Instant(micros)),
             None => self.offer(row[0], key),
         }
+    }
+
+    fn add_batch(&mut self, inputs: &Inputs) -> Result<u64> {
+        // The keys ascend with the times, so only the rows of the first or last time can matter.
+        let (values, times) = (inputs.columns()[0], inputs.times);
+        let include_nulls = self.include_nulls;
+        let place = |step| if LAST { times.len() - 1 - step } else { step };
+        let mut end = None;
+        for index in (0..times.len()).map(place) {
+            if include_nulls || !values.is_null(index) {
+                if *end.get_or_insert(times[index]) != times[index] {
+                    break;
+                }
+                inputs.add_one(self, index)?;
+            }
+        }
+        let skipped = if include_nulls {
+            0
+        } else {
+            values.null_count()
+        };
+        Ok((times.len() - skipped) as u64)
     }
 
     fn merge(&mut self, later: &Self) -> Result<()> {

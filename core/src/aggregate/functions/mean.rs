@@ -25,11 +25,6 @@ impl Accumulator for Mean {
             .with_removal(Removal::RowsAndStates)
             .with_aliases(&["avg"]);
 
-    const ADD_SUMMARY: Option<AddSummary<Self>> = Some(|mean, summary| {
-        mean.sum.merge(&summary.sum, 1);
-        Ok(true)
-    });
-
     #[inline]
     fn empty(_: Settings) -> Self {
         Self::default()
@@ -38,6 +33,14 @@ impl Accumulator for Mean {
     #[inline(always)]
     fn add(&mut self, row: Row) -> Result<()> {
         Term::of(row[0]).map(|term| self.sum.add(term, 1))
+    }
+
+    fn add_batch(&mut self, inputs: &Inputs) -> Result<u64> {
+        let Some(summary) = inputs.summary() else {
+            return inputs.add_each(self);
+        };
+        self.sum.merge(&summary.sum, 1);
+        Ok(summary.count)
     }
 
     fn remove(&mut self, row: Row) -> Result<()> {

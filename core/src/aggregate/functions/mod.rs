@@ -28,9 +28,8 @@ pub(super) use weighted_mean::WeightedMean;
 
 /// What all of them are written in terms of.
 mod prelude {
-    pub(super) use crate::aggregate::accumulator::AddSummary;
     pub(super) use crate::aggregate::{
-        Accumulator, Function, Parameter, Removal, Returns, Role, Row, Settings,
+        Accumulator, Function, Inputs, Parameter, Removal, Returns, Role, Row, Settings,
     };
     pub(super) use crate::base::codec::{Reader, Writer};
     pub(super) use crate::base::memory;

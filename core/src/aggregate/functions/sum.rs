@@ -84,12 +84,6 @@ impl Accumulator for Sum {
         Function::new::<Self>("sum", 2, &[Parameter::NUMBER], Returns::WidestOfKind)
             .with_removal(Removal::RowsAndStates);
 
-    const ADD_SUMMARY: Option<AddSummary<Self>> = Some(|sum, summary| {
-        sum.binary.merge(&summary.sum, 1);
-        sum.floats += summary.floats();
-        Ok(true)
-    });
-
     #[inline]
     fn empty(_: Settings) -> Self {
         Self::default()
@@ -98,6 +92,15 @@ impl Accumulator for Sum {
     #[inline(always)]
     fn add(&mut self, row: Row) -> Result<()> {
         self.change(row[0], 1)
+    }
+
+    fn add_batch(&mut self, inputs: &Inputs) -> Result<u64> {
+        let Some(summary) = inputs.summary() else {
+            return inputs.add_each(self);
+        };
+        self.binary.merge(&summary.sum, 1);
+        self.floats += summary.floats();
+        Ok(summary.count)
     }
 
     fn remove(&mut self, row: Row) -> Result<()> {

@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use crate::host::{Stored, StoredRow};
+use super::{Stored, StoredRow};
 
 /// Up to 16 bytes, as their first and last few and their length.
 type Short = (u64, u64, u8);

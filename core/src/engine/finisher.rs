@@ -3,20 +3,22 @@
 
 use std::collections::VecDeque;
 
-use super::measure::{Point, Stretches};
+use super::measure::Stretches;
+use super::point::Point;
 use super::slice::Slice;
 use super::window::{NEVER, Window};
-use super::{Run, read_option, write_option};
+use super::{Context, read_option, write_option};
 use crate::base::codec::{Reader, Writer, damaged};
 use crate::base::memory;
 use crate::base::time;
-use crate::model::{MeasurePlan, Plan, Row};
+use crate::batch::Rows;
+use crate::model::{MeasurePlan, Plan};
 use crate::{Result, Value};
 
 const WINDOWS_BETWEEN_POLLS: usize = 4096;
 const TIE_WARNING: &str = "rows that tie in time decided a cut; set \"order_by\" to part them";
 
-/// What a shape knows of a window that it closes.
+/// What an assigner knows of a window that it closes.
 pub struct Edges {
     pub start: i64,
     pub end: i64,
@@ -30,9 +32,9 @@ pub enum Following<'a> {
     /// No stretch leaves the window, as none leaves a session.
     Nothing,
     /// The rows of an instant that has not been passed yet, if any.
-    Rows(&'a [Row]),
+    Rows(Rows<'a>),
     /// Slices, and then such rows.
-    Slices(&'a [&'a Slice], &'a [Row]),
+    Slices(&'a [&'a Slice], Rows<'a>),
 }
 
 #[derive(Default)]
@@ -43,7 +45,7 @@ struct Trail {
     waiting: Vec<(usize, Stretches)>,
 }
 
-pub struct Closer {
+pub struct Finisher {
     /// One for each measure.
     trails: Box<[Trail]>,
     /// Closed windows from the oldest that still waits.
@@ -52,7 +54,7 @@ pub struct Closer {
     emitted: usize,
 }
 
-impl Closer {
+impl Finisher {
     pub fn new(plan: &Plan) -> Self {
         Self {
             trails: plan.measures.iter().map(|_| Trail::default()).collect(),
@@ -66,7 +68,7 @@ impl Closer {
         Slice::new(plan, self.last_points())
     }
 
-    /// As [`Closer::new_slice`], in the memory of a spare one if there is one.
+    /// As [`Finisher::new_slice`], in the memory of a spare one if there is one.
     pub fn renew(&self, plan: &Plan, spare: Option<Slice>) -> Slice {
         spare.map_or_else(
             || self.new_slice(plan),
@@ -78,77 +80,83 @@ impl Closer {
         self.trails.iter().map(|trail| &trail.last)
     }
 
-    /// Notes rows that the shape is done with, whether or not a window holds them.
+    /// Notes rows that the assigner is done with, whether or not a window holds them.
     #[inline]
-    pub fn pass(&mut self, plan: &Plan, rows: &[Row]) {
-        for (trail, field) in self.trails.iter_mut().zip(&plan.measures) {
-            trail.last = Point::all(field, rows).pop().or(trail.last.take());
+    pub fn pass(&mut self, cx: &mut Context, rows: Rows) -> Result<()> {
+        self.meet(cx, rows)?;
+        for (trail, field) in self.trails.iter_mut().zip(&cx.plan.measures) {
+            trail.last = Point::last(field, rows).or(trail.last.take());
         }
+        Ok(())
     }
 
-    /// Lets the waiting windows see the rows of the next instant.
+    /// Lets the waiting windows see the rows that come next.
     #[inline]
-    pub fn meet(&mut self, run: &mut Run, rows: &[Row]) -> Result<()> {
+    pub fn meet(&mut self, cx: &mut Context, rows: Rows) -> Result<()> {
         match self.held.is_empty() || rows.is_empty() {
             true => Ok(()),
-            false => self.resolve(run, rows),
+            false => self.resolve(cx, rows),
         }
     }
 
-    fn resolve(&mut self, run: &mut Run, rows: &[Row]) -> Result<()> {
-        for (trail, field) in self.trails.iter_mut().zip(&run.plan.measures) {
-            let next = Point::all(field, rows).into_iter().next();
-            let last = trail.last.as_ref();
-            let is_past_gap = |row: &Row| row.time >= gap_passed_at(field, last);
-            if next.is_none() && !rows.first().is_some_and(is_past_gap) {
+    /// A wait ends at the next point, or at the first row beyond `max_gap` if that comes sooner.
+    fn resolve(&mut self, cx: &mut Context, rows: Rows) -> Result<()> {
+        let trails = self.trails.iter_mut().zip(&cx.plan.measures);
+        for (trail, field) in trails.filter(|(trail, _)| !trail.waiting.is_empty()) {
+            let beyond = rows.count_before(gap_passed_at(field, trail.last.as_ref()));
+            let beyond_time = rows.times().get(beyond).copied();
+            let reach = beyond_time.map_or(0, |_| rows.instant(beyond).len());
+            let next = Point::first(field, rows.take(beyond + reach));
+            let Some(time) = next.as_ref().map(|next| next.time).or(beyond_time) else {
                 continue;
-            }
-            let known_at = run.plan.config.lateness.trusts_row_at(rows[0].time);
+            };
+            let known_at = cx.plan.config.lateness.trusts_row_at(time);
             for (number, stretches) in trail.waiting.drain(..) {
                 let window = &mut self.held[number - self.emitted];
                 measure(field, window, &stretches, next.as_ref(), known_at)?;
             }
         }
-        self.release(run)
+        self.release(cx)
     }
 
     /// Emits the windows that no longer wait, and wait behind none.
-    fn release(&mut self, run: &mut Run) -> Result<()> {
+    fn release(&mut self, cx: &mut Context) -> Result<()> {
         let waiting = self.trails.iter().filter_map(|trail| trail.waiting.first());
         let blocked_from = waiting.map(|(number, _)| *number).min();
         while let Some(window) = (self.held).pop_front_if(|_| Some(self.emitted) != blocked_from) {
-            self.emit(run, window)?;
+            self.emit(cx, window)?;
         }
         Ok(())
     }
 
-    fn emit(&mut self, run: &mut Run, window: Window) -> Result<()> {
+    fn emit(&mut self, cx: &mut Context, window: Window) -> Result<()> {
         self.emitted += 1;
         if self.emitted.is_multiple_of(WINDOWS_BETWEEN_POLLS) {
-            run.host.poll()?;
+            cx.environment.poll()?;
         }
-        (run.emit)(window)
+        (cx.emit)(window)
     }
 
     pub fn close(
         &mut self,
-        run: &mut Run,
+        cx: &mut Context,
         total: &Slice,
         edges: Edges,
         following: Following,
     ) -> Result<()> {
-        let mut window = aggregated(run, total, edges)?;
+        let mut window = aggregated(cx, total, edges)?;
         if self.trails.is_empty() {
-            return self.emit(run, window);
+            return self.emit(cx, window);
         }
         let (later, upcoming) = match following {
-            Following::Nothing => (&[][..], &[][..]),
+            Following::Nothing => (&[][..], Rows::none(cx.plan)),
             Following::Rows(rows) => (&[][..], rows),
             Following::Slices(slices, rows) => (slices, rows),
         };
         let number = self.emitted + self.held.len();
-        for (index, field) in run.plan.measures.iter().enumerate() {
+        for (index, field) in cx.plan.measures.iter().enumerate() {
             let (trail, stretches) = (&mut self.trails[index], &total.measures[index]);
+            stretches.warn(field, &mut window);
             let is_alone = matches!(following, Following::Nothing);
             let next = later.iter().find_map(|slice| slice.measures[index].first());
             if is_alone
@@ -158,7 +166,7 @@ impl Closer {
             {
                 measure(field, &mut window, stretches, None, i64::MIN)?;
             } else if let Some(next) = next {
-                let known_at = run.plan.config.lateness.trusts_row_at(next.time);
+                let known_at = cx.plan.config.lateness.trusts_row_at(next.time);
                 measure(field, &mut window, stretches, Some(next), known_at)?;
             } else {
                 memory::push(&mut trail.waiting, (number, stretches.clone()));
@@ -170,20 +178,20 @@ impl Closer {
         memory::claim(growth + window.size());
         self.held.push_back(window);
         if number.is_multiple_of(WINDOWS_BETWEEN_POLLS) {
-            run.host.poll()?;
+            cx.environment.poll()?;
         }
-        self.resolve(run, upcoming)
+        self.resolve(cx, upcoming)
     }
 
     /// Emits the waiting windows with what is known.
-    pub fn finish(&mut self, run: &mut Run) -> Result<()> {
-        for (trail, field) in self.trails.iter_mut().zip(&run.plan.measures) {
+    pub fn finish(&mut self, cx: &mut Context) -> Result<()> {
+        for (trail, field) in self.trails.iter_mut().zip(&cx.plan.measures) {
             for (number, stretches) in trail.waiting.drain(..) {
                 let window = &mut self.held[number - self.emitted];
                 measure(field, window, &stretches, None, NEVER)?;
             }
         }
-        self.release(run)
+        self.release(cx)
     }
 
     pub fn write(&self, writer: &mut Writer) {
@@ -239,8 +247,8 @@ fn measure(
 }
 
 /// A window with all results but those of the measures.
-fn aggregated(run: &Run, total: &Slice, edges: Edges) -> Result<Window> {
-    let plan = run.plan;
+fn aggregated(cx: &Context, total: &Slice, edges: Edges) -> Result<Window> {
+    let plan = cx.plan;
     let nulls = |wanted: bool| {
         let count = if wanted { plan.config.fields.len() } else { 0 };
         (0..count).map(|_| Value::Null).collect()
@@ -260,7 +268,7 @@ fn aggregated(run: &Run, total: &Slice, edges: Edges) -> Result<Window> {
         warnings: Value::Null,
     };
     for (part, field) in total.parts.iter().zip(&plan.aggregates) {
-        part.finish(run, field, &mut window)?;
+        part.finish(cx, field, &mut window)?;
     }
     for output in &plan.durations {
         let seconds = output.typed(time::seconds(window.end - window.start).into())?;

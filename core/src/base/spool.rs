@@ -4,9 +4,11 @@ use std::fs::File;
 use std::io::{BufRead, BufReader, Cursor, Seek, Write};
 
 use crate::Result;
-use crate::host::Host;
 
 const MOST_BYTES_IN_MEMORY: usize = 4 << 20;
+
+/// Makes a file that goes away when it is closed.
+pub type NewFile<'a> = &'a dyn Fn() -> Result<File>;
 
 /// Records of bytes, to be read back in the order in which they were written.
 #[derive(Debug, Default)]
@@ -17,21 +19,22 @@ pub struct Spool {
 
 impl Spool {
     /// Adds one record, which is `parts` end to end.
-    pub fn push(&mut self, host: &dyn Host, parts: &[&[u8]]) -> Result<()> {
+    pub fn push(&mut self, new_file: NewFile, parts: &[&[u8]]) -> Result<()> {
         let length: usize = parts.iter().map(|part| part.len()).sum();
+        super::memory::admit(length);
         self.buffer.extend((length as u64).to_le_bytes());
         parts.iter().for_each(|part| self.buffer.extend(*part));
         if self.buffer.len() >= MOST_BYTES_IN_MEMORY {
-            self.spill(host)?;
+            self.spill(new_file)?;
         }
         Ok(())
     }
 
     /// Moves what is in memory to the file.
-    pub fn spill(&mut self, host: &dyn Host) -> Result<()> {
+    pub fn spill(&mut self, new_file: NewFile) -> Result<()> {
         let file = match &mut self.file {
             Some(file) => file,
-            None => self.file.insert(host.temporary_file()?),
+            None => self.file.insert(new_file()?),
         };
         file.write_all(&self.buffer)?;
         self.buffer.clear();

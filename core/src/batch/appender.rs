@@ -1,0 +1,149 @@
+//! Copies a row from the database's own memory straight into its partition's batch.
+//!
+//! Nothing is decided here. The plan says how each cell is read and whether the row is good, and the
+//! batch whether it is in order. If any of them objects, or the row needs anything besides a place
+//! in a batch, it is handed back, to be made into values and offered as a [`Row`].
+
+use std::cmp::Ordering;
+use std::mem::ManuallyDrop;
+
+use super::{Marks, Partitioner, Stored, StoredRow};
+use crate::Value;
+use crate::base::time::{self, TimeReader};
+use crate::base::vector::Vector;
+use crate::model::{Plan, Reading, Row};
+
+/// Looks at the rows of a scan on their way in.
+pub trait Observer {
+    /// Sees a row that has been made into values, before they are read.
+    fn see_stored(&mut self, row: &Row);
+
+    /// Sees it once it is read, and says whether it is wanted.
+    fn admits(&mut self, row: &Row) -> bool;
+
+    /// Sees the time of an appended row, as it is stored and as it was read. That row is good, and
+    /// follows an admitted one whose partition was stored alike.
+    fn see_appended(&mut self, stored: Stored, time: i64);
+}
+
+/// The way into the batches for a row that is still where the database has it.
+pub struct Appender<'a> {
+    plan: &'a Plan,
+    time: usize,
+    partitioner: &'a mut Partitioner,
+    observer: Option<&'a mut dyn Observer>,
+}
+
+impl<'a> Appender<'a> {
+    /// `None` if the rows carry no time of their own.
+    #[inline]
+    pub(crate) fn new(
+        plan: &'a Plan,
+        partitioner: &'a mut Partitioner,
+        observer: Option<&'a mut dyn Observer>,
+    ) -> Option<Self> {
+        Some(Self {
+            plan,
+            time: plan.time?,
+            partitioner,
+            observer,
+        })
+    }
+
+    /// Takes a row, or gives `false` and wants it next as values.
+    #[inline(always)]
+    pub fn append(&mut self, row: &impl StoredRow) -> bool {
+        let Some(time) = self.try_append(row) else {
+            return false;
+        };
+        if let Some(observer) = &mut self.observer {
+            observer.see_appended(row.get(self.time), time);
+        }
+        true
+    }
+
+    #[inline(always)]
+    fn try_append(&mut self, row: &impl StoredRow) -> Option<i64> {
+        let (plan, partitioner) = (self.plan, &mut *self.partitioner);
+        let number = partitioner.stored_keys.find(&plan.partition, row)?;
+        let time = read_time(&partitioner.times, row.get(self.time))?;
+        let batch = &mut partitioner.batches[number as usize];
+        if batch.is_full(partitioner.most_rows) {
+            return None;
+        }
+        batch.begin_row();
+        for (vector, column) in batch.columns.iter_mut().zip(&plan.columns) {
+            let (stored, reading) = (row.get(column.cell), column.reading);
+            let is_copied = match stored {
+                Stored::Float(x) => copy(Value::Float(x), reading, vector),
+                Stored::Int(n) => copy(Value::Int(n), reading, vector),
+                Stored::Bool(flag) => copy(Value::Bool(flag), reading, vector),
+                _ => false,
+            };
+            if !is_copied {
+                let Some(bytes) = read(plan, stored, reading, &mut partitioner.cell, vector) else {
+                    batch.cancel_row();
+                    return None;
+                };
+                batch.bytes += bytes;
+            }
+        }
+        let cells = batch.row(plan, batch.times.len());
+        let place = batch.place(plan, time, &cells);
+        if place == Ordering::Less || plan.check(&cells).is_err() {
+            batch.cancel_row();
+            return None;
+        }
+        let marks = Marks {
+            is_tied: place == Ordering::Equal,
+            ..Marks::default()
+        };
+        batch.end_row(time, marks);
+        Some(time)
+    }
+}
+
+/// Adds a number or flag that reading would leave as it is.
+#[inline(always)]
+fn copy(value: Value, reading: Reading, vector: &mut Vector) -> bool {
+    let value = ManuallyDrop::new(value);
+    reading.keeps(&value) && vector.push_alike(&value)
+}
+
+/// Reads and adds any value, and gives what [`Vector::push`] does.
+#[inline(never)]
+fn read(
+    plan: &Plan,
+    stored: Stored,
+    reading: Reading,
+    cell: &mut Value,
+    vector: &mut Vector,
+) -> Option<usize> {
+    stored.copy_to(cell)?;
+    reading.apply(cell, plan.config.decimal).ok()?;
+    Some(vector.push(cell))
+}
+
+/// `None` for a time that is missing, bad, or needs a warning.
+#[inline(always)]
+fn read_time(times: &TimeReader, stored: Stored) -> Option<i64> {
+    match stored {
+        Stored::Instant(micros @ time::EARLIEST..=time::LATEST) => Some(micros),
+        Stored::Text(text) if let Some(reading) = times.canonical(text) => Some(reading.instant),
+        _ => read_any_time(times, stored),
+    }
+}
+
+#[inline(never)]
+fn read_any_time(times: &TimeReader, stored: Stored) -> Option<i64> {
+    let reading = match stored {
+        Stored::Text(text) if text.is_ascii() => times.read_bytes(text),
+        Stored::Timestamp(micros) => times.read(&Value::Timestamp(micros)),
+        Stored::Int(n) => times.read(&Value::Int(n)),
+        Stored::Float(x) => times.read(&Value::Float(x)),
+        _ => return None,
+    };
+    (reading.ok()?)
+        .filter(|reading| !reading.shown_twice)
+        .map(|reading| reading.instant)
+}

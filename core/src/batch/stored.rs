@@ -1,0 +1,64 @@
+//! A row where the database has it.
+
+use crate::Value;
+
+/// A value where the database has it, uncopied.
+#[derive(Clone, Copy, Debug)]
+#[allow(missing_docs)]
+pub enum Stored<'a> {
+    Null,
+    Bool(bool),
+    Int(i64),
+    Float(f64),
+    Instant(i64),
+    Timestamp(i64),
+    /// Text in the database's encoding, not yet checked.
+    Text(&'a [u8]),
+    Uuid(&'a [u8; 16]),
+    /// Anything that would cost more to look at.
+    Other,
+}
+
+/// A row where the database has it.
+pub trait StoredRow {
+    /// The value in one of the query's columns.
+    fn get(&self, column: usize) -> Stored<'_>;
+}
+
+impl Stored<'_> {
+    /// Makes `target` this value, unless that takes the database's help.
+    #[inline]
+    pub(super) fn copy_to(self, target: &mut Value) -> Option<()> {
+        *target = match self {
+            Self::Null => Value::Null,
+            Self::Bool(flag) => Value::Bool(flag),
+            Self::Int(n) => Value::Int(n),
+            Self::Float(x) => Value::Float(x),
+            Self::Instant(micros) => Value::Instant(micros),
+            Self::Timestamp(micros) => Value::Timestamp(micros),
+            Self::Uuid(bytes) => Value::Uuid(*bytes),
+            // Only ASCII means the same in every database's encoding.
+            Self::Text(text) if text.is_ascii() => {
+                crate::base::memory::admit(text.len());
+                target.set_text(str::from_utf8(text).ok()?);
+                return Some(());
+            }
+            Self::Text(_) | Self::Other => return None,
+        };
+        Some(())
+    }
+}
+
+impl StoredRow for Vec<Value> {
+    fn get(&self, column: usize) -> Stored<'_> {
+        match &self[column] {
+            Value::Null => Stored::Null,
+            Value::Bool(flag) => Stored::Bool(*flag),
+            Value::Int(n) => Stored::Int(*n),
+            Value::Float(x) => Stored::Float(*x),
+            Value::Instant(micros) => Stored::Instant(*micros),
+            Value::Text(text) => Stored::Text(text.as_bytes()),
+            _ => Stored::Other,
+        }
+    }
+}
