@@ -159,7 +159,7 @@ class Administration(History):
         old = self.loaded.path
         new = old.with_name(f"{next(self.names)}.db")
         self.close()
-        run(self._shell(new), "PRAGMA synchronous = OFF;\n" + run([*self._shell(old), ".dump"]).stdout)
+        run(self._shell(new), run([*self._shell(old), ".dump"]).stdout)
         self.loaded, self.plain = Client(new), Client(new, load=False)
         self.db = self.loaded
 

@@ -102,7 +102,7 @@ def test_an_open_cursor_lends_a_schema_nothing(sqlite, tmp_path):
     stream_with_a_row_waiting(sqlite)
     create_view(sqlite, TEN, "spare")
     plant(tmp_path / "other.db", "check", "wr_drop('main.s')")
-    sqlite.execute(f"ATTACH '{tmp_path}/other.db' AS other")
+    attempt(sqlite, f"ATTACH '{tmp_path}/other.db' AS other")
     before = contents(sqlite)
     paused = sqlite.connection.execute("SELECT CASE WHEN t < 0 THEN wr_drop('spare') END FROM r")
     attempt(sqlite, "PRAGMA quick_check")
