@@ -2,16 +2,15 @@
 
 use std::ops::RangeInclusive;
 
-use rusqlite::Connection;
 use rusqlite::types::ValueRef;
 use windrow_core::aggregate::{
     Arguments, FUNCTIONS, Frame, Function, MERGE, Role, Rows, RunningCycle, Settings, state,
 };
 use windrow_core::{Error, Result, Value, imported};
 
-use crate::call::Call;
 use crate::cut::needs_default_frame;
-use crate::function::{self, Effects, WindowFunction};
+use crate::sys::function::{self, Effects, WindowFunction};
+use crate::sys::{Call, Connection};
 use crate::{error, value};
 
 /// All text in SQLite follows the rules for imported text.

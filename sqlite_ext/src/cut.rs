@@ -2,12 +2,11 @@
 //!
 //! Under the default frame SQLite steps all the rows that tie, and then asks for one value.
 
-use rusqlite::Connection;
 use windrow_core::cut::{CutFunction, CutPartition};
 use windrow_core::{Error, ErrorKind, Result, Value, imported};
 
-use crate::call::Call;
-use crate::function::{self, Effects, WindowFunction};
+use crate::sys::function::{self, Effects, WindowFunction};
+use crate::sys::{Call, Connection};
 
 pub fn register(db: &Connection) -> Result<()> {
     for (function, arities) in [

@@ -1,12 +1,12 @@
 //! The functions that describe tables and views: drafts, annotations and charts.
 
-use rusqlite::Connection;
 use windrow_core::Result;
 use windrow_core::commands::annotations;
 use windrow_core::commands::chart;
 use windrow_core::commands::draft;
 
 use crate::annotations::Table;
+use crate::sys::Connection;
 use crate::views::{command, query, report};
 
 pub fn register(db: &Connection) -> Result<()> {

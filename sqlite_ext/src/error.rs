@@ -64,12 +64,5 @@ pub fn from_sqlite(error: rusqlite::Error) -> Error {
 
 /// Writes a warning to SQLite's error log.
 pub fn warn(warning: &Error) {
-    // SAFETY: the format takes one C string.
-    unsafe {
-        ffi::sqlite3_log(
-            ffi::SQLITE_WARNING,
-            c"%s".as_ptr(),
-            message(warning).as_ptr(),
-        )
-    }
+    crate::sys::log_warning(&message(warning));
 }

@@ -1,24 +1,26 @@
 //! Windrow for SQLite: values in and out of the core.
 
+#![deny(unsafe_code)]
+
 mod aggregate;
-pub mod annotations;
-mod call;
+mod annotations;
 mod cut;
 mod describe;
-mod entry;
-pub mod error;
-pub mod function;
-pub mod host;
+mod error;
+mod host;
 mod streams;
-pub mod table_function;
+#[allow(unsafe_code)]
+mod sys;
+mod table_function;
 mod time;
-pub mod value;
+mod value;
 mod view_rows;
 mod view_table;
-pub mod views;
+mod views;
 
-use rusqlite::Connection;
 use windrow_core::Result;
+
+use sys::Connection;
 
 /// Adds all of Windrow to a connection.
 fn register(db: &Connection) -> Result<()> {

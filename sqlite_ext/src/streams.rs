@@ -1,9 +1,9 @@
 //! The SQL functions of streams.
 
-use rusqlite::Connection;
 use windrow_core::{Result, Value, stream};
 
-use crate::function::{Effects, scalar};
+use crate::sys::Connection;
+use crate::sys::function::{Effects, scalar};
 use crate::views::{command, report};
 
 pub fn register(db: &Connection) -> Result<()> {

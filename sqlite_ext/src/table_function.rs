@@ -1,17 +1,16 @@
 //! Table functions: eponymous virtual tables whose rows a closure computes.
 
-use std::borrow::Cow;
-use std::ffi::{CStr, CString, c_int};
+use std::ffi::c_int;
+use std::rc::Rc;
 use std::sync::Arc;
 
-use rusqlite::vtab::{
-    Context, Filters, IndexConstraintOp, IndexInfo, Module, VTab, VTabConfig, VTabConnection,
-    VTabCursor,
-};
-use rusqlite::{Connection, ffi};
+use rusqlite::vtab::{Filters, IndexConstraintOp, IndexInfo};
+use windrow_core::base::sql::{self, Name, quote};
 use windrow_core::{Error, Result, Value};
 
-use crate::function::Effects;
+use crate::sys::Connection;
+use crate::sys::function::Effects;
+use crate::sys::virtual_table::{self, Connected, Cursor, VirtualTable};
 use crate::{error, value};
 
 /// What a table function looks like in SQL.
@@ -38,11 +37,9 @@ pub fn register(
     signature: Signature,
     compute: impl Fn(&Connection, &[Value]) -> Result<Rows> + Send + Sync + 'static,
 ) -> Result<()> {
-    const MODULE: Module<Table> = Module::eponymous_only_module();
     let compute = Arc::new(compute);
     let function = Function { signature, compute };
-    let registered = db.create_module(signature.name, &MODULE, Some(function));
-    registered.map_err(error::from_sqlite)
+    virtual_table::register_eponymous::<Function>(db, signature.name, function)
 }
 
 #[derive(Clone)]
@@ -51,45 +48,24 @@ struct Function {
     compute: Arc<Compute>,
 }
 
-#[repr(C)]
-struct Table {
-    base: ffi::sqlite3_vtab,
-    function: Function,
-    db: Connection,
-}
+impl VirtualTable for Function {
+    type Module = Self;
+    type Cursor = Invocation;
 
-// SAFETY: `Table` is `repr(C)` and starts with `sqlite3_vtab`.
-unsafe impl<'table> VTab<'table> for Table {
-    type Aux = Function;
-    type Cursor = Cursor<'table>;
-
-    fn connect(
-        connection: &mut VTabConnection,
-        function: Option<&Function>,
-        _module: &[u8],
-        _schema: &[u8],
-        _table: &[u8],
-        _arguments: &[&[u8]],
-    ) -> rusqlite::Result<(Cow<'static, CStr>, Self)> {
-        let function = function.ok_or(rusqlite::Error::InvalidQuery)?.clone();
+    fn connect(_: &Connection, function: &Self, _: Name, _: &[&[u8]]) -> Result<Connected<Self>> {
         let signature = function.signature;
-        connection.config(match signature.effects {
-            Effects::Pure | Effects::PureJson => VTabConfig::Innocuous,
-            Effects::Database => VTabConfig::DirectOnly,
-        })?;
-        let shown = signature.columns.iter().map(|name| format!("\"{name}\""));
+        let shown = signature.columns.iter().map(|name| quote(name));
         let hidden = (signature.arguments.iter()).map(|name| format!("_wr_{name} HIDDEN"));
-        let columns = shown.chain(hidden).collect::<Vec<_>>().join(", ");
-        let declaration = CString::new(format!("CREATE TABLE x({columns})"))?;
-        // SAFETY: a connection outlives its tables, and a borrowed handle is not closed.
-        let db = unsafe { Connection::from_handle(connection.handle()) }?;
-        let base = ffi::sqlite3_vtab::default();
-        Ok((declaration.into(), Self { base, function, db }))
+        Ok(Connected {
+            table: function.clone(),
+            columns: sql::list(shown.chain(hidden)),
+            is_innocuous: !matches!(signature.effects, Effects::Database),
+        })
     }
 
     /// The plan's number has a bit for each argument that is passed.
-    fn best_index(&self, plan: &mut IndexInfo) -> rusqlite::Result<bool> {
-        let signature = &self.function.signature;
+    fn plan(&self, plan: &mut IndexInfo) -> Result<bool> {
+        let signature = &self.signature;
         let (mut passed, mut count) = (0, 0);
         for argument in 0..signature.arguments.len() {
             let column = (signature.columns.len() + argument) as c_int;
@@ -116,29 +92,26 @@ unsafe impl<'table> VTab<'table> for Table {
         Ok(true)
     }
 
-    fn open(&'table mut self) -> rusqlite::Result<Cursor<'table>> {
-        Ok(Cursor {
-            base: ffi::sqlite3_vtab_cursor::default(),
-            table: self,
+    fn open(self: Rc<Self>) -> Invocation {
+        Invocation {
+            function: self,
             arguments: Vec::new(),
             rows: Vec::new(),
             position: 0,
-        })
+        }
     }
 }
 
-#[repr(C)]
-struct Cursor<'table> {
-    base: ffi::sqlite3_vtab_cursor,
-    table: &'table Table,
+struct Invocation {
+    function: Rc<Function>,
     arguments: Vec<Value>,
     rows: Rows,
     position: usize,
 }
 
-impl Cursor<'_> {
-    fn compute(&mut self, passed: c_int, values: &Filters<'_>) -> Result<()> {
-        let Function { signature, compute } = &self.table.function;
+impl Cursor for Invocation {
+    fn start(&mut self, db: &Connection, passed: c_int, _: &str, values: &Filters) -> Result<()> {
+        let Function { signature, compute } = &*self.function;
         let mut values = values.iter();
         self.arguments.clear();
         for (index, name) in signature.arguments.iter().enumerate() {
@@ -148,40 +121,29 @@ impl Cursor<'_> {
             }
             (self.arguments).push(argument.map_or(Ok(Value::Null), value::owned)?);
         }
-        (self.rows, self.position) = (compute(&self.table.db, &self.arguments)?, 0);
+        (self.rows, self.position) = (compute(db, &self.arguments)?, 0);
         Ok(())
     }
-}
 
-// SAFETY: `Cursor` is `repr(C)` and starts with `sqlite3_vtab_cursor`.
-unsafe impl VTabCursor for Cursor<'_> {
-    fn filter(
-        &mut self,
-        passed: c_int,
-        _: Option<&str>,
-        values: &Filters<'_>,
-    ) -> rusqlite::Result<()> {
-        let name = self.table.function.signature.name;
-        error::guard(|| self.compute(passed, values))
-            .map_err(|error| error::to_sqlite(error::named(name, error)))
-    }
-
-    fn next(&mut self) -> rusqlite::Result<()> {
+    fn advance(&mut self) -> Result<()> {
         self.position += 1;
         Ok(())
     }
 
-    fn eof(&self) -> bool {
-        self.position >= self.rows.len()
+    fn has_row(&self) -> bool {
+        self.position < self.rows.len()
     }
 
-    fn column(&self, context: &mut Context, column: c_int) -> rusqlite::Result<()> {
+    fn cell(&self, column: usize) -> Option<&Value> {
         let row = self.rows.get(self.position).into_iter().flatten();
-        let cell = row.chain(&self.arguments).nth(column as usize);
-        context.set_result(&value::to_sql(cell.unwrap_or(&Value::Null)))
+        row.chain(&self.arguments).nth(column)
     }
 
-    fn rowid(&self) -> rusqlite::Result<i64> {
-        Ok(self.position as i64 + 1)
+    fn rowid(&self) -> i64 {
+        self.position as i64 + 1
+    }
+
+    fn named(&self, error: Error) -> Error {
+        error::named(self.function.signature.name, error)
     }
 }

@@ -3,13 +3,12 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
-use rusqlite::Connection;
 use windrow_core::time::{Grid, Hops, TimeKind, TimeReader, ZoneRules, functions};
 use windrow_core::{Result, Value};
 
-use crate::call::Call;
 use crate::error;
-use crate::function::{Effects, scalar};
+use crate::sys::function::{Effects, scalar};
+use crate::sys::{Call, Connection};
 use crate::table_function::{self, Signature};
 
 const HOP: Signature = Signature {

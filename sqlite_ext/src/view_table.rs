@@ -1,15 +1,10 @@
 //! The virtual table behind a view.
 
-use std::borrow::Cow;
 use std::cell::Cell;
-use std::ffi::{CStr, CString, c_int};
+use std::ffi::c_int;
 use std::rc::{Rc, Weak};
 
-use rusqlite::vtab::{
-    Context, CreateVTab, Filters, IndexConstraintOp, IndexInfo, Module, VTab, VTabConfig,
-    VTabConnection, VTabCursor, VTabKind,
-};
-use rusqlite::{Connection, ffi};
+use rusqlite::vtab::{Filters, IndexConstraintOp, IndexInfo};
 use windrow_core::base::sql::{self, Name};
 use windrow_core::base::{Class, Column};
 use windrow_core::host::{Host, StoredView};
@@ -17,6 +12,8 @@ use windrow_core::model::{Definition, Plan};
 use windrow_core::view::{self, Equality};
 use windrow_core::{Error, ErrorKind, Result, Value};
 
+use crate::sys::Connection;
+use crate::sys::virtual_table::{self, Connected, Cursor, VirtualTable};
 use crate::view_rows::{Search, ViewRows};
 use crate::{error, host, value};
 
@@ -35,14 +32,10 @@ thread_local! {
 }
 
 pub fn register(db: &Connection) -> Result<()> {
-    const MODULE: Module<Table> = Module::read_only_module();
-    (db.create_module(host::MODULE, &MODULE, None)).map_err(error::from_sqlite)
+    virtual_table::register::<Table>(db, host::MODULE, ())
 }
 
-#[repr(C)]
 struct Table {
-    base: ffi::sqlite3_vtab,
-    db: Connection,
     name: Name,
     /// A view that cannot be run still connects, so that it can be dropped.
     view: Result<(Plan, StoredView)>,
@@ -62,25 +55,16 @@ fn load(name: &Name, arguments: &[&[u8]]) -> Result<(Plan, StoredView)> {
     ))
 }
 
-// SAFETY: `Table` is `repr(C)` and starts with `sqlite3_vtab`.
-unsafe impl<'table> VTab<'table> for Table {
-    type Aux = ();
-    type Cursor = Cursor<'table>;
+impl VirtualTable for Table {
+    type Module = ();
+    type Cursor = ViewCursor;
 
     fn connect(
-        connection: &mut VTabConnection,
-        _: Option<&()>,
-        _module: &[u8],
-        schema: &[u8],
-        table: &[u8],
+        db: &Connection,
+        _: &(),
+        name: Name,
         arguments: &[&[u8]],
-    ) -> rusqlite::Result<(Cow<'static, CStr>, Self)> {
-        // It runs only what ordinary views in the same file hold.
-        connection.config(VTabConfig::Innocuous)?;
-        let [schema, name] = [schema, table].map(|part| String::from_utf8_lossy(part).into_owned());
-        let name = Name { schema, name };
-        // SAFETY: a connection outlives its tables, and a borrowed handle is not closed.
-        let db = unsafe { Connection::from_handle(connection.handle()) }?;
+    ) -> Result<Connected<Self>> {
         let view = error::guard(|| load(&name, arguments));
         let declare = |host: &dyn Host| {
             let declared = |column: Column| host.column(&column.name, column.class).declaration();
@@ -89,26 +73,20 @@ unsafe impl<'table> VTab<'table> for Table {
                 Err(_) => "unreadable".to_owned(),
             })
         };
-        let columns = error::guard(|| host::with(&db, declare));
-        let declaration = CString::new(format!(
-            "CREATE TABLE x({})",
-            columns.map_err(error::to_sqlite)?
-        ))?;
-        let base = ffi::sqlite3_vtab::default();
-        Ok((
-            declaration.into(),
-            Self {
-                base,
-                db,
+        Ok(Connected {
+            columns: host::with(db, declare)?,
+            table: Self {
                 name,
                 view,
                 heir: Cell::default(),
             },
-        ))
+            // It runs only what ordinary views in the same file hold.
+            is_innocuous: true,
+        })
     }
 
     /// The plan's text lists the columns whose values are passed.
-    fn best_index(&self, index: &mut IndexInfo) -> rusqlite::Result<bool> {
+    fn plan(&self, index: &mut IndexInfo) -> Result<bool> {
         let (mut columns, mut cost) = (Vec::new(), FULL_COST);
         let equalities: Vec<_> = (index.constraints().enumerate())
             .filter(|(_, constraint)| {
@@ -119,16 +97,10 @@ unsafe impl<'table> VTab<'table> for Table {
             .map(|(at, constraint)| (at, constraint.column() as usize))
             .collect();
         for (at, column) in equalities {
-            let passes_down = || {
-                Ok(self
-                    .view
-                    .as_ref()
-                    .map_err(Clone::clone)?
-                    .0
-                    .passes_down(column))
-            };
-            let is_partition = error::guard(passes_down).is_ok_and(|input| input.is_some());
-            if index.collation(at)?.eq_ignore_ascii_case("BINARY") {
+            let is_partition =
+                (self.view.as_ref()).is_ok_and(|(plan, _)| plan.passes_down(column).is_some());
+            let collation = index.collation(at).map_err(error::from_sqlite)?;
+            if collation.eq_ignore_ascii_case("BINARY") {
                 columns.push(column);
                 (index.constraint_usage(at)).set_argv_index(columns.len() as c_int);
                 cost = cost.min(if is_partition {
@@ -144,26 +116,19 @@ unsafe impl<'table> VTab<'table> for Table {
         Ok(true)
     }
 
-    fn open(&'table mut self) -> rusqlite::Result<Cursor<'table>> {
+    fn open(self: Rc<Self>) -> ViewCursor {
         let inherited = Rc::default();
         self.heir.set(Rc::downgrade(&inherited));
-        Ok(Cursor {
-            base: ffi::sqlite3_vtab_cursor::default(),
+        ViewCursor {
             table: self,
             reading: None,
             inherited,
-        })
+        }
     }
 }
 
-impl CreateVTab<'_> for Table {
-    const KIND: VTabKind = VTabKind::Default;
-}
-
-#[repr(C)]
-struct Cursor<'table> {
-    base: ffi::sqlite3_vtab_cursor,
-    table: &'table Table,
+struct ViewCursor {
+    table: Rc<Table>,
     reading: Option<Reading>,
     inherited: Rc<Cell<Option<Reading>>>,
 }
@@ -177,7 +142,7 @@ struct Reading {
     changes: u64,
 }
 
-impl Drop for Cursor<'_> {
+impl Drop for ViewCursor {
     fn drop(&mut self) {
         if let Some(heir) = self.table.heir.take().upgrade() {
             heir.set(self.reading.take().or(self.inherited.take()));
@@ -195,7 +160,7 @@ fn compares_alike(class: Class, value: &Value) -> bool {
 }
 
 impl Table {
-    fn compute(&self, conditions: Vec<Equality>) -> Result<ViewRows> {
+    fn compute(&self, db: &Connection, conditions: Vec<Equality>) -> Result<ViewRows> {
         let (plan, stored) = self.view.as_ref().map_err(Clone::clone)?;
         // The table's plan is as old as the connection.
         let renewed = (plan.config.has_outdated_zone_rules())
@@ -206,7 +171,7 @@ impl Table {
             let spooled = view::spool(host, plan, &stored.rows, &conditions);
             spooled.map_err(explain_missing)
         };
-        let spooled = nested(|| host::with(&self.db, read))?;
+        let spooled = nested(|| host::with(db, read))?;
         Ok(ViewRows::new(spooled, conditions))
     }
 }
@@ -225,11 +190,11 @@ fn explain_missing(error: Error) -> Error {
     }
 }
 
-impl Cursor<'_> {
-    fn start(&mut self, columns: &str, values: &Filters) -> Result<()> {
+impl Cursor for ViewCursor {
+    fn start(&mut self, db: &Connection, _: c_int, columns: &str, values: &Filters) -> Result<()> {
         let (plan, _) = self.table.view.as_ref().map_err(Clone::clone)?;
         self.table.heir.take();
-        let changes = self.table.db.total_changes();
+        let changes = db.total_changes();
         if let Some(inherited) = self.inherited.take() {
             self.reading = Some(inherited).filter(|reading| reading.changes == changes);
         }
@@ -257,7 +222,7 @@ impl Cursor<'_> {
         let reading = match self.reading.take() {
             Some(reading) if reading.rows.cover(&conditions) => reading,
             _ => Reading {
-                rows: self.table.compute(conditions)?,
+                rows: self.table.compute(db, conditions)?,
                 scans: scans + 1,
                 changes,
             },
@@ -265,17 +230,29 @@ impl Cursor<'_> {
         self.reading.insert(reading).rows.start(&searches)
     }
 
+    #[inline]
     fn advance(&mut self) -> Result<()> {
         (self.reading.as_mut()).map_or(Ok(()), |reading| reading.rows.advance())
     }
 
-    fn row(&self) -> Option<&[Value]> {
-        self.reading.as_ref()?.rows.row()
+    #[inline]
+    fn has_row(&self) -> bool {
+        (self.reading.as_ref()).is_some_and(|reading| reading.rows.row().is_some())
     }
 
-    fn guarded(&mut self, body: impl FnOnce(&mut Self) -> Result<()>) -> rusqlite::Result<()> {
-        let name = &self.table.name.name;
-        error::guard(|| body(self)).map_err(|error| error::to_sqlite(view::blame(name, error)))
+    #[inline]
+    fn cell(&self, column: usize) -> Option<&Value> {
+        self.reading.as_ref()?.rows.row()?.get(column)
+    }
+
+    /// A `RIGHT JOIN` notes the rowids that matched, and then looks for the others in a scan with
+    /// other conditions. So a row's place will not do. Equal rows match alike, and may share theirs.
+    fn rowid(&self) -> i64 {
+        (self.reading.as_ref()).map_or(0, |reading| reading.rows.row_id() as i64)
+    }
+
+    fn named(&self, error: Error) -> Error {
+        view::blame(&self.table.name.name, error)
     }
 }
 
@@ -290,35 +267,4 @@ fn nested<R>(body: impl FnOnce() -> Result<R>) -> Result<R> {
     };
     NESTING.set(depth);
     outcome
-}
-
-// SAFETY: `Cursor` is `repr(C)` and starts with `sqlite3_vtab_cursor`.
-unsafe impl VTabCursor for Cursor<'_> {
-    fn filter(
-        &mut self,
-        _: c_int,
-        columns: Option<&str>,
-        values: &Filters,
-    ) -> rusqlite::Result<()> {
-        self.guarded(|cursor| cursor.start(columns.unwrap_or_default(), values))
-    }
-
-    fn next(&mut self) -> rusqlite::Result<()> {
-        self.guarded(Self::advance)
-    }
-
-    fn eof(&self) -> bool {
-        self.row().is_none()
-    }
-
-    fn column(&self, context: &mut Context, column: c_int) -> rusqlite::Result<()> {
-        let value = self.row().and_then(|row| row.get(column as usize));
-        context.set_result(&value::to_sql(value.unwrap_or(&Value::Null)))
-    }
-
-    /// A `RIGHT JOIN` notes the rowids that matched, and then looks for the others in a scan with
-    /// other conditions. So a row's place will not do. Equal rows match alike, and may share theirs.
-    fn rowid(&self) -> rusqlite::Result<i64> {
-        Ok((self.reading.as_ref()).map_or(0, |reading| reading.rows.row_id() as i64))
-    }
 }

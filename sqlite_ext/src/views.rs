@@ -2,14 +2,13 @@
 
 use std::ops::RangeInclusive;
 
-use rusqlite::Connection;
 use windrow_core::host::{Command, Report};
 use windrow_core::model::Reading;
 use windrow_core::{Result, Value, catalog, imported, model, view};
 
-use crate::call::Call;
-use crate::function::{Effects, scalar};
 use crate::host::{Access, Sqlite};
+use crate::sys::function::{Effects, scalar};
+use crate::sys::{Call, Connection, feed};
 use crate::table_function::{self, Signature};
 use crate::{host, value};
 
@@ -74,7 +73,7 @@ pub fn report(
 
 pub fn register(db: &Connection) -> Result<()> {
     crate::view_table::register(db)?;
-    host::feed::register(db)?;
+    feed::register(db)?;
     command(db, "wr_create_view", 3..=3, view::create)?;
     command(db, "wr_drop", 1..=1, catalog::drop)?;
     let list = ("wr_list", &["name", "kind", "source", "config"][..]);

@@ -26,7 +26,7 @@ impl Sqlite<'_> {
                 .next()
                 .is_some()
         };
-        let running = self.running_statements();
+        let running = self.db.running_statements();
         if !running.is_empty() && running.iter().all(calls_it) {
             return Ok(());
         }

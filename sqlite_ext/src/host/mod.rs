@@ -7,10 +7,8 @@ mod catalog;
 mod conflicts;
 mod determinism;
 mod dialect;
-pub mod feed;
 mod indexes;
 mod optional;
-mod statement;
 mod syntax;
 mod triggers;
 
@@ -19,7 +17,6 @@ use std::collections::HashMap;
 use std::fs::File;
 use std::time::SystemTime;
 
-use rusqlite::{Connection, ffi};
 use windrow_core::base::Column;
 use windrow_core::base::sql::{self, Name};
 use windrow_core::codec::ForeignReader;
@@ -29,14 +26,14 @@ use windrow_core::{Error, Result, Value};
 pub use caller::Access;
 pub use catalog::{MODULE, stored_view_from};
 
+use crate::sys::{Connection, Statement, feed};
 use crate::{error, value};
-use statement::Statement;
 
 /// A connection, for the length of one call from SQLite.
 pub struct Sqlite<'db> {
     db: &'db Connection,
     /// Statements that are not running. None outlives the call, or the connection could not close.
-    statements: RefCell<HashMap<String, Statement>>,
+    statements: RefCell<HashMap<String, Statement<'db>>>,
     /// Whether the SQL that runs is a stream's.
     is_in_stream: Cell<bool>,
 }
@@ -57,19 +54,12 @@ impl<'db> Sqlite<'db> {
         }
     }
 
-    /// The SQL of each statement that has begun and not ended.
-    fn running_statements(&self) -> Vec<String> {
-        // SAFETY: the connection is open.
-        unsafe { statement::running(self.db.handle()) }
-    }
-
     fn host(&self) -> &dyn Host {
         self
     }
 
-    fn prepare(&self, sql: &str) -> Result<Statement> {
-        // SAFETY: the connection outlives this host, which drops its statements.
-        unsafe { Statement::prepare(self.db.handle(), sql) }
+    fn prepare(&self, sql: &str) -> Result<Statement<'db>> {
+        Statement::prepare(self.db, sql)
     }
 
     #[inline]
@@ -138,10 +128,7 @@ impl Host for Sqlite<'_> {
         parameters: &[Value],
         scanner: &mut dyn Scanner,
     ) -> Result<()> {
-        // SAFETY: the connection is open, and -1 only reads the limit.
-        let most =
-            unsafe { ffi::sqlite3_limit(self.db.handle(), ffi::SQLITE_LIMIT_FUNCTION_ARG, -1) };
-        if columns.len() > most as usize {
+        if columns.len() > self.db.most_arguments() {
             let query = format!("SELECT {} FROM {from}", sql::list(columns));
             return self.query(&query, parameters, &mut |row| scanner.take(row));
         }
@@ -157,9 +144,7 @@ impl Host for Sqlite<'_> {
 
     fn execute(&self, sql: &str, parameters: &[Value]) -> Result<Written> {
         let rows = self.host().rows(sql, parameters)?;
-        // SAFETY: the connection is open.
-        let count = unsafe { ffi::sqlite3_changes(self.db.handle()) } as u32;
-        let count = count.into();
+        let count = self.db.changes();
         Ok(Written { count, rows })
     }
 
@@ -211,11 +196,10 @@ impl Host for Sqlite<'_> {
         let is_outermost = self.db.is_autocommit();
         self.run("SAVEPOINT windrow")
             .map_err(catalog::explain_lock)?;
-        // SAFETY: the connection is open.
-        let (handle, last_rowid) = (unsafe { self.db.handle() }, self.db.last_insert_rowid());
+        let last_rowid = self.db.last_insert_rowid();
         let outcome = error::guard(body).and_then(|()| self.run("RELEASE windrow"));
-        // SAFETY: it still is. The caller ran a `SELECT`, and expects its last insert's rowid.
-        unsafe { ffi::sqlite3_set_last_insert_rowid(handle, last_rowid) };
+        // The caller ran a `SELECT`, and expects its last insert's rowid.
+        self.db.set_last_insert_rowid(last_rowid);
         if outcome.is_err() && !self.db.is_autocommit() {
             self.undo(is_outermost);
         }

@@ -5,10 +5,12 @@ use std::ffi::{c_int, c_void};
 use std::rc::Rc;
 use std::slice;
 
+use rusqlite::ffi;
 use rusqlite::types::ValueRef;
-use rusqlite::{Connection, ffi};
 use windrow_core::{Error, Result, Value};
 
+use super::Connection;
+use super::value::{borrow, set_result};
 use crate::{error, value};
 
 /// One call of an SQL function.
@@ -21,7 +23,7 @@ impl Call<'_> {
     /// # Safety
     /// These are the arguments of a running callback, which the call does not outlive.
     #[inline]
-    pub(crate) unsafe fn new(
+    pub(super) unsafe fn new(
         context: *mut ffi::sqlite3_context,
         count: c_int,
         arguments: *mut *mut ffi::sqlite3_value,
@@ -45,7 +47,7 @@ impl Call<'_> {
     pub fn raw(&self, index: usize) -> ValueRef<'_> {
         match self.arguments.get(index) {
             // SAFETY: an argument lasts as long as the call.
-            Some(argument) => unsafe { value::borrow(*argument) },
+            Some(argument) => unsafe { borrow(*argument) },
             None => ValueRef::Null,
         }
     }
@@ -98,19 +100,19 @@ impl Call<'_> {
 
     /// Lends the connection that made the call.
     pub fn with_connection<R>(&self, body: impl FnOnce(&Connection) -> Result<R>) -> Result<R> {
-        // SAFETY: the connection outlives the call, and a borrowed handle is not closed.
+        // SAFETY: the connection outlives the call, and is lent only during it.
         let db = unsafe { Connection::from_handle(ffi::sqlite3_context_db_handle(self.context)) };
-        body(&db.map_err(error::from_sqlite)?)
+        body(&db?)
     }
 
     #[inline]
-    pub(crate) fn set_result(&self, value: &Value) {
+    pub(super) fn set_result(&self, value: &Value) {
         // SAFETY: the call is running.
-        unsafe { value::set_result(self.context, value) }
+        unsafe { set_result(self.context, value) }
     }
 
     #[cold]
-    pub(crate) fn set_error(&self, error: &Error) {
+    pub(super) fn set_error(&self, error: &Error) {
         // SAFETY: the call is running, and SQLite copies the message.
         unsafe {
             ffi::sqlite3_result_error(self.context, error::message(error).as_ptr(), -1);
@@ -120,7 +122,7 @@ impl Call<'_> {
 }
 
 /// The destructor that SQLite calls for a `Box<T>` that it was given.
-pub(crate) unsafe extern "C" fn drop_box<T>(boxed: *mut c_void) {
+pub(super) unsafe extern "C" fn drop_box<T>(boxed: *mut c_void) {
     // SAFETY: each user passes a pointer from `Box::<T>::into_raw`, which SQLite gives back once.
     drop(unsafe { Box::from_raw(boxed.cast::<T>()) });
 }

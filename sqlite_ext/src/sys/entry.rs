@@ -2,8 +2,9 @@
 
 use std::ffi::{c_char, c_int};
 
-use rusqlite::{Connection, ffi};
+use rusqlite::ffi;
 
+use super::Connection;
 use crate::error;
 
 const OLDEST_SQLITE: c_int = 3_040_000;
@@ -24,7 +25,7 @@ unsafe extern "C" fn sqlite3_windrow_init(
     unsafe {
         let version = (*api).libversion_number.map_or(0, |version| version());
         if version >= OLDEST_SQLITE {
-            return Connection::extension_init2(db, message, api, start);
+            return rusqlite::Connection::extension_init2(db, message, api, start);
         }
         if let Some(format) = (*api).mprintf {
             let refusal = c"Windrow needs SQLite 3.40 or later, and this is %d.%d.%d";
@@ -37,7 +38,9 @@ unsafe extern "C" fn sqlite3_windrow_init(
 }
 
 /// Returns true, which keeps the library loaded: Rust's thread-local destructors point into it.
-fn start(db: Connection) -> rusqlite::Result<bool> {
+fn start(db: rusqlite::Connection) -> rusqlite::Result<bool> {
+    // SAFETY: SQLite is loading the library for this connection, which is lent only until then.
+    let db = unsafe { Connection::new(db) };
     error::guard(|| crate::register(&db)).map_err(error::to_sqlite)?;
     Ok(true)
 }

@@ -4,11 +4,11 @@ use std::ffi::{CString, c_int};
 use std::ops::RangeInclusive;
 use std::ptr::null_mut;
 
-use rusqlite::Connection;
 use rusqlite::ffi::{self, sqlite3_context, sqlite3_value};
 use windrow_core::{Error, ErrorKind, Result, Value};
 
-use crate::call::{Call, drop_box};
+use super::Connection;
+use super::call::{Call, drop_box};
 use crate::error;
 
 /// From SQLite 3.45, which wants it of a function that returns JSON. Older ones ignore it.
@@ -75,7 +75,7 @@ pub fn scalar<F>(
     function: F,
 ) -> Result<()>
 where
-    F: Fn(&Call<'_>) -> Result<Value> + Clone + 'static,
+    F: Fn(&Call<'_>) -> Result<Value> + Clone + Send + 'static,
 {
     register(name, arities, &function, |name, arity, data| {
         // SAFETY: the callback and the destructor take the data as the type that it has.

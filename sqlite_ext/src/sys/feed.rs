@@ -5,12 +5,14 @@ use std::cell::Cell;
 use std::ffi::c_int;
 use std::ptr::null_mut;
 
+use rusqlite::ffi;
 use rusqlite::types::ValueRef;
-use rusqlite::{Connection, ffi};
 use windrow_core::batch::Appender;
 use windrow_core::host::{Scanner, Stored, StoredRow};
 use windrow_core::{Error, ErrorKind, Result, Value};
 
+use super::Connection;
+use super::value::borrow;
 use crate::{error, value};
 
 pub const FUNCTION: &str = "_wr_feed";
@@ -78,7 +80,7 @@ impl Arguments<'_> {
     #[inline(always)]
     fn raw(&self, column: usize) -> ValueRef<'_> {
         // SAFETY: `step` makes this of its arguments, which last for the call.
-        unsafe { value::borrow(self.0[column]) }
+        unsafe { borrow(self.0[column]) }
     }
 }
 
