@@ -200,28 +200,18 @@ impl Host for Sqlite<'_> {
         let outcome = error::guard(body).and_then(|()| self.run("RELEASE windrow"));
         // The caller ran a `SELECT`, and expects its last insert's rowid.
         self.db.set_last_insert_rowid(last_rowid);
-        if outcome.is_err() && !self.db.is_autocommit() {
-            self.undo(is_outermost);
+        if outcome.is_err() && !self.db.is_autocommit() && self.undo(is_outermost).is_err() {
+            self.db.roll_back_if_interrupted();
         }
         outcome
     }
 }
 
 impl Sqlite<'_> {
-    fn undo(&self, is_outermost: bool) {
-        let undone = match is_outermost {
+    fn undo(&self, is_outermost: bool) -> Result<()> {
+        match is_outermost {
             true => self.run("ROLLBACK"),
             false => (self.run("ROLLBACK TO windrow")).and_then(|()| self.run("RELEASE windrow")),
-        };
-        // After an interrupt SQLite runs nothing more, but it ends the transaction when a statement
-        // that writes is interrupted.
-        if undone.is_err() {
-            let statements = self.statements.take();
-            for mut statement in statements.into_values().filter(Statement::writes) {
-                if !self.db.is_autocommit() {
-                    _ = statement.run(|_| Ok(true));
-                }
-            }
         }
     }
 }

@@ -1,6 +1,6 @@
 //! The connection that is calling.
 
-use std::ffi::c_int;
+use std::ffi::{CStr, c_int};
 use std::marker::PhantomData;
 use std::ptr::null_mut;
 
@@ -90,6 +90,26 @@ impl Connection {
                     found.push(owned_text(ffi::sqlite3_sql(statement)));
                 }
             }
+        }
+    }
+
+    /// After an interrupt SQLite prepares no SQL, not even `ROLLBACK`. But it ends the transaction when
+    /// a statement that would write is interrupted, and opening a blob is one that needs no SQL.
+    pub fn roll_back_if_interrupted(&self) {
+        let [schema, table, column] = [c"main", c"sqlite_master", c"sql"].map(CStr::as_ptr);
+        let (no_row, for_writing, mut blob) = (-1, 1, null_mut());
+        // SAFETY: the connection is open, the names are C strings, and closing null does nothing.
+        unsafe {
+            ffi::sqlite3_blob_open(
+                self.handle(),
+                schema,
+                table,
+                column,
+                no_row,
+                for_writing,
+                &raw mut blob,
+            );
+            ffi::sqlite3_blob_close(blob);
         }
     }
 

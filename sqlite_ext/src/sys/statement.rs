@@ -64,11 +64,6 @@ impl<'db> Statement<'db> {
         (0..self.width() as c_int).map(column).collect()
     }
 
-    pub fn writes(&self) -> bool {
-        // SAFETY: the statement is live.
-        unsafe { ffi::sqlite3_stmt_readonly(self.raw) == 0 }
-    }
-
     fn width(&self) -> usize {
         // SAFETY: the statement is live.
         unsafe { ffi::sqlite3_column_count(self.raw) as usize }
