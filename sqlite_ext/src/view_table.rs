@@ -40,8 +40,8 @@ struct Table {
     /// A view that cannot be run still connects, so that it can be dropped.
     view: Result<(Plan, StoredView)>,
     /// The cursor that was opened last, until any is used. For each run of a correlated subquery
-    /// SQLite opens a new cursor and then closes the old one, which leaves its rows to this heir.
-    heir: Cell<Weak<Cell<Option<Reading>>>>,
+    /// SQLite opens a new cursor and then closes the old one, which leaves its rows to it.
+    successor: Cell<Weak<Cell<Option<Reading>>>>,
 }
 
 fn load(name: &Name, arguments: &[&[u8]]) -> Result<(Plan, StoredView)> {
@@ -78,7 +78,7 @@ impl VirtualTable for Table {
             table: Self {
                 name,
                 view,
-                heir: Cell::default(),
+                successor: Cell::default(),
             },
             // It runs only what ordinary views in the same file hold.
             is_innocuous: true,
@@ -118,7 +118,7 @@ impl VirtualTable for Table {
 
     fn open(self: Rc<Self>) -> ViewCursor {
         let inherited = Rc::default();
-        self.heir.set(Rc::downgrade(&inherited));
+        self.successor.set(Rc::downgrade(&inherited));
         ViewCursor {
             table: self,
             reading: None,
@@ -144,8 +144,8 @@ struct Reading {
 
 impl Drop for ViewCursor {
     fn drop(&mut self) {
-        if let Some(heir) = self.table.heir.take().upgrade() {
-            heir.set(self.reading.take().or(self.inherited.take()));
+        if let Some(successor) = self.table.successor.take().upgrade() {
+            successor.set(self.reading.take().or(self.inherited.take()));
         }
     }
 }
@@ -193,7 +193,7 @@ fn explain_missing(error: Error) -> Error {
 impl Cursor for ViewCursor {
     fn start(&mut self, db: &Connection, _: c_int, columns: &str, values: &Filters) -> Result<()> {
         let (plan, _) = self.table.view.as_ref().map_err(Clone::clone)?;
-        self.table.heir.take();
+        self.table.successor.take();
         let changes = db.total_changes();
         if let Some(inherited) = self.inherited.take() {
             self.reading = Some(inherited).filter(|reading| reading.changes == changes);

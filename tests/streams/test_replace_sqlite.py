@@ -78,7 +78,7 @@ def test_replace_in_a_table_named_as_a_triggers_row(sqlite, name):
 
 
 @pytest.mark.parametrize("index", ["(tag)", "(upper(tag))", "(tag, t) WHERE id > 0"])
-def test_a_guard_finds_its_row_by_the_index(sqlite, index):
+def test_a_conflict_trigger_finds_its_row_by_the_index(sqlite, index):
     sqlite.execute(f"{PLAIN}; CREATE UNIQUE INDEX u ON r {index}")
     sqlite.insert("r", [(n, n, n, f"tag {n}") for n in range(1, 1000)])
     create_stream(sqlite, config(TEN))

@@ -1,10 +1,11 @@
 //! Finds out afterwards whether rows came or went that no trigger copied.
 //!
 //! `REPLACE` can delete a row unseen in three ways. A unique index may be made and dropped between
-//! two refreshes, which changes the schema's version. A rowid may be given that no guard looks for,
-//! which shows as an insert whose rowid is not above all others. And a key may be one that a guard
-//! cannot be sure of, which makes every new row suspect. All these signs have harmless causes too,
-//! so the source's rows are then counted, and set against the number that the triggers account for.
+//! two refreshes, which changes the schema's version. A rowid may be given that no conflict trigger
+//! looks for, which shows as an insert whose rowid is not above all others. And a key may be one that
+//! a conflict trigger cannot be sure of, which makes every new row suspect. All these signs have
+//! harmless causes too, so the source's rows are then counted, and set against the number that the
+//! triggers account for.
 
 use windrow_core::base::sql::quote;
 use windrow_core::codec::{Reader, Writer};
@@ -12,31 +13,31 @@ use windrow_core::host::{Audit, CHANGE, TAG, Triggers, change};
 use windrow_core::{Result, Value};
 
 use super::Sqlite;
-use super::triggers::{Guards, ROW_ID, UNCHOSEN_ROWID};
+use super::triggers::{ConflictTriggers, ROW_ID, UNCHOSEN_ROWID};
 
 /// What a refresh knows of the source.
-struct Tally {
+struct SourceCounts {
     schema_version: i64,
-    /// Too many by those that `REPLACE` deleted in sight of the guards, which cannot tell whether it
+    /// Too many by those that `REPLACE` deleted after a conflict trigger, which cannot tell whether it
     /// did. Then a count can prove nothing, and is taken for a loss.
     rows: i64,
     /// No rowid is greater.
-    top: i64,
+    max_rowid: i64,
 }
 
-impl Tally {
+impl SourceCounts {
     fn from_bytes(bytes: &[u8]) -> Result<Self> {
         let mut reader = Reader::new(bytes);
         Ok(Self {
             schema_version: reader.signed()?,
             rows: reader.signed()?,
-            top: reader.signed()?,
+            max_rowid: reader.signed()?,
         })
     }
 
     fn to_bytes(&self) -> Vec<u8> {
         let mut writer = Writer::new();
-        for number in [self.schema_version, self.rows, self.top] {
+        for number in [self.schema_version, self.rows, self.max_rowid] {
             writer.signed(number);
         }
         writer.into_bytes()
@@ -49,7 +50,7 @@ struct Signs {
     has_new_rows: bool,
     /// An insert did not have the greatest rowid, or an update changed one.
     has_low_rowid: bool,
-    /// An insert had the rowid that guards take for none.
+    /// An insert had the rowid that conflict triggers take for none.
     has_unchosen_rowid: bool,
 }
 
@@ -74,46 +75,47 @@ impl Sqlite<'_> {
         let source = &triggers.source;
         let count = || self.integer(&format!("SELECT count(*) FROM {source}"));
         let keys = self.keys(source, &triggers.used)?;
-        let is_unguarded = keys.is_only_hidden_rowid && self.guards(triggers)? == Guards::Absent;
+        let notes_rowids = keys.is_only_hidden_rowid
+            && self.conflict_triggers(triggers)? == ConflictTriggers::Absent;
         let (rows, is_whole) = if last.is_empty() {
             (count()?, true)
         } else {
-            let mut tally = Tally::from_bytes(last)?;
-            let signs = self.follow_pending(triggers, &mut tally)?;
-            let may_have_replaced = is_unguarded && signs.has_low_rowid;
+            let mut counts = SourceCounts::from_bytes(last)?;
+            let signs = self.follow_pending(triggers, &mut counts)?;
+            let may_have_replaced = notes_rowids && signs.has_low_rowid;
             let has_uncertain_key = keys.conflicts.iter().any(|conflict| !conflict.is_certain);
             let is_suspect = may_have_replaced
                 || signs.has_unchosen_rowid
                 || (signs.has_new_rows && has_uncertain_key)
-                || tally.schema_version != self.schema_version(&source.schema)?;
+                || counts.schema_version != self.schema_version(&source.schema)?;
             let rows = match is_suspect {
                 true => count()?,
-                false => tally.rows,
+                false => counts.rows,
             };
             // Who replaces by rowid once will do so again.
-            if may_have_replaced && rows < tally.rows {
-                self.install_triggers(triggers, Guards::Present)?;
+            if may_have_replaced && rows < counts.rows {
+                self.install_triggers(triggers, ConflictTriggers::Present)?;
             }
-            (rows, rows == tally.rows)
+            (rows, rows == counts.rows)
         };
-        let top = match keys.rowid.filter(|_| is_unguarded) {
+        let max_rowid = match keys.rowid.filter(|_| notes_rowids) {
             Some(rowid) => self.integer(&format!("SELECT max({rowid}) FROM {source}"))?,
             None => 0,
         };
-        let tally = Tally {
+        let counts = SourceCounts {
             schema_version: self.schema_version(&source.schema)?,
             rows,
             // A restore numbers the rows from 1, and may by chance end at the same version.
-            top: top.max(rows),
+            max_rowid: max_rowid.max(rows),
         };
         Ok(Audit {
             is_whole,
-            tally: tally.to_bytes(),
+            tally: counts.to_bytes(),
         })
     }
 
-    /// Takes the pending rows into a tally.
-    fn follow_pending(&self, triggers: &Triggers, tally: &mut Tally) -> Result<Signs> {
+    /// Takes the pending rows into the counts.
+    fn follow_pending(&self, triggers: &Triggers, counts: &mut SourceCounts) -> Result<Signs> {
         let pending = &triggers.pending;
         let query = format!("SELECT {CHANGE}, {TAG} FROM {pending} ORDER BY {ROW_ID}");
         let mut signs = Signs::default();
@@ -122,11 +124,13 @@ impl Sqlite<'_> {
             match integer(&row[0]) {
                 change::INSERT => {
                     signs.has_new_rows = true;
-                    signs.has_low_rowid |= rowid <= tally.top;
+                    signs.has_low_rowid |= rowid <= counts.max_rowid;
                     signs.has_unchosen_rowid |= rowid == UNCHOSEN_ROWID;
-                    (tally.rows, tally.top) = (tally.rows.saturating_add(1), rowid);
+                    (counts.rows, counts.max_rowid) = (counts.rows.saturating_add(1), rowid);
                 }
-                change::DELETE => (tally.rows, tally.top) = (tally.rows.saturating_sub(1), rowid),
+                change::DELETE => {
+                    (counts.rows, counts.max_rowid) = (counts.rows.saturating_sub(1), rowid)
+                }
                 change::AFTER_UPDATE => signs.has_new_rows = true,
                 change::RESET => signs.has_low_rowid = true,
                 _ => {}

@@ -145,7 +145,7 @@ impl Capture for Sqlite<'_> {
     }
 
     fn install(&self, triggers: &Triggers) -> Result<()> {
-        self.install_triggers(triggers, self.guards(triggers)?)
+        self.install_triggers(triggers, self.conflict_triggers(triggers)?)
     }
 
     fn uninstall(&self, triggers: &Triggers) -> Result<()> {

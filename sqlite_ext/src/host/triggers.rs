@@ -1,9 +1,9 @@
 //! Writes the triggers that copy a source's changes.
 //!
 //! `REPLACE` deletes the rows in its way without firing a trigger. So before each insert or update,
-//! *guards* note the rows that share a unique key with the new one as perhaps deleted. A table whose
-//! only key is its hidden rowid does without them, as they would add a third to each insert for a
-//! case that is rare. Its triggers note rowids instead, for the [`audit`](super::audit).
+//! a conflict trigger notes the rows that share a unique key with the new one as perhaps deleted. A
+//! table whose only key is its hidden rowid does without, as that would add a third to each insert
+//! for a case that is rare. Its triggers note rowids instead, for the [`audit`](super::audit).
 
 use windrow_core::base::sql::{self, Name, quote};
 use windrow_core::define::SOURCE;
@@ -30,7 +30,7 @@ const MARK: &str = "mark";
 const MICROS_NOW: &str = "CAST(round((julianday('now') - 2440587.5) * 86400000) AS INTEGER) * 1000";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Guards {
+pub enum ConflictTriggers {
     Present,
     Absent,
 }
@@ -134,7 +134,7 @@ impl Script<'_> {
         by_index.chain(by_rowid).map(note).collect()
     }
 
-    fn guarded(&self, keys: &Keys) -> Vec<String> {
+    fn noting_conflicts(&self, keys: &Keys) -> Vec<String> {
         let hidden_rowid = keys.rowid.as_ref().filter(|_| keys.is_only_hidden_rowid);
         let (tag, if_inserted, if_updated) = match hidden_rowid {
             Some(rowid) => (
@@ -158,7 +158,7 @@ impl Script<'_> {
     }
 
     /// An insert is tagged with its rowid, and a delete with the greatest that is left.
-    fn unguarded(&self, rowid: &str) -> Vec<String> {
+    fn noting_rowids(&self, rowid: &str) -> Vec<String> {
         let (source, pending) = (self.source(), self.pending());
         let reset = format!(
             "INSERT INTO {pending} ({CHANGE}) VALUES ({});",
@@ -241,19 +241,23 @@ impl Sqlite<'_> {
         Ok(rows.into_iter().map(installed).collect())
     }
 
-    /// Whether a stream has guards. Once it has, it keeps them until it is rebuilt.
-    pub(super) fn guards(&self, triggers: &Triggers) -> Result<Guards> {
+    /// Whether a stream has conflict triggers. Once it has, it keeps them until it is rebuilt.
+    pub(super) fn conflict_triggers(&self, triggers: &Triggers) -> Result<ConflictTriggers> {
         let installed = self.installed(&triggers.pending.schema, &triggers.name)?;
-        let is_guard =
+        let is_conflict_trigger =
             |trigger: &Installed| trigger.name == format!("{}_before_insert", triggers.name);
-        Ok(match installed.iter().any(is_guard) {
-            true => Guards::Present,
-            false => Guards::Absent,
+        Ok(match installed.iter().any(is_conflict_trigger) {
+            true => ConflictTriggers::Present,
+            false => ConflictTriggers::Absent,
         })
     }
 
-    /// The statements that make a stream's triggers. A table with a key gets guards in any case.
-    fn trigger_statements(&self, triggers: &Triggers, guards: Guards) -> Result<Vec<String>> {
+    /// The statements that make a stream's triggers. A table with a key always gets conflict triggers.
+    fn trigger_statements(
+        &self,
+        triggers: &Triggers,
+        conflicts: ConflictTriggers,
+    ) -> Result<Vec<String>> {
         let is_used =
             |name: &String| (triggers.used.iter()).any(|used| used.eq_ignore_ascii_case(name));
         let (needed, optional) = self.copied(triggers)?.into_iter().partition(is_used);
@@ -266,15 +270,21 @@ impl Sqlite<'_> {
             return Ok(vec![script.after_insert(MICROS_NOW)]);
         }
         let keys = self.keys(&triggers.source, &triggers.used)?;
-        Ok(match (guards, &keys.rowid) {
-            (Guards::Absent, Some(rowid)) if keys.is_only_hidden_rowid => script.unguarded(rowid),
-            _ => script.guarded(&keys),
+        Ok(match (conflicts, &keys.rowid) {
+            (ConflictTriggers::Absent, Some(rowid)) if keys.is_only_hidden_rowid => {
+                script.noting_rowids(rowid)
+            }
+            _ => script.noting_conflicts(&keys),
         })
     }
 
-    pub(super) fn install_triggers(&self, triggers: &Triggers, guards: Guards) -> Result<()> {
+    pub(super) fn install_triggers(
+        &self,
+        triggers: &Triggers,
+        conflicts: ConflictTriggers,
+    ) -> Result<()> {
         self.drop_triggers(triggers)?;
-        let statements = self.trigger_statements(triggers, guards)?;
+        let statements = self.trigger_statements(triggers, conflicts)?;
         statements.iter().try_for_each(|create| self.run(create))?;
         self.run(&format!(
             "CREATE TRIGGER {} AFTER UPDATE OF _wr_nothing ON {} BEGIN SELECT 1; END",
@@ -298,18 +308,18 @@ impl Sqlite<'_> {
         let installed = self.installed(&triggers.pending.schema, &triggers.name)?;
         let state = |trigger: Installed| format!("{} {}", trigger.sql, trigger.is_put_back);
         let mut parts: Vec<_> = installed.into_iter().map(state).collect();
-        parts.extend(self.trigger_statements(triggers, self.guards(triggers)?)?);
+        parts.extend(self.trigger_statements(triggers, self.conflict_triggers(triggers)?)?);
         if self.copies_rowid(triggers)? {
             // `VACUUM` renumbers rowids, and counts as a change of the schema.
             parts.push(self.schema_version(&triggers.source.schema)?.to_string());
         }
-        parts.extend(self.overtakers(triggers)?);
+        parts.extend(self.skipping_triggers(triggers)?);
         Ok(parts.join(";"))
     }
 
     /// The SQL of each trigger that can end a statement's work on a row before ours has copied it.
     /// The newest trigger fires first, so ours need only be made again.
-    fn overtakers(&self, triggers: &Triggers) -> Result<Vec<String>> {
+    fn skipping_triggers(&self, triggers: &Triggers) -> Result<Vec<String>> {
         let schema = format!("{}.sqlite_master", quote(&triggers.source.schema));
         let query = format!(
             "SELECT sql FROM {schema} WHERE type = 'trigger' AND tbl_name = $1 COLLATE NOCASE \
