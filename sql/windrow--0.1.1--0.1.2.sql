@@ -56,3 +56,9 @@ REVOKE ALL ON _wr_annotations FROM PUBLIC;
 REVOKE ALL ON FUNCTION _wr_guard_annotation, _wr_follow_columns FROM PUBLIC;
 -- Any role may dump, and restore its own tables.
 GRANT SELECT, INSERT ON _wr_annotations TO PUBLIC;
+
+-- Views get the rule for types. This stays last, as it needs the rest of the extension.
+CREATE FUNCTION _wr_upgrade_views() RETURNS text
+  LANGUAGE c AS 'MODULE_PATHNAME', '_wr_upgrade_views';
+SELECT _wr_upgrade_views();
+DROP FUNCTION _wr_upgrade_views;

@@ -16,7 +16,8 @@ crate::export!(
     _wr_float,
     _wr_integer,
     _wr_unreadable,
-    _wr_flag
+    _wr_flag,
+    _wr_upgrade_views
 );
 
 /// Runs a function of the core on the call's arguments, and puts its name before any error.
@@ -43,6 +44,13 @@ fn wr_create_view(call: &Call) -> Returned<'_> {
 
 fn wr_drop(call: &Call) -> Returned<'_> {
     command(call, catalog::drop)
+}
+
+/// Only the extension's update scripts declare this, for as long as they run.
+fn _wr_upgrade_views(call: &Call) -> Returned<'_> {
+    command(call, |host, _| {
+        view::upgrade_all(host).map(|()| Value::Null)
+    })
 }
 
 fn wr_list(call: &Call) -> Returned<'_> {

@@ -87,6 +87,10 @@ pub fn register(db: &Connection) -> Result<()> {
             Ok(number(call, kind)?.unwrap_or_default())
         })?;
     }
+    scalar(db, "_wr_strict_number", 1..=1, Effects::Pure, |call| {
+        let mut value = call.value(0)?;
+        (Reading::Number.apply(&mut value, imported::DecimalMark::Point)).map(|()| value)
+    })?;
     scalar(db, "_wr_unreadable", 3..=3, Effects::Pure, |call| {
         Ok(Value::Bool(number(call, Reading::Number)?.is_none()))
     })?;

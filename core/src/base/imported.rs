@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use crate::{Error, ErrorKind, Result, Spelled, Value};
 
-/// The hint for a word where a number or time is wanted.
+/// The hint for a word where a time is wanted.
 pub(crate) const STRAY_ROW: &str = "It may be a repeated header row, a row of units or totals, or a \
                                     note. Delete that row, or set \"on_record_error\" in a view.";
 
@@ -145,7 +145,11 @@ pub fn not_a_number(text: &str, mark: DecimalMark) -> Error {
             "It may carry a unit, a word or another sign. Remove that with replace(), in a view under \
              \"computed\"."
         }
-        _ => STRAY_ROW,
+        _ => {
+            "If it marks a missing value, turn it into NULL with nullif(), in a view under \
+             \"computed\". For a repeated header row, or a row of units or totals, set \
+             \"on_record_error\"."
+        }
     };
     let message = format!("{} is not a number", Value::from(text).quoted());
     Error::new(ErrorKind::InvalidText, message).with_hint(hint)

@@ -1,12 +1,78 @@
 //! SQL over a few named values rather than a source row: a custom aggregate's steps, and alerts.
 
 use super::names::Names;
-use super::select::{misread_as_text, missing_column};
-use crate::base::Column;
-use crate::base::sql::{self, Name, bracketed, quote};
-use crate::config::{Term, suggest};
+use super::rewrite::{Fields, Kind, Need, Operand, Reader, Rewriter, Sql};
+use super::subject::Subject;
+use super::{determinism, refusals};
+use crate::base::imported::DecimalMark;
+use crate::base::sql::{self, Identifier, Name, bracketed, quote};
+use crate::base::{Class, Column};
+use crate::config::{Config, Custom, Term, suggest};
 use crate::host::Host;
 use crate::{Error, ErrorKind, Result, Value};
+
+/// Makes the view that tests a config's alerts on a window's `outputs`, if it has any. With
+/// `is_new`, their SQL must be deterministic.
+pub fn create_alerts(
+    host: &dyn Host,
+    config: &Config,
+    outputs: &[Column],
+    name: &Name,
+    is_new: bool,
+) -> Result<()> {
+    let conditions: Vec<_> = config.alerts.iter().map(|alert| &alert.when).collect();
+    if conditions.is_empty() {
+        return Ok(());
+    }
+    let formula = Formula::new(host, outputs, &conditions, is_new)?;
+    let mut tests = Vec::new();
+    for when in conditions {
+        let test = format!("CASE WHEN {} THEN 1 ELSE 0 END", formula.sql(when)?);
+        formula.type_of(&test).map_err(|error| when.blame(error))?;
+        tests.push(test);
+    }
+    formula.create(name, &tests)
+}
+
+/// What a custom aggregate's SQL wants of the text that `lift` may give.
+pub fn needs_of_partials(reader: Reader, custom: &Custom) -> Result<Vec<Need>> {
+    let mut partials = Partials::default();
+    let combined = Rewriter::new(reader, &custom.combine, &mut partials).value()?;
+    if let Some(lower) = custom
+        .lower
+        .as_ref()
+        .filter(|_| combined.kind.is_imported())
+    {
+        Rewriter::new(reader, lower, &mut partials).value()?;
+    }
+    Ok(partials.needs)
+}
+
+#[derive(Default)]
+struct Partials {
+    needs: Vec<Need>,
+}
+
+impl Fields for Partials {
+    fn find(&mut self, name: &Identifier) -> Option<Operand> {
+        let sql = Sql {
+            is_open: true,
+            ..Sql::default()
+        };
+        ["a", "b"]
+            .iter()
+            .any(|own| name.name.eq_ignore_ascii_case(own))
+            .then(|| Operand {
+                subject: Some(Subject::Term(name.name.clone())),
+                ..Operand::new(sql, Kind::Imported)
+            })
+    }
+
+    fn number(&mut self, text: Operand, _: &str, need: Need) -> Result<Operand> {
+        self.needs.extend(text.subject.as_ref().map(|_| need));
+        Ok(text)
+    }
+}
 
 /// SQL whose names stand for the arguments of `Host::evaluate`.
 pub struct Formula<'a> {
@@ -14,6 +80,40 @@ pub struct Formula<'a> {
     arguments: &'a [Column],
     names: Names,
     from: String,
+}
+
+impl Fields for &Formula<'_> {
+    fn find(&mut self, name: &Identifier) -> Option<Operand> {
+        let argument = &self.arguments[self.names.find(&self.host.folded(name))?];
+        let kind = match argument.class {
+            Class::Text => Kind::Imported,
+            Class::Any => Kind::Loose,
+            Class::Bool => Kind::Truth,
+            class if class.is_number() => Kind::Number,
+            _ => Kind::Other,
+        };
+        Some(Operand {
+            subject: Some(Subject::Term(argument.name.clone())),
+            ..Operand::new(Sql::default(), kind)
+        })
+    }
+
+    /// No row can be found bad here, so text that is no number is an error. PostgreSQL knows the
+    /// type of all SQL, and refuses it beforehand.
+    fn number(&mut self, text: Operand, written: &str, need: Need) -> Result<Operand> {
+        match (need, &text.subject) {
+            (Need::Number, Some(Subject::Term(name))) if text.kind == Kind::Imported => {
+                let message = format!("{} is text, and is used as a number", quote(name));
+                Err(Error::new(ErrorKind::WrongType, message)
+                    .with_hint("If its input will hold numbers, say so under \"field_types\"."))
+            }
+            (Need::Number, _) if self.host.is_dynamically_typed() && !written.is_empty() => {
+                let sql = text.sql.map(|text| format!("_wr_strict_number({text})"));
+                Ok(Operand::new(sql, Kind::Number))
+            }
+            _ => Ok(text),
+        }
+    }
 }
 
 impl<'a> Formula<'a> {
@@ -66,22 +166,22 @@ impl<'a> Formula<'a> {
                 names.clone(),
             )
         };
-        if let Some(name) = misread_as_text(self.host.is_dynamically_typed(), &strangers) {
-            return Err(term.blame(no_such_name(name)));
-        }
-        let query = format!(
-            "SELECT 1 {} WHERE {} IS NULL",
-            self.from,
-            bracketed(&term.text)
-        );
-        let explained = |error| missing_column(&error, &strangers).map_or(error, no_such_name);
-        self.host
-            .describe(&query)
-            .map_err(|error| term.blame(explained(error)))?;
+        let query = format!("SELECT 1 {} WHERE {} IS NULL", self.from, self.sql(term)?);
+        refusals::check(self.host, term, &query, &strangers, no_such_name)?;
         match is_stream {
-            true => super::determinism::check(self.host, term, &query),
+            true => determinism::check(self.host, term, &query),
             false => Ok(()),
         }
+    }
+
+    /// A term's SQL, rewritten by the arguments' types.
+    pub fn sql(&self, term: &Term) -> Result<String> {
+        let reader = Reader {
+            host: self.host,
+            decimal: DecimalMark::Point,
+        };
+        let value = Rewriter::new(reader, term, &mut &*self).value()?;
+        Ok(bracketed(&value.sql.text))
     }
 
     fn query(&self, results: &[String]) -> String {

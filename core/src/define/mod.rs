@@ -1,47 +1,57 @@
 //! Checks a config against its source, makes the helper views, and fixes the output's columns.
 
+mod binding;
+mod census;
 mod determinism;
 mod formula;
 mod import_faults;
+mod inputs;
 mod names;
 mod outputs;
 mod profile;
+mod rebind;
+mod refusals;
+mod rewrite;
 mod scope;
 mod select;
+mod subject;
 mod typing;
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 
-pub(crate) use formula::Formula;
+pub(crate) use formula::create_alerts;
 pub use names::matching;
 pub use profile::{Demands, Profile};
+pub(crate) use rebind::rebind;
 pub use select::SOURCE;
 
-use crate::base::sql::{self, Name, bracketed};
+use crate::base::sql::{self, Name};
 use crate::base::{Class, Column};
 use crate::config::{Config, Term};
 use crate::host::Host;
-use crate::model::{self, Definition, FORMAT, Helpers, Input};
+use crate::model::{Definition, Helpers, Input};
 use crate::{Error, ErrorKind, Result};
+use binding::Binding;
+use inputs::Inputs;
 use scope::{Field, Scope};
-use select::{Select, Typing, carried};
-use typing::{check_roles, first_look, retype, typings};
+use select::{Item, carried, of_source};
+use typing::Types;
 
 /// A config that has been checked against its source.
 pub(crate) struct Design<'a> {
     scope: Scope<'a>,
-    /// Each term that the helper view gives, once.
-    terms: Vec<(Term, Option<Field>)>,
-    /// The names in the config's SQL.
-    references: Vec<(String, Field)>,
-    typings: BTreeMap<usize, Typing>,
+    binding: Binding,
+    /// Each input, with its SQL.
+    inputs: Vec<(Input, String)>,
+    /// The source's columns that the config reads.
+    used: BTreeSet<usize>,
     known: Option<&'a Definition>,
     /// Whether the SQL must be deterministic.
     is_stream: bool,
 }
 
 impl<'a> Design<'a> {
-    /// `known` is an earlier definition whose text columns keep their types.
+    /// As [`Design::among`], but nothing is written, and the config's SQL runs as the caller's own.
     pub fn new(
         host: &'a dyn Host,
         config: &'a Config,
@@ -49,68 +59,38 @@ impl<'a> Design<'a> {
         known: Option<&'a Definition>,
         is_stream: bool,
     ) -> Result<Self> {
+        Self::among(host, config, source, None, known, is_stream)
+    }
+
+    /// Finds the types through a passing view among `helpers`. `known` is an earlier definition
+    /// whose outputs keep their types.
+    pub fn among(
+        host: &'a dyn Host,
+        config: &'a Config,
+        source: &'a Name,
+        helpers: Option<&Helpers>,
+        known: Option<&'a Definition>,
+        is_stream: bool,
+    ) -> Result<Self> {
         let scope = Scope::new(host, config, source)?;
         if known.is_none() {
             scope.check_import()?;
         }
-        let mut terms: Vec<(Term, _)> = Vec::new();
-        for (term, _) in model::uses(config) {
-            if !terms.iter().any(|(other, _)| other.key() == term.key()) {
-                let field = (!term.is_sql()).then(|| scope.field(term)).transpose()?;
-                terms.push((term.clone(), field));
-            }
-        }
-        let typed = config.field_types.iter().map(|(term, _)| term);
-        (config.unused.iter().chain(typed)).try_for_each(|term| scope.field(term).map(drop))?;
-
-        let sql = terms.iter().map(|(term, _)| term).chain(&config.filter);
-        let computed = config.computed.iter().enumerate();
-        let references: Vec<_> = (sql.flat_map(|term| scope.references(term, None)))
-            .chain(computed.flat_map(|(index, (_, term))| scope.references(term, Some(index))))
-            .map(|(name, field)| (host.folded(name), field, name.used_as_number))
-            .collect();
-        let typings = typings(&scope, &references, known)?;
-        let mut design = Self {
-            references: references
-                .into_iter()
-                .map(|(name, field, _)| (name, field))
-                .collect(),
+        let mut types = Types::new(&scope, known, is_stream)?;
+        let binding = types.settle(helpers)?;
+        Ok(Self {
+            inputs: Inputs::of(&scope, &binding)?,
+            used: types.used,
             scope,
-            terms,
-            typings,
+            binding,
             known,
             is_stream,
-        };
-        design.add_numbers_in_sql()?;
-        (design.select()?).check(design.terms.iter().map(|(term, _)| term), is_stream)?;
-        Ok(design)
-    }
-
-    fn select(&self) -> Result<Select<'_>> {
-        Select::new(&self.scope, &self.typings, self.references.iter().cloned())
-    }
-
-    /// Text that SQL reads as numbers is an input too, so that it can be checked.
-    fn add_numbers_in_sql(&mut self) -> Result<()> {
-        let select = self.select()?;
-        let is_input =
-            |index| (self.terms.iter()).any(|(_, field)| *field == Some(Field::Source(index)));
-        let added: Vec<_> = (self.typings.keys().copied())
-            .filter(|index| select.number_in_sql(*index).is_some() && !is_input(*index))
-            .map(|index| {
-                // No config spells a name so, and a computed field may hide the column's own.
-                let name = format!("\u{1}{}", self.scope.columns[index].name);
-                (Term::named(&name, "$"), Some(Field::Source(index)))
-            })
-            .collect();
-        self.terms.extend(added);
-        Ok(())
+        })
     }
 
     /// The source's columns, and any hidden one that the config names.
     pub fn columns(&self) -> Vec<Column> {
-        let is_wanted =
-            |index: &usize| *index < self.scope.visible || self.typings.contains_key(index);
+        let is_wanted = |index: &usize| *index < self.scope.visible || self.used.contains(index);
         let wanted = (0..self.scope.columns.len()).filter(is_wanted);
         wanted
             .map(|index| self.scope.columns[index].clone())
@@ -120,44 +100,35 @@ impl<'a> Design<'a> {
     /// The names of the source columns that the config reads.
     pub fn used_columns(&self) -> Vec<String> {
         let name = |index: &usize| self.scope.columns[*index].name.clone();
-        self.typings.keys().map(name).collect()
+        self.used.iter().map(name).collect()
     }
 
     fn unused_columns(&self) -> Vec<String> {
-        let unused = (0..self.scope.visible).filter(|index| !self.typings.contains_key(index));
+        let unused = (0..self.scope.visible).filter(|index| !self.used.contains(index));
         unused
             .map(|index| self.scope.columns[index].name.clone())
             .collect()
     }
 
-    fn has_sql(&self) -> bool {
-        let config = self.scope.config;
-        config.filter.is_some()
-            || self
-                .terms
-                .iter()
-                .any(|(_, field)| !matches!(field, Some(Field::Source(_))))
+    /// Whether one of the config's terms is read as a number.
+    pub fn is_number(&self, term: &Term) -> bool {
+        let is_number = |input: &Input| input.key == term.key() && input.column.class.is_number();
+        self.inputs.iter().any(|(input, _)| is_number(input))
     }
 
-    /// The name in the helper view of one of the terms. Two spellings of a field share theirs.
-    fn selected(&self, index: usize) -> String {
-        let is_same =
-            |(_, field): &(_, Option<Field>)| field.is_some() && *field == self.terms[index].1;
-        format!(
-            "input{}",
-            self.terms.iter().position(is_same).unwrap_or(index)
-        )
+    fn has_sql(&self) -> bool {
+        self.binding.filter.is_some() || self.inputs.iter().any(|(input, _)| !input.in_source)
     }
 
     /// Each part of the whole row: its name in the source, its SQL, and its name in the helper.
-    fn record(&self, select: &Select) -> Vec<(Option<String>, String, String)> {
-        if let Some(whole) = select.whole_row() {
+    fn record(&self) -> Vec<(Option<String>, String, String)> {
+        if let Some(whole) = self.scope.host.whole_row(SOURCE) {
             return vec![(None, whole, "_wr_record".into())];
         }
         let part = |(index, Column { name, .. }): (_, &Column)| {
             (
                 Some(name.clone()),
-                Select::of_source(name),
+                of_source(name),
                 format!("_wr_record{index}"),
             )
         };
@@ -170,29 +141,28 @@ impl<'a> Design<'a> {
 
     /// The helper view's query over a table with the source's columns and the `further` ones.
     pub fn query(&self, from: &str, further: &[&str]) -> Result<String> {
-        let select = self.select()?;
-        let mut inputs = Vec::new();
-        for (index, (term, field)) in self.terms.iter().enumerate() {
-            let name = self.selected(index);
-            if inputs.iter().all(|(_, other)| *other != name) {
-                inputs.push((field.map_or_else(|| bracketed(&term.text), carried), name));
+        let mut outputs: Vec<Item> = Vec::new();
+        for (input, sql) in &self.inputs {
+            if outputs.iter().all(|(_, other)| *other != input.selected) {
+                outputs.push((sql.clone(), input.selected.clone()));
             }
         }
-        let record = self
-            .record(&select)
-            .into_iter()
-            .map(|(_, sql, name)| (sql, name));
+        let record = self.record().into_iter().map(|(_, sql, name)| (sql, name));
         let further = further
             .iter()
-            .map(|name| (Select::of_source(name), (*name).to_owned()));
+            .map(|name| (of_source(name), (*name).to_owned()));
         let further: Vec<_> = record.chain(further).collect();
-        Ok(select.query(from, &inputs, &further, self.scope.config.filter.as_ref()))
+        let Binding { layers, filter, .. } = &self.binding;
+        let filter = filter
+            .as_ref()
+            .map(|filter| self.scope.reader().keeps(filter));
+        Ok(layers.query(from, layers.top(), &outputs, &further, filter.as_deref()))
     }
 
     /// A query of every row's time, as `time`, where that is computed, and of the source columns
     /// that it follows from.
     pub fn clock(&self) -> Result<Option<(String, Vec<String>)>> {
-        let (scope, select) = (&self.scope, self.select()?);
+        let (scope, layers) = (&self.scope, &self.binding.layers);
         let time = scope
             .config
             .time_field
@@ -201,20 +171,25 @@ impl<'a> Design<'a> {
         let Some(field @ Field::Computed(index)) = time.transpose()? else {
             return Ok(None);
         };
-        let columns = select.columns_under(&scope.config.computed[index].1, Some(index));
-        let names: Vec<_> = columns
-            .iter()
-            .map(|index| scope.columns[*index].name.clone())
+        let under = scope.fields_under(&scope.config.computed[index].1, Some(index));
+        let columns = under
+            .into_iter()
+            .filter(|field| matches!(field, Field::Source(_)));
+        let columns: Vec<_> = columns
+            .map(|field| (carried(field), scope.name(field).to_owned()))
             .collect();
-        let mut outputs = vec![(carried(field), "_wr_time".to_owned())];
-        outputs.extend(
-            columns
-                .iter()
-                .map(|index| carried(Field::Source(*index)))
-                .zip(names.clone()),
+        let outputs = [&[(carried(field), "_wr_time".to_owned())], &columns[..]].concat();
+        let query = layers.query(
+            &scope.host.in_view(scope.source),
+            layers.top(),
+            &outputs,
+            &[],
+            None,
         );
-        let query = select.query(&scope.host.in_view(scope.source), &outputs, &[], None);
-        Ok(Some((query, names)))
+        Ok(Some((
+            query,
+            columns.into_iter().map(|(_, name)| name).collect(),
+        )))
     }
 
     /// Makes the helper views. Gives the definition, and the relation that has its inputs.
@@ -226,111 +201,43 @@ impl<'a> Design<'a> {
             ..
         } = self.scope;
         let is_direct = !self.has_sql() && host.reads_directly(source)?;
+        let mut inputs: Vec<_> = self.inputs.iter().map(|(input, _)| input.clone()).collect();
         let rows = if is_direct {
+            (inputs.iter_mut()).for_each(|input| input.selected.clone_from(&input.column.name));
             source.clone()
         } else {
-            helpers.rows()
-        };
-        if !is_direct {
-            let from = match source.schema == rows.schema {
-                true => host.in_view(source),
-                false => source.to_string(),
-            };
-            let from = host.source_in_helper(&from, &self.used_columns(), &self.unused_columns());
+            let (rows, used) = (helpers.rows(), self.used_columns());
+            let from = self.scope.source_beside(&rows);
+            let from = host.source_in_helper(&from, &used, &self.unused_columns());
             host.create_helper(&rows, &self.query(&from, &[])?)?;
-        }
-        let select = self.select()?;
-        let record = self.record(&select).into_iter().map(|(name, _, selected)| {
+            rows
+        };
+        let record = self.record().into_iter().map(|(name, _, selected)| {
             let selected = name.clone().filter(|_| is_direct).unwrap_or(selected);
             (name, selected)
         });
         let mut definition = Definition {
-            format: FORMAT,
+            format: Definition::FORMAT,
             stem: helpers.stem.clone(),
             config: config.json.clone(),
             lists_rejects: false,
             stream: None,
-            inputs: self.inputs(&select, &rows, is_direct)?,
+            inputs,
             record: record.collect(),
             time_class: Class::Any,
             outputs: Vec::new(),
+            mistyped: Vec::new(),
         };
-        outputs::fix(
-            host,
-            config,
-            helpers,
-            &rows,
-            &mut definition,
-            self.is_stream,
-        )?;
+        let fix = |definition: &mut _| {
+            outputs::fix(host, config, helpers, &rows, definition, self.is_stream)
+        };
+        fix(&mut definition)?;
+        if let Some(known) = self.known
+            && outputs::keep_types(config, known, &mut definition)?
+        {
+            fix(&mut definition)?;
+        }
         Ok((definition, rows))
-    }
-
-    /// What the earlier definition found out about the same SQL. Today's rows might say otherwise.
-    fn known_result(&self, term: &Term) -> Option<&Input> {
-        let computed = &self.scope.config.json["computed"];
-        let known = self
-            .known
-            .filter(|known| known.config["computed"] == *computed)?;
-        (known.inputs.iter()).find(|input| !input.in_source && input.key == term.key())
-    }
-
-    fn inputs(&self, select: &Select, rows: &Name, is_direct: bool) -> Result<Vec<Input>> {
-        let (scope, host) = (&self.scope, self.scope.host);
-        let described = host.columns(rows)?;
-        let mut inputs = Vec::new();
-        let mut profiles = Vec::new();
-        for (index, (term, field)) in self.terms.iter().enumerate() {
-            let mut selected = self.selected(index);
-            let name = field.map_or(&*term.text, |field| scope.name(field));
-            let (column, typing, in_sql) = match *field {
-                Some(Field::Source(at)) => {
-                    if is_direct {
-                        selected = name.to_owned();
-                    }
-                    (
-                        &scope.columns[at],
-                        self.typings[&at],
-                        select.number_in_sql(at),
-                    )
-                }
-                _ => {
-                    let column = described.iter().find(|column| column.name == selected);
-                    let column = column.ok_or_else(|| model::corrupt("an input is missing"))?;
-                    let is_use = |used: &Term| used.key() == term.key();
-                    let (mut typing, mut profile) =
-                        first_look(scope, column, *field, is_use, false)?;
-                    if let Some(earlier) = self.known_result(term).filter(|_| profile.is_some()) {
-                        (typing.class, typing.stored, profile) =
-                            (earlier.column.class, earlier.stored, None);
-                    }
-                    profiles.extend(profile.map(|profile| (index, selected.clone(), profile)));
-                    (column, typing, None)
-                }
-            };
-            let in_source = matches!(field, Some(Field::Source(_)));
-            let mut input = Input {
-                key: term.key(),
-                selected,
-                column: column.named(name),
-                stored: typing.stored,
-                in_source,
-                verbatim: typing.verbatim,
-                in_sql,
-            };
-            retype(host, &mut input, typing.class);
-            inputs.push(input);
-        }
-        let mut open: Vec<_> = (profiles
-            .iter_mut()
-            .map(|(_, name, profile)| (&**name, profile)))
-        .collect();
-        Profile::take(host, rows, scope.config.decimal, &mut open)?;
-        for (index, _, profile) in profiles {
-            inputs[index].stored = profile.stored();
-            retype(host, &mut inputs[index], profile.class());
-        }
-        check_roles(scope.config, &inputs).map(|()| inputs)
     }
 }
 

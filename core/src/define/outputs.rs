@@ -1,8 +1,9 @@
 //! The type of each output column.
 
-use super::{Formula, check_length};
+use super::check_length;
+use super::formula::Formula;
 use crate::aggregate::{Returns, state};
-use crate::base::sql::{Name, bracketed, quote};
+use crate::base::sql::{Name, quote};
 use crate::base::{Class, Column};
 use crate::config::{Config, Custom, Field, Function, MeasureKind, Term, Window};
 use crate::host::Host;
@@ -64,6 +65,83 @@ pub fn fix(
         });
     }
     (definition.time_class, definition.outputs) = (time_class, outputs);
+    Ok(())
+}
+
+/// Gives inputs their `known` types back where an output's type would otherwise change, and says
+/// whether there were any.
+pub fn keep_types(
+    config: &Config,
+    known: &Definition,
+    definition: &mut Definition,
+) -> Result<bool> {
+    let (found, mut has_changed) = (definition.inputs.clone(), false);
+    for ((slot, name), output) in layout(config, definition)?
+        .into_iter()
+        .zip(definition.outputs.clone())
+    {
+        let term = match slot {
+            Slot::Start | Slot::End => config.time_field.as_ref(),
+            Slot::Partition(index) => config.partition_by.get(index),
+            Slot::Key(index) => config.window.keys().get(index),
+            Slot::Field(index) => config.fields[index].inputs.first(),
+            Slot::Complete | Slot::Warnings => None,
+        };
+        let is_retyped = (known.outputs.iter()).any(|old| old.name == name && *old != output);
+        let Some((term, Ok(old))) = term
+            .filter(|_| is_retyped)
+            .map(|term| (term, known.input(term)))
+        else {
+            continue;
+        };
+        let place = definition.position(term)?;
+        let input = &mut definition.inputs[place];
+        if old.column.name != input.column.name || old.column.class == found[place].column.class {
+            continue;
+        }
+        if !old.column.class.is_number() {
+            definition.mistyped.push(name);
+        }
+        has_changed = true;
+        input.column = old.column.clone();
+    }
+    Ok(has_changed)
+}
+
+/// Makes a definition's outputs those that are `stored`, or fails if its results may not fit them.
+pub fn restore_types(
+    host: &dyn Host,
+    stored: &Definition,
+    definition: &mut Definition,
+) -> Result<()> {
+    let fields = definition.config["fields"].as_array().into_iter().flatten();
+    // The type of merged states follows the first row, which may be another by now.
+    let merges: Vec<_> = fields
+        .filter(|field| {
+            field["function"]
+                .as_str()
+                .is_some_and(|name| name.eq_ignore_ascii_case("merge"))
+        })
+        .map(|field| &field["to_field"])
+        .collect();
+    let fits = |(old, new): &(&Column, &Column)| {
+        old.class == new.class
+            || merges.iter().any(|name| **name == old.name)
+            || (old.class == Class::Any && host.is_dynamically_typed())
+    };
+    let misfit = stored
+        .outputs
+        .iter()
+        .zip(&definition.outputs)
+        .find(|pair| !fits(pair));
+    if let Some((old, _)) = misfit {
+        let message = format!("the column {} would change its type", quote(&old.name));
+        return Err(Error::new(ErrorKind::WrongType, message));
+    }
+    if stored.outputs.len() != definition.outputs.len() {
+        return Err(Error::new(ErrorKind::WrongType, "its columns would change"));
+    }
+    (definition.time_class, definition.outputs) = (stored.time_class, stored.outputs.clone());
     Ok(())
 }
 
@@ -207,10 +285,10 @@ impl Results<'_> {
         let formula = Formula::new(self.host, &arguments, &terms, self.is_stream)?;
         let partial = self.host.argument(0, &partial);
         let sql = |term: &Option<Term>, default: &str| match term {
-            Some(term) => bracketed(&term.text),
-            None => default.to_owned(),
+            Some(term) => formula.sql(term),
+            None => Ok(default.to_owned()),
         };
-        let (empty, lower) = (sql(&custom.empty, "NULL"), sql(&custom.lower, &partial));
+        let (empty, lower) = (sql(&custom.empty, "NULL")?, sql(&custom.lower, &partial)?);
         let result = format!("CASE WHEN {partial} IS NULL THEN {empty} ELSE {lower} END");
         let column = (formula.type_of(&result)).map_err(|error| error.within(&self.field.path))?;
         formula.create(&name, &[result]).map(|()| column)
@@ -218,10 +296,10 @@ impl Results<'_> {
 
     /// A partial has the type that `combine` gives back for it, which may be wider than `lift`'s.
     fn create_combine(&self, custom: &Custom, mut partial: Column) -> Result<Column> {
-        let result = bracketed(&custom.combine.text);
         for _ in 0..MOST_WIDENINGS {
             let arguments = [partial.named("a"), partial.named("b")];
             let formula = Formula::new(self.host, &arguments, &[&custom.combine], self.is_stream)?;
+            let result = formula.sql(&custom.combine)?;
             let combined = formula.type_of(&result)?;
             if combined.type_name == partial.type_name || self.host.is_dynamically_typed() {
                 formula.create(&self.helpers.combine(self.index), &[result])?;

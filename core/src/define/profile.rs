@@ -1,18 +1,16 @@
 //! Finds out from the data whether a text column holds numbers.
 
+use crate::Value;
 use crate::base::Class;
 use crate::base::imported::{self, DecimalMark};
-use crate::base::sql::{self, Name};
-use crate::host::Host;
-use crate::{Result, Value};
 
 /// What is known of a column before its values are seen.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Demands {
-    /// `field_types` says so, or SQL does arithmetic on it.
+    /// `field_types` says so, or SQL uses it as one.
     pub is_number: bool,
-    /// Its least or greatest is wanted, so a mix of numbers and other text is to be refused.
-    pub is_extreme: bool,
+    /// It is put in order, so a mix of numbers and other text is to be refused.
+    pub is_ordered: bool,
     /// It is made by SQL, whose text stays text unless a number is wanted.
     pub keeps_text: bool,
 }
@@ -51,32 +49,6 @@ impl Profile {
         }
     }
 
-    /// Notes that SQL uses the column as a number.
-    pub fn demand_numbers(&mut self) {
-        self.demands.is_number = true;
-    }
-
-    /// Looks at a column's values, all of them or until [`Profile::class`] is sure.
-    pub fn take(
-        host: &dyn Host,
-        table: &Name,
-        decimal: DecimalMark,
-        columns: &mut [(&str, &mut Self)],
-    ) -> Result<()> {
-        if columns.is_empty() {
-            return Ok(());
-        }
-        let names = sql::list(columns.iter().map(|(name, _)| sql::quote(name)));
-        host.query(&format!("SELECT {names} FROM {table}"), &[], &mut |row| {
-            let open = columns
-                .iter_mut()
-                .zip(row)
-                .filter(|((_, profile), _)| !profile.is_sure());
-            open.for_each(|((_, profile), value)| profile.see(value, decimal));
-            Ok(!columns.iter().all(|(_, profile)| profile.is_sure()))
-        })
-    }
-
     /// Takes in one value.
     pub fn see(&mut self, value: &Value, decimal: DecimalMark) {
         let text = match value {
@@ -112,14 +84,25 @@ impl Profile {
         self.comma_numbers || (self.words && (self.integers || self.floats))
     }
 
-    fn is_sure(&self) -> bool {
+    /// Whether it has seen any value.
+    pub fn has_values(&self) -> bool {
+        self.integers || self.floats || self.words || self.bytes
+    }
+
+    /// Whether it has seen text that is no number.
+    pub fn has_words(&self) -> bool {
+        self.words
+    }
+
+    /// Whether no further value can change [`Profile::class`].
+    pub fn is_sure(&self) -> bool {
         match self.demands {
             _ if self.declared.is_number() => self.stored_numbers,
             Demands {
                 is_number: true, ..
             } => self.floats && self.spelled_numbers,
             Demands {
-                is_extreme: true, ..
+                is_ordered: true, ..
             } => self.is_mixed() && self.floats,
             _ => self.words || self.codes || self.bytes,
         }
@@ -130,7 +113,7 @@ impl Profile {
         let has_numbers = self.integers || self.floats;
         let only_numbers = has_numbers && !(self.words || self.codes || self.bytes);
         let must_be_numbers =
-            self.demands.is_number || (self.demands.is_extreme && self.is_mixed());
+            self.demands.is_number || (self.demands.is_ordered && self.is_mixed());
         match (self.integers, self.floats) {
             // SQLite lets a column that is declared as a number hold anything.
             _ if self.declared.is_number() => match has_numbers || must_be_numbers || !self.words {

@@ -1,6 +1,9 @@
 //! The fields that a config can name: the source's columns, and the computed ones.
 
+use std::collections::BTreeSet;
+
 use super::names::Names;
+use super::rewrite::Reader;
 use crate::base::Column;
 use crate::base::sql::{Identifier, Name};
 use crate::config::{Config, Term, suggest};
@@ -42,6 +45,21 @@ impl<'a> Scope<'a> {
         })
     }
 
+    pub fn reader(&self) -> Reader<'a> {
+        Reader {
+            host: self.host,
+            decimal: self.config.decimal,
+        }
+    }
+
+    /// The source's name in the body of a view.
+    pub fn source_beside(&self, view: &Name) -> String {
+        match self.source.schema == view.schema {
+            true => self.host.in_view(self.source),
+            false => self.source.to_string(),
+        }
+    }
+
     pub fn name(&self, field: Field) -> &str {
         match field {
             Field::Source(index) => &self.columns[index].name,
@@ -50,7 +68,7 @@ impl<'a> Scope<'a> {
     }
 
     /// A computed field hides a column of its name, except in its own SQL.
-    fn find(&self, name: &str, inside: Option<usize>) -> Option<Field> {
+    pub fn find(&self, name: &str, inside: Option<usize>) -> Option<Field> {
         match self.computed_names.find(name) {
             Some(index) if Some(index) != inside => Some(Field::Computed(index)),
             _ => self.column_names.find(name).map(Field::Source),
@@ -77,6 +95,18 @@ impl<'a> Scope<'a> {
             .filter(|identifier| !identifier.called)
             .filter_map(find))
         .collect()
+    }
+
+    /// The fields that a term's SQL reads, itself or through computed fields.
+    pub fn fields_under(&self, term: &Term, inside: Option<usize>) -> BTreeSet<Field> {
+        let mut seen = BTreeSet::new();
+        let mut waiting = self.references(term, inside);
+        while let Some((_, field)) = waiting.pop() {
+            if let (true, Field::Computed(index)) = (seen.insert(field), field) {
+                waiting.extend(self.references(&self.config.computed[index].1, Some(index)));
+            }
+        }
+        seen
     }
 
     /// The identifiers in a term's SQL that are no field.

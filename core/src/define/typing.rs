@@ -1,157 +1,426 @@
-//! Gives each column that a config reads its type, from its declaration, its uses and its values.
+//! The one rule for types. Text is a number if
+//!
+//! 1. it spells one in all the rows that count, which are those that are neither filtered out nor bad;
+//! 2. SQL uses it as one; or
+//! 3. it is put in order, and holds numbers among other text.
+//!
+//! A type may rest on others, through computed fields and the filter. So the SQL is rewritten by
+//! the types that are known, the values of what is then ready are looked at, and so on until
+//! nothing is open.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
+use foldhash::HashMap;
+
+use super::binding::{Binder, Binding};
+use super::census::Census;
+use super::formula::needs_of_partials;
+use super::rewrite::{Kind, Need};
 use super::scope::{Field, Scope};
-use super::select::Typing;
-use super::{Demands, Profile};
+use super::select::Layers;
+use super::subject::{Subject, Typing};
+use super::{Demands, Profile, determinism, refusals};
+use crate::base::sql::{bracketed, quote};
 use crate::base::{Class, Column};
-use crate::config::{Config, Term};
-use crate::host::Host;
-use crate::model::{self, Definition, Input, Role};
-use crate::{Error, ErrorKind, Result, Value};
+use crate::config::{Function, Term};
+use crate::model::{self, Definition, Helpers, Input, Role};
+use crate::{Error, ErrorKind, Result};
 
-pub fn retype(host: &dyn Host, input: &mut Input, class: Class) {
-    if class != input.column.class {
-        input.column = host.column(&input.column.name, class);
-    }
+/// Far more than the deepest computed fields and SQL need.
+const MOST_ROUNDS: usize = 1000;
+
+/// All that a subject's type follows from, besides its values.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Question {
+    sql: String,
+    pub declared: Class,
+    pub demands: Demands,
+    verbatim: bool,
+    needs_values: bool,
 }
 
-/// The type of each source column that the config reads.
-pub fn typings(
-    scope: &Scope,
-    references: &[(String, Field, bool)],
-    known: Option<&Definition>,
-) -> Result<BTreeMap<usize, Typing>> {
-    let mut typings = BTreeMap::new();
-    let mut profiles = Vec::new();
-    let uses = model::uses(scope.config)
-        .into_iter()
-        .filter(|(term, _)| !term.is_sql());
-    let uses = uses.map(|(term, _)| Ok((term.key(), scope.field(term)?)));
-    let uses = uses.collect::<Result<Vec<_>>>()?;
-    for (index, column) in scope.columns.iter().enumerate() {
-        let field = Field::Source(index);
-        let in_sql = || references.iter().filter(|(_, other, _)| *other == field);
-        if in_sql().next().is_none() && uses.iter().all(|(_, used)| *used != field) {
-            continue;
+pub struct Types<'a> {
+    pub scope: &'a Scope<'a>,
+    pub levels: Vec<usize>,
+    /// The source's columns that the config reads.
+    pub used: BTreeSet<usize>,
+    /// The names under which SQL looks for each field.
+    pub spellings: BTreeMap<Field, BTreeSet<String>>,
+    known: Option<&'a Definition>,
+    is_stream: bool,
+    roles: BTreeMap<Subject, Vec<Role>>,
+    /// Whether `field_types` calls a field a number, or text.
+    declared: BTreeMap<Subject, bool>,
+    under_filter: BTreeSet<Subject>,
+    /// What SQL wants of each subject.
+    demands: BTreeMap<Subject, Demands>,
+    /// Whether the rows that count make it a number, where all rows together say otherwise.
+    verdicts: BTreeMap<Subject, bool>,
+    answers: BTreeMap<Subject, (Question, Typing)>,
+    /// Whether SQL has wanted something new in this round.
+    is_stale: bool,
+    checked: BTreeSet<String>,
+    described: HashMap<String, Column>,
+    collations: BTreeMap<usize, String>,
+}
+
+impl<'a> Types<'a> {
+    pub fn new(
+        scope: &'a Scope<'a>,
+        known: Option<&'a Definition>,
+        is_stream: bool,
+    ) -> Result<Self> {
+        let (config, uses) = (scope.config, model::uses(scope.config));
+        let mut roles = BTreeMap::<_, Vec<_>>::new();
+        for (term, role) in &uses {
+            for subject in [
+                Subject::of(scope, term)?,
+                Subject::Filtered(term.path.clone()),
+            ] {
+                roles.entry(subject).or_default().push(*role);
+            }
         }
-        let is_use = |term: &Term| uses.contains(&(term.key(), field));
-        let (mut typing, mut profile) = first_look(
+        let mut declared = BTreeMap::new();
+        for (term, is_number) in &config.field_types {
+            declared.insert(Subject::of(scope, term)?, *is_number);
+        }
+        (config.unused.iter()).try_for_each(|term| scope.field(term).map(drop))?;
+
+        let terms = uses.iter().map(|(term, _)| *term).chain(&config.filter);
+        let computed = config.computed.iter().enumerate();
+        let references = (terms.flat_map(|term| scope.references(term, None)))
+            .chain(computed.flat_map(|(index, (_, term))| scope.references(term, Some(index))));
+        let mut spellings = BTreeMap::<_, BTreeSet<_>>::new();
+        for (name, field) in references {
+            spellings
+                .entry(field)
+                .or_default()
+                .insert(scope.host.folded(name));
+        }
+        let is_used = |index: &usize| {
+            let field = Field::Source(*index);
+            spellings.contains_key(&field) || roles.contains_key(&Subject::Field(field))
+        };
+        let mut types = Self {
             scope,
-            column,
-            Some(field),
-            is_use,
-            in_sql().next().is_some(),
-        )?;
-        if in_sql().any(|(.., is_number)| *is_number) {
-            profile.iter_mut().for_each(Profile::demand_numbers);
-        }
-        let mut earlier = known.iter().flat_map(|known| &known.inputs);
-        if let Some(earlier) =
-            earlier.find(|input| input.in_source && input.column.name == column.name)
-        {
-            (typing.class, typing.stored, profile) = (earlier.column.class, earlier.stored, None);
-        }
-        profiles.extend(profile.map(|profile| (index, profile)));
-        typings.insert(index, typing);
+            levels: scope.levels()?,
+            used: (0..scope.columns.len()).filter(is_used).collect(),
+            spellings,
+            known,
+            is_stream,
+            roles,
+            declared,
+            under_filter: BTreeSet::new(),
+            demands: BTreeMap::new(),
+            verdicts: BTreeMap::new(),
+            answers: BTreeMap::new(),
+            is_stale: false,
+            checked: BTreeSet::new(),
+            described: HashMap::default(),
+            collations: BTreeMap::new(),
+        };
+        types.demand_of_lifts().map(|()| types)
     }
-    let name = |index: usize| scope.columns[index].name.as_str();
-    let mut open: Vec<_> = (profiles
-        .iter_mut()
-        .map(|(index, profile)| (name(*index), profile)))
-    .collect();
-    Profile::take(scope.host, scope.source, scope.config.decimal, &mut open)?;
-    for (index, profile) in profiles {
-        let (class, stored) = (profile.class(), profile.stored());
-        let verbatim = false;
-        typings.insert(
-            index,
-            Typing {
-                class,
-                stored,
-                verbatim,
-            },
-        );
-    }
-    Ok(typings)
-}
 
-/// A column's type as it is declared, and a profile to fill if the data must decide.
-pub fn first_look(
-    scope: &Scope,
-    column: &Column,
-    field: Option<Field>,
-    is_use: impl Fn(&Term) -> bool,
-    is_in_sql: bool,
-) -> Result<(Typing, Option<Profile>)> {
-    let mut is_number = None;
-    for (term, wanted) in &scope.config.field_types {
-        is_number = (Some(scope.field(term)?) == field)
-            .then_some(*wanted)
-            .or(is_number);
+    /// A custom aggregate's partials are text, unless its own SQL wants numbers.
+    fn demand_of_lifts(&mut self) -> Result<()> {
+        for field in &self.scope.config.fields {
+            if let Function::Custom(custom) = &field.function {
+                let needs = needs_of_partials(self.scope.reader(), custom)?;
+                let lift = &field.inputs[0];
+                for subject in [
+                    Subject::Term(lift.key()),
+                    Subject::Filtered(lift.path.clone()),
+                ] {
+                    needs
+                        .iter()
+                        .for_each(|need| _ = self.demand(&subject, *need));
+                    self.demands.entry(subject).or_default().keeps_text = needs.is_empty();
+                }
+            }
+        }
+        Ok(())
     }
-    let uses = model::uses(scope.config).into_iter();
-    let roles: Vec<_> = uses
-        .filter(|(term, _)| is_use(term))
-        .map(|(_, role)| role)
-        .collect();
-    let is_loose = column.class.may_be_text()
-        || (column.class.is_number() && scope.host.is_dynamically_typed());
-    let verbatim = is_loose && is_number == Some(false);
-    let class = match column.class {
-        class if verbatim && class.is_number() => Class::Any,
-        class => class,
-    };
-    let is_only_flag = roles
-        .iter()
-        .all(|role| matches!(role, Role::Flag | Role::Condition));
-    let demands = Demands {
-        is_number: is_number == Some(true),
-        is_extreme: roles.contains(&Role::Extreme) && !roles.contains(&Role::Time),
-        keeps_text: !matches!(field, Some(Field::Source(_)))
-            && !roles
-                .iter()
-                .any(|role| matches!(role, Role::Number | Role::Extreme | Role::Time)),
-    };
-    let is_open = is_loose && !verbatim && (is_in_sql || !is_only_flag);
-    let stored = class;
-    Ok((
-        Typing {
-            class,
-            stored,
+
+    /// Finds all types, and gives the config's SQL as they have it. That SQL runs in a view among
+    /// `helpers`, so that it has no more rights than it will have later.
+    pub fn settle(&mut self, helpers: Option<&Helpers>) -> Result<Binding> {
+        let config = self.scope.config;
+        let all: Vec<_> = model::uses(config)
+            .into_iter()
+            .map(|(term, _)| term)
+            .collect();
+        let census = Census::new(self.scope, helpers);
+        // An output's SQL may fit only the types that the rows which count have.
+        let filters = config
+            .fields
+            .iter()
+            .filter_map(|field| field.filter.as_ref());
+        let judges: Vec<_> = config.preconditions.iter().chain(filters).collect();
+        self.note_demands(&all)?;
+        let mut reviewed = BTreeSet::new();
+        let mut stage = |types: &mut Self, terms: &[&'a Term]| {
+            let binding = types.answer_all(&census, terms)?;
+            match types.review(&census, &binding, &mut reviewed)? {
+                true => types.answer_all(&census, terms),
+                false => Ok(binding),
+            }
+        };
+        stage(self, &judges)?;
+        stage(self, &all)
+    }
+
+    /// Much of what SQL wants is plain before any value is seen, which saves a second look.
+    fn note_demands(&mut self, terms: &[&'a Term]) -> Result<()> {
+        let mentions_field = |term: &&Term| !self.scope.references(term, None).is_empty();
+        let terms: Vec<_> = terms.iter().copied().filter(mentions_field).collect();
+        self.under_filter = Binder::bind(self, &terms)?.under_filter(self.scope);
+        Ok(())
+    }
+
+    fn answer_all(&mut self, census: &Census, terms: &[&'a Term]) -> Result<Binding> {
+        for _ in 0..MOST_ROUNDS {
+            self.is_stale = false;
+            let binding = Binder::bind(self, terms)?;
+            if self.is_stale {
+                continue;
+            }
+            if binding.open.is_empty() {
+                return Ok(binding);
+            }
+            for (subject, profile) in census.take(&binding)? {
+                let question = binding.open[&subject].clone();
+                let typing = self.conclude(&subject, &profile);
+                self.answers.insert(subject, (question, typing));
+            }
+        }
+        Err(Error::new(
+            ErrorKind::Limit,
+            "the types in the config's SQL do not settle",
+        )
+        .with_hint("Name them under \"field_types\"."))
+    }
+
+    /// Looks again at what holds other text, in the rows that count. Says whether a type changes.
+    fn review(
+        &mut self,
+        census: &Census,
+        binding: &Binding,
+        reviewed: &mut BTreeSet<Subject>,
+    ) -> Result<bool> {
+        let mut doubtful = Vec::new();
+        for (subject, bound) in &binding.subjects {
+            let Some((question, typing)) = self.answers.get(subject) else {
+                continue;
+            };
+            let is_doubtful = match typing.class.is_number() {
+                true => {
+                    typing.has_words
+                        && !question.demands.is_number
+                        && !self.demands.contains_key(subject)
+                }
+                false => !question.demands.keeps_text,
+            };
+            if is_doubtful && bound.typing == Some(*typing) && reviewed.insert(subject.clone()) {
+                doubtful.push((
+                    subject.clone(),
+                    Profile::new(question.declared, question.demands),
+                ));
+            }
+        }
+        let before = self.verdicts.len();
+        for (subject, profile) in census.take_of_rows_that_count(binding, doubtful)? {
+            let is_number = profile.class().is_number();
+            if profile.has_values() && is_number != self.answers[&subject].1.class.is_number() {
+                self.verdicts.insert(subject, is_number);
+            }
+        }
+        Ok(self.verdicts.len() > before)
+    }
+
+    /// Whether SQL that wants a number of a field makes the field one.
+    pub fn takes_demands(&self, field: &Subject) -> bool {
+        self.declared.get(field) != Some(&false) && self.frozen(field).is_none()
+    }
+
+    /// Notes what SQL wants of a subject, and says whether that is news.
+    pub fn demand(&mut self, subject: &Subject, need: Need) -> bool {
+        let demands = self.demands.entry(subject.clone()).or_default();
+        let before = *demands;
+        demands.is_number |= need == Need::Number;
+        demands.is_ordered |= need == Need::Order;
+        self.is_stale |= *demands != before;
+        *demands != before
+    }
+
+    pub fn question(&self, subject: &Subject, sql: &str, kind: Kind, declared: Class) -> Question {
+        let roles = self.roles.get(subject).map_or(&[][..], Vec::as_slice);
+        let has_role = |wanted: &[Role]| roles.iter().any(|role| wanted.contains(role));
+        let wanted = self.demands.get(subject).copied().unwrap_or_default();
+        let verdict = self.verdicts.get(subject).copied();
+        let is_made = wanted.keeps_text || !kind.is_imported();
+        let is_ordered =
+            wanted.is_ordered || (has_role(&[Role::Extreme]) && !has_role(&[Role::Time]));
+        let demands = Demands {
+            is_number: wanted.is_number
+                || verdict == Some(true)
+                || self.declared.get(subject) == Some(&true),
+            is_ordered: is_ordered && (verdict != Some(false) || wanted.is_ordered),
+            keeps_text: is_made && !has_role(&[Role::Number, Role::Extreme, Role::Time]),
+        };
+        let is_loose = declared.may_be_text()
+            || (declared.is_number() && self.scope.host.is_dynamically_typed());
+        let verbatim = is_loose && self.declared.get(subject) == Some(&false);
+        let is_in_sql = match subject {
+            Subject::Field(field) => self.spellings.contains_key(field),
+            _ => matches!(subject, Subject::Part(..)),
+        };
+        let is_value = roles
+            .iter()
+            .any(|role| !matches!(role, Role::Flag | Role::Condition));
+        let may_be_text = !matches!(kind, Kind::Number | Kind::Truth);
+        Question {
+            sql: sql.to_owned(),
+            declared,
+            demands,
             verbatim,
-        },
-        is_open.then(|| Profile::new(class, demands)),
-    ))
-}
-
-/// Refuses a type that no value of could serve.
-pub fn check_roles(config: &Config, inputs: &[Input]) -> Result<()> {
-    for (term, role) in model::uses(config) {
-        let key = term.key();
-        let Some(Input { column, .. }) = inputs.iter().find(|input| input.key == key) else {
-            continue;
-        };
-        let (wanted, also) = match role {
-            Role::Time => (
-                "a time",
-                &[Class::Date, Class::Timestamp, Class::Instant][..],
-            ),
-            Role::Number | Role::Integer => ("a number", &[Class::Bool][..]),
-            Role::Flag | Role::Condition => ("a flag", &[Class::Bool][..]),
-            Role::Key | Role::Ordered | Role::Extreme => continue,
-        };
-        let class = column.class;
-        if !class.is_number() && !class.may_be_text() && !also.contains(&class) {
-            let name = Value::from(column.name.as_str()).quoted();
-            let message = format!(
-                "{name} is of type {}, and {wanted} is wanted",
-                column.type_name
-            );
-            let hint = "Convert it with an SQL expression under \"computed\".";
-            return Err(term.blame(Error::new(ErrorKind::WrongType, message).with_hint(hint)));
+            needs_values: is_loose && !verbatim && (is_value || (is_in_sql && may_be_text)),
         }
     }
-    Ok(())
+
+    /// A subject's type, unless its values have to be seen first.
+    pub fn answer(&self, subject: &Subject, question: &Question) -> Option<Typing> {
+        let class = match question.declared {
+            class if question.verbatim && class.is_number() => Class::Any,
+            class => class,
+        };
+        let typing = Typing {
+            verbatim: question.verbatim,
+            ..Typing::new(class, class)
+        };
+        let kept = match subject {
+            _ if !question.needs_values => return Some(typing),
+            Subject::Field(Field::Source(_)) if !self.under_filter.contains(subject) => {
+                self.earlier_number(subject).or(self.frozen(subject))
+            }
+            _ => self.frozen(subject),
+        };
+        let kept = kept.map(|input| Typing {
+            has_words: !input.column.class.is_number(),
+            ..Typing::new(input.column.class, input.stored)
+        });
+        let answer = self
+            .answers
+            .get(subject)
+            .filter(|(asked, _)| asked == question);
+        kept.or(answer.map(|(_, typing)| *typing))
+    }
+
+    fn conclude(&self, subject: &Subject, profile: &Profile) -> Typing {
+        let is_wanted = self
+            .demands
+            .get(subject)
+            .is_some_and(|demands| demands.is_number);
+        let mut is_number_by_rows = self.verdicts.get(subject) == Some(&true) && !is_wanted;
+        let mut class = profile.class();
+        if let Some(earlier) = self.earlier_number(subject) {
+            let was_read = self
+                .earlier(subject)
+                .iter()
+                .any(|input| input.in_sql.is_some());
+            is_number_by_rows =
+                !was_read && !is_wanted && (is_number_by_rows || !class.is_number());
+            class = earlier.column.class;
+        }
+        Typing {
+            is_text_in_sql: is_number_by_rows && self.under_filter.contains(subject),
+            has_words: profile.has_words(),
+            ..Typing::new(class, profile.stored())
+        }
+    }
+
+    fn earlier(&self, subject: &Subject) -> Vec<&'a Input> {
+        (self.known).map_or(Vec::new(), |known| subject.earlier(self.scope, known))
+    }
+
+    /// What was a number stays one, whatever today's rows say.
+    fn earlier_number(&self, subject: &Subject) -> Option<&'a Input> {
+        (self.earlier(subject).into_iter()).find(|input| input.column.class.is_number())
+    }
+
+    /// What this release found to be text stays text.
+    fn frozen(&self, subject: &Subject) -> Option<&'a Input> {
+        self.known.filter(|known| known.has_current_types())?;
+        let earlier = self.earlier(subject).into_iter().next();
+        earlier.filter(|_| self.earlier_number(subject).is_none())
+    }
+
+    /// The clause that gives a source column its collation again, or nothing.
+    pub fn collation(&mut self, index: usize) -> Result<String> {
+        let (scope, column) = (self.scope, &self.scope.columns[index]);
+        if !self.collations.contains_key(&index) {
+            let name = scope.host.lost_collation(scope.source, &column.name)?;
+            let clause = name.map_or(String::new(), |name| format!(" COLLATE {}", quote(&name)));
+            self.collations.insert(index, clause);
+        }
+        Ok(self.collations[&index].clone())
+    }
+
+    fn query(
+        &self,
+        layers: &Layers,
+        inside: Option<usize>,
+        output: &str,
+        condition: Option<&str>,
+    ) -> String {
+        let level = inside.map_or(layers.top(), |index| self.levels[index] - 1);
+        let outputs = [(output.to_owned(), "result".to_owned())];
+        layers.query(
+            &self.scope.source.to_string(),
+            level,
+            &outputs,
+            &[],
+            condition,
+        )
+    }
+
+    /// Has the engine check a condition from one term alone, so that an error can give its path.
+    pub fn check(
+        &mut self,
+        layers: &Layers,
+        term: &Term,
+        inside: Option<usize>,
+        condition: &str,
+    ) -> Result<()> {
+        let (scope, query) = (self.scope, self.query(layers, inside, "1", Some(condition)));
+        if !self.checked.contains(&query) {
+            let strangers = scope.strangers(term, inside);
+            refusals::check(scope.host, term, &query, &strangers, |name| {
+                scope.no_such_field(name)
+            })?;
+            if self.is_stream {
+                determinism::check(scope.host, term, &query)?;
+            }
+            self.checked.insert(query);
+        }
+        Ok(())
+    }
+
+    /// Checks SQL from one term, and gives its type.
+    pub fn describe(
+        &mut self,
+        layers: &Layers,
+        term: &Term,
+        inside: Option<usize>,
+        sql: &str,
+    ) -> Result<Column> {
+        let sql = bracketed(sql);
+        self.check(layers, term, inside, &format!("{sql} IS NULL"))?;
+        let query = self.query(layers, inside, &sql, None);
+        if !self.described.contains_key(&query) {
+            let column = self.scope.host.describe(&query)?.remove(0);
+            self.described.insert(query.clone(), column);
+        }
+        Ok(self.described[&query].clone())
+    }
 }

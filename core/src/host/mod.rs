@@ -4,6 +4,7 @@ mod capture;
 mod compare;
 mod evaluate;
 mod scanner;
+mod upgrade;
 
 use std::fs::File;
 
@@ -11,6 +12,7 @@ pub use capture::{Audit, CHANGE, Capture, StoredStream, TAG, Triggers, change};
 pub use compare::Sameness;
 pub use evaluate::argument;
 pub use scanner::{Scanner, Stored, StoredRow};
+pub use upgrade::Upgrade;
 
 use crate::base::codec::{ForeignReader, Reader};
 use crate::base::sql::{Identifier, Name};
@@ -37,7 +39,7 @@ pub struct Written {
 }
 
 /// Runs SQL. Parameters are `$1` and on, and calls may nest.
-pub trait Host: Dialect + Catalog + Capture {
+pub trait Host: Dialect + Catalog + Capture + Upgrade {
     /// The clock, in microseconds since 1970.
     fn now(&self) -> i64;
     /// Raises a warning.
@@ -117,7 +119,7 @@ pub trait Dialect {
     /// Whether any column can hold any value, and an expression's type is not known beforehand.
     fn is_dynamically_typed(&self) -> bool;
     /// A column's collation, if it has one that would not pass through a function.
-    fn lost_collation(&self, _table: &Name, _column: &str) -> Result<Option<&'static str>> {
+    fn lost_collation(&self, _table: &Name, _column: &str) -> Result<Option<String>> {
         Ok(None)
     }
     /// The most bytes in a name.

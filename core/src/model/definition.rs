@@ -2,18 +2,19 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::base::sql::Name;
+use crate::base::sql::{self, Name};
 use crate::base::{Class, Column};
 use crate::config::Term;
 use crate::{Error, ErrorKind, Result};
 
-/// The version of a definition, and of the tables and bytes that a stream keeps.
+/// The version of the tables and bytes that a stream keeps.
 pub const FORMAT: u32 = 1;
 
 /// A view or stream, fixed at creation so that its columns never change with the data.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Definition {
-    /// [`FORMAT`].
+    /// The version in which it was stored: [`Definition::FORMAT`], or an earlier one until its
+    /// helper views are made anew.
     pub format: u32,
     /// The end of its helpers' names.
     pub stem: String,
@@ -34,6 +35,8 @@ pub struct Definition {
     pub time_class: Class,
     /// The output columns.
     pub outputs: Vec<Column>,
+    /// The outputs that keep an earlier release's type, though their input holds numbers.
+    pub mistyped: Vec<String>,
 }
 
 /// One column of the helper view.
@@ -66,6 +69,11 @@ pub enum NumberInSql {
 }
 
 impl Input {
+    /// The key of an input that serves one place in the config alone.
+    pub(crate) fn key_at(path: &str) -> String {
+        format!("at:{path}")
+    }
+
     /// Whether it is text that is read as numbers.
     pub fn is_converted(&self) -> bool {
         self.stored.may_be_text() && self.column.class.is_number()
@@ -74,14 +82,19 @@ impl Input {
 
 /// The error for something that a later release stored.
 pub fn check_format(found: i64) -> Result<()> {
-    if found == i64::from(FORMAT) {
-        return Ok(());
+    match found == i64::from(FORMAT) {
+        true => Ok(()),
+        false => Err(later_format(found, FORMAT)),
     }
+}
+
+/// The error for something that a later release stored.
+pub fn later_format(found: impl std::fmt::Display, expected: u32) -> Error {
     let message =
-        format!("it is stored in format version {found}, and version {FORMAT} is expected");
-    Err(Error::new(ErrorKind::Unsupported, message).with_hint(
+        format!("it is stored in format version {found}, and version {expected} is expected");
+    Error::new(ErrorKind::Unsupported, message).with_hint(
         "Upgrade Windrow to the release that wrote it, or remove it with wr_drop and create it again.",
-    ))
+    )
 }
 
 /// The error for stored things that do not fit together.
@@ -93,7 +106,14 @@ pub fn corrupt(what: impl std::fmt::Display) -> Error {
     .with_hint("Remove it with wr_drop and create it again.")
 }
 
+/// Each step turns a stored definition into the shape of the next version, from version 1 on.
+const UPGRADES: [fn(&mut serde_json::Value); Definition::FORMAT as usize - 1] =
+    [|json| json["mistyped"] = serde_json::json!([])];
+
 impl Definition {
+    /// The version of a definition. Version 1 has helper views that may set text against numbers.
+    pub const FORMAT: u32 = 2;
+
     /// Reads a stored definition.
     ///
     /// # Errors
@@ -102,13 +122,39 @@ impl Definition {
         Self::from_json(serde_json::from_str(text).map_err(corrupt)?)
     }
 
-    pub(crate) fn from_json(json: serde_json::Value) -> Result<Self> {
-        check_format(
-            json["format"]
-                .as_i64()
-                .ok_or_else(|| corrupt("no format"))?,
-        )?;
+    pub(crate) fn from_json(mut json: serde_json::Value) -> Result<Self> {
+        let found = json["format"].as_u64().filter(|found| *found > 0);
+        let found = found.ok_or_else(|| corrupt("no format"))?;
+        let upgrades = usize::try_from(found - 1)
+            .ok()
+            .and_then(|first| UPGRADES.get(first..));
+        let upgrades = upgrades.ok_or_else(|| later_format(found, Self::FORMAT))?;
+        upgrades.iter().for_each(|upgrade| upgrade(&mut json));
         serde_json::from_value(json).map_err(corrupt)
+    }
+
+    /// Whether an earlier release made its helper views.
+    pub fn is_outdated(&self) -> bool {
+        self.format < Self::FORMAT
+    }
+
+    /// Whether its types are those that this release found for it.
+    pub fn has_current_types(&self) -> bool {
+        !self.is_outdated() && self.mistyped.is_empty()
+    }
+
+    /// The warning for each read or refresh, if some outputs are [`Definition::mistyped`].
+    pub fn type_warning(&self) -> Option<Error> {
+        let names = sql::list(self.mistyped.iter().map(|name| sql::quote(name)));
+        let message = format!("the type of {names} is one for text, and its input holds numbers");
+        let hint = match self.stream {
+            Some(_) => {
+                "Call wr_rebuild to change it or, if the stream has a horizon, create another."
+            }
+            None => "Remove the view with wr_drop and create it again to change it.",
+        };
+        (!self.mistyped.is_empty())
+            .then(|| Error::new(ErrorKind::WrongType, message).with_hint(hint))
     }
 
     /// The definition as it is stored.
@@ -118,8 +164,8 @@ impl Definition {
 
     /// The place of a term among the inputs.
     pub(crate) fn position(&self, term: &Term) -> Result<usize> {
-        let key = term.key();
-        let found = self.inputs.iter().position(|input| input.key == key);
+        let find = |key: String| self.inputs.iter().position(|input| input.key == key);
+        let found = find(Input::key_at(&term.path)).or_else(|| find(term.key()));
         found.ok_or_else(|| corrupt(format!("no input for {}", term.path)))
     }
 

@@ -111,6 +111,7 @@ pub fn refresh(host: &dyn Host, arguments: &[Value]) -> Result<Value> {
         return update(host, arguments, refresh);
     }
     let refresh_all = || {
+        crate::view::upgrade_all(host)?;
         let entries = remove_gone(host, all_own(host)?)?;
         (entries.iter())
             .map(|entry| Stream::with(host, entry, true, refresh))

@@ -4,12 +4,11 @@ use super::parts::hold;
 use super::progress::Progress;
 use super::tables::{CHANGES, EVENTS, Tables, wants_events};
 use super::{Stream, as_owner, blame};
-use crate::base::Class;
 use crate::base::arguments::texts;
-use crate::base::sql::{self, Name, bracketed, quote};
+use crate::base::sql::{self, Name, quote};
 use crate::catalog::{self, Entry};
-use crate::config::{Config, Term};
-use crate::define::{Design, Formula, matching};
+use crate::config::Config;
+use crate::define::{Design, create_alerts};
 use crate::host::{CHANGE, Host, Relation, TAG, change};
 use crate::model::{self, Definition, Helpers, Plan, StreamDefinition};
 use crate::view::REJECTS;
@@ -91,7 +90,7 @@ pub(super) fn make_helpers(
     known: Option<&Definition>,
 ) -> Result<(Plan, Tables)> {
     host.claim_source(source)?;
-    let design = Design::new(host, config, source, known, true)?;
+    let design = Design::among(host, config, source, Some(helpers), known, true)?;
     let (mut definition, _) = design.build(helpers)?;
     let (columns, used) = (design.columns(), design.used_columns());
     let facts = StreamDefinition { used, ..facts };
@@ -120,7 +119,7 @@ pub(super) fn make_helpers(
     )?;
     let clock = design.clock()?;
     (clock.iter()).try_for_each(|(query, _)| host.create_helper(&tables.clock, query))?;
-    make_alerts(host, config, &definition, &tables.alerts)?;
+    create_alerts(host, config, &definition.outputs, &tables.alerts, true)?;
     tables.create_segments(host, config)?;
     definition.stream = Some(StreamDefinition {
         source: (
@@ -134,47 +133,6 @@ pub(super) fn make_helpers(
     tables.write_definition(host, &definition)?;
     host.install(&tables.triggers)?;
     Ok((Plan::new(definition, &helpers.schema)?, tables))
-}
-
-fn make_alerts(
-    host: &dyn Host,
-    config: &Config,
-    definition: &Definition,
-    name: &Name,
-) -> Result<()> {
-    let conditions: Vec<_> = config.alerts.iter().map(|alert| &alert.when).collect();
-    if conditions.is_empty() {
-        return Ok(());
-    }
-    (conditions.iter()).try_for_each(|when| refuse_text_as_number(host, definition, when))?;
-    let formula = Formula::new(host, &definition.outputs, &conditions, true)?;
-    let mut tests = Vec::new();
-    for when in conditions {
-        tests.push(format!(
-            "CASE WHEN {} THEN 1 ELSE 0 END",
-            bracketed(&when.text)
-        ));
-        (formula.type_of(&tests[tests.len() - 1])).map_err(|error| when.blame(error))?;
-    }
-    formula.create(name, &tests)
-}
-
-/// SQLite would take any text for greater than any number, and raise the alert for every window.
-fn refuse_text_as_number(host: &dyn Host, definition: &Definition, when: &Term) -> Result<()> {
-    let outputs = &definition.outputs;
-    let names = outputs.iter().map(|column| column.name.as_str());
-    let text = (when.identifiers.iter().flatten())
-        .filter(|name| name.used_as_number && !name.called)
-        .filter_map(|name| matching(&host.folded(name), names.clone()))
-        .find(|at| outputs[*at].class == Class::Text);
-    text.map_or(Ok(()), |at| {
-        let message = format!(
-            "{} is text, and is used as a number",
-            quote(&outputs[at].name)
-        );
-        let hint = "If its input will hold numbers, say so under \"field_types\".";
-        Err(when.blame(Error::new(ErrorKind::WrongType, message).with_hint(hint)))
-    })
 }
 
 /// Takes in the rows that are already there.

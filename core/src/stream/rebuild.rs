@@ -94,7 +94,8 @@ fn rebuild_entry(host: &dyn Host, entry: &Entry, given: Option<&str>) -> Result<
         has_events: old.facts().has_events || wants_events(&config),
         ..old.facts()
     };
-    let known = (given.is_none() || has_past).then_some(&old.plan.definition);
+    let keeps_types = given.is_none() && old.plan.definition.has_current_types();
+    let known = (keeps_types || has_past).then_some(&old.plan.definition);
     let (plan, tables) = make_helpers(host, &entry.source, &config, &entry.helpers, facts, known)?;
     let progress = match has_past || old.plan.config.json["time_field"] == config.json["time_field"]
     {

@@ -2,9 +2,11 @@
 
 mod read;
 mod spooled;
+mod upgrade;
 
 pub use read::{Equality, Sink, read};
 pub use spooled::{SpooledRows, spool};
+pub use upgrade::upgrade_all;
 
 use crate::base::arguments::texts;
 use crate::base::sql::Name;
@@ -53,7 +55,7 @@ fn create_named(host: &dyn Host, name: &str, source: &str, config: &str) -> Resu
     let helpers = catalog::reserve(host, &name, suffixes)?;
     host.atomic(|| {
         let (definition, rows) =
-            Design::new(host, &config, &source, None, false)?.build(&helpers)?;
+            Design::among(host, &config, &source, Some(&helpers), None, false)?.build(&helpers)?;
         let mut plan = Plan::new(definition, &name.schema)?;
         for suffix in suffixes {
             plan.definition.lists_rejects = *suffix == REJECTS;

@@ -16,6 +16,7 @@ pub mod roles;
 mod settings;
 mod statement;
 mod triggers;
+mod upgrade;
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;

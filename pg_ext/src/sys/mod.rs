@@ -21,5 +21,6 @@ pub mod memory;
 pub mod nodes;
 pub mod planner;
 pub mod row_set;
+pub mod subtransaction;
 pub mod text;
 pub mod window;

@@ -3,7 +3,7 @@
 use windrow_core::base::sql::{self, Identifier, Name};
 use windrow_core::base::{Class, Column};
 use windrow_core::host::{Dialect, Sameness};
-use windrow_core::{Result, Value};
+use windrow_core::{Error, Result, Value};
 
 use super::Sqlite;
 
@@ -81,18 +81,31 @@ impl Dialect for Sqlite<'_> {
         true
     }
 
-    /// SQLite does not tell the collation of a view's column, but a `UNION` compares by it.
-    fn lost_collation(&self, table: &Name, column: &str) -> Result<Option<&'static str>> {
+    /// SQLite does not tell the collation of a view's column, but the program for a comparison
+    /// names it, cut short and with its encoding, as in `NOCASE-8`. `OFFSET` keeps the table's own
+    /// comparisons ahead of that one.
+    fn lost_collation(&self, table: &Name, column: &str) -> Result<Option<String>> {
+        const LONGEST_SHOWN: usize = 18;
         let column = sql::quote(column);
-        for (collation, same_as_a) in [("NOCASE", "A"), ("RTRIM", "a ")] {
-            let probe = format!(
-                "SELECT {column} FROM {table} WHERE 0 UNION SELECT 'a' UNION SELECT '{same_as_a}'"
-            );
-            if self.host().rows(&probe, &[])?.len() == 1 {
-                return Ok(Some(collation));
-            }
+        let probe = format!(
+            "EXPLAIN SELECT nullif(c, '') FROM (SELECT {column} AS c FROM {table} LIMIT 1 OFFSET 1)"
+        );
+        let steps = self.host().rows(&probe, &[])?;
+        let step = steps
+            .iter()
+            .rfind(|step| step[1].as_text() == Some("CollSeq"));
+        let shown = step.and_then(|step| step[5].as_text()?.rsplit_once('-'));
+        let shown = shown.map_or("", |(name, _)| name).as_bytes();
+        let names = self.host().rows("PRAGMA collation_list", &[])?;
+        let mut names = (names.iter().map(|row| row[1].to_string()))
+            .filter(|name| name.bytes().take(LONGEST_SHOWN).eq(shown.iter().copied()));
+        match (names.next(), names.next()) {
+            (Some(name), None) => Ok(Some(name).filter(|name| name != "BINARY")),
+            _ => Err(Error::invalid(format!(
+                "the collation of {column} cannot be told from others"
+            ))
+            .with_hint("Give it a name whose first 18 bytes are its own.")),
         }
-        Ok(None)
     }
 
     fn longest_name(&self) -> usize {

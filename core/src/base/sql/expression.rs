@@ -15,8 +15,6 @@ pub struct Identifier {
     pub quoted: bool,
     /// Whether a bracket follows, as after a function.
     pub called: bool,
-    /// Whether it stands in arithmetic, or is compared with a number.
-    pub used_as_number: bool,
 }
 
 impl Identifier {
@@ -38,13 +36,12 @@ pub fn identifiers(sql: &str) -> Result<Vec<Identifier>> {
         return Err(refusal("it is empty"));
     }
     while let Some(first) = rest.chars().next() {
-        let before = &sql[..sql.len() - rest.len()];
         let after = &rest[first.len_utf8()..];
         rest = match first {
             '\'' => quoted(rest, '\'', &brackets)?.1,
             '"' => {
                 let (name, after) = quoted(rest, '"', &brackets)?;
-                found.push(identifier(name, true, before, after));
+                found.push(identifier(name, true, after));
                 after
             }
             '-' if after.starts_with('-') && !brackets.contains(&'[') => line_comment(after)?,
@@ -72,7 +69,7 @@ pub fn identifiers(sql: &str) -> Result<Vec<Identifier>> {
                     return Err(refusal("it has an E'...' string"));
                 }
                 if !first.is_ascii_digit() {
-                    found.push(identifier(word.to_owned(), false, before, after));
+                    found.push(identifier(word.to_owned(), false, after));
                 }
                 after
             }
@@ -89,37 +86,12 @@ fn is_word_part(c: char) -> bool {
     c.is_ascii_alphanumeric() || c == '_' || !c.is_ascii()
 }
 
-fn identifier(name: String, quoted: bool, before: &str, after: &str) -> Identifier {
-    let (before, after) = (before.trim_end(), after.trim_start());
+fn identifier(name: String, quoted: bool, after: &str) -> Identifier {
     Identifier {
         name,
         quoted,
-        called: after.starts_with('('),
-        used_as_number: !after.starts_with([':', '|', '.', '['])
-            && (follows_number(before) || precedes_number(after)),
+        called: after.trim_start().starts_with('('),
     }
-}
-
-const ARITHMETIC: [char; 4] = ['+', '-', '*', '/'];
-const COMPARISON: [char; 4] = ['<', '>', '=', '!'];
-
-fn follows_number(before: &str) -> bool {
-    let operand = before.trim_end_matches(COMPARISON);
-    let word = operand.trim_end().rsplit(|c| !is_word_part(c)).next();
-    let is_number = word.is_some_and(|word| word.starts_with(|c: char| c.is_ascii_digit()));
-    (before.ends_with(ARITHMETIC) && !before.ends_with("*/"))
-        || (operand.len() < before.len() && is_number)
-}
-
-fn precedes_number(after: &str) -> bool {
-    let operand = match after.split_at_checked("between".len()) {
-        Some((word, operand)) if word.eq_ignore_ascii_case("between") => operand,
-        _ => after.trim_start_matches(COMPARISON),
-    };
-    let digits = operand.trim_start().trim_start_matches(['-', '.']);
-    let is_other = ["--", "->", "/*"].iter().any(|op| after.starts_with(op));
-    (after.starts_with(ARITHMETIC) && !is_other)
-        || (operand.len() < after.len() && digits.starts_with(|c: char| c.is_ascii_digit()))
 }
 
 /// The text between the quotes that `sql` starts with, and what follows them.

@@ -2,6 +2,7 @@
 
 mod expression;
 pub mod tokens;
+pub(crate) mod tree;
 
 use std::fmt;
 
