@@ -109,6 +109,55 @@ def test_it_names_the_setting_that_it_needs(db, columns, setting):
     assert draft(db, setting)["time_field"] == next(iter(columns))
 
 
+@pytest.mark.parametrize("given", [None, {"on_record_error": "discard"}])
+def test_rows_of_units(db, given):
+    texts(db, TIMESTAMP=["TS", "", *TIMES], volts=["V", "Avg", "12.5", "13", "NAN"], mode=["", "Smp", *"abc"])
+    found = draft(db, given)
+    assert found["fields"] == {"volts": "mean", "mode": "last"}
+    assert found["on_record_error"] == ("discard" if given else "send_to_error")
+
+
+def test_marks_for_missing_values(db):
+    texts(db, ts=TIMES, rpm=["-", "9", "100"], kw=["unavailable", "#DIV/0!", "2"], note=["-", "a", "1"])
+    assert draft(db)["fields"] == {"rpm": "mean", "kw": "mean", "note": "last"}
+    db.execute("SELECT wr_create_view('w', 'r', wr_draft('r'))")
+    assert db.rows("SELECT rpm, kw FROM w") == [(54.5, 2)]
+
+
+def test_what_the_config_makes_a_number_is_drafted_as_one(db):
+    texts(db, ts=TIMES, id="abb", state=["off", "7", "9"], v=["1 kW", "2 kW", "3 kW"])
+    given = {"filter": "id = 'b'", "computed": {"v": "replace(v, 'kW', '')"}}
+    assert draft(db, given)["fields"] == {"id": "last", "state": "mean", "v": "mean"}
+
+
+def test_a_minimum_passes_over_blanks(db):
+    texts(db, ts=TIMES, x=["5", "", "3"])
+    given = {"fields": [{"function": "min", "from_field": "x", "to_field": "low"}]}
+    db.execute("SELECT wr_create_view('w', 'r', wr_draft('r', ?))", given)
+    assert db.value("SELECT low FROM w") == 3
+    given["fields"][0]["include_nulls"] = True
+    assert db.value("SELECT wr_draft('r', ?)", given)["fields"] == given["fields"]
+
+
+@pytest.mark.parametrize("flags", ["01", ("off", "on")])
+def test_a_flag_that_stays_true_gives_spans(db, flags):
+    texts(db, t=[str(t) for t in range(10)], running=[flags[int(bit)] for bit in "0111101110"])
+    assert draft(db)["window"] == {"type": "span", "opens": '"running"'}
+    db.execute("SELECT wr_create_view('w', 'r', wr_draft('r'))")
+    assert db.rows("SELECT t, window_end FROM w ORDER BY t") == [(1, 5), (6, 9)]
+
+
+def test_a_flag_stays_true_within_its_partition(db):
+    texts(db, t="00112233", m="abababab", running="10101010")
+    assert draft(db, {"partition_by": ["m"]})["window"]["type"] == "span"
+
+
+@pytest.mark.parametrize("name", ["timestamp", "deleted_at"])
+def test_a_column_without_values_is_no_time_field(db, name):
+    db.create_table("r", {name: "time", "logged": "time"}, [(None, ts) for ts in TIMES])
+    assert draft(db)["time_field"] == "logged"
+
+
 def test_errors(db):
     texts(db, ts=TIMES)
     assert "no table or view" in db.error("SELECT wr_draft('nothing')")

@@ -24,7 +24,8 @@ pub fn draft(host: &dyn Host, arguments: &[Value]) -> Result<Value> {
     };
     settings.retain(|key, value| !value.is_null() || key == "time_field");
     let given = Config::from_json(runnable(settings.clone()))?;
-    let surveys = Survey::take(host, &source, &given)?;
+    let surveys = Survey::take(host, &source, &given, None)?;
+    let timed;
     let mut draft = Draft {
         host,
         source: &source,
@@ -34,11 +35,16 @@ pub fn draft(host: &dyn Host, arguments: &[Value]) -> Result<Value> {
     };
     let is_bare = !has_window(&draft.settings);
     let time = draft.settle_time(is_bare)?;
+    if let Some(time) = time.filter(|time| time.flaw_as_time().is_some()) {
+        timed = Survey::take(host, &source, &given, Some(time))?;
+        draft.surveys = &timed;
+    }
     if is_bare {
         draft.propose_order(time)?;
         draft.propose_window(time);
     }
     draft.add_fields(time)?;
+    draft.skip_gaps_in_minimums();
     let config = Config::from_json(draft.settings.clone().into())?;
     Design::new(host, &config, &source, None, false)?;
     Ok(Value::Json(laid_out(&draft.settings).into()))
@@ -126,8 +132,9 @@ impl<'a> Draft<'a> {
             return Ok(None);
         }
         let mut time = self.column(name);
-        if !self.settings.contains_key("time_field") && (is_bare || time.is_none()) {
-            time = time.or_else(|| self.likeliest_time());
+        let is_given = self.settings.contains_key("time_field");
+        if !is_given && (is_bare || time.is_none_or(Survey::is_void)) {
+            time = (time.filter(|time| !time.is_void())).or_else(|| self.likeliest_time());
             let name = time
                 .map(|time| time.name().to_owned())
                 .or(self.row_number()?);
@@ -136,6 +143,14 @@ impl<'a> Draft<'a> {
                     .with_hint("Name one as \"time_field\", or make one under \"computed\".")
             })?;
             self.settings.insert("time_field".into(), name.into());
+        }
+        if time.is_some_and(Survey::has_times_below_headings)
+            && !self.settings.contains_key("on_record_error")
+            && self.given.filter.is_none()
+        {
+            self.settings
+                .insert("on_record_error".into(), "send_to_error".into());
+            return Ok(time);
         }
         let stops = self.given.on_record_error == OnError::Stop && self.given.filter.is_none();
         match time.and_then(|time| Some((time, time.flaw_as_time()?))) {
@@ -159,7 +174,8 @@ impl<'a> Draft<'a> {
             Survey::is_named_for_time,
             Survey::counts_rows,
         ];
-        (signs.iter()).find_map(|fits| self.surveys.iter().find(|survey| fits(survey)))
+        let candidates = self.surveys.iter().filter(|survey| !survey.is_void());
+        (signs.iter()).find_map(|fits| candidates.clone().find(|survey| fits(survey)))
     }
 
     /// Where rows of a partition share a time, orders them as they are stored.
@@ -195,7 +211,11 @@ impl<'a> Draft<'a> {
             .unused(self.given.partition_by.iter(), time)
             .into_iter();
         let flags = candidates.filter(|survey| survey.holds_both_flags());
-        match flags.min_by_key(|survey| survey.holds_numbers()) {
+        match flags.min_by_key(|survey| (survey.holds_states(), survey.holds_numbers())) {
+            Some(state) if state.holds_states() => {
+                let span = json!({"type": "span", "opens": sql::quote(state.name())});
+                self.settings.insert("window".into(), span)
+            }
             Some(flag) => self
                 .settings
                 .insert("boundary_field".into(), flag.name().into()),
@@ -217,8 +237,13 @@ impl<'a> Draft<'a> {
             Some(Json::Array(fields)) => fields,
             _ => Vec::new(),
         };
-        for survey in self.unused(inputs.chain(&given.unused).chain(keys), time) {
-            let function = self.function_for(survey)?;
+        let unused = self.unused(inputs.chain(&given.unused).chain(keys), time);
+        let numbers = self.numbers_by_config(&unused)?;
+        for (survey, is_number) in unused.into_iter().zip(numbers) {
+            let mut function = self.function_for(survey, is_number)?;
+            if function == "last" && self.clears_marks(survey) {
+                function = "mean";
+            }
             let is_taken = |name: &str| {
                 let mut outputs = fields.iter().filter_map(|field| field["to_field"].as_str());
                 name.is_empty() || outputs.any(|output| output.eq_ignore_ascii_case(name))
@@ -237,11 +262,79 @@ impl<'a> Draft<'a> {
         Ok(())
     }
 
-    fn function_for(&self, survey: &Survey) -> Result<&'static str> {
+    /// Whether the config's `filter` or `computed` makes each of some columns a number.
+    fn numbers_by_config(&self, surveys: &[&Survey]) -> Result<Vec<bool>> {
+        if surveys.is_empty() || (self.given.filter.is_none() && self.given.computed.is_empty()) {
+            return Ok(vec![false; surveys.len()]);
+        }
+        let last = |(index, survey): (usize, &&Survey)| json!({"function": "last", "from_field": survey.name(), "to_field": index.to_string()});
+        let mut settings = self.settings.clone();
+        settings.insert(
+            "fields".into(),
+            surveys.iter().enumerate().map(last).collect(),
+        );
+        let config = Config::from_json(settings.into())?;
+        let design = Design::new(self.host, &config, self.source, None, false)?;
+        Ok((config
+            .fields
+            .iter()
+            .map(|field| design.is_number(&field.inputs[0])))
+        .collect())
+    }
+
+    /// Whether `field_types` calls a column a number, or text.
+    fn declared(&self, survey: &Survey) -> Option<bool> {
         let mut types = self.given.field_types.iter();
         let declared = types.find(|(term, _)| self.columns_of(term) == [survey.name()]);
-        Ok(match declared {
-            Some((_, true)) => "mean",
+        declared.map(|(_, is_number)| *is_number)
+    }
+
+    /// Turns the marks in a column of numbers into NULL, and says whether it has any.
+    fn clears_marks(&mut self, survey: &Survey) -> bool {
+        let name = survey.name();
+        let filtered = self
+            .given
+            .filter
+            .iter()
+            .flat_map(|filter| self.columns_of(filter));
+        let is_spoken_for = self.is_computed(name)
+            || self.declared(survey).is_some()
+            || filtered.into_iter().any(|other| other == name);
+        if !survey.holds_marked_numbers() || is_spoken_for {
+            return false;
+        }
+        let clear = |sql, mark: &String| format!("nullif({sql}, '{}')", mark.replace('\'', "''"));
+        let sql = survey.marks.iter().fold(sql::quote(name), clear);
+        self.settings.entry("computed").or_insert(json!({}))[name] = sql.into();
+        true
+    }
+
+    /// One NULL makes a minimum NULL, unless the field says otherwise.
+    fn skip_gaps_in_minimums(&mut self) {
+        let has_gaps = |term: &Term| {
+            let mut columns = self
+                .columns_of(term)
+                .into_iter()
+                .filter_map(|name| self.column(name));
+            term.is_sql() || self.is_computed(&term.text) || columns.any(Survey::has_gaps)
+        };
+        let names: Vec<_> = (self.given.fields.iter())
+            .filter(|field| field.function_name == "min" && field.inputs.iter().any(has_gaps))
+            .map(|field| field.to_field.as_str())
+            .collect();
+        for field in self.settings["fields"].as_array_mut().into_iter().flatten() {
+            if names.iter().any(|name| field["to_field"] == *name)
+                && field["include_nulls"].is_null()
+            {
+                field["include_nulls"] = false.into();
+            }
+        }
+    }
+
+    fn function_for(&self, survey: &Survey, is_number: bool) -> Result<&'static str> {
+        Ok(match self.declared(survey) {
+            Some(true) => "mean",
+            None if is_number => "mean",
             None if self.is_computed(survey.name()) => "last",
             None if survey.holds_numbers() => "mean",
             None if survey.holds_arrays() => "union",

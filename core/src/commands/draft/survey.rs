@@ -1,14 +1,32 @@
 //! What each column of a source holds, from one pass over its rows.
 
+use foldhash::HashMap;
+
 use crate::base::imported;
 use crate::base::sql::Name;
 use crate::base::{Class, Column};
 use crate::config::Config;
+use crate::define::matching;
 use crate::host::Host;
 use crate::{Error, ErrorKind, Result, Value};
 
 /// A column is no longer tried as times once so many more of its values have failed than not.
 const TRIES_FOR_A_TIME: u64 = 20;
+/// How many marks for a missing value one column may have.
+const MOST_MARKS: usize = 4;
+/// Words that loggers write for a missing value, beside those that are NULL anyway.
+const MARK_WORDS: [&str; 8] = [
+    "unavailable",
+    "unknown",
+    "missing",
+    "nil",
+    "n.a.",
+    "bad",
+    "error",
+    "err",
+];
+/// A flag that stays true for more rows than this, on average, is a state rather than a pulse.
+const LONGEST_PULSE: u64 = 2;
 
 /// Counts of a column's values by what they can be read as.
 pub struct Survey {
@@ -22,6 +40,13 @@ pub struct Survey {
     arrays: u64,
     /// How many are false, and how many true.
     flags: [u64; 2],
+    /// How often it became true within a partition.
+    rises: u64,
+    /// The marks for a missing value, as they are written, and how many values are one.
+    pub marks: Vec<String>,
+    marked: u64,
+    /// How many rows without a number or time come before the first that has one.
+    headings: u64,
     times: u64,
     /// The first value that is no time, and why.
     not_a_time: Option<(Value, Error)>,
@@ -30,17 +55,49 @@ pub struct Survey {
 }
 
 impl Survey {
-    pub fn take(host: &dyn Host, source: &Name, config: &Config) -> Result<Vec<Self>> {
+    /// Surveys each column. With `time`, only the rows that have a time in that column count.
+    pub fn take(
+        host: &dyn Host,
+        source: &Name,
+        config: &Config,
+        time: Option<&Self>,
+    ) -> Result<Vec<Self>> {
         let mut surveys: Vec<_> = host.columns(source)?.into_iter().map(Self::new).collect();
         let width = surveys.len();
+        let place = |name: &str| matching(name, surveys.iter().map(Self::name));
+        let time = time.and_then(|time| place(time.name()));
+        let keys: Vec<_> = config
+            .partition_by
+            .iter()
+            .filter_map(|term| place(&term.text))
+            .collect();
+        let mut raised = HashMap::<Vec<String>, Vec<bool>>::default();
+        let (mut headings, mut has_begun) = (0, false);
         host.query(&format!("SELECT * FROM {source}"), &[], &mut |row| {
             row.iter().try_for_each(Value::check_encoding)?;
             let is_blank = |value: &Value| value.is_null() || value.as_text() == Some("");
-            if !row.iter().take(width).all(is_blank) {
-                (surveys.iter_mut().zip(row)).for_each(|(survey, value)| survey.see(value, config));
+            let has_time = |at: usize| config.times.read(&row[at]).is_ok_and(|time| time.is_some());
+            if row.iter().take(width).all(is_blank) || !time.is_none_or(has_time) {
+                return Ok(true);
+            }
+            let partition = keys.iter().map(|at| row[*at].to_string()).collect();
+            let raised = raised
+                .entry(partition)
+                .or_insert_with(|| vec![false; width]);
+            for ((survey, value), was_raised) in surveys.iter_mut().zip(&*row).zip(raised) {
+                let is_raised = survey.see(value, config);
+                survey.rises += u64::from(is_raised && !*was_raised);
+                *was_raised = is_raised;
+            }
+            if !has_begun {
+                has_begun = surveys
+                    .iter()
+                    .any(|survey| survey.numbers + survey.times > 0);
+                headings += u64::from(!has_begun);
             }
             Ok(true)
         })?;
+        (surveys.iter_mut()).for_each(|survey| survey.headings = headings);
         Ok(surveys)
     }
 
@@ -53,13 +110,18 @@ impl Survey {
             comma_numbers: 0,
             arrays: 0,
             flags: [0; 2],
+            rises: 0,
+            marks: Vec::new(),
+            marked: 0,
+            headings: 0,
             times: 0,
             not_a_time: None,
             count: Some(i64::MIN),
         }
     }
 
-    fn see(&mut self, value: &Value, config: &Config) {
+    /// Takes in a value, and says whether it is a true flag.
+    fn see(&mut self, value: &Value, config: &Config) -> bool {
         let (number, flag) = match value.as_text().map(imported::present) {
             Some(Some(text)) => (self.see_text(text, config), imported::spelled_flag(text)),
             None if !value.is_null() => {
@@ -72,10 +134,19 @@ impl Survey {
                 };
                 (value.is_number().then(|| value.clone()), flag)
             }
-            _ => return self.missing += 1,
+            _ => {
+                self.missing += 1;
+                return false;
+            }
         };
         self.present += 1;
         self.numbers += u64::from(number.is_some());
+        if let Some(text) = value
+            .as_text()
+            .filter(|text| number.is_none() && is_mark(text))
+        {
+            self.see_mark(text);
+        }
         if let Some(flag) = flag {
             self.flags[usize::from(flag)] += 1;
         }
@@ -92,6 +163,15 @@ impl Survey {
                         .get_or_insert_with(|| (value.clone(), error))
                 }
             }
+        }
+        flag == Some(true)
+    }
+
+    fn see_mark(&mut self, text: &str) {
+        let is_known = self.marks.iter().any(|mark| mark == text);
+        if is_known || self.marks.len() < MOST_MARKS {
+            self.marks.extend((!is_known).then(|| text.to_owned()));
+            self.marked += 1;
         }
     }
 
@@ -117,12 +197,39 @@ impl Survey {
         self.all(self.numbers) || (self.present == 0 && self.column.class.is_number())
     }
 
+    /// Whether it holds numbers, and marks such as `-` where one is missing.
+    pub fn holds_marked_numbers(&self) -> bool {
+        self.marked > 0 && self.numbers > 0 && self.all(self.numbers + self.marked)
+    }
+
+    /// Whether some rows have no value in it.
+    pub fn has_gaps(&self) -> bool {
+        self.missing + self.marked > 0
+    }
+
+    /// Whether it has no value, in a table that has some.
+    pub fn is_void(&self) -> bool {
+        self.present == 0 && self.missing > 0
+    }
+
+    /// Whether its flag stays true for long, as one for a running motor does.
+    pub fn holds_states(&self) -> bool {
+        self.flags[1] > LONGEST_PULSE * self.rises
+    }
+
+    /// Whether all rows have a time in it but the first few, which hold units or further names.
+    pub fn has_times_below_headings(&self) -> bool {
+        self.headings > 0
+            && self.times > 0
+            && self.times + self.headings == self.present + self.missing
+    }
+
     pub fn holds_arrays(&self) -> bool {
         self.column.class == Class::Array || self.all(self.arrays)
     }
 
     pub fn holds_comma_numbers(&self) -> bool {
-        self.comma_numbers > 0 && self.all(self.numbers + self.comma_numbers)
+        self.comma_numbers > 0 && self.all(self.numbers + self.comma_numbers + self.marked)
     }
 
     /// Whether it holds flags, both true and false. Beside true, NULL counts as false.
@@ -142,6 +249,7 @@ impl Survey {
             self.column.class,
             Class::Instant | Class::Timestamp | Class::Date
         ) || (2 * self.times > self.present && 2 * self.numbers < self.present)
+            || (self.has_times_below_headings() && self.numbers == 0)
     }
 
     /// Whether it seems to hold dates in a format that was not given, such as `03/05/2024`.
@@ -192,4 +300,13 @@ impl Survey {
     pub fn has_a_time(&self) -> bool {
         self.times > 0 || self.present == 0
     }
+}
+
+fn is_mark(text: &str) -> bool {
+    let text = text.trim();
+    !text.contains(char::is_alphanumeric)
+        || (text.starts_with('#') && text.ends_with(['!', '?']))
+        || MARK_WORDS
+            .iter()
+            .any(|word| word.eq_ignore_ascii_case(text))
 }
