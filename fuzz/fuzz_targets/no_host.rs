@@ -105,3 +105,12 @@ impl Capture for NoHost {
         notify(&Name) -> Result<()>;
     }
 }
+
+impl Upgrade for NoHost {
+    absent! {
+        attempt(&mut dyn FnMut() -> Result<()>) -> Result<Result<()>>;
+        helper_sql(&Name) -> Result<String>;
+        release_helpers(&Name) -> Result<()>;
+        replace_view(&Name, &[Column], &StoredView) -> Result<()>;
+    }
+}

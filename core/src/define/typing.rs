@@ -185,7 +185,9 @@ impl<'a> Types<'a> {
             if self.is_stale {
                 continue;
             }
-            if binding.open.is_empty() {
+            if (binding.subjects.values()).all(|bound| bound.typing.is_some())
+                && !binding.filter.as_ref().is_some_and(|filter| filter.is_open)
+            {
                 return Ok(binding);
             }
             for (subject, profile) in census.take(&binding)? {

@@ -7,9 +7,6 @@ use crate::base::{Class, Column};
 use crate::config::Term;
 use crate::{Error, ErrorKind, Result};
 
-/// The version of the tables and bytes that a stream keeps.
-pub const FORMAT: u32 = 1;
-
 /// A view or stream, fixed at creation so that its columns never change with the data.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Definition {
@@ -81,15 +78,8 @@ impl Input {
 }
 
 /// The error for something that a later release stored.
-pub fn check_format(found: i64) -> Result<()> {
-    match found == i64::from(FORMAT) {
-        true => Ok(()),
-        false => Err(later_format(found, FORMAT)),
-    }
-}
-
-/// The error for something that a later release stored.
-pub fn later_format(found: impl std::fmt::Display, expected: u32) -> Error {
+fn later_format(found: u64) -> Error {
+    let expected = Definition::FORMAT;
     let message =
         format!("it is stored in format version {found}, and version {expected} is expected");
     Error::new(ErrorKind::Unsupported, message).with_hint(
@@ -128,7 +118,7 @@ impl Definition {
         let upgrades = usize::try_from(found - 1)
             .ok()
             .and_then(|first| UPGRADES.get(first..));
-        let upgrades = upgrades.ok_or_else(|| later_format(found, Self::FORMAT))?;
+        let upgrades = upgrades.ok_or_else(|| later_format(found))?;
         upgrades.iter().for_each(|upgrade| upgrade(&mut json));
         serde_json::from_value(json).map_err(corrupt)
     }

@@ -14,7 +14,7 @@ use std::cell::Cell as Mutable;
 pub(crate) use cell::Role;
 pub use cell::{Reading, number_in_sql};
 pub(crate) use definition::corrupt;
-pub use definition::{Definition, FORMAT, Helpers, Input, NumberInSql};
+pub use definition::{Definition, Helpers, Input, NumberInSql};
 pub(crate) use field::{AggregatePlan, MeasurePlan, Work, input_roles};
 pub use layout::Slot;
 pub(crate) use layout::{class_of_times, layout};

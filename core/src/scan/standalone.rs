@@ -12,7 +12,7 @@ use crate::batch::Rows;
 use crate::config::{BEFORE_ALL, Config};
 use crate::engine::{Context, Environment, NextArguments, Partition, Until, Window};
 use crate::host::Scanner;
-use crate::model::{self, Definition, FORMAT, Input, Plan};
+use crate::model::{self, Definition, Input, Plan};
 use crate::{Error, ErrorKind, Result, Value};
 
 /// Gives the value of a field, by its name, in the row of a number.
@@ -56,7 +56,7 @@ pub fn plan_of(config: &str) -> Result<Plan> {
         in_sql: None,
     });
     let mut definition = Definition {
-        format: FORMAT,
+        format: Definition::FORMAT,
         stem: String::new(),
         config: config.json.clone(),
         lists_rejects: false,
@@ -65,6 +65,7 @@ pub fn plan_of(config: &str) -> Result<Plan> {
         record: Vec::new(),
         time_class: Class::Float,
         outputs: Vec::new(),
+        mistyped: Vec::new(),
     };
     let layout = model::layout(&config, &definition)?;
     definition.outputs = layout.iter().map(|(_, name)| column(name)).collect();

@@ -54,6 +54,9 @@ pub fn read(
     sink: &mut dyn Sink,
 ) -> Result<()> {
     plan.check_helpers(host, rows)?;
+    if let Some(warning) = plan.definition.type_warning() {
+        host.warn(&super::blame(&plan.definition.stem, warning));
+    }
     let mut query = Query::all(host, plan, rows.clone());
     if plan.definition.lists_rejects {
         return query.each_bad(|fault, _, record| {

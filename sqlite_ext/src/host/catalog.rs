@@ -1,7 +1,5 @@
 //! SQLite's schema tables.
 
-mod upgrade;
-
 use rusqlite::ffi;
 use windrow_core::base::sql::tokens::Kind;
 use windrow_core::base::sql::{self, Name, quote};

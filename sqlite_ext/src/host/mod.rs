@@ -11,6 +11,7 @@ mod indexes;
 mod optional;
 mod syntax;
 mod triggers;
+mod upgrade;
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;

@@ -6,7 +6,7 @@ use windrow_core::base::sql::{Name, quote};
 use windrow_core::host::{Catalog, Host, StoredView, Upgrade};
 use windrow_core::{ErrorKind, Result};
 
-use crate::host::Sqlite;
+use super::Sqlite;
 
 impl Upgrade for Sqlite<'_> {
     /// Some errors, such as a full disk, end the whole transaction.
