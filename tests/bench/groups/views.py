@@ -3,27 +3,28 @@
 import time
 
 import duckdb
-from support import create_view, sliding, tumbling
+from support import create_view, field, sliding, tumbling
 
 from .. import cycles, data
 from ..cycles import alike, in_full, summed_up
 from ..runner import at_most, faster
 
 CYCLES = "SELECT * FROM cycles"
+SCAN = "SELECT count(machine), count(ts), sum(temperature), count(cycle_end) FROM readings"
 
 
 def run(bench):
     for db in bench.databases():
         create_view(db, cycles.CONFIG, "cycles", "readings")
         beside_plain_sql(bench, db, "cycle view", "cycles", "readings", 8 if db.is_postgres else 10)
-        scan = "SELECT count(machine), count(ts), sum(temperature), count(cycle_end) FROM readings"
         target = at_most(2 if db.is_postgres else 1.5)
-        bench.compare(db, "cycle view", summed_up(CYCLES), "a bare scan", scan, target, same=None)
+        bench.compare(db, "cycle view", summed_up(CYCLES), "a bare scan", SCAN, target, same=None)
         beside_duckdb(bench, db)
         one_machine(bench, db)
         db.execute("SELECT wr_drop('cycles')")
         in_random_order(bench, db)
         sliding_windows(bench, db)
+        time_weighted_mean(bench, db)
 
 
 def beside_plain_sql(bench, db, work, view, table, times):
@@ -96,3 +97,15 @@ def sliding_windows(bench, db):
     bench.compare(db, work, ours, beside, theirs, at_most(1.5), same=None)
     for name in windows:
         db.execute("SELECT wr_drop(?)", name)
+
+
+def time_weighted_mean(bench, db):
+    work, beside = "hourly time-weighted mean", "a bare scan"
+    if not bench.wants(f"{work} {beside}"):
+        return
+    fields = [field("time_weighted_mean", "temperature", "weighted"), field("mean", "temperature")]
+    create_view(db, {**cycles.BASE, "window": tumbling("1 hour"), "fields": fields}, "weighted", "readings")
+    # The readings are evenly spaced, so in an hour that is wholly covered both means are one.
+    assert db.value("SELECT count(*) FROM weighted WHERE window_complete AND weighted <> mean") == 0
+    bench.compare(db, work, "SELECT sum(weighted) FROM weighted", beside, SCAN, at_most(2), same=None)
+    db.execute("SELECT wr_drop('weighted')")
