@@ -67,6 +67,7 @@ impl fmt::Display for Settings {
 ///
 /// Once its type is in the list of functions, both engines offer it as `wr_<name>`, over any frame,
 /// in parallel, as `wr_<name>_state`, as `wr_cycle_<name>` and as a field of views and streams.
+/// Another crate calls [`register`](super::register) instead.
 ///
 /// # Example
 ///

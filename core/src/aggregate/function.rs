@@ -15,7 +15,7 @@ pub struct Function {
     pub aliases: &'static [&'static str],
     /// The byte that stands for the function in its states, for ever.
     pub code: u8,
-    /// The row's arguments, then the settings. Optional ones come last.
+    /// The row's arguments, of which a key is the last, then the settings. Optional ones come last.
     pub parameters: &'static [Parameter],
     /// The type of the result.
     pub returns: Returns,
@@ -193,6 +193,12 @@ impl Function {
         self.parameters
             .iter()
             .any(|parameter| parameter.role == role)
+    }
+
+    /// The parameters whose arguments a config's field names: all but a key and the settings.
+    pub(crate) fn inputs(&self) -> impl Iterator<Item = &'static Parameter> + use<> {
+        let is_input = |role: Role| role != Role::Key && !role.is_setting();
+        (self.parameters.iter()).filter(move |parameter| is_input(parameter.role))
     }
 
     /// How many arguments a call may pass.

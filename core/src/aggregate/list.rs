@@ -1,10 +1,13 @@
 //! The list of functions, from which both engines and the install script take theirs.
 
+use std::sync::{PoisonError, RwLock};
+
 use super::functions::{
     Count, First, GuardedDeviation, Last, Max, Mean, Median, Merge, Min, Quantile, QuantileDisc,
     StddevPop, StddevSamp, Sum, Union, Unique, VarPop, VarSamp, WeightedMean,
 };
 use super::{Accumulator, Function};
+use crate::{Error, ErrorKind, Result};
 
 /// Code that is compiled once for each accumulator, and chosen by [`Function::visit`].
 pub trait Visitor {
@@ -59,15 +62,52 @@ functions![
 /// The aggregate over a column of states. Its value and its state are those of the merged states.
 pub const MERGE: &Function = &Merge::FUNCTION;
 
+/// The functions of other crates.
+static REGISTERED: RwLock<Vec<&'static Function>> = RwLock::new(Vec::new());
+
+/// Offers an aggregate of another crate as a field of views and streams, and lets its states be read.
+/// Call it once, when the library is loaded.
+///
+/// # Errors
+/// If another function has its code, or one of its names.
+pub fn register<A: Accumulator>() -> Result<()> {
+    let new = const { &A::FUNCTION };
+    let mut registered = REGISTERED.write().unwrap_or_else(PoisonError::into_inner);
+    let clashes =
+        |old: &&Function| old.code == new.code || new.names().any(|name| old.has_name(name));
+    let known = FUNCTIONS
+        .iter()
+        .chain([MERGE])
+        .chain(registered.iter().copied());
+    if let Some(old) = { known }.find(clashes) {
+        let message = format!("{} has the code or a name of {}", new.name, old.name);
+        return Err(Error::new(ErrorKind::AlreadyExists, message)
+            .with_hint("Give it names of its own, and a free code from 128 up."));
+    }
+    registered.push(new);
+    Ok(())
+}
+
 impl Function {
-    /// [`FUNCTIONS`] and [`MERGE`].
+    /// [`FUNCTIONS`], [`MERGE`] and those that were [`register`]ed.
     pub fn all() -> impl Iterator<Item = &'static Self> {
-        FUNCTIONS.iter().chain([MERGE])
+        let registered = (0..).map_while(|index| {
+            let registered = REGISTERED.read().unwrap_or_else(PoisonError::into_inner);
+            registered.get(index).copied()
+        });
+        FUNCTIONS.iter().chain([MERGE]).chain(registered)
+    }
+
+    fn names(&self) -> impl Iterator<Item = &'static str> {
+        [self.name].into_iter().chain(self.aliases.iter().copied())
+    }
+
+    fn has_name(&self, name: &str) -> bool {
+        self.names().any(|own| own.eq_ignore_ascii_case(name))
     }
 
     /// The function with this name or alias, in any letter case.
     pub fn named(name: &str) -> Option<&'static Self> {
-        let is_name = |candidate: &&str| candidate.eq_ignore_ascii_case(name);
-        Self::all().find(|function| is_name(&function.name) || function.aliases.iter().any(is_name))
+        Self::all().find(|function| function.has_name(name))
     }
 }

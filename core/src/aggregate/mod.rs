@@ -29,7 +29,7 @@ pub use function::{Function, Parameter, Removal, Returns, Role};
 pub use inputs::Inputs;
 #[doc(hidden)]
 pub use list::Visitor;
-pub use list::{FUNCTIONS, MERGE};
+pub use list::{FUNCTIONS, MERGE, register};
 pub use partial::Partial;
 pub(crate) use summary::Summary;
 pub use tally::Tally;

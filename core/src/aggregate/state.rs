@@ -3,7 +3,7 @@
 //! A state is the format's version, the function's code, what [`Partial::write`] writes, and a
 //! CRC-32 of all that. `docs/states.md` specifies the format.
 
-use super::{FUNCTIONS, Function, Partial, Settings};
+use super::{Function, MERGE, Partial, Settings};
 use crate::base::codec::{Reader, Writer, damaged};
 use crate::{Error, ErrorKind, Result, Value};
 
@@ -76,9 +76,8 @@ pub(super) fn write_with_function(partial: &dyn Partial, writer: &mut Writer) {
 
 pub(super) fn read_with_function(reader: &mut Reader) -> Result<Box<dyn Partial>> {
     let code = reader.byte()?;
-    let function: &Function = FUNCTIONS
-        .iter()
-        .find(|function| function.code == code)
+    let function = Function::all()
+        .find(|function| function.code == code && code != MERGE.code)
         .ok_or_else(|| {
             from_later_release(format!(
                 "the state is of function {code}, which this release lacks"
@@ -94,7 +93,7 @@ pub(super) fn read_with_function(reader: &mut Reader) -> Result<Box<dyn Partial>
 /// # Errors
 /// As for [`decode`] and [`Partial::merge`].
 pub fn combine(a: &Value, b: &Value, imported_text: bool) -> Result<Value> {
-    let mut merged = super::MERGE.start(Settings {
+    let mut merged = MERGE.start(Settings {
         imported_text,
         ..Settings::default()
     });

@@ -29,7 +29,7 @@ pub struct Field {
     /// The function's own name, whatever alias the config used.
     pub function_name: &'static str,
     pub function: Function,
-    /// The value, and then a weight. A custom aggregate's is its `lift`.
+    /// The value, and then any further inputs. A custom aggregate's is its `lift`.
     pub inputs: Vec<Term>,
     pub filter: Option<Term>,
     pub group_by: Option<Term>,
@@ -91,7 +91,9 @@ impl Field {
     pub(super) fn parse(node: &Node, unused: &mut Vec<Term>) -> Result<Option<Self>> {
         let field = node.object()?;
         let function_name = function_name(&field.required("function")?)?;
-        let field = field.only_or(&keys(function_name), home_of_key)?;
+        let keys = keys(function_name);
+        let keys: Vec<_> = keys.iter().map(String::as_str).collect();
+        let field = field.only_or(&keys, home_of_key)?;
         let inputs = inputs(&field, function_name)?;
         let is_enabled = field.optional("enabled", Node::flag)?.unwrap_or(true);
         let parsed = match function_name {
@@ -160,7 +162,7 @@ fn function_names() -> impl Iterator<Item = &'static str> {
 /// The functions that take a key.
 fn home_of_key(key: &str) -> Option<String> {
     let names: Vec<_> = function_names()
-        .filter(|name| keys(name).contains(&key))
+        .filter(|name| keys(name).iter().any(|own| own == key))
         .collect();
     match names.len() {
         0 => None,
@@ -169,19 +171,29 @@ fn home_of_key(key: &str) -> Option<String> {
     }
 }
 
+/// The keys that name a function's inputs after the first, each with whether it may be left out.
+fn further_inputs(name: &str) -> Vec<(String, bool)> {
+    let inputs = aggregate::Function::named(name).into_iter();
+    (inputs.flat_map(|function| function.inputs().skip(1)))
+        .map(|input| (format!("{}_field", input.name), input.is_optional))
+        .collect()
+}
+
 /// The keys that a function takes.
-fn keys(name: &str) -> Vec<&'static str> {
+fn keys(name: &str) -> Vec<String> {
+    let further = further_inputs(name);
     let own: &[&str] = match name {
         "custom" => &["lift", "combine", "lower", "empty"],
-        "weighted_mean" => &["value_field", "weight_field"],
         "integral" => &["method", "max_gap", "unit"],
         "time_weighted_mean" => &["method", "max_gap"],
         "time_in_state" => &["method", "max_gap", "unit"],
         "increase" => &["on_drop", "max_gap"],
         "ignore" => &["include_nulls"],
+        _ if !further.is_empty() => &["value_field"],
         _ => &[],
     };
     let mut keys = [&COMMON_KEYS, own].concat();
+    keys.extend(further.iter().map(|(key, _)| key.as_str()));
     keys.extend(INPUT_KEYS.iter().filter(|_| name != "custom"));
     keys.extend(ROW_KEYS.iter().filter(|_| name != "duration"));
     if let Some(function) = aggregate::Function::named(name) {
@@ -191,11 +203,11 @@ fn keys(name: &str) -> Vec<&'static str> {
         let takes_nulls = function.has(Role::IncludeNulls) || ["max", "union"].contains(&name);
         keys.extend(takes_nulls.then_some("include_nulls"));
     }
-    keys
+    keys.into_iter().map(str::to_owned).collect()
 }
 
 fn inputs(field: &Object, name: &str) -> Result<Vec<Term>> {
-    let mut inputs = Vec::new();
+    let (mut inputs, further) = (Vec::new(), further_inputs(name));
     inputs.extend(field.optional("from_field", Term::field)?);
     inputs.extend(field.optional("expression", Term::sql)?);
     inputs.extend(field.optional("value_field", Term::field)?);
@@ -203,18 +215,17 @@ fn inputs(field: &Object, name: &str) -> Result<Vec<Term>> {
         ("custom", _) => inputs.push(Term::sql(&field.required("lift")?)?),
         ("count" | "duration" | "ignore", 0) | (_, 1) => {}
         (_, count) => {
-            let first = if name == "weighted_mean" {
-                "value"
-            } else {
-                "from"
-            };
+            let first = if further.is_empty() { "from" } else { "value" };
             let amount = if count == 0 { "needs" } else { "takes only" };
             let message = format!("{name} {amount} one of \"{first}_field\" and \"expression\"");
             return Err(field.blame(Error::invalid(message)));
         }
     }
-    if name == "weighted_mean" {
-        inputs.push(Term::field(&field.required("weight_field")?)?);
+    for (key, is_optional) in further {
+        if is_optional && field.get(&key).is_none() {
+            break;
+        }
+        inputs.push(Term::field(&field.required(&key)?)?);
     }
     Ok(inputs)
 }

@@ -70,23 +70,23 @@ pub(super) struct Fields {
 /// A field's inputs, with what each is used for.
 pub fn input_roles(field: &Field) -> impl Iterator<Item = (&Term, Role)> {
     use aggregate::Role as Takes;
-    let role = match &field.function {
-        Function::Aggregate(function, _) => match function.parameters[0].role {
-            Takes::Number => Role::Number,
-            Takes::Ordered => Role::Extreme,
-            Takes::Stored | Takes::StoredOrdered => Role::Ordered,
+    let role = move |index| match &field.function {
+        Function::Aggregate(function, _) => match function.inputs().nth(index).map(|x| x.role) {
+            Some(Takes::Number) => Role::Number,
+            Some(Takes::Ordered) => Role::Extreme,
+            Some(Takes::Stored | Takes::StoredOrdered) => Role::Ordered,
             _ => Role::Key,
         },
         Function::Measure(measure) if measure.kind != MeasureKind::TimeInState => Role::Number,
         _ => Role::Key,
     };
-    let role = match field.is_integer {
+    let typed = |role| match field.is_integer {
         _ if role == Role::Key => role,
         Some(true) => Role::Integer,
         Some(false) => Role::Number,
         None => role,
     };
-    field.inputs.iter().map(move |term| (term, role))
+    (field.inputs.iter().enumerate()).map(move |(index, term)| (term, typed(role(index))))
 }
 
 pub(super) fn wire(
