@@ -81,7 +81,7 @@ MEASURES = [
     field("increase", "weight"),
     field("increase", "n", "rises", on_drop="ignore"),
 ]
-# Without measures, rows that cut no window are added to it many at once.
+# Those that add a column of numbers at once.
 NUMBERS = [
     *BASIC,
     *(field(name, "x") for name in ("mean", "min", "median", "standard_deviation")),

@@ -3,13 +3,11 @@
 
 #![no_main]
 
-mod no_host;
 mod samples;
 
 use libfuzzer_sys::fuzz_target;
 use windrow_core::stream::fuzzing::{resume_progress, resume_segment, sample_progress};
 
-use no_host::NoHost;
 use samples::{Changes, PLANS, cell, changed};
 
 fuzz_target!(|input: (u8, Option<u8>, Changes)| {
@@ -18,9 +16,9 @@ fuzz_target!(|input: (u8, Option<u8>, Changes)| {
         let plan = &plans[usize::from(choice) % plans.len()];
         match rows.map(|rows| i64::from(rows % 16)) {
             Some(rows) => {
-                let head = resume_segment(&NoHost, plan, None, 0..rows, cell).unwrap();
+                let head = resume_segment(plan, None, 0..rows, cell).unwrap();
                 let head = changed(head, changes);
-                _ = resume_segment(&NoHost, plan, Some(&head), rows..rows + 8, cell);
+                _ = resume_segment(plan, Some(&head), rows..rows + 8, cell);
             }
             None => _ = resume_progress(plan, &changed(sample_progress(), changes)),
         }

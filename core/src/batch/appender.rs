@@ -72,7 +72,7 @@ impl<'a> Appender<'a> {
             return None;
         }
         batch.begin_row();
-        for (vector, column) in batch.columns.iter_mut().zip(&plan.columns) {
+        for (vector, column) in batch.columns.iter_mut().zip(&plan.batch_columns) {
             let (stored, reading) = (row.get(column.cell), column.reading);
             let is_copied = match stored {
                 Stored::Float(x) => copy(Value::Float(x), reading, vector),

@@ -5,7 +5,9 @@
 //! on [`Rows`] of it.
 
 mod appender;
+mod equal_keys;
 mod partitioner;
+mod reader;
 mod rows;
 mod stored;
 mod stored_keys;
@@ -15,6 +17,7 @@ use std::cmp::Ordering;
 
 pub use appender::{Appender, Observer};
 pub(crate) use partitioner::{Numbers, Partitioner};
+pub(crate) use reader::RowReader;
 pub(crate) use rows::Rows;
 pub use stored::{Stored, StoredRow};
 
@@ -43,7 +46,7 @@ pub(crate) struct Batch {
     times: Vec<i64>,
     /// It ends with the last row that has any.
     marks: Vec<Marks>,
-    /// One for each of the plan's `columns`.
+    /// One for each of the plan's `batch_columns`.
     columns: Vec<Vector>,
     /// What the large values take.
     bytes: usize,
@@ -54,7 +57,11 @@ impl Batch {
         Self {
             times: Vec::new(),
             marks: Vec::new(),
-            columns: plan.columns.iter().map(|_| Vector::default()).collect(),
+            columns: plan
+                .batch_columns
+                .iter()
+                .map(|_| Vector::default())
+                .collect(),
             bytes: 0,
         }
     }
@@ -112,7 +119,7 @@ impl Batch {
             only_flags: row.only_flags,
         };
         self.begin_row();
-        for (vector, column) in self.columns.iter_mut().zip(&plan.columns) {
+        for (vector, column) in self.columns.iter_mut().zip(&plan.batch_columns) {
             self.bytes += vector.push(&row.cells[column.cell]);
         }
         self.end_row(row.time, marks);

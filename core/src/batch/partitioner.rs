@@ -72,7 +72,8 @@ impl Partitioner {
         self.stored_keys.learn(number);
         if number as usize == self.batches.len() {
             memory::push(&mut self.batches, Batch::new(plan));
-            let share = VALUES_IN_ALL_BATCHES / (self.batches.len() * (plan.columns.len() + 1));
+            let share =
+                VALUES_IN_ALL_BATCHES / (self.batches.len() * (plan.batch_columns.len() + 1));
             self.most_rows = share.clamp(FEWEST_ROWS, MOST_ROWS);
         }
         number as usize

@@ -91,7 +91,7 @@ impl<'a> Rows<'a> {
     pub fn copy_row(self, index: usize, row: &mut Row) {
         let (source, marks) = (self.row(index), self.marks_of(index));
         row.cells.resize(self.plan.cells.len(), Value::Null);
-        for column in &self.plan.columns {
+        for column in &self.plan.batch_columns {
             row.cells[column.cell] = source.cell(column.cell).into_owned();
         }
         row.time = self.times()[index];

@@ -16,7 +16,7 @@ pub use field::{Custom, Field, Function, Measure, MeasureKind};
 pub use lateness::{BEFORE_ALL, Lateness};
 pub use suggest::suggest;
 pub use term::Term;
-pub use window::{EmptyWindows, Window};
+pub use window::{EmptyWindows, Windowing};
 
 use crate::base::imported::DecimalMark;
 use crate::base::time::{DAY, Duration, TimeFormat, TimeReader, Zone, expire_zone_rules};
@@ -76,7 +76,7 @@ pub struct Config {
     pub fields: Vec<Field>,
     /// The inputs of fields that are ignored or not enabled, which must exist all the same.
     pub unused: Vec<Term>,
-    pub window: Window,
+    pub window: Windowing,
     pub partition_by: Vec<Term>,
     /// `None` stands for arrival time.
     pub time_field: Option<Term>,
@@ -158,7 +158,7 @@ impl Config {
         ];
         config.optional("description", Node::text)?;
         let (fields, unused) = fields(&config.required("fields")?)?;
-        let window = Window::parse(&config, time_zone)?;
+        let window = Windowing::parse(&config, time_zone)?;
         let writable = window.times_within(times.zone().calendar_range());
         let times = times.with_text_limits(writable);
         Ok(Self {

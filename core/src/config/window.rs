@@ -10,7 +10,7 @@ use crate::{Error, Result};
 /// How rows are cut into windows.
 #[derive(Clone, Debug)]
 #[allow(missing_docs)]
-pub enum Window {
+pub enum Windowing {
     Boundary {
         field: Term,
         marks_start: bool,
@@ -50,7 +50,7 @@ pub enum EmptyWindows {
     UntilNow,
 }
 
-type Parser = fn(Object, Zone) -> Result<Window>;
+type Parser = fn(Object, Zone) -> Result<Windowing>;
 
 const SPAN_KEYS: [&str; 5] = ["type", "opens", "closes", "include_closing", "min_duration"];
 const TUMBLING_KEYS: [&str; 4] = ["type", "size", "origin", "emit_empty"];
@@ -77,7 +77,7 @@ pub(super) fn home_of_key(key: &str) -> Option<String> {
     }
 }
 
-impl Window {
+impl Windowing {
     pub(super) fn parse(config: &Object, zone: Zone) -> Result<Self> {
         match (config.get("boundary_field"), config.get("window")) {
             (Some(field), None) => Ok(Self::Boundary {
@@ -127,24 +127,24 @@ impl Window {
     }
 }
 
-fn boundary(window: Object, _: Zone) -> Result<Window> {
+fn boundary(window: Object, _: Zone) -> Result<Windowing> {
     let marks = |node: &Node| node.choice(&[("end", false), ("start", true)]);
-    Ok(Window::Boundary {
+    Ok(Windowing::Boundary {
         field: Term::field(&window.required("field")?)?,
         marks_start: window.optional("marks", marks)?.unwrap_or(false),
     })
 }
 
-fn change(window: Object, _: Zone) -> Result<Window> {
+fn change(window: Object, _: Zone) -> Result<Windowing> {
     let node = window.required("fields")?;
     match node.each(|field| Term::field(&field))? {
         fields if fields.is_empty() => Err(node.expected("one field or more")),
-        fields => Ok(Window::Change { fields }),
+        fields => Ok(Windowing::Change { fields }),
     }
 }
 
-fn span(window: Object, _: Zone) -> Result<Window> {
-    Ok(Window::Span {
+fn span(window: Object, _: Zone) -> Result<Windowing> {
+    Ok(Windowing::Span {
         opens: Term::sql(&window.required("opens")?)?,
         closes: window.optional("closes", Term::sql)?,
         include_closing: (window.optional("include_closing", Node::flag)?).unwrap_or(false),
@@ -152,23 +152,23 @@ fn span(window: Object, _: Zone) -> Result<Window> {
     })
 }
 
-fn session(window: Object, _: Zone) -> Result<Window> {
+fn session(window: Object, _: Zone) -> Result<Windowing> {
     let gap = exact_duration(&window.required("gap")?)?;
-    Ok(Window::Session { gap })
+    Ok(Windowing::Session { gap })
 }
 
-fn count(window: Object, _: Zone) -> Result<Window> {
+fn count(window: Object, _: Zone) -> Result<Windowing> {
     let size = window.required("size")?.count()?;
     let slide = window.optional("slide", Node::count)?.unwrap_or(size);
     check_overlap(size.div_ceil(slide)).map_err(|error| window.blame(error))?;
-    Ok(Window::Count { size, slide })
+    Ok(Windowing::Count { size, slide })
 }
 
-fn tumbling(window: Object, zone: Zone) -> Result<Window> {
+fn tumbling(window: Object, zone: Zone) -> Result<Windowing> {
     on_grid(&window, zone, false, Ok)
 }
 
-fn sliding(window: Object, zone: Zone) -> Result<Window> {
+fn sliding(window: Object, zone: Zone) -> Result<Windowing> {
     let slide = window.optional("slide", duration)?;
     on_grid(&window, zone, true, |size| {
         slide.map_or_else(|| Hops::default_slide(size), Ok)
@@ -180,7 +180,7 @@ fn on_grid(
     zone: Zone,
     sliding: bool,
     slide: impl FnOnce(Duration) -> Result<Duration>,
-) -> Result<Window> {
+) -> Result<Windowing> {
     let size = duration(&window.required("size")?)?;
     let origin = window.optional("origin", |node| node.parsed(Origin::parse))?;
     let hops =
@@ -191,7 +191,7 @@ fn on_grid(
         None if node.json.is_string() => node.choice(&[("until_now", EmptyWindows::UntilNow)]),
         None => Err(node.expected("true, false or \"until_now\"")),
     })?;
-    Ok(Window::Time {
+    Ok(Windowing::Time {
         hops: Box::new(hops.map_err(|error| window.blame(error))?),
         sliding,
         empty: empty.unwrap_or(EmptyWindows::Never),

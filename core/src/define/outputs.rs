@@ -5,7 +5,7 @@ use super::formula::Formula;
 use crate::aggregate::{Returns, state};
 use crate::base::sql::{Name, quote};
 use crate::base::{Class, Column};
-use crate::config::{Config, Custom, Field, Function, MeasureKind, Term, Window};
+use crate::config::{Config, Custom, Field, Function, MeasureKind, Term, Windowing};
 use crate::host::Host;
 use crate::model::{Definition, Helpers, Input, Slot, class_of_times, layout};
 use crate::{Error, ErrorKind, Result, Value};
@@ -164,8 +164,8 @@ fn time_class(config: &Config, time: &Input) -> Result<Class> {
     };
     let kind = config.times.kind_of(&sample);
     let offsets = match &config.window {
-        Window::Session { gap } => vec![*gap],
-        Window::Time { hops, .. } => {
+        Windowing::Session { gap } => vec![*gap],
+        Windowing::Time { hops, .. } => {
             let first = hops.first_ending_after(0);
             vec![first.start, first.end, hops.starts().next_edge(first.start)]
         }

@@ -6,7 +6,7 @@ use std::collections::VecDeque;
 use super::measure::Stretches;
 use super::point::Point;
 use super::slice::Slice;
-use super::window::{NEVER, Window};
+use super::window::{ClosedWindow, NEVER};
 use super::{Context, read_option, write_option};
 use crate::base::codec::{Reader, Writer, damaged};
 use crate::base::memory;
@@ -49,7 +49,7 @@ pub struct Finisher {
     /// One for each measure.
     trails: Box<[Trail]>,
     /// Closed windows from the oldest that still waits.
-    held: VecDeque<Window>,
+    held: VecDeque<ClosedWindow>,
     /// The number of the first of them.
     emitted: usize,
 }
@@ -129,7 +129,7 @@ impl Finisher {
         Ok(())
     }
 
-    fn emit(&mut self, cx: &mut Context, window: Window) -> Result<()> {
+    fn emit(&mut self, cx: &mut Context, window: ClosedWindow) -> Result<()> {
         self.emitted += 1;
         if self.emitted.is_multiple_of(WINDOWS_BETWEEN_POLLS) {
             cx.environment.poll()?;
@@ -174,7 +174,7 @@ impl Finisher {
             trail.last.take_if(|_| is_alone);
         }
         let is_full = self.held.len() == self.held.capacity();
-        let growth = usize::from(is_full) * 2 * self.held.len() * size_of::<Window>();
+        let growth = usize::from(is_full) * 2 * self.held.len() * size_of::<ClosedWindow>();
         memory::claim(growth + window.size());
         self.held.push_back(window);
         if number.is_multiple_of(WINDOWS_BETWEEN_POLLS) {
@@ -208,7 +208,7 @@ impl Finisher {
     }
 
     pub fn restore(&mut self, plan: &Plan, reader: &mut Reader) -> Result<()> {
-        self.held = reader.list(|reader| Window::read(plan, reader))?;
+        self.held = reader.list(|reader| ClosedWindow::read(plan, reader))?;
         if plan.config.events.is_some() {
             // A rebuild may have turned events on since these windows closed.
             for window in &mut self.held {
@@ -236,7 +236,7 @@ fn gap_passed_at(field: &MeasurePlan, last: Option<&Point>) -> i64 {
 /// Fills in a measure, whose stretch across the end is known from the watermark `known_at` on.
 fn measure(
     field: &MeasurePlan,
-    window: &mut Window,
+    window: &mut ClosedWindow,
     stretches: &Stretches,
     next: Option<&Point>,
     known_at: i64,
@@ -247,13 +247,13 @@ fn measure(
 }
 
 /// A window with all results but those of the measures.
-fn aggregated(cx: &Context, total: &Slice, edges: Edges) -> Result<Window> {
+fn aggregated(cx: &Context, total: &Slice, edges: Edges) -> Result<ClosedWindow> {
     let plan = cx.plan;
     let nulls = |wanted: bool| {
         let count = if wanted { plan.config.fields.len() } else { 0 };
         (0..count).map(|_| Value::Null).collect()
     };
-    let mut window = Window {
+    let mut window = ClosedWindow {
         start: edges.start,
         end: edges.end,
         last: if total.rows > 0 {
@@ -272,7 +272,7 @@ fn aggregated(cx: &Context, total: &Slice, edges: Edges) -> Result<Window> {
     }
     for output in &plan.durations {
         let seconds = output.typed(time::seconds(window.end - window.start).into())?;
-        output.fill(&mut window, seconds, None);
+        window.set(output, seconds, None);
     }
     if total.tie {
         window.warn(TIE_WARNING);

@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use super::part::GROUP_SIZE;
 use super::point::{Point, is_point};
-use super::{Window, read_instant, read_option, write_option};
+use super::{ClosedWindow, read_instant, read_option, write_option};
 use crate::base::codec::{Reader, Writer};
 use crate::base::exact::{self, Dyadic, ProductSum, Ratio, Term};
 use crate::base::memory;
@@ -301,7 +301,7 @@ impl Stretches {
     }
 
     /// Warns a window whose rows are these.
-    pub fn warn(&self, field: &MeasurePlan, window: &mut Window) {
+    pub fn warn(&self, field: &MeasurePlan, window: &mut ClosedWindow) {
         let is_below_zero = |sums: &Sums| sums.0.keys().any(|(_, state)| state == BELOW_ZERO);
         if field.measure.kind == MeasureKind::Increase
             && (is_below_zero(&self.sums)
@@ -315,7 +315,7 @@ impl Stretches {
     pub fn finish(
         &self,
         field: &MeasurePlan,
-        window: &mut Window,
+        window: &mut ClosedWindow,
         next: Option<&Point>,
     ) -> Result<()> {
         let totals = self.totals(field, &(window.start..window.end), next);
@@ -336,14 +336,12 @@ impl Stretches {
             }
         };
         if !field.output.is_grouped() {
-            field.output.fill(window, value(&totals)?, None);
+            window.set(&field.output, value(&totals)?, None);
             return Ok(());
         }
         let groups = totals.chunk_by(|(a, _), (b, _)| a.0 == b.0);
         let groups = groups.map(|totals| Ok((totals[0].0.0.as_str(), value(totals)?.into())));
-        field
-            .output
-            .fill_groups(window, groups.collect::<Result<_>>()?);
+        window.set_groups(&field.output, groups.collect::<Result<_>>()?);
         Ok(())
     }
 

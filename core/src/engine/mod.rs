@@ -3,7 +3,7 @@
 //!
 //! An [`Assigner`] finds the next cut in a batch of rows, and every field adds the rows up to there
 //! to a [`Slice`]. It also decides which slices make up a window, which the [`Finisher`] turns into
-//! results. The engine reads no clock: each [`Window`] says from which watermark on it is complete.
+//! results. The engine reads no clock: each [`ClosedWindow`] says from which watermark on it is complete.
 
 mod counted;
 mod encoding;
@@ -12,6 +12,7 @@ mod measure;
 mod part;
 mod point;
 mod queue;
+mod results;
 mod ruled;
 mod slice;
 mod timed;
@@ -20,7 +21,7 @@ mod window;
 use std::cmp::Ordering;
 
 pub use encoding::read_time;
-pub use window::Window;
+pub use window::ClosedWindow;
 
 use crate::base::codec::{ForeignReader, Reader, Writer};
 use crate::base::sql::Name;
@@ -53,7 +54,7 @@ pub struct Context<'a> {
     pub environment: &'a dyn Environment,
     pub plan: &'a Plan,
     /// Takes each window, in the order of their starts.
-    pub emit: &'a mut dyn FnMut(Window) -> Result<()>,
+    pub emit: &'a mut dyn FnMut(ClosedWindow) -> Result<()>,
 }
 
 /// How far an [`Assigner`] may go at once.
@@ -98,8 +99,8 @@ pub struct Partition {
 impl Partition {
     pub fn new(plan: &Plan) -> Self {
         let assigner: Box<dyn Assigner> = match &plan.config.window {
-            config::Window::Time { .. } => Box::<Timed>::default(),
-            config::Window::Count { size, slide } => Box::new(Counted::new(*size, *slide)),
+            config::Windowing::Time { .. } => Box::<Timed>::default(),
+            config::Windowing::Count { size, slide } => Box::new(Counted::new(*size, *slide)),
             window => Box::new(Ruled::new(window)),
         };
         Self {

@@ -4,13 +4,14 @@ use std::borrow::Cow;
 use std::cell::OnceCell;
 use std::collections::BTreeMap;
 
-use super::{Context, Window};
+use super::results::Outcome;
+use super::{ClosedWindow, Context};
 use crate::aggregate::{Function, Inputs, Partial, Summary};
 use crate::base::codec::{Reader, Writer};
 use crate::base::memory;
 use crate::base::sql::Name;
 use crate::batch::Rows;
-use crate::model::{AggregatePlan, Outcome, Work};
+use crate::model::{AggregatePlan, Work};
 use crate::{Result, Value};
 
 /// About what a group takes: in its tree, or as a result on its way out.
@@ -106,10 +107,15 @@ impl Part {
     }
 
     /// Sets the field's result in a window.
-    pub fn finish(&self, cx: &Context, field: &AggregatePlan, window: &mut Window) -> Result<()> {
+    pub fn finish(
+        &self,
+        cx: &Context,
+        field: &AggregatePlan,
+        window: &mut ClosedWindow,
+    ) -> Result<()> {
         let Self::Grouped(groups) = self else {
             let value = self.result(cx, field, window)?;
-            field.output.fill(window, value, self.partial());
+            window.set(&field.output, value, self.partial());
             return Ok(());
         };
         memory::claim(groups.keys().map(|name| GROUP_SIZE + 3 * name.len()).sum());
@@ -118,7 +124,7 @@ impl Part {
             let (value, partial) = (part.result(cx, field, window)?, part.partial());
             outcomes.push((name.as_str(), Outcome { value, partial }));
         }
-        field.output.fill_groups(window, outcomes);
+        window.set_groups(&field.output, outcomes);
         Ok(())
     }
 
@@ -131,7 +137,12 @@ impl Part {
     }
 
     #[inline(always)]
-    fn result(&self, cx: &Context, field: &AggregatePlan, window: &mut Window) -> Result<Value> {
+    fn result(
+        &self,
+        cx: &Context,
+        field: &AggregatePlan,
+        window: &mut ClosedWindow,
+    ) -> Result<Value> {
         let output = &field.output;
         if let Some(warning) = self.partial().and_then(Partial::warning) {
             window.warn(&output.warning(warning.message()));

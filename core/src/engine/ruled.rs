@@ -6,7 +6,7 @@ use super::window::NEVER;
 use super::{Assigner, Context, Until, read_option, write_option};
 use crate::base::codec::{Reader, Writer, damaged};
 use crate::batch::Rows;
-use crate::config::Window;
+use crate::config::Windowing;
 use crate::cut::{Cutter, Signals};
 use crate::model::Plan;
 use crate::{Result, Value};
@@ -24,7 +24,7 @@ pub struct Ruled {
 }
 
 impl Ruled {
-    pub fn new(window: &Window) -> Self {
+    pub fn new(window: &Windowing) -> Self {
         let ruled = |cutter| Self {
             cutter,
             signals: Signals::default(),
@@ -35,9 +35,9 @@ impl Ruled {
             min_duration: 0,
         };
         match *window {
-            Window::Boundary { marks_start, .. } if marks_start => ruled(Cutter::CycleStart),
-            Window::Change { .. } => ruled(Cutter::run()),
-            Window::Span {
+            Windowing::Boundary { marks_start, .. } if marks_start => ruled(Cutter::CycleStart),
+            Windowing::Change { .. } => ruled(Cutter::run()),
+            Windowing::Span {
                 include_closing,
                 min_duration,
                 ..
@@ -45,7 +45,7 @@ impl Ruled {
                 min_duration,
                 ..ruled(Cutter::Span { include_closing })
             },
-            Window::Session { gap } => Self {
+            Windowing::Session { gap } => Self {
                 gap: Some(gap),
                 ..ruled(Cutter::session(gap))
             },

@@ -47,7 +47,7 @@ impl Default for Timed {
 
 fn grid(plan: &Plan) -> (&Hops, EmptyWindows) {
     match &plan.config.window {
-        config::Window::Time { hops, empty, .. } => (hops, *empty),
+        config::Windowing::Time { hops, empty, .. } => (hops, *empty),
         _ => unreachable!("only time windows have a grid"),
     }
 }
@@ -107,8 +107,10 @@ impl Timed {
             return Ok(());
         }
         let latest = self.queue.slices().back().map(|slice| slice.last);
-        let [from, to] = [latest.unwrap_or(self.next_start), time]
-            .map(|time| plan.write_time(time).unwrap_or(Value::Instant(time)));
+        let [from, to] = [latest.unwrap_or(self.next_start), time].map(|time| {
+            plan.write_time(plan.definition.time_class, time)
+                .unwrap_or(Value::Instant(time))
+        });
         let message = format!(
             "there are {count} empty windows in a row, from {from} to {to}, and the limit is \
              10,000,000"

@@ -8,7 +8,7 @@ pub const NEVER: i64 = i64::MAX;
 
 /// One window's results.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Window {
+pub struct ClosedWindow {
     pub start: i64,
     pub end: i64,
     /// The time of its last row, or its start if it has none.
@@ -25,7 +25,7 @@ pub struct Window {
     pub warnings: Value,
 }
 
-impl Window {
+impl ClosedWindow {
     pub fn is_complete(&self, watermark: i64) -> bool {
         self.complete_at <= watermark
     }

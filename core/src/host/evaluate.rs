@@ -1,4 +1,4 @@
-//! Runs SQL that is stored in a view on given values. A view takes no parameters, so it asks for
+//! Runs SQL that is stored in a view on a batch of our own values. A view takes no parameters, so it asks for
 //! them through `_wr_argument`.
 
 use std::cell::RefCell;
@@ -36,20 +36,44 @@ impl Environment for &dyn Host {
         (**self).foreign_reader()
     }
 
+    /// The view is made of [`Dialect::argument`](super::Dialect::argument)s, and has one row.
     fn evaluate(&self, view: &Name, next: NextArguments) -> Result<()> {
-        let mut row = Vec::new();
-        while next(&mut row) {
-            row = (**self).evaluate(view, &row)?;
+        let mut arguments = Vec::new();
+        if !next(&mut arguments) {
+            return Ok(());
         }
-        Ok(())
+        let _outer = Outer(ARGUMENTS.replace(arguments));
+        self.repeat(&format!("SELECT * FROM {view}"), &mut |row| {
+            row.iter().try_for_each(Value::check_encoding)?;
+            let goes_on = next(row);
+            ARGUMENTS.with_borrow_mut(|arguments| std::mem::swap(arguments, row));
+            row.clear();
+            Ok(goes_on)
+        })
     }
 }
 
 impl dyn Host + '_ {
-    /// The one row of a view that is made of [`Dialect::argument`](super::Dialect::argument)s.
-    pub(crate) fn evaluate(&self, view: &Name, arguments: &[Value]) -> Result<Vec<Value>> {
-        let _outer = Outer(ARGUMENTS.replace(arguments.to_vec()));
-        let mut rows = self.rows(&format!("SELECT * FROM {view}"), &[])?;
-        Ok(rows.pop().unwrap_or_default())
+    /// What a helper view gives for each of a batch of rows.
+    pub(crate) fn evaluate_rows<'r>(
+        &self,
+        view: &Name,
+        rows: impl IntoIterator<Item = &'r [Value]>,
+    ) -> Result<Vec<Vec<Value>>> {
+        let (mut rows, mut results) = (rows.into_iter(), Vec::new());
+        Environment::evaluate(&self, view, &mut |row| {
+            if !row.is_empty() {
+                results.push(std::mem::take(row));
+            }
+            rows.next()
+                .map(|next| row.extend_from_slice(next))
+                .is_some()
+        })?;
+        Ok(results)
+    }
+
+    fn repeat(&self, sql: &str, sink: super::RowSink) -> Result<()> {
+        while sink(&mut self.rows(sql, &[])?.pop().unwrap_or_default())? {}
+        Ok(())
     }
 }

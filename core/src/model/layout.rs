@@ -1,12 +1,10 @@
-//! The output's columns, and a window as a row of them.
+//! The output's columns.
 
 use super::Plan;
 use super::definition::Definition;
+use crate::base::Class;
 use crate::base::time::TimeKind;
-use crate::base::{Class, Column};
 use crate::config::Config;
-use crate::engine::Window;
-use crate::host::Host;
 use crate::{Result, Value};
 
 /// What an output column holds.
@@ -86,26 +84,12 @@ impl Plan {
         self.slots.iter().position(|other| *other == slot)
     }
 
-    /// The columns that a reader gets.
-    pub fn columns(&self, host: &dyn Host) -> Vec<Column> {
-        match self.definition.lists_rejects {
-            true => crate::view::reject_columns(host),
-            false => self.definition.outputs.clone(),
-        }
-    }
-
-    /// Settles the kind of the output's times, where the source had no row to tell at creation.
-    #[cold]
-    pub(super) fn adopt_time_class(&self, time: &Value) {
-        (self.time_class).set(class_of_times(self.config.times.kind_of(time)));
-    }
-
-    /// An instant as the start and end columns hold it.
+    /// An instant as the start and end columns hold it, if they are of this class.
     ///
     /// # Errors
     /// If it lies outside the years 1 to 9999.
-    pub fn write_time(&self, instant: i64) -> Result<Value> {
-        let kind = match self.time_class.get() {
+    pub fn write_time(&self, class: Class, instant: i64) -> Result<Value> {
+        let kind = match class {
             Class::Instant => TimeKind::Instant,
             Class::Timestamp => TimeKind::Timestamp,
             Class::Int => TimeKind::Integer,
@@ -114,42 +98,6 @@ impl Plan {
             _ => TimeKind::Text,
         };
         self.config.times.write(instant, kind)
-    }
-
-    /// Adds a window's row to `row`.
-    pub(crate) fn write_output(
-        &self,
-        partition: &[Value],
-        window: &Window,
-        watermark: i64,
-        row: &mut Vec<Value>,
-    ) -> Result<()> {
-        let start = row.len();
-        row.resize(start + self.slots.len(), Value::Null);
-        self.set_output(partition, window, watermark, &mut row[start..])
-    }
-
-    /// Makes `row` a window's row, in the memory that its values have.
-    #[inline]
-    pub(crate) fn set_output(
-        &self,
-        partition: &[Value],
-        window: &Window,
-        watermark: i64,
-        row: &mut [Value],
-    ) -> Result<()> {
-        for (slot, value) in self.slots.iter().zip(row) {
-            match *slot {
-                Slot::Start => *value = self.write_time(window.start)?,
-                Slot::Partition(index) => value.set(&partition[index]),
-                Slot::Key(index) => value.set(&window.key[index]),
-                Slot::Field(index) => value.set(&window.values[index]),
-                Slot::End => *value = self.write_time(window.end)?,
-                Slot::Complete => *value = Value::Bool(window.is_complete(watermark)),
-                Slot::Warnings => value.set(&window.warnings),
-            }
-        }
-        Ok(())
     }
 
     /// An output row as a JSON object.

@@ -4,12 +4,9 @@ mod cell;
 mod definition;
 mod field;
 mod layout;
-mod namesakes;
 mod output;
 mod row;
 mod stream_definition;
-
-use std::cell::Cell as Mutable;
 
 pub(crate) use cell::Role;
 pub use cell::{Reading, number_in_sql};
@@ -18,15 +15,13 @@ pub use definition::{Definition, Helpers, Input, NumberInSql};
 pub(crate) use field::{AggregatePlan, MeasurePlan, Work, input_roles};
 pub use layout::Slot;
 pub(crate) use layout::{class_of_times, layout};
-pub(crate) use output::{Outcome, Output};
+pub(crate) use output::Output;
 pub use row::Row;
 pub(crate) use row::{Cells, Fault, KeyBy};
 pub use stream_definition::StreamDefinition;
 
-use crate::base::Class;
 use crate::base::sql::{self, Name};
-use crate::config::{Config, Term, Window};
-use crate::host::Host;
+use crate::config::{Config, Term, Windowing};
 use crate::{Result, Value};
 
 /// One value of a row.
@@ -54,7 +49,7 @@ pub(crate) struct Requirement {
     complaint: String,
 }
 
-/// A view or stream, ready to run. A `usize` here is the place of a cell in a row.
+/// A view or stream, ready to run. It never changes. A `usize` here is the place of a cell in a row.
 pub struct Plan {
     /// The config.
     pub config: Config,
@@ -64,11 +59,9 @@ pub struct Plan {
     pub helpers: Helpers,
     /// What each output column holds.
     pub slots: Vec<Slot>,
-    pub(crate) time_class: Mutable<Class>,
     pub(crate) cells: Vec<Cell>,
     pub(crate) time: Option<usize>,
     pub(crate) partition: Vec<usize>,
-    pub(crate) namesakes: std::cell::RefCell<namesakes::Namesakes>,
     pub(crate) order: Vec<usize>,
     /// A cycle's flag, or a span's `opens`.
     pub(crate) flag: Option<usize>,
@@ -88,8 +81,8 @@ pub struct Plan {
     has_order_key: bool,
     /// Whether rows of one time give the same result in any order, and one by one.
     pub(crate) ignores_ties: bool,
-    pub(crate) columns: Vec<BatchColumn>,
-    /// For each cell, its place among the `columns`.
+    pub(crate) batch_columns: Vec<BatchColumn>,
+    /// For each cell, its place among the `batch_columns`.
     column_places: Vec<usize>,
     /// The places in `aggregates` of those that share their selection and first input.
     pub(crate) by_input: Vec<Vec<usize>>,
@@ -117,10 +110,10 @@ pub(crate) fn uses(config: &Config) -> Vec<(&Term, Role)> {
 }
 
 /// The terms that give a window's flag and its `closes`.
-fn signals(window: &Window) -> [Option<(&Term, Role)>; 2] {
+fn signals(window: &Windowing) -> [Option<(&Term, Role)>; 2] {
     match window {
-        Window::Boundary { field, .. } => [Some((field, Role::Flag)), None],
-        Window::Span { opens, closes, .. } => {
+        Windowing::Boundary { field, .. } => [Some((field, Role::Flag)), None],
+        Windowing::Span { opens, closes, .. } => {
             [Some(opens), closes.as_ref()].map(|term| Some((term?, Role::Condition)))
         }
         _ => [None, None],
@@ -262,16 +255,17 @@ impl Plan {
             return Err(corrupt("columns of another config"));
         }
         let fields = field::wire(&config, &mut wiring, &helpers, &slots, !order.is_empty())?;
-        let cuts_by_time = matches!(config.window, Window::Time { .. } | Window::Session { .. });
+        let cuts_by_time = matches!(
+            config.window,
+            Windowing::Time { .. } | Windowing::Session { .. }
+        );
         let mut plan = Self {
-            columns: Vec::new(),
+            batch_columns: Vec::new(),
             column_places: Vec::new(),
             by_input: field::by_input(&fields.aggregates),
-            time_class: Mutable::new(definition.time_class),
             cells: wiring.cells,
             time,
             partition,
-            namesakes: Default::default(),
             order,
             flag,
             closes,
@@ -306,17 +300,17 @@ impl Plan {
             .chain([&self.values[..], &self.order, &self.signals].concat())
             .collect();
         // A count window orders tied rows by all their cells.
-        let reads_all = matches!(self.config.window, Window::Count { .. });
+        let reads_all = matches!(self.config.window, Windowing::Count { .. });
         for (cell, Cell { reading, .. }) in self.cells.iter().enumerate() {
             let names_row = self.time == Some(cell) || self.partition.contains(&cell);
             let is_read = reads_all || read.contains(&cell) || !names_row;
             let reading = *reading;
             (self.column_places).push(if is_read {
-                self.columns.len()
+                self.batch_columns.len()
             } else {
                 usize::MAX
             });
-            self.columns
+            self.batch_columns
                 .extend(is_read.then_some(BatchColumn { cell, reading }));
         }
     }
@@ -327,13 +321,13 @@ impl Plan {
         self.column_places[cell]
     }
 
-    /// Checks the views that hold the config's SQL before any of it runs.
-    pub(crate) fn check_helpers(&self, host: &dyn Host, rows: &Name) -> Result<()> {
+    /// The views that hold the SQL of custom aggregates.
+    pub(crate) fn custom_helpers(&self) -> impl Iterator<Item = &Name> {
         let custom = self.aggregates.iter().flat_map(|field| match &field.work {
             Work::Custom { combine, lower } => [Some(combine), lower.as_ref()],
             Work::Builtin(_) => [None, None],
         });
-        (custom.flatten().chain([rows])).try_for_each(|helper| host.check_helper(helper))
+        custom.flatten()
     }
 
     /// The input behind a cell.

@@ -1,15 +1,11 @@
-//! A source row on its way to the engine: reading it, judging it, and comparing it with others.
+//! A source row on its way to the engine: judging it, and comparing it with others.
 
 use std::borrow::Cow;
 use std::cmp::Ordering;
 
-use bigdecimal::BigDecimal;
-
 use super::cell::is_set;
 use super::{Plan, Work};
-use crate::base::Class;
 use crate::base::codec::{Reader, Writer, damaged};
-use crate::config::{OnError, Window};
 use crate::cut::Signals;
 use crate::{Error, ErrorKind, Result, Value};
 
@@ -86,66 +82,6 @@ impl Row {
 }
 
 impl Plan {
-    /// Reads the values that a query left in a row. The row's time is set beforehand where the
-    /// config has no time field.
-    #[inline]
-    pub(crate) fn read_row(&self, row: &mut Row) -> Result<(), Fault> {
-        if row.cells.len() != self.cells.len() {
-            row.cells.resize(self.cells.len(), Value::Null);
-        }
-        row.only_flags = false;
-        if let Some(cell) = self.time {
-            self.read_time(row, cell)?;
-        }
-        let mut error = None;
-        for (index, (cell, value)) in self.cells.iter().zip(&mut row.cells).enumerate() {
-            if let Err(unreadable) = cell.reading.apply(value, self.config.decimal) {
-                *value = Value::Null;
-                let is_vital = self.partition.contains(&index);
-                let first = error.get_or_insert((unreadable.within(&cell.place), false));
-                first.1 |= is_vital;
-            }
-        }
-        let refused = || self.check(row).err().map(|error| (error, false));
-        let Some((error, has_no_partition)) = error.or_else(refused) else {
-            return Ok(());
-        };
-        row.only_flags = !has_no_partition
-            && self.config.on_record_error != OnError::Stop
-            && matches!(self.config.window, Window::Boundary { .. })
-            && self.flag.is_some_and(|flag| row.is_set(flag));
-        Err(Fault {
-            error,
-            has_time: true,
-            may_be_blank: false,
-        })
-    }
-
-    #[inline]
-    fn read_time(&self, row: &mut Row, cell: usize) -> Result<(), Fault> {
-        let value = &row.cells[cell];
-        let error = match self.config.times.read(value) {
-            Ok(Some(reading)) => {
-                (row.time, row.shown_twice) = (reading.instant, reading.shown_twice);
-                if self.time_class.get() == Class::Any {
-                    self.adopt_time_class(value);
-                }
-                return Ok(());
-            }
-            Ok(None) => Error::new(ErrorKind::BadRow, "the time is NULL").with_hint(
-                "Give the row a time, delete it if it is a file's row of units or totals, or set \
-                 \"on_record_error\".",
-            ),
-            Err(error) => value.check_encoding().err().unwrap_or(error),
-        };
-        let is_spaces = |text: &str| text.trim_matches(' ').is_empty();
-        Err(Fault {
-            error: error.within(&self.cells[cell].place),
-            has_time: false,
-            may_be_blank: value.is_null() || value.as_text().is_some_and(is_spaces),
-        })
-    }
-
     /// Fails for a row whose cells could all be read, and which is bad nevertheless.
     #[inline(always)]
     pub(crate) fn check(&self, row: &impl Cells) -> Result<()> {
@@ -169,7 +105,10 @@ impl Plan {
         // Only `union` and `merge` themselves can tell whether they can read an array or a state.
         for field in self.parsing.iter().map(|index| &self.aggregates[*index]) {
             if let (Work::Builtin(empty), true) = (&field.work, field.selection.takes(row)) {
-                let added = empty.clone().add(&[&row.cell(field.arguments[0])]);
+                let values: Vec<_> = field.arguments.iter().map(|cell| row.cell(*cell)).collect();
+                let added = empty
+                    .clone()
+                    .add(&values.iter().map(AsRef::as_ref).collect::<Vec<_>>());
                 added.map_err(|error| field.output.blame(error))?;
             }
         }
@@ -190,25 +129,6 @@ impl Plan {
     pub(crate) fn keys_of_ends(&self) -> impl Iterator<Item = KeyBy> + use<> {
         let by_order = self.has_order_key.then_some(KeyBy::Order);
         [KeyBy::Time].into_iter().chain(by_order)
-    }
-
-    /// Writes the bytes that name a row's partition, which are the same for equal values.
-    #[inline]
-    pub(crate) fn write_partition(&self, row: &Row, key: &mut Writer) {
-        key.clear();
-        for cell in &self.partition {
-            let is_float = self.cells[*cell].reading == super::Reading::Float;
-            match &row.cells[*cell] {
-                value @ (Value::Float(_) | Value::Numeric(_)) => {
-                    key.value(&plainest(value, is_float));
-                }
-                value => key.value(value),
-            }
-        }
-        let values = || self.partition.iter().map(|cell| &row.cells[*cell]);
-        if values().any(|value| matches!(value, Value::Foreign(_))) {
-            (self.namesakes.borrow_mut()).unify(key, || values().cloned().collect());
-        }
     }
 
     /// The values in a partition's name.
@@ -266,18 +186,5 @@ impl Plan {
         let cells = self.values.iter().copied().chain(0..self.cells.len());
         let mut orders = cells.map(|cell| a.cell(cell).cmp(&b.cell(cell)));
         (orders.find(|order| order.is_ne())).unwrap_or(Ordering::Equal)
-    }
-}
-
-/// The one form that stands for all numbers equal to this.
-fn plainest(number: &Value, keep_float: bool) -> Value {
-    match number {
-        Value::Float(x) => {
-            (number.equal_integer().filter(|_| !keep_float)).unwrap_or(Value::Float(x + 0.0))
-        }
-        _ => match number.to_string().parse::<BigDecimal>() {
-            Ok(exact) => Value::Numeric(exact.normalized().to_plain_string().into()),
-            Err(_) => number.clone(),
-        },
     }
 }

@@ -3,7 +3,7 @@
 use super::{Record, Take};
 use crate::base::codec::Writer;
 use crate::base::sql::{self, Conditions, Name, quote};
-use crate::batch::{Appender, Observer};
+use crate::batch::{Appender, Observer, RowReader};
 use crate::config::OnError;
 use crate::host::{Host, Scanner};
 use crate::model::{Fault, Plan, Row};
@@ -14,6 +14,7 @@ use crate::{Result, Value};
 pub struct Query<'a> {
     pub host: &'a dyn Host,
     pub plan: &'a Plan,
+    pub reader: &'a RowReader,
     pub rows: Name,
     pub conditions: Conditions,
     /// An `ORDER BY` with a space before it, or nothing.
@@ -23,6 +24,7 @@ pub struct Query<'a> {
 /// Reads the rows of a scan, and passes on those that count.
 pub(super) struct Feed<'a> {
     plan: &'a Plan,
+    reader: &'a RowReader,
     observer: Option<&'a mut dyn Observer>,
     intake: Take<'a>,
     final_before: i64,
@@ -35,9 +37,10 @@ pub(super) struct Feed<'a> {
 }
 
 impl<'a> Feed<'a> {
-    pub fn new(plan: &'a Plan, intake: Take<'a>, final_before: i64) -> Self {
+    pub fn new(plan: &'a Plan, reader: &'a RowReader, intake: Take<'a>, final_before: i64) -> Self {
         Self {
             plan,
+            reader,
             observer: None,
             intake,
             final_before,
@@ -55,7 +58,7 @@ impl<'a> Feed<'a> {
         if let Some(observer) = &mut self.observer {
             observer.see_stored(row);
         }
-        if let Err(fault) = self.plan.read_row(row) {
+        if let Err(fault) = self.reader.read(self.plan, row) {
             self.has_bad = true;
             self.must_stop = self.plan.config.on_record_error == OnError::Stop
                 && !fault.may_be_blank
@@ -65,7 +68,7 @@ impl<'a> Feed<'a> {
             }
         }
         if (self.observer.as_mut()).is_none_or(|observer| observer.admits(row)) {
-            self.plan.write_partition(row, &mut self.key);
+            self.reader.write_partition(self.plan, row, &mut self.key);
             self.is_whole = self.intake.take(self.key.as_bytes(), row)?;
         }
         Ok(self.is_whole)
@@ -87,10 +90,11 @@ impl Scanner for Feed<'_> {
 }
 
 impl<'a> Query<'a> {
-    pub fn all(host: &'a dyn Host, plan: &'a Plan, rows: Name) -> Self {
+    pub fn all(host: &'a dyn Host, plan: &'a Plan, reader: &'a RowReader, rows: Name) -> Self {
         Self {
             host,
             plan,
+            reader,
             rows,
             conditions: Conditions::default(),
             order: String::new(),
@@ -126,7 +130,7 @@ impl<'a> Query<'a> {
         observer: Option<&mut dyn Observer>,
         intake: Take,
     ) -> Result<bool> {
-        let mut feed = Feed::new(self.plan, intake, final_before);
+        let mut feed = Feed::new(self.plan, self.reader, intake, final_before);
         feed.observer = observer.map(|observer| observer as _);
         let from = format!("{}{}", self.rows, self.conditions);
         (self.host).scan(
@@ -167,7 +171,7 @@ impl<'a> Query<'a> {
 
     /// Gives each bad row, with all its columns.
     pub fn each_bad(&self, mut take: impl FnMut(Fault, &Row, Record) -> Result<()>) -> Result<()> {
-        self.each_with_record(&[], |row, record| match self.plan.read_row(row) {
+        self.each_with_record(&[], |row, record| match self.reader.read(self.plan, row) {
             Err(fault) => Some(Record::new(self.plan, record))
                 .filter(|record| !record.is_blank)
                 .map_or(Ok(()), |record| take(fault, row, record)),

@@ -8,9 +8,9 @@ use super::{Consumer, Pass};
 use crate::base::codec::ForeignReader;
 use crate::base::sql::Name;
 use crate::base::{Class, Column};
-use crate::batch::Rows;
+use crate::batch::{RowReader, Rows};
 use crate::config::{BEFORE_ALL, Config};
-use crate::engine::{Context, Environment, NextArguments, Partition, Until, Window};
+use crate::engine::{ClosedWindow, Context, Environment, NextArguments, Partition, Until};
 use crate::host::Scanner;
 use crate::model::{self, Definition, Input, Plan};
 use crate::{Error, ErrorKind, Result, Value};
@@ -84,9 +84,9 @@ pub fn resume(
     watermark: i64,
     emit: &mut dyn FnMut(&[Value]) -> Result<()>,
 ) -> Result<Vec<u8>> {
-    let emit = &mut |window: Window| {
+    let emit = &mut |window: ClosedWindow| {
         let mut row = Vec::new();
-        plan.write_output(&[], &window, watermark, &mut row)?;
+        window.write_row(plan, Class::Float, &[], watermark, &mut row)?;
         emit(&row)
     };
     let environment = &NoDatabase;
@@ -139,7 +139,8 @@ pub(crate) fn feed(
     mut take: TakeBatch,
 ) -> Result<()> {
     let mut pass = Pass::new(plan, &mut take);
-    let mut feed = Feed::new(plan, &mut pass, BEFORE_ALL);
+    let reader = RowReader::new(plan, Class::Float);
+    let mut feed = Feed::new(plan, &reader, &mut pass, BEFORE_ALL);
     for number in numbers {
         let inputs = (0..plan.cells.len()).filter_map(|index| plan.input_of(index));
         let mut row: Vec<_> = inputs.map(|input| cell(&input.selected, number)).collect();

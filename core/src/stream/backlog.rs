@@ -101,7 +101,7 @@ impl<'a> Stream<'a> {
             backlog.has_rejects |=
                 change.came() && (change.is_before(horizon) || change.fault.is_some());
             if change.counts(horizon) && !only_judges {
-                self.plan.write_partition(change.row, &mut key);
+                (self.reader).write_partition(&self.plan, change.row, &mut key);
                 let touched = match backlog.partitions.get_mut(key.as_bytes()) {
                     Some(touched) => touched,
                     None => backlog.partitions.entry(key.as_bytes().into()).or_default(),
@@ -139,7 +139,7 @@ impl<'a> Stream<'a> {
             if head.ends_before(earliest).map_err(damaged_stream)? {
                 touched.has_appends = true;
             } else {
-                let runner = Runner::new(self.host, &self.plan, head.clone());
+                let runner = Runner::new(&self.host, &self.plan, head.clone());
                 touched.runner = Some(Box::new(runner.map_err(damaged_stream)?));
                 has_late_rows = true;
             }
@@ -166,7 +166,7 @@ impl<'a> Stream<'a> {
             if !change.counts(self.progress.horizon) {
                 return Ok(true);
             }
-            self.plan.write_partition(change.row, &mut key);
+            (self.reader).write_partition(&self.plan, change.row, &mut key);
             take(key.as_bytes(), change)
         })
     }

@@ -7,7 +7,7 @@ use super::publish::Publisher;
 use super::replay::Replayed;
 use super::segment::Segment;
 use crate::config::BEFORE_ALL;
-use crate::engine::Window;
+use crate::engine::ClosedWindow;
 use crate::{Result, Value};
 
 /// One partition's old windows, against which the new ones are set as they come. Both are in the
@@ -18,9 +18,9 @@ struct Difference {
     old: Vec<u8>,
     /// How much of `old` has been read, and the window that was read last and not yet used.
     read: usize,
-    next_old: Option<Window>,
+    next_old: Option<ClosedWindow>,
     /// New windows of one start.
-    new: Vec<Window>,
+    new: Vec<ClosedWindow>,
 }
 
 impl Publisher<'_> {
@@ -99,10 +99,11 @@ impl Publisher<'_> {
     fn pair_unchanged(
         &mut self,
         partition: &[Value],
-        old: &mut Vec<Window>,
-        new: &mut Vec<Window>,
+        old: &mut Vec<ClosedWindow>,
+        new: &mut Vec<ClosedWindow>,
     ) -> Result<()> {
-        let results = |window: &Window| (window.end, window.key.clone(), window.values.clone());
+        let results =
+            |window: &ClosedWindow| (window.end, window.key.clone(), window.values.clone());
         let mut unpaired = BTreeMap::<_, Vec<_>>::new();
         for (index, window) in old.drain(..).enumerate().rev() {
             unpaired
@@ -124,10 +125,10 @@ impl Publisher<'_> {
 
 impl Difference {
     /// The next old window, unless it starts after `start`.
-    fn take_old(&mut self, stream: &Stream, start: Option<i64>) -> Result<Option<Window>> {
+    fn take_old(&mut self, stream: &Stream, start: Option<i64>) -> Result<Option<ClosedWindow>> {
         if self.next_old.is_none() && self.read < self.old.len() {
             let mut reader = stream.host.reader(&self.old[self.read..]);
-            self.next_old = Some(Window::read(&stream.plan, &mut reader)?);
+            self.next_old = Some(ClosedWindow::read(&stream.plan, &mut reader)?);
             self.read = self.old.len() - reader.rest().len();
         }
         Ok((self.next_old).take_if(|old| start.is_none_or(|start| old.start <= start)))

@@ -5,11 +5,10 @@ use super::progress::{Mark, Progress, sealed};
 use super::runner::Runner;
 use super::segment::{Segment, each_window};
 use crate::Result;
-use crate::base::codec::Writer;
+use crate::base::codec::{Reader, Writer};
 use crate::base::time::SECOND;
-use crate::host::Host;
 use crate::model::Plan;
-use crate::scan::standalone::{self, MakeCell};
+use crate::scan::standalone::{self, MakeCell, NoDatabase};
 
 const WATERMARK: i64 = 400 * SECOND;
 
@@ -25,7 +24,6 @@ fn with_checksum(contents: &[u8]) -> Vec<u8> {
 /// Takes up a segment, or else a new partition, and goes on with a row for each number, whose cells
 /// `cell` gives from the input's name. Returns the head after them.
 pub fn resume_segment(
-    host: &dyn Host,
     plan: &Plan,
     segment: Option<&[u8]>,
     numbers: std::ops::Range<i64>,
@@ -34,11 +32,17 @@ pub fn resume_segment(
     let segment = segment.map(|contents| Segment::from_bytes(&with_checksum(contents)));
     let segment = segment.transpose()?.unwrap_or_default();
     let windows = segment.clone().into_windows();
-    each_window(plan, host.reader(&windows), |window| {
-        plan.write_output(&[], &window, WATERMARK, &mut Vec::new())
+    each_window(plan, Reader::new(&windows), |window| {
+        window.write_row(
+            plan,
+            plan.definition.time_class,
+            &[],
+            WATERMARK,
+            &mut Vec::new(),
+        )
     })?;
 
-    let (mut runner, mut head) = (Runner::new(host, plan, segment)?, Vec::new());
+    let (mut runner, mut head) = (Runner::new(&NoDatabase, plan, segment)?, Vec::new());
     let store = &mut |segment: Segment| {
         head = without_checksum(segment.to_bytes());
         Ok(())

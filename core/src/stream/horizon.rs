@@ -8,7 +8,7 @@ use super::runner::Runner;
 use super::segment::{Key, Segment};
 use crate::Result;
 use crate::config::BEFORE_ALL;
-use crate::engine::Window;
+use crate::engine::ClosedWindow;
 
 impl Stream<'_> {
     /// Folds the rows from the old horizon up to the new one into checkpoints. The source still has
@@ -28,7 +28,7 @@ impl Stream<'_> {
             let runner = segment
                 .head
                 .is_some()
-                .then(|| Runner::new(self.host, &self.plan, segment.clone()));
+                .then(|| Runner::new(&self.host, &self.plan, segment.clone()));
             match runner
                 .transpose()?
                 .filter(|runner| runner.latest() < horizon)
@@ -54,7 +54,7 @@ impl Stream<'_> {
         publisher: &mut Publisher,
     ) -> Result<()> {
         let checkpoint = head.stop(&mut |_| Ok(()))?;
-        let runner = Runner::new(self.host, &self.plan, Segment::at(since, checkpoint))?;
+        let runner = Runner::new(&self.host, &self.plan, Segment::at(since, checkpoint))?;
         runner.finish(self.watermark(), &mut |segment| {
             publisher.store(key, segment)
         })
@@ -79,7 +79,7 @@ impl Stream<'_> {
             let mut segment = std::mem::take(segment);
             let (checkpoint, closed) = stops.remove(key).unwrap_or_default();
             let mut windows = self.host.reader(&segment.windows);
-            (0..closed).try_for_each(|_| Window::read(&self.plan, &mut windows).map(drop))?;
+            (0..closed).try_for_each(|_| ClosedWindow::read(&self.plan, &mut windows).map(drop))?;
             segment.windows = windows.rest().to_vec();
             (segment.checkpoint, segment.first_row) = (checkpoint, Some(horizon));
             publisher.store(key, segment)?;

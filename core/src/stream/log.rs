@@ -3,12 +3,29 @@
 use super::Stream;
 use super::batch::Batch;
 use super::progress::{Mark, Progress};
-use crate::engine::Window;
+use crate::engine::ClosedWindow;
 use crate::{Result, Value};
 
 const EVENT_VERSION: i64 = 1;
 /// The logs are cut at this many points in each `keep_log`.
 const MARKS_IN_A_PERIOD: i64 = 64;
+
+/// So many events wait at most for the alerts among them to be tested.
+const MOST_WAITING: usize = 256;
+
+/// A window's row, which alerts are to be tested on.
+struct AlertTest {
+    /// The row that it replaces.
+    old: Option<Vec<Value>>,
+    new: Vec<Value>,
+    is_correction: bool,
+}
+
+/// Alerts are tested in batches, and other events wait with them so that all keep their order.
+enum Waiting {
+    Event(String, Value),
+    Alerts(AlertTest),
+}
 
 /// What an event's body has besides where a change to the past caused it.
 fn correction(is_correction: bool) -> Option<(&'static str, Value)> {
@@ -20,6 +37,7 @@ pub struct Log<'a> {
     changes: Batch<'a>,
     rejects: Batch<'a>,
     events: Batch<'a>,
+    waiting: Vec<Waiting>,
     next_change: i64,
     next_event: i64,
     has_rejects: bool,
@@ -33,6 +51,7 @@ impl<'a> Log<'a> {
             changes: Batch::new(host, &tables.changes, 2 + stream.plan.slots.len()),
             rejects: Batch::new(host, &tables.rejects, 3),
             events: Batch::new(host, &tables.events, 5),
+            waiting: Vec::new(),
             next_change: stream.progress.next_change,
             next_event: stream.progress.next_event,
             has_rejects: false,
@@ -53,6 +72,21 @@ impl<'a> Log<'a> {
     }
 
     fn event(&mut self, kind: String, body: Value) -> Result<()> {
+        match self.waiting.is_empty() {
+            true => self.write_event(kind, body),
+            false => self.wait(Waiting::Event(kind, body)),
+        }
+    }
+
+    fn wait(&mut self, event: Waiting) -> Result<()> {
+        self.waiting.push(event);
+        match self.waiting.len() < MOST_WAITING {
+            true => Ok(()),
+            false => self.write_waiting(),
+        }
+    }
+
+    fn write_event(&mut self, kind: String, body: Value) -> Result<()> {
         let (id, created) = (self.next_event, self.stream.now.div_euclid(1000));
         self.next_event += 1;
         (self.events).push([
@@ -68,7 +102,7 @@ impl<'a> Log<'a> {
     pub fn announce(
         &mut self,
         partition: &[Value],
-        window: &Window,
+        window: &ClosedWindow,
         is_complete: bool,
         is_correction: bool,
     ) -> Result<()> {
@@ -118,42 +152,39 @@ impl<'a> Log<'a> {
         new: &[Value],
         is_correction: bool,
     ) -> Result<()> {
-        let Stream {
-            host, plan, tables, ..
-        } = self.stream;
-        if plan.config.alerts.is_empty() {
+        if self.stream.plan.config.alerts.is_empty() {
             return Ok(());
         }
-        let test = |row| -> Result<Vec<_>> {
-            let results = host.evaluate(&tables.alerts, row)?;
-            Ok(results
-                .iter()
-                .map(|result| *result == Value::Int(1))
-                .collect())
-        };
-        let now = test(new)?;
-        let before = old
-            .filter(|_| now.contains(&true))
-            .map(test)
-            .transpose()?
-            .unwrap_or_default();
-        for (index, (alert, _)) in plan
-            .config
-            .alerts
-            .iter()
-            .zip(now)
-            .enumerate()
-            .filter(|(_, (_, is_true))| *is_true)
-        {
-            if before.get(index) != Some(&true) {
-                let body = [
-                    ("name", alert.name.as_str().into()),
-                    ("row", plan.output_record(new)),
-                ];
-                self.event(
-                    "alert".into(),
-                    Value::object(body.into_iter().chain(correction(is_correction))),
-                )?;
+        self.wait(Waiting::Alerts(AlertTest {
+            old: old.map(<[Value]>::to_vec),
+            new: new.to_vec(),
+            is_correction,
+        }))
+    }
+
+    fn write_waiting(&mut self) -> Result<()> {
+        let (stream, waiting) = (self.stream, std::mem::take(&mut self.waiting));
+        let tests = waiting.iter().filter_map(|event| match event {
+            Waiting::Alerts(test) => Some(test),
+            Waiting::Event(..) => None,
+        });
+        let mut raised = raised_alerts(stream, &tests.collect::<Vec<_>>())?.into_iter();
+        for event in waiting {
+            match event {
+                Waiting::Event(kind, body) => self.write_event(kind, body)?,
+                Waiting::Alerts(test) => {
+                    for index in raised.next().unwrap_or_default() {
+                        let body = [
+                            (
+                                "name",
+                                stream.plan.config.alerts[index].name.as_str().into(),
+                            ),
+                            ("row", stream.plan.output_record(&test.new)),
+                        ];
+                        let body = body.into_iter().chain(correction(test.is_correction));
+                        self.write_event("alert".into(), Value::object(body))?;
+                    }
+                }
             }
         }
         Ok(())
@@ -161,6 +192,7 @@ impl<'a> Log<'a> {
 
     /// Writes what is buffered, removes what is older than `keep_log`, and tells listeners.
     pub fn finish(mut self, progress: &mut Progress) -> Result<()> {
+        self.write_waiting()?;
         for batch in [&mut self.changes, &mut self.rejects, &mut self.events] {
             batch.flush()?;
         }
@@ -201,4 +233,23 @@ impl<'a> Log<'a> {
         });
         host.notify(&tables.output)
     }
+}
+
+/// For each test, the places of the alerts that are true for its new row and not for its old one.
+fn raised_alerts(stream: &Stream, tests: &[&AlertTest]) -> Result<Vec<Vec<usize>>> {
+    let (host, view) = (stream.host, &stream.tables.alerts);
+    let is_true = |results: &[Value], index: usize| results.get(index) == Some(&Value::Int(1));
+    let alerts = 0..stream.plan.config.alerts.len();
+    let true_ones =
+        |results: Vec<Value>| alerts.clone().filter(|at| is_true(&results, *at)).collect();
+    let now = host.evaluate_rows(view, tests.iter().map(|test| &test.new[..]))?;
+    let mut raised: Vec<Vec<_>> = now.into_iter().map(true_ones).collect();
+    let (replaced, old): (Vec<_>, Vec<_>) = (raised.iter_mut().zip(tests))
+        .filter(|(raised, _)| !raised.is_empty())
+        .filter_map(|(raised, test)| Some((raised, test.old.as_deref()?)))
+        .unzip();
+    for (raised, before) in replaced.into_iter().zip(host.evaluate_rows(view, old)?) {
+        raised.retain(|index| !is_true(&before, *index));
+    }
+    Ok(raised)
 }

@@ -54,13 +54,13 @@ pub(crate) use remove::{drop, is_gone, remove_gone};
 pub use tables::trigger_name;
 pub(crate) use tables::{CHANGES, DEFINITION, EVENTS, LEDGER};
 
-use crate::base::Class;
 use crate::base::codec::damaged;
 use crate::base::sql::{self, quote};
 use crate::base::time::{DAY, TimeReader};
+use crate::batch::RowReader;
 use crate::catalog::Entry;
 use crate::config::BEFORE_ALL;
-use crate::engine::Window;
+use crate::engine::ClosedWindow;
 use crate::host::Host;
 use crate::model::{Plan, StreamDefinition};
 use crate::{Error, ErrorKind, Result, Value};
@@ -75,6 +75,7 @@ use tables::Tables;
 struct Stream<'a> {
     host: &'a dyn Host,
     plan: Plan,
+    reader: RowReader,
     tables: Tables,
     /// As it was when the refresh began.
     progress: Progress,
@@ -128,9 +129,6 @@ impl<'a> Stream<'a> {
         if plan.time.is_some() && is_from_a_wrong_clock(progress.seen, now) {
             progress.seen = BEFORE_ALL;
         }
-        if plan.time_class.get() == Class::Any {
-            plan.time_class.set(progress.time_class);
-        }
         let mut stream = Self {
             host,
             now,
@@ -142,6 +140,7 @@ impl<'a> Stream<'a> {
             has_read_source: Cell::new(progress.has_read_ahead),
             cancelled: RefCell::default(),
             storage: String::new(),
+            reader: RowReader::new(&plan, progress.time_class),
             plan,
             tables,
             progress,
@@ -174,7 +173,7 @@ impl<'a> Stream<'a> {
             }
             host.check_helper(helper)?;
         }
-        self.plan.check_helpers(host, &rows)
+        (self.plan.custom_helpers()).try_for_each(|helper| host.check_helper(helper))
     }
 
     /// Runs `body` on a stream, as its owner and under one snapshot. With `writes`, it has the stream
@@ -238,15 +237,22 @@ impl<'a> Stream<'a> {
     }
 
     /// Gives each of a segment's windows.
-    fn each_window(&self, segment: Segment, take: impl FnMut(Window) -> Result<()>) -> Result<()> {
+    fn each_window(
+        &self,
+        segment: Segment,
+        take: impl FnMut(ClosedWindow) -> Result<()>,
+    ) -> Result<()> {
         segment::each_window(&self.plan, self.host.reader(&segment.into_windows()), take)
     }
 
-    fn row(&self, partition: &[Value], window: &Window, watermark: i64) -> Result<Vec<Value>> {
-        let mut row = Vec::with_capacity(self.plan.slots.len());
-        (self
-            .plan
-            .write_output(partition, window, watermark, &mut row))
-        .map(|()| row)
+    fn row(
+        &self,
+        partition: &[Value],
+        window: &ClosedWindow,
+        watermark: i64,
+    ) -> Result<Vec<Value>> {
+        let (mut row, time_class) = (Vec::new(), self.reader.time_class());
+        window.write_row(&self.plan, time_class, partition, watermark, &mut row)?;
+        Ok(row)
     }
 }

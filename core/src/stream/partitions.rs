@@ -60,7 +60,7 @@ impl Stream<'_> {
         }
         for key in keys {
             let values = self.partition_values(key)?;
-            self.plan.namesakes.borrow_mut().keep(key, values);
+            self.reader.keep_partition(key, values);
         }
         Ok(())
     }

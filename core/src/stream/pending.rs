@@ -53,7 +53,12 @@ pub fn own_columns() -> [String; 2] {
 impl Stream<'_> {
     /// The pending rows that pass the config's filter, and whose kind compares so with another.
     pub(super) fn changed_rows(&self, sign: &str, kind: i64) -> Query<'_> {
-        let mut query = Query::all(self.host, &self.plan, self.tables.changed.clone());
+        let mut query = Query::all(
+            self.host,
+            &self.plan,
+            &self.reader,
+            self.tables.changed.clone(),
+        );
         query.conditions.add(self.host.compare(CHANGE, sign, kind));
         self.leave_out_cancelled(&mut query.conditions);
         if self.plan.time.is_none() {
@@ -87,7 +92,7 @@ impl Stream<'_> {
             row.time = last.time;
             row.cells[self.plan.order[0]] = last.number.into();
         }
-        let fault = self.plan.read_row(row).err();
+        let fault = self.reader.read(&self.plan, row).err();
         Change {
             kind,
             tag,

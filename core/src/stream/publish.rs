@@ -11,7 +11,7 @@ use super::segment::Segment;
 use super::segment_table;
 use crate::base::codec::Writer;
 use crate::config::{self, BEFORE_ALL, EmptyWindows};
-use crate::engine::Window;
+use crate::engine::ClosedWindow;
 use crate::{Result, Value};
 
 type Row = Vec<Value>;
@@ -63,7 +63,7 @@ impl<'a> Publisher<'a> {
         &mut self,
         key: &[u8],
         segment: Segment,
-        mut take: impl FnMut(&mut Self, Window) -> Result<()>,
+        mut take: impl FnMut(&mut Self, ClosedWindow) -> Result<()>,
     ) -> Result<()> {
         if segment.is_void() {
             return Ok(());
@@ -93,7 +93,7 @@ impl<'a> Publisher<'a> {
     pub fn shown(
         &self,
         partition: &[Value],
-        window: &Window,
+        window: &ClosedWindow,
         watermark: i64,
     ) -> Result<Option<Row>> {
         let is_shown = self.stream.plan.config.each_update || window.is_complete(watermark);
@@ -108,8 +108,8 @@ impl<'a> Publisher<'a> {
     pub fn replace(
         &mut self,
         partition: &[Value],
-        old: Option<&Window>,
-        new: Option<&Window>,
+        old: Option<&ClosedWindow>,
+        new: Option<&ClosedWindow>,
     ) -> Result<()> {
         let (before, now) = (self.stream.progress.watermark, self.stream.watermark());
         if old == new && new.is_none_or(|new| new.is_complete(before) == new.is_complete(now)) {
@@ -135,7 +135,8 @@ impl<'a> Publisher<'a> {
         let (Some(window), Some(row)) = (new, new_row) else {
             return Ok(());
         };
-        let only_completes = |old: &Window| !old.is_complete(before) && old.values == window.values;
+        let only_completes =
+            |old: &ClosedWindow| !old.is_complete(before) && old.values == window.values;
         let is_correction = window.last <= self.corrects_until && !old.is_some_and(only_completes);
         if window.is_complete(now) {
             let is_first = old.is_some_and(|old| !old.is_complete(before));
@@ -148,13 +149,13 @@ impl<'a> Publisher<'a> {
     /// Whether a window is a final one that the engine gives only while a later row exists, as it does
     /// the empty ones between rows. It stays in the table when those rows go, and is already there
     /// when others come.
-    fn outlasts_later_rows(&self, window: &Window) -> bool {
+    fn outlasts_later_rows(&self, window: &ClosedWindow) -> bool {
         let Stream { plan, progress, .. } = self.stream;
         // Unless windows wait for rows, a later row may yet change what a measure says of a gap.
         let is_settled = plan.measures.is_empty() || plan.config.lateness.waits_for_rows();
         let fills_gaps = matches!(
             plan.config.window,
-            config::Window::Time {
+            config::Windowing::Time {
                 empty: EmptyWindows::Between,
                 ..
             }
@@ -163,7 +164,7 @@ impl<'a> Publisher<'a> {
     }
 
     /// Emits a window that is not complete, unless that has been done.
-    pub fn flush(&mut self, partition: &[Value], window: &Window) -> Result<()> {
+    pub fn flush(&mut self, partition: &[Value], window: &ClosedWindow) -> Result<()> {
         let row = self
             .stream
             .row(partition, window, self.stream.watermark())?;

@@ -3,11 +3,12 @@
 use super::Stream;
 use super::check::Expected;
 use super::publish::Publisher;
-use crate::engine::Window;
+use crate::engine::ClosedWindow;
 use crate::{Result, Value};
 
 /// A window's partition, the window, and its row.
-type Take<'a> = &'a mut dyn FnMut(&mut Publisher, &[Value], &Window, Vec<Value>) -> Result<()>;
+type Take<'a> =
+    &'a mut dyn FnMut(&mut Publisher, &[Value], &ClosedWindow, Vec<Value>) -> Result<()>;
 
 impl Stream<'_> {
     /// Retracts the rows that should not be there at a watermark, and gives those that are missing.

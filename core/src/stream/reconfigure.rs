@@ -5,7 +5,7 @@ use serde_json::Value as Json;
 use super::Stream;
 use super::replay::Jobs;
 use super::runner::Runner;
-use crate::config::{Config, EmptyWindows, Function, Window};
+use crate::config::{Config, EmptyWindows, Function, Windowing};
 use crate::{Error, Result};
 
 /// The keys that change nothing in a checkpoint.
@@ -53,9 +53,9 @@ impl Stream<'_> {
             return Err(needs_the_past(&format!("\"{key}\" has changed")));
         }
         let looks_back = match &new.window {
-            Window::Time { empty, .. } if *empty != EmptyWindows::Never => true,
-            Window::Time { hops, .. } => hops.first_ending_after(horizon).start < horizon,
-            Window::Count { size, slide } if size != slide => true,
+            Windowing::Time { empty, .. } if *empty != EmptyWindows::Never => true,
+            Windowing::Time { hops, .. } => hops.first_ending_after(horizon).start < horizon,
+            Windowing::Count { size, slide } if size != slide => true,
             _ => !is_same("window") || !is_same("boundary_field"),
         };
         if looks_back
@@ -69,7 +69,7 @@ impl Stream<'_> {
             ));
         }
         for job in jobs.into_values() {
-            Runner::new(self.host, &self.plan, job.from)?.finish(horizon, &mut |segment| {
+            Runner::new(&self.host, &self.plan, job.from)?.finish(horizon, &mut |segment| {
                 self.each_window(segment, |window| match window.is_complete(horizon) {
                     true => Ok(()),
                     false => Err(needs_the_past("a window is open across it")),

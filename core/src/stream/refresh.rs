@@ -78,7 +78,7 @@ impl Stream<'_> {
             seen: self.seen.get(),
             refreshed_at: self.now,
             arrivals: self.arrivals.get(),
-            time_class: self.plan.time_class.get(),
+            time_class: self.reader.time_class(),
             spelling: self.spelling.get(),
             has_read_ahead: overtaking.has_uncopied_rows,
             flushed: std::mem::take(&mut publisher.flushed),

@@ -8,9 +8,8 @@ use foldhash::{HashMap, HashSet};
 use super::runner::Runner;
 use super::segment::{Key, Segment};
 use super::spelling::Spelling;
-use super::{Stream, damaged_stream};
+use super::{Stream, damaged_stream, is_from_a_wrong_clock};
 use crate::base::sql::quote;
-use crate::base::time::DAY;
 use crate::batch::{Observer, Rows, Stored};
 use crate::config::BEFORE_ALL;
 use crate::model::{Plan, Row};
@@ -99,7 +98,7 @@ impl<'a> Consumer for Runners<'a> {
         self.replayed
             .partitions
             .push((key.into(), from.since..until));
-        let runner = Runner::new(self.stream.host, &self.stream.plan, from);
+        let runner = Runner::new(&self.stream.host, &self.stream.plan, from);
         Ok((number, runner.map_err(damaged_stream)?))
     }
 
@@ -134,13 +133,12 @@ struct Survey<'a> {
     horizon: i64,
     spelling: Option<Spelling>,
     seen: i64,
-    /// A later time comes from a wrong clock, and moves no watermark.
-    believable_until: i64,
+    now: i64,
 }
 
 impl Survey<'_> {
     fn see(&mut self, time: i64) {
-        if time <= self.believable_until {
+        if !is_from_a_wrong_clock(time, self.now) {
             self.seen = self.seen.max(time);
         }
     }
@@ -251,7 +249,7 @@ impl Stream<'_> {
                 horizon,
                 spelling: notes_spelling.then(Spelling::default),
                 seen: BEFORE_ALL,
-                believable_until: self.now + DAY,
+                now: self.now,
             };
             has_bad_rows = query.feed(horizon, Some(&mut survey), take)?;
             self.spelling.set(survey.spelling.unwrap_or_default());
@@ -288,6 +286,11 @@ impl Stream<'_> {
 
     pub(super) fn source_rows(&self) -> Query<'_> {
         self.has_read_source.set(true);
-        Query::all(self.host, &self.plan, self.plan.helpers.rows())
+        Query::all(
+            self.host,
+            &self.plan,
+            &self.reader,
+            self.plan.helpers.rows(),
+        )
     }
 }

@@ -6,8 +6,7 @@ use crate::base::codec::Writer;
 use crate::base::time::Grid;
 use crate::batch::Rows;
 use crate::config::{self, BEFORE_ALL, EmptyWindows};
-use crate::engine::{Context, Partition, Until, Window};
-use crate::host::Host;
+use crate::engine::{ClosedWindow, Context, Environment, Partition, Until};
 use crate::model::{Plan, Row};
 
 /// A segment ends once it weighs this much and a window has just closed: the state is then small,
@@ -23,7 +22,7 @@ const EMPTY_WINDOWS_IN_A_TAIL: i64 = 128;
 pub type Store<'a> = &'a mut dyn FnMut(Segment) -> Result<()>;
 
 pub struct Runner<'a> {
-    host: &'a dyn Host,
+    environment: &'a dyn Environment,
     plan: &'a Plan,
     partition: Partition,
     segment: Segment,
@@ -37,7 +36,7 @@ pub struct Runner<'a> {
 /// The grid of a config whose empty windows go on to the watermark.
 pub fn until_now(plan: &Plan) -> Option<&Grid> {
     match &plan.config.window {
-        config::Window::Time {
+        config::Windowing::Time {
             hops,
             empty: EmptyWindows::UntilNow,
             ..
@@ -46,7 +45,7 @@ pub fn until_now(plan: &Plan) -> Option<&Grid> {
     }
 }
 
-fn append(window: &Window, bytes: &mut Vec<u8>) {
+fn append(window: &ClosedWindow, bytes: &mut Vec<u8>) {
     let mut writer = Writer::after(std::mem::take(bytes));
     window.write(&mut writer);
     *bytes = writer.into_bytes();
@@ -54,12 +53,16 @@ fn append(window: &Window, bytes: &mut Vec<u8>) {
 
 impl<'a> Runner<'a> {
     /// Goes on from the end of a head, or from the start of a segment without rows.
-    pub fn new(host: &'a dyn Host, plan: &'a Plan, mut segment: Segment) -> Result<Self> {
+    pub fn new(
+        environment: &'a dyn Environment,
+        plan: &'a Plan,
+        mut segment: Segment,
+    ) -> Result<Self> {
         let state = segment.last_state();
         Ok(Self {
-            host,
+            environment,
             plan,
-            partition: Partition::restore(&host, plan, state)?,
+            partition: Partition::restore(environment, plan, state)?,
             state_size: state.len() as i64,
             has_closed: segment.head.take().is_some_and(|head| head.has_closed),
             segment,
@@ -82,8 +85,8 @@ impl<'a> Runner<'a> {
         &mut self,
         body: impl FnOnce(&mut Partition, &mut Context) -> Result<T>,
     ) -> Result<T> {
-        let (environment, plan) = (&self.host, self.plan);
-        let emit = &mut |window: Window| {
+        let (environment, plan) = (self.environment, self.plan);
+        let emit = &mut |window: ClosedWindow| {
             append(&window, &mut self.segment.windows);
             self.segment.weight += 1;
             self.closed += 1;
@@ -193,7 +196,7 @@ impl<'a> Runner<'a> {
             }
         }
         let Self {
-            host,
+            environment,
             plan,
             partition,
             mut segment,
@@ -201,13 +204,13 @@ impl<'a> Runner<'a> {
             ..
         } = self;
         let (state, mut tail) = (partition.checkpoint(plan), Vec::new());
-        let emit = &mut |window: Window| {
+        let emit = &mut |window: ClosedWindow| {
             append(&window, &mut tail);
             Ok(())
         };
         partition.finish(
             &mut Context {
-                environment: &host,
+                environment,
                 plan,
                 emit,
             },

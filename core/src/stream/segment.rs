@@ -5,7 +5,7 @@ use super::progress::read_count;
 use crate::Result;
 use crate::base::codec::Reader;
 use crate::config::BEFORE_ALL;
-use crate::engine::{Partition, Window, read_time};
+use crate::engine::{ClosedWindow, Partition, read_time};
 use crate::model::Plan;
 
 const SEGMENT: Format = Format::version(1);
@@ -133,10 +133,10 @@ impl Segment {
 pub fn each_window(
     plan: &Plan,
     mut windows: Reader,
-    mut take: impl FnMut(Window) -> Result<()>,
+    mut take: impl FnMut(ClosedWindow) -> Result<()>,
 ) -> Result<()> {
     while !windows.rest().is_empty() {
-        take(Window::read(plan, &mut windows)?)?;
+        take(ClosedWindow::read(plan, &mut windows)?)?;
     }
     Ok(())
 }

@@ -1,9 +1,10 @@
 //! Runs a view.
 
 use crate::base::sql::{Name, quote};
-use crate::batch::Rows;
+use crate::base::{Class, Column};
+use crate::batch::{RowReader, Rows};
 use crate::config::BEFORE_ALL;
-use crate::engine::{Context, Partition, Until, Window};
+use crate::engine::{ClosedWindow, Context, Partition, Until};
 use crate::host::Host;
 use crate::model::{Plan, Slot};
 use crate::scan::{self, Consumer, Query};
@@ -31,6 +32,14 @@ pub struct Equality {
 }
 
 impl Plan {
+    /// The columns that a reader gets.
+    pub fn columns(&self, host: &dyn Host) -> Vec<Column> {
+        match self.definition.lists_rejects {
+            true => super::reject_columns(host),
+            false => self.definition.outputs.clone(),
+        }
+    }
+
     /// The input to which an [`Equality`] on this column can be passed down, if there is one.
     pub fn passes_down(&self, column: usize) -> Option<&crate::model::Input> {
         match self.slots.get(column)? {
@@ -53,11 +62,12 @@ pub fn read(
     equalities: &[Equality],
     sink: &mut dyn Sink,
 ) -> Result<()> {
-    plan.check_helpers(host, rows)?;
+    (plan.custom_helpers().chain([rows])).try_for_each(|helper| host.check_helper(helper))?;
     if let Some(warning) = plan.definition.type_warning() {
         host.warn(&super::blame(&plan.definition.stem, warning));
     }
-    let mut query = Query::all(host, plan, rows.clone());
+    let reader = &RowReader::new(plan, Class::Any);
+    let mut query = Query::all(host, plan, reader, rows.clone());
     if plan.definition.lists_rejects {
         return query.each_bad(|fault, _, record| {
             sink.push(&[fault.error.to_string().into(), record.json])
@@ -74,9 +84,10 @@ pub fn read(
     let mut windows = Windows {
         host,
         plan,
+        reader,
         watermark: plan.config.lateness.watermark(host.now()),
         sink,
-        row: vec![Value::Null; plan.slots.len()],
+        row: Vec::new(),
     };
     let mut feed = |take: scan::Take| query.feed(BEFORE_ALL, None, take).map(drop);
     scan::scan(host, plan, &mut feed, &mut windows)
@@ -85,6 +96,7 @@ pub fn read(
 struct Windows<'a> {
     host: &'a dyn Host,
     plan: &'a Plan,
+    reader: &'a RowReader,
     watermark: i64,
     sink: &'a mut dyn Sink,
     row: Vec<Value>,
@@ -98,11 +110,12 @@ impl Windows<'_> {
         body: impl FnOnce(&mut Context) -> Result<T>,
     ) -> Result<T> {
         let (environment, plan) = (&self.host, self.plan);
-        let emit = &mut |window: Window| {
+        let emit = &mut |window: ClosedWindow| {
             if !plan.config.each_update && !window.is_complete(self.watermark) {
                 return Ok(());
             }
-            plan.set_output(partition, &window, self.watermark, &mut self.row)?;
+            let time_class = self.reader.time_class();
+            window.write_row(plan, time_class, partition, self.watermark, &mut self.row)?;
             self.sink.push(&self.row)
         };
         body(&mut Context {

@@ -6,7 +6,7 @@ use ethnum::I256;
 use num_bigint::{BigInt, Sign};
 
 use super::Ratio;
-use super::window::bit_length;
+use super::register::bit_length;
 
 /// The most bits that a small result may have.
 const SMALL_BITS: i32 = 254;

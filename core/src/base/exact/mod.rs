@@ -5,10 +5,10 @@
 
 mod dyadic;
 mod ratio;
+mod register;
 mod spill;
 mod sum;
 mod totals;
-mod window;
 
 pub use dyadic::Dyadic;
 pub use ratio::{Ratio, nearest_integer};

@@ -9,7 +9,7 @@ use num_integer::Integer as _;
 
 use super::Dyadic;
 use super::dyadic::Integer;
-use super::window::bit_length;
+use super::register::bit_length;
 use crate::{Error, ErrorKind, Result, Value};
 
 const DIGITS: i32 = f64::MANTISSA_DIGITS as i32;

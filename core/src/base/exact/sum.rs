@@ -2,14 +2,14 @@
 //!
 //! Readings of one sensor lie within a few decades of each other, so their sum fits a fixed-point
 //! integer whose scale follows the data: a term costs a shift and an addition. What does not fit
-//! that window goes to a [`Spill`] on the heap.
+//! that register goes to a [`Spill`] on the heap.
 
 use ethnum::I256;
 use num_bigint::{BigInt, Sign};
 
 use super::dyadic::Integer;
+use super::register::{Register, bit_length};
 use super::spill::Spill;
-use super::window::{Window, bit_length};
 use super::{Dyadic, Term};
 use crate::base::codec::{Reader, Writer, damaged};
 use crate::{Result, Value};
@@ -22,9 +22,9 @@ pub type ProductSum = ExactSum<I256>;
 
 /// An exact sum of numbers. A `sign` of 1 adds, and one of -1 takes away without a trace.
 #[derive(Clone, Debug, Default)]
-pub struct ExactSum<W: Window = i128> {
-    window: Unaligned<W>,
-    /// The power of two of the window's lowest bit.
+pub struct ExactSum<W: Register = i128> {
+    register: Unaligned<W>,
+    /// The power of two of the register's lowest bit.
     scale: i32,
     rest: Option<Box<Rest>>,
 }
@@ -101,7 +101,7 @@ impl ProductSum {
     }
 }
 
-impl<W: Window> ExactSum<W> {
+impl<W: Register> ExactSum<W> {
     /// The powers of two between which the terms lie: those of doubles, or twice those for products.
     const EXPONENTS: std::ops::Range<i32> = -1074 * (W::BITS / 128)..1024 * (W::BITS / 128);
 
@@ -122,13 +122,13 @@ impl<W: Window> ExactSum<W> {
     pub(super) fn around(exponent: i32, total: W, unit: i32) -> Self {
         let scale = Self::scale_around(exponent);
         Self {
-            window: Unaligned(total << (unit - scale) as u32),
+            register: Unaligned(total << (unit - scale) as u32),
             scale,
             rest: None,
         }
     }
 
-    /// The first term goes in the middle of the window, which leaves room on both sides. Sums of
+    /// The first term goes in the middle of the register, which leaves room on both sides. Sums of
     /// like values then mostly share their scale, and merge by one addition.
     #[inline]
     fn scale_around(exponent: i32) -> i32 {
@@ -138,12 +138,12 @@ impl<W: Window> ExactSum<W> {
     /// Adds all the terms of `other`.
     #[inline]
     pub fn merge(&mut self, other: &Self, sign: i64) {
-        let (ours, theirs) = (self.window.0, other.window.0);
+        let (ours, theirs) = (self.register.0, other.register.0);
         if ours == W::default() {
             self.scale = other.scale;
         }
         match ours.plus(theirs) {
-            Some(sum) if sign > 0 && self.scale == other.scale => self.window.0 = sum,
+            Some(sum) if sign > 0 && self.scale == other.scale => self.register.0 = sum,
             _ if sign > 0 => self.rescale_and_add(theirs.into(), other.scale),
             _ => self.add_total(&-&Dyadic::small(theirs.into(), other.scale)),
         }
@@ -157,10 +157,10 @@ impl<W: Window> ExactSum<W> {
     /// The sum of the finite terms.
     #[inline]
     pub fn total(&self) -> Dyadic {
-        let window = Dyadic::small({ self.window.0 }.into(), self.scale);
+        let register = Dyadic::small({ self.register.0 }.into(), self.scale);
         match &self.rest {
-            Some(rest) if !rest.spill.is_empty() => &window + &rest.spill.total(),
-            _ => window,
+            Some(rest) if !rest.spill.is_empty() => &register + &rest.spill.total(),
+            _ => register,
         }
     }
 
@@ -258,15 +258,15 @@ impl<W: Window> ExactSum<W> {
         Ok(sum)
     }
 
-    /// `term` has at most [`Window::REACH`] bits.
+    /// `term` has at most [`Register::REACH`] bits.
     #[inline]
     fn add_finite(&mut self, term: i128, exponent: i32, sign: i64) {
         let term = if sign < 0 { -term } else { term };
         let shift = (exponent - self.scale) as u32;
         if shift < W::REACH
-            && let Some(sum) = { self.window.0 }.plus(W::from(term) << shift)
+            && let Some(sum) = { self.register.0 }.plus(W::from(term) << shift)
         {
-            self.window.0 = sum;
+            self.register.0 = sum;
         } else if term != 0 {
             self.add_outside(term, exponent);
         }
@@ -277,9 +277,9 @@ impl<W: Window> ExactSum<W> {
 
     #[inline(never)]
     fn add_outside(&mut self, term: i128, exponent: i32) {
-        if { self.window.0 } == W::default() {
+        if { self.register.0 } == W::default() {
             self.scale = Self::scale_around(exponent);
-            self.window.0 = W::from(term) << (exponent - self.scale) as u32;
+            self.register.0 = W::from(term) << (exponent - self.scale) as u32;
         } else {
             self.rescale_and_add(term.into(), exponent);
         }
@@ -309,7 +309,7 @@ impl<W: Window> ExactSum<W> {
         }
     }
 
-    /// Moves the window so that it holds both its sum and the term. Where none does, the old sum
+    /// Moves the register so that it holds both its sum and the term. Where none does, the old sum
     /// is spilled, because the next terms are more likely to be near the newest.
     fn rescale_and_add(&mut self, term: I256, exponent: i32) {
         let span = |n: I256, scale| (scale + n.trailing_zeros() as i32, scale + bit_length(n));
@@ -321,7 +321,7 @@ impl<W: Window> ExactSum<W> {
         if !fits(lowest, top) {
             return self.spill().add(term, exponent);
         }
-        let (mut old, old_scale): (I256, _) = ({ self.window.0 }.into(), self.scale);
+        let (mut old, old_scale): (I256, _) = ({ self.register.0 }.into(), self.scale);
         if old != 0 {
             let (old_lowest, old_top) = span(old, old_scale);
             if fits(lowest.min(old_lowest), top.max(old_top)) {
@@ -338,11 +338,11 @@ impl<W: Window> ExactSum<W> {
             up @ 0.. => W::narrow(n << up),
             down => W::narrow(n >> -down),
         };
-        self.window.0 = rescaled(old, old_scale) + rescaled(term, exponent);
+        self.register.0 = rescaled(old, old_scale) + rescaled(term, exponent);
         self.scale = scale;
     }
 
-    /// Returns to the window alone, if the terms that needed more have left.
+    /// Returns to the register alone, if the terms that needed more have left.
     #[cold]
     fn compact(&mut self) {
         let (odd, exponent) = self.total().to_big();

@@ -14,7 +14,7 @@ use crate::{Error, ErrorKind, Result, Value};
 pub const MOST_SERIES: usize = 100;
 
 /// One row of the view.
-pub struct Window {
+pub struct ChartWindow {
     pub start: i64,
     pub partition: Vec<Value>,
     pub value: Value,
@@ -22,7 +22,7 @@ pub struct Window {
 }
 
 /// The windows that end at each instant, or that start at it where starts are the labels.
-pub type ByEnd = BTreeMap<i64, Vec<Window>>;
+pub type ByEnd = BTreeMap<i64, Vec<ChartWindow>>;
 
 pub struct Arranged {
     pub slots: Vec<Slot>,

@@ -9,7 +9,7 @@ use crate::base::imported;
 use crate::base::sql::{self, quote};
 use crate::base::time::{DAY, SECOND, TimeReader};
 use crate::catalog::Entry;
-use crate::config::{Field, Function, MeasureKind, Window, suggest};
+use crate::config::{Field, Function, MeasureKind, Windowing, suggest};
 use crate::define::matching;
 use crate::host::Host;
 use crate::model::{Plan, Slot};
@@ -64,7 +64,7 @@ struct Source<'a> {
 impl Source<'_> {
     fn chart(&self) -> Result<Chart> {
         let (config, field) = (&self.plan.config, self.field);
-        let is_sliding = matches!(config.window, Window::Time { sliding: true, .. });
+        let is_sliding = matches!(config.window, Windowing::Time { sliding: true, .. });
         let count = if is_sliding {
             1
         } else {
@@ -132,14 +132,14 @@ impl Source<'_> {
     }
 
     fn is_on_grid(&self) -> bool {
-        matches!(self.plan.config.window, Window::Time { .. })
+        matches!(self.plan.config.window, Windowing::Time { .. })
     }
 
     /// Days, weeks and months go by their start, since they end on the next one's date.
     fn is_labelled_by_start(&self) -> bool {
         let are_days = matches!(
             &self.plan.config.window,
-            Window::Time { hops, sliding: false, .. } if hops.size().mean_micros() >= DAY
+            Windowing::Time { hops, sliding: false, .. } if hops.size().mean_micros() >= DAY
         );
         self.column(Slot::End).is_none() || are_days && self.column(Slot::Start).is_some()
     }
@@ -188,7 +188,7 @@ impl Source<'_> {
         self.host.query(&query, &[], &mut |row| {
             are_numbers = row[1].is_number();
             let (start, end) = self.edges(&row[0], &row[1])?;
-            let window = arrange::Window {
+            let window = arrange::ChartWindow {
                 start,
                 partition: row[4..columns.len()].to_vec(),
                 value: std::mem::take(&mut row[3]),

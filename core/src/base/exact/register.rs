@@ -5,8 +5,8 @@ use std::ops::{Add, Shl, Shr};
 
 use ethnum::I256;
 
-/// A signed integer that has room for a term at any of [`Window::REACH`] shifts.
-pub trait Window:
+/// A signed integer that has room for a term at any of [`Register::REACH`] shifts.
+pub trait Register:
     Copy
     + Debug
     + Default
@@ -28,7 +28,7 @@ pub trait Window:
     fn narrow(wide: I256) -> Self;
 }
 
-impl Window for i128 {
+impl Register for i128 {
     const BITS: i32 = 128;
 
     #[inline]
@@ -41,7 +41,7 @@ impl Window for i128 {
     }
 }
 
-impl Window for I256 {
+impl Register for I256 {
     const BITS: i32 = 256;
 
     #[inline]

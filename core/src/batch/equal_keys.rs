@@ -13,12 +13,12 @@ use crate::base::codec::Writer;
 type Key = Box<[u8]>;
 
 #[derive(Default)]
-pub struct Namesakes {
+pub struct EqualKeys {
     by_spelling: HashMap<Key, Key>,
     by_value: BTreeMap<ByValue, Key>,
 }
 
-impl Namesakes {
+impl EqualKeys {
     /// Notes a partition that is stored. It keeps its key, even beside an equal one.
     pub fn keep(&mut self, key: &[u8], values: Vec<Value>) {
         self.by_spelling.insert(key.into(), key.into());
