@@ -3,7 +3,7 @@
 //! What the two engines would cut into tokens differently is refused, so that the text cannot be
 //! one expression here and something else there.
 
-use super::unquoted;
+use super::tokens::{Kind, Quotes, Token, tokens};
 use crate::{Error, Result};
 
 /// A word or quoted name that may be a column.
@@ -29,52 +29,31 @@ impl Identifier {
 /// # Errors
 /// If the text is not one expression.
 pub fn identifiers(sql: &str) -> Result<Vec<Identifier>> {
-    let mut found = Vec::new();
-    let mut brackets = Vec::new();
-    let mut rest = sql.trim_start();
-    if rest.is_empty() {
+    if sql.trim().is_empty() {
         return Err(refusal("it is empty"));
     }
-    while let Some(first) = rest.chars().next() {
-        let after = &rest[first.len_utf8()..];
-        rest = match first {
-            '\'' => quoted(rest, '\'', &brackets)?.1,
-            '"' => {
-                let (name, after) = quoted(rest, '"', &brackets)?;
-                found.push(identifier(name, true, after));
-                after
-            }
-            '-' if after.starts_with('-') && !brackets.contains(&'[') => line_comment(after)?,
-            '/' if after.starts_with('*') && !brackets.contains(&'[') => {
-                block_comment(&after[1..])?
-            }
-            '-' | '/' if rest.starts_with("--") || rest.starts_with("/*") => {
-                return Err(refusal("it has a comment in square brackets"));
-            }
-            '(' | '[' => {
-                brackets.push(first);
-                after
-            }
-            ')' | ']' => match (brackets.pop(), first) {
-                (Some('('), ')') | (Some('['), ']') => after,
+    if sql.contains('\0') {
+        return Err(refusal("it has a zero byte"));
+    }
+    let tokens: Vec<_> = tokens(sql, Quotes::Standard).collect();
+    let (mut found, mut brackets) = (Vec::new(), Vec::new());
+    for (at, token) in tokens.iter().enumerate() {
+        let next = tokens.get(at + 1);
+        check_portable(token, next, brackets.contains(&"["))?;
+        match token.text {
+            "(" | "[" => brackets.push(token.text),
+            ")" | "]" => match (brackets.pop(), token.text) {
+                (Some("("), ")") | (Some("["), "]") => {}
                 _ => return Err(refusal("it closes a bracket that is not open")),
             },
-            ',' if brackets.is_empty() => return Err(refusal("it is a list")),
-            ';' | '\0' => return Err(refusal("it has a semicolon or a zero byte")),
-            '$' | '`' => return Err(refusal(&format!("it has a {first} outside quotes"))),
-            _ if is_word_part(first) => {
-                let end = rest.find(|c| !is_word_part(c)).unwrap_or(rest.len());
-                let (word, after) = rest.split_at(end);
-                if word.ends_with(['e', 'E']) && word.len() == 1 && after.starts_with('\'') {
-                    return Err(refusal("it has an E'...' string"));
-                }
-                if !first.is_ascii_digit() {
-                    found.push(identifier(word.to_owned(), false, after));
-                }
-                after
-            }
-            _ => after,
-        };
+            "," if brackets.is_empty() => return Err(refusal("it is a list")),
+            ";" => return Err(refusal("it has a semicolon")),
+            _ => found.extend(token.name().map(|name| Identifier {
+                name: name.to_owned(),
+                quoted: token.kind != Kind::Word,
+                called: next.is_some_and(|next| next.is("(")),
+            })),
+        }
     }
     match brackets.is_empty() {
         true => Ok(found),
@@ -82,45 +61,35 @@ pub fn identifiers(sql: &str) -> Result<Vec<Identifier>> {
     }
 }
 
-fn is_word_part(c: char) -> bool {
-    c.is_ascii_alphanumeric() || c == '_' || !c.is_ascii()
-}
-
-fn identifier(name: String, quoted: bool, after: &str) -> Identifier {
-    Identifier {
-        name,
-        quoted,
-        called: after.trim_start().starts_with('('),
-    }
-}
-
-/// The text between the quotes that `sql` starts with, and what follows them.
-fn quoted<'a>(sql: &'a str, mark: char, brackets: &[char]) -> Result<(String, &'a str)> {
-    let (text, rest) = unquoted(sql, mark).ok_or_else(|| refusal("it leaves a quote open"))?;
-    // SQLite reads square brackets as quotes around a name, which end at the first `]`.
-    if text.contains('\0') || (brackets.contains(&'[') && text.contains(']')) {
-        return Err(refusal(
-            "it has a zero byte, or a quoted ] in square brackets",
-        ));
-    }
-    Ok((text, rest))
-}
-
-fn line_comment(sql: &str) -> Result<&str> {
-    let (comment, after) = sql.split_once('\n').unwrap_or((sql, ""));
-    match comment.trim_end_matches('\r').contains(['\r', '\0']) {
-        true => Err(refusal("it has a control character in a comment")),
-        false => Ok(after),
-    }
-}
-
-fn block_comment(sql: &str) -> Result<&str> {
-    match sql.split_once("*/") {
-        Some((inside, after)) if !format!("{inside}*").contains("/*") && !inside.contains('\0') => {
-            Ok(after)
+/// Fails unless both engines end a token at the same place. SQLite reads square brackets as quotes
+/// around a name, which end at the first `]`.
+fn check_portable(token: &Token, next: Option<&Token>, in_square_brackets: bool) -> Result<()> {
+    let text = token.text;
+    let is_before_text =
+        next.is_some_and(|next| next.start == token.end() && next.text.starts_with('\''));
+    let why = match token.kind {
+        Kind::Unclosed if text.starts_with("/*") => "it has a comment that is nested or left open",
+        Kind::Unclosed => "it leaves a quote open",
+        Kind::Comment if in_square_brackets => "it has a comment in square brackets",
+        Kind::Comment if text.starts_with("/*") && text[2..].contains("/*") => {
+            "it has a comment that is nested or left open"
         }
-        _ => Err(refusal("it has a comment that is nested or left open")),
-    }
+        Kind::Comment if text.starts_with("--") && text.trim_end_matches('\r').contains('\r') => {
+            "it has a control character in a comment"
+        }
+        Kind::Text(_) | Kind::Name(_) if in_square_brackets && text.contains(']') => {
+            "it has a quoted ] in square brackets"
+        }
+        Kind::Word | Kind::Number
+            if is_before_text && matches!(text.rsplit('.').next(), Some("e" | "E")) =>
+        {
+            "it has an E'...' string"
+        }
+        Kind::Symbol if text == "$" => "it has a $ outside quotes",
+        Kind::Symbol if text == "`" => "it has a ` outside quotes",
+        _ => return Ok(()),
+    };
+    Err(refusal(why))
 }
 
 fn refusal(why: &str) -> Error {
