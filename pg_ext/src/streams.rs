@@ -1,6 +1,7 @@
 //! The SQL functions of streams.
 
-use windrow_core::{Value, stream};
+use windrow_core::Value;
+use windrow_core::commands::stream;
 
 use crate::sys::call::{Call, Returned};
 use crate::views::{command, report};

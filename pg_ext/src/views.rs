@@ -1,8 +1,9 @@
 //! The SQL functions that manage and run views, and those that their helper views call.
 
+use windrow_core::commands::catalog;
 use windrow_core::host::{Command, Host, Report};
 use windrow_core::model::{self, Definition, Plan, Reading};
-use windrow_core::{Error, Result, Value, catalog, imported, view};
+use windrow_core::{Error, Result, Value, imported, view};
 
 use crate::sys::call::{Call, Output, Returned};
 use crate::sys::catalog::function_name;

@@ -1,6 +1,7 @@
 //! The SQL functions of streams.
 
-use windrow_core::{Result, Value, stream};
+use windrow_core::commands::stream;
+use windrow_core::{Result, Value};
 
 use crate::sys::Connection;
 use crate::sys::function::{Effects, scalar};

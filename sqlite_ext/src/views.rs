@@ -2,9 +2,10 @@
 
 use std::ops::RangeInclusive;
 
+use windrow_core::commands::catalog;
 use windrow_core::host::{Command, Report};
 use windrow_core::model::Reading;
-use windrow_core::{Result, Value, catalog, imported, model, view};
+use windrow_core::{Result, Value, imported, model, view};
 
 use crate::host::{Access, Sqlite};
 use crate::sys::function::{Effects, scalar};

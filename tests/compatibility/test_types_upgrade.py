@@ -99,7 +99,9 @@ def test_the_update_binds_all_views_and_keeps_what_surrounds_them(before_update,
     assert results(pg) == RIGHT
     assert pg.rows(kept) == before
     assert pg.rows("SELECT * FROM report") == reader.rows("SELECT x, until FROM units_view") == [(0, 100)]
-    members = "SELECT relname FROM pg_depend JOIN pg_class ON oid = objid WHERE deptype = 'e' AND relkind = 'v'"
+    members = (
+        "SELECT relname FROM pg_depend JOIN pg_class ON oid = objid WHERE deptype = 'e' AND relkind = 'v'"
+    )
     assert pg.rows(members) == []
 
 

@@ -199,3 +199,12 @@ def test_a_stream_follows_new_rules_for_its_zone(zoned_db, system_rules):
     assert refresh(db) == 3
     assert db.rows("SELECT t, sum FROM s") == [("2030-06-01 14:00:00", 3)]
     assert_sound(db)
+
+
+def test_a_filter_does_not_run_on_a_row_that_was_mended(db):
+    db.create_table("r", SIMPLE, [(1, 1)])
+    create_stream(db, config(HUNDRED, filter="abs(v) > 0"))
+    db.insert("r", [(2, -(2**63)), (3, 0)])
+    assert db.error("SELECT wr_refresh()")
+    db.execute("UPDATE r SET v = 2 WHERE t = 2; SELECT wr_refresh()")
+    assert sums(db) == [(0, 3, 0)]

@@ -1,7 +1,18 @@
 """The one rule for types: text that spells numbers gives what a column of numbers gives."""
 
 import pytest
-from support import assert_sound, config, create_stream, create_view, field, query_error, refusal, refresh, select, tumbling
+from support import (
+    assert_sound,
+    config,
+    create_stream,
+    create_view,
+    field,
+    query_error,
+    refusal,
+    refresh,
+    select,
+    tumbling,
+)
 
 from harness import exact
 
@@ -80,7 +91,9 @@ def test_no_comparison_sets_text_against_a_number(db, v, computed):
     texts(db, v=["-", "9", "100", "20"], limits=["80"] * 4)
     for sql, count in CONDITIONS:
         sql = sql.format(v=v)
-        assert select(db, config(ONE, field("count", filter=sql), computed=computed), "count") == [(count,)], sql
+        assert select(db, config(ONE, field("count", filter=sql), computed=computed), "count") == [
+            (count,)
+        ], sql
 
 
 @pytest.mark.parametrize("place", ["filter", "preconditions", "group_by", "computed"])
@@ -90,7 +103,10 @@ def test_the_rule_holds_wherever_sql_stands(db, results, place):
     settings, expected = {
         "filter": (config(ONE, COUNT, filter=big), 1),
         "preconditions": (config(ONE, COUNT, preconditions=[big], on_record_error="discard"), 1),
-        "group_by": (config(ONE, field("count", group_by=f"CASE WHEN {big} THEN 'a' ELSE 'b' END")), {"a": 1, "b": 2}),
+        "group_by": (
+            config(ONE, field("count", group_by=f"CASE WHEN {big} THEN 'a' ELSE 'b' END")),
+            {"a": 1, "b": 2},
+        ),
         "computed": (config(ONE, field("count", filter="big"), computed={"big": big}), 1),
     }[place]
     assert results(settings, "count") == [(expected,)]
@@ -128,7 +144,9 @@ def test_a_mark_that_first_comes_later_is_matched(db):
 
 @pytest.mark.parametrize("declared", ["REAL", "INTEGER", ""])
 def test_marks_in_a_column_of_stored_numbers(sqlite, declared):
-    sqlite.execute(f"CREATE TABLE r (t, v {declared}); INSERT INTO r VALUES (1, 5), (2, '-'), (3, -9999), (4, 7)")
+    sqlite.execute(
+        f"CREATE TABLE r (t, v {declared}); INSERT INTO r VALUES (1, 5), (2, '-'), (3, -9999), (4, 7)"
+    )
     mean = field("mean", expression="nullif(nullif(v, '-'), '-9999')")
     assert select(sqlite, config(ONE, mean), "mean") == [(6,)]
 
@@ -192,7 +210,8 @@ def test_a_filter_tells_codes_apart(db, results):
 
 
 @pytest.mark.parametrize(
-    "condition", ["id = 'power' AND state > 5", "coalesce(state, 0) > 5 AND id = 'power'", "trim(state) IN (7, 10)"]
+    "condition",
+    ["id = 'power' AND state > 5", "coalesce(state, 0) > 5 AND id = 'power'", "trim(state) IN (7, 10)"],
 )
 def test_a_word_that_decides_is_a_bad_row(db, condition):
     texts(db, id=TALL["id"][1:], state=TALL["state"][1:])
@@ -225,7 +244,9 @@ def test_flags_in_sql(db):
 def test_custom_aggregates(db, results):
     texts(db, v=["9", "-", "100", "20"])
     lift = "nullif(v, '-')"
-    greatest = field("custom", lift=lift, combine="CASE WHEN a > b THEN a ELSE b END", lower="nullif(a, '20')")
+    greatest = field(
+        "custom", lift=lift, combine="CASE WHEN a > b THEN a ELSE b END", lower="nullif(a, '20')"
+    )
     assert results(config(ONE, greatest), "custom") == [(100,)]
     assert results(config(ONE, field("custom", lift=lift, combine="a || b")), "custom") == [("910020",)]
 
@@ -239,7 +260,11 @@ def test_a_number_is_not_ordered_against_a_word(db):
 @pytest.mark.parametrize("sql", ["max(v) > 1", "wr_mean(v) > 1", "lag(v) > 1", "lag(v) OVER () > 1"])
 def test_sql_over_several_rows_is_refused_in_its_own_terms(db, sql):
     texts(db, v=["1"])
-    for settings in (config(ONE, filter=sql), config(ONE, computed={"x": sql}), config(ONE, field("sum", expression=sql))):
+    for settings in (
+        config(ONE, filter=sql),
+        config(ONE, computed={"x": sql}),
+        config(ONE, field("sum", expression=sql)),
+    ):
         failure = refusal(db, settings)
         assert "one row at a time" in failure and "WHERE" not in failure
 
@@ -286,7 +311,12 @@ def test_sql_compares_by_an_applications_collation(sqlite, name, source):
 
 def test_alerts(db):
     texts(db, v=["9", "-", "100"])
-    tests = {"a": "last > 80", "b": "first > last", "c": "first IN ('9', '10')", "d": "last BETWEEN '20' AND '200'"}
+    tests = {
+        "a": "last > 80",
+        "b": "first > last",
+        "c": "first IN ('9', '10')",
+        "d": "last BETWEEN '20' AND '200'",
+    }
     alerts = [{"name": name, "when": when} for name, when in tests.items()]
     fields = [field("first", "v"), field("last", "v")]
     create_stream(db, config(ONE, *fields, computed={"v": "nullif(v, '-')"}, alerts=alerts))

@@ -5,6 +5,7 @@ pub mod codec;
 mod column;
 pub(crate) mod error;
 pub mod exact;
+pub(crate) mod format;
 pub mod imported;
 pub mod memory;
 pub(crate) mod spool;

@@ -19,23 +19,25 @@ mod typing;
 
 use std::collections::BTreeSet;
 
-pub(crate) use formula::create_alerts;
 pub use names::matching;
 pub use profile::{Demands, Profile};
 pub(crate) use rebind::rebind;
 pub use select::SOURCE;
 
-use crate::base::sql::{self, Name};
+use crate::Result;
+use crate::base::sql::Name;
 use crate::base::{Class, Column};
 use crate::config::{Config, Term};
 use crate::host::Host;
 use crate::model::{Definition, Helpers, Input};
-use crate::{Error, ErrorKind, Result};
 use binding::Binding;
 use inputs::Inputs;
 use scope::{Field, Scope};
 use select::{Item, carried, of_source};
 use typing::Types;
+
+/// The column of [`Design::unfiltered_query`] that says whether a row passes the config's filter.
+pub const PASSES: &str = "_wr_passes";
 
 /// A config that has been checked against its source.
 pub(crate) struct Design<'a> {
@@ -139,9 +141,37 @@ impl<'a> Design<'a> {
         .collect()
     }
 
-    /// The helper view's query over a table with the source's columns and the `further` ones.
-    pub fn query(&self, from: &str, further: &[&str]) -> Result<String> {
-        let mut outputs: Vec<Item> = Vec::new();
+    fn filter(&self) -> Option<String> {
+        (self.binding.filter.as_ref()).map(|filter| self.scope.reader().keeps(filter))
+    }
+
+    /// As the helper view's query, over a table with the source's columns and the `further` ones. It
+    /// has all the rows, and any filter as the column [`PASSES`].
+    pub fn unfiltered_query(&self, from: &str, further: &[&str]) -> String {
+        let passes = self
+            .filter()
+            .map(|filter| (format!("({filter})"), PASSES.to_owned()));
+        self.query(from, passes.into_iter().collect(), further, None)
+    }
+
+    /// Makes the view that tests the config's alerts on a window's `outputs`, if it has any.
+    pub fn create_alerts(&self, outputs: &[Column], name: &Name) -> Result<()> {
+        formula::create_alerts(
+            self.scope.host,
+            self.scope.config,
+            outputs,
+            name,
+            self.is_stream,
+        )
+    }
+
+    fn query(
+        &self,
+        from: &str,
+        mut outputs: Vec<Item>,
+        further: &[&str],
+        filter: Option<String>,
+    ) -> String {
         for (input, sql) in &self.inputs {
             if outputs.iter().all(|(_, other)| *other != input.selected) {
                 outputs.push((sql.clone(), input.selected.clone()));
@@ -152,11 +182,8 @@ impl<'a> Design<'a> {
             .iter()
             .map(|name| (of_source(name), (*name).to_owned()));
         let further: Vec<_> = record.chain(further).collect();
-        let Binding { layers, filter, .. } = &self.binding;
-        let filter = filter
-            .as_ref()
-            .map(|filter| self.scope.reader().keeps(filter));
-        Ok(layers.query(from, layers.top(), &outputs, &further, filter.as_deref()))
+        let layers = &self.binding.layers;
+        layers.query(from, layers.top(), &outputs, &further, filter.as_deref())
     }
 
     /// A query of every row's time, as `time`, where that is computed, and of the source columns
@@ -209,7 +236,7 @@ impl<'a> Design<'a> {
             let (rows, used) = (helpers.rows(), self.used_columns());
             let from = self.scope.source_beside(&rows);
             let from = host.source_in_helper(&from, &used, &self.unused_columns());
-            host.create_helper(&rows, &self.query(&from, &[])?)?;
+            host.create_helper(&rows, &self.query(&from, Vec::new(), &[], self.filter()))?;
             rows
         };
         let record = self.record().into_iter().map(|(name, _, selected)| {
@@ -239,31 +266,4 @@ impl<'a> Design<'a> {
         }
         Ok((definition, rows))
     }
-}
-
-/// Removes the helper views that [`Design::build`] may have made.
-pub(crate) fn drop_helpers(
-    host: &dyn Host,
-    helpers: &Helpers,
-    config: &serde_json::Value,
-) -> Result<()> {
-    // The config is not parsed, so that one of a later release can be dropped too.
-    let fields = config["fields"].as_array().into_iter().flatten();
-    if fields.clone().any(|field| field.get("combine").is_some()) {
-        for index in 0..fields.count() {
-            host.drop(&helpers.combine(index))?;
-            host.drop(&helpers.lower(index))?;
-        }
-    }
-    host.drop(&helpers.rows())
-}
-
-/// Refuses a name that the engine would cut short.
-pub(crate) fn check_length(host: &dyn Host, name: &str) -> Result<()> {
-    if name.len() <= host.longest_name() {
-        return Ok(());
-    }
-    let (name, longest) = (sql::quote(name), host.longest_name());
-    let message = format!("the name {name} is too long: the limit is {longest} bytes");
-    Err(Error::new(ErrorKind::Limit, message).with_hint("Use a shorter name."))
 }

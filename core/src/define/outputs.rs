@@ -1,10 +1,10 @@
 //! The type of each output column.
 
-use super::check_length;
 use super::formula::Formula;
 use crate::aggregate::{Returns, state};
 use crate::base::sql::{Name, quote};
 use crate::base::{Class, Column};
+use crate::catalog::check_length;
 use crate::config::{Config, Custom, Field, Function, MeasureKind, Term, Windowing};
 use crate::host::Host;
 use crate::model::{Definition, Helpers, Input, Slot, class_of_times, layout};

@@ -1,8 +1,8 @@
 //! What streams need beyond views: triggers, locks and snapshots.
 
+use super::Rights;
 use crate::Result;
 use crate::base::sql::Name;
-use crate::stream::rights::{Overtaking, Rights};
 
 use crate::base::Column;
 
@@ -68,6 +68,15 @@ pub struct Audit {
     pub tally: Vec<u8>,
 }
 
+/// How a reading of the source may have been ahead of the pending rows.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Overtaking {
+    /// A running statement has changed rows that the triggers are yet to copy.
+    pub has_uncopied_rows: bool,
+    /// A partition was attached after the snapshot was pinned. A query reads it all the same.
+    pub has_new_partition: bool,
+}
+
 /// A stream's *ledger* is its table of one row, whose columns are `definition`, `progress` and any
 /// of the engine's own. Its owner is the stream's.
 pub trait Capture: Rights {
@@ -97,7 +106,12 @@ pub trait Capture: Rights {
 
     /// Fails unless the caller may follow this table, and keeps its writers out.
     fn claim_source(&self, source: &Name) -> Result<()>;
-    /// Makes the pending table, for these columns of the source.
+    /// Whether the source's columns can be dropped, renamed or replaced under the helper views, so that
+    /// those must be made again by name.
+    fn lets_migrations_rebind(&self) -> bool {
+        false
+    }
+    /// Makes the pending table for these columns of the source, or gives it those that it lacks.
     fn create_pending(&self, triggers: &Triggers, columns: &[Column]) -> Result<()>;
     /// Makes the triggers, or mends them.
     fn install(&self, triggers: &Triggers) -> Result<()>;

@@ -3,14 +3,16 @@
 mod capture;
 mod compare;
 mod evaluate;
+mod rights;
 mod scanner;
 mod upgrade;
 
 use std::fs::File;
 
-pub use capture::{Audit, CHANGE, Capture, StoredStream, TAG, Triggers, change};
+pub use capture::{Audit, CHANGE, Capture, Overtaking, StoredStream, TAG, Triggers, change};
 pub use compare::Sameness;
 pub use evaluate::argument;
+pub use rights::{Rights, Role};
 pub use scanner::{Scanner, Stored, StoredRow};
 pub use upgrade::Upgrade;
 

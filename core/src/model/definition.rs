@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::base::format::Format;
 use crate::base::sql::{self, Name};
 use crate::base::{Class, Column};
 use crate::config::Term;
@@ -77,16 +78,6 @@ impl Input {
     }
 }
 
-/// The error for something that a later release stored.
-fn later_format(found: u64) -> Error {
-    let expected = Definition::FORMAT;
-    let message =
-        format!("it is stored in format version {found}, and version {expected} is expected");
-    Error::new(ErrorKind::Unsupported, message).with_hint(
-        "Upgrade Windrow to the release that wrote it, or remove it with wr_drop and create it again.",
-    )
-}
-
 /// The error for stored things that do not fit together.
 pub fn corrupt(what: impl std::fmt::Display) -> Error {
     Error::new(
@@ -113,13 +104,11 @@ impl Definition {
     }
 
     pub(crate) fn from_json(mut json: serde_json::Value) -> Result<Self> {
-        let found = json["format"].as_u64().filter(|found| *found > 0);
-        let found = found.ok_or_else(|| corrupt("no format"))?;
-        let upgrades = usize::try_from(found - 1)
-            .ok()
-            .and_then(|first| UPGRADES.get(first..));
-        let upgrades = upgrades.ok_or_else(|| later_format(found))?;
-        upgrades.iter().for_each(|upgrade| upgrade(&mut json));
+        let found = json["format"]
+            .as_i64()
+            .ok_or_else(|| corrupt("no format"))?;
+        let version = Format::version(Self::FORMAT).check(found)?;
+        (UPGRADES[version as usize - 1..].iter()).for_each(|upgrade| upgrade(&mut json));
         serde_json::from_value(json).map_err(corrupt)
     }
 
@@ -192,6 +181,18 @@ impl Helpers {
     /// The view of the source's inputs.
     pub fn rows(&self) -> Name {
         self.named("rows")
+    }
+
+    /// All the views that a config may have. It is not parsed, so that one of a later release serves too.
+    pub fn views(&self, config: &serde_json::Value) -> Vec<Name> {
+        let fields = config["fields"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .enumerate();
+        let custom = fields.filter(|(_, field)| field.get("combine").is_some());
+        let custom = custom.flat_map(|(at, _)| [self.combine(at), self.lower(at)]);
+        custom.chain([self.rows()]).collect()
     }
 
     /// The view that runs a custom aggregate's `combine`.

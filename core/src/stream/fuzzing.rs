@@ -1,11 +1,11 @@
 //! The streams' side of the fuzz target for segments and progress. Their bytes are given and taken
 //! without the checksum, which would otherwise stop every change at the door.
 
-use super::progress::{Mark, Progress, sealed};
-use super::runner::Runner;
-use super::segment::{Segment, each_window};
+use super::compute::Runner;
+use super::store::{Mark, Progress, Segment, each_window};
 use crate::Result;
 use crate::base::codec::{Reader, Writer};
+use crate::base::format::sealed;
 use crate::base::time::SECOND;
 use crate::model::Plan;
 use crate::scan::standalone::{self, MakeCell, NoDatabase};

@@ -1,166 +1,141 @@
-//! One refresh, from the pending rows to the new horizon.
+//! A refresh: one or more steps, each a read-only computation and then a write.
 
 use super::Stream;
-use super::progress::Progress;
+use super::compute::{self, Computation, Differences};
+use super::mend::Doubt;
 use super::publish::Publisher;
-use super::replay::{Job, Jobs};
-use super::rights::Overtaking;
-use super::segment::{Key, Segment};
-use super::watch::Doubt;
-use crate::config::{BEFORE_ALL, OnError};
-use crate::{Result, Value};
+use super::store::Progress;
+use crate::Result;
+use crate::config::BEFORE_ALL;
+use crate::host::Overtaking;
 
-/// How many due segments are worked on at once.
-const DUE_AT_ONCE: usize = 4096;
+/// How far a refresh takes a stream, whatever the rows say.
+#[derive(Clone, Copy, Debug)]
+pub struct Goal {
+    /// An event time that counts as seen.
+    pub seen: i64,
+    pub watermark: i64,
+    pub horizon: i64,
+    /// Whether the open windows are emitted too.
+    pub flushes: bool,
+}
+
+impl Default for Goal {
+    fn default() -> Self {
+        Self {
+            seen: BEFORE_ALL,
+            watermark: BEFORE_ALL,
+            horizon: BEFORE_ALL,
+            flushes: false,
+        }
+    }
+}
+
+/// The steps of one call.
+pub struct Steps<'a> {
+    stream: &'a Stream<'a>,
+    goal: Goal,
+    /// As the last step left it.
+    progress: Progress,
+    publisher: Publisher<'a>,
+}
 
 impl Stream<'_> {
     /// Applies what is waiting. Gives the number of changes.
-    pub(super) fn refresh(&mut self, flushes: bool) -> Result<i64> {
+    pub fn refresh(&mut self, goal: Goal) -> Result<i64> {
         let doubt = self.mend()?;
-        self.publish(|stream, publisher| {
+        self.update(goal, |steps| {
             if doubt == Doubt::Table {
-                let watermark = stream.progress.watermark;
-                stream.reconcile(publisher, watermark, &mut |publisher, _, _, row| {
-                    publisher.insert(row)
-                })?;
+                steps.at_rest(compute::mend_table)?;
             }
-            stream.apply_pending(doubt != Doubt::Nothing, publisher)?;
-            stream.complete_due(publisher)?;
-            if flushes {
-                stream.flush(publisher)?;
+            steps.advance(|out| compute::apply_pending(out, doubt != Doubt::Nothing))?;
+            match goal.flushes {
+                true => steps.at_rest(compute::flush),
+                false => Ok(()),
             }
-            Ok(())
         })
     }
 
-    /// Takes in the rows that the source has at creation.
-    pub(super) fn take_in_source(&mut self) -> Result<i64> {
-        self.publish(|stream, publisher| {
-            let replayed = stream.replay_all(&Jobs::new(), true)?;
-            if replayed.has_bad_rows && stream.plan.config.on_record_error == OnError::SendToError {
-                let rows = stream.source_rows();
-                rows.each_bad(|fault, _, record| {
-                    publisher.log.reject(fault.error.to_string(), record.json)
-                })?;
-            }
-            publisher.is_first = true;
-            publisher.commit(replayed)
-        })
-    }
-
-    /// Runs `body`, moves the horizon, and records how far the stream has got.
-    pub(super) fn publish(
+    /// Runs some steps, moves the horizon, and records how far the stream has got. Gives the number of
+    /// changes.
+    pub fn update(
         &mut self,
-        body: impl FnOnce(&Stream, &mut Publisher) -> Result<()>,
+        goal: Goal,
+        body: impl FnOnce(&mut Steps) -> Result<()>,
     ) -> Result<i64> {
-        let mut publisher = Publisher::new(self);
-        body(self, &mut publisher)?;
-        publisher.write()?;
-        let watermark = self.watermark();
-        let horizon = (self.plan.config.lateness.horizon(watermark)).max(self.least_horizon);
+        let mut steps = Steps::new(self, goal);
+        body(&mut steps)?;
+        steps.move_horizon()?;
+        let progress = steps.finish()?;
+        let before = std::mem::replace(&mut self.progress, progress);
+        Ok(self.progress.next_change - before.next_change)
+    }
+}
+
+impl<'a> Steps<'a> {
+    pub fn new(stream: &'a Stream<'a>, goal: Goal) -> Self {
+        Self {
+            stream,
+            goal,
+            progress: stream.progress.clone(),
+            publisher: Publisher::new(stream.host, stream.store(), &stream.progress, stream.now),
+        }
+    }
+
+    /// A step in which the watermark follows the rows that it sees.
+    pub fn advance(&mut self, compute: impl FnOnce(&mut Differences) -> Result<()>) -> Result<()> {
+        self.step(true, compute)
+    }
+
+    /// A step that leaves the watermark where it is.
+    pub fn at_rest(&mut self, compute: impl FnOnce(&mut Differences) -> Result<()>) -> Result<()> {
+        self.step(false, compute)
+    }
+
+    fn step(
+        &mut self,
+        advances: bool,
+        compute: impl FnOnce(&mut Differences) -> Result<()>,
+    ) -> Result<()> {
+        let mut computation = Computation::new(self.stream.store(), &self.progress);
+        if advances {
+            computation.advance(self.stream.now, self.goal.seen, self.goal.watermark);
+        }
+        let mut differences = Differences::new(&computation);
+        compute(&mut differences)?;
+        let (delta, progress) = differences.finish()?;
+        self.publisher.apply(delta)?;
+        self.progress = progress;
+        Ok(())
+    }
+
+    fn move_horizon(&mut self) -> Result<()> {
+        let (plan, watermark) = (&self.stream.plan, self.progress.watermark);
+        let horizon = (plan.config.lateness.horizon(watermark)).max(self.goal.horizon);
         // No arrival is ever late, so all before the watermark is final.
-        let folded = if self.plan.time.is_some() {
+        let folded = if plan.time.is_some() {
             horizon
         } else {
             watermark
         };
         if folded > self.progress.horizon {
-            self.move_horizon(folded, &mut publisher)?;
-            publisher.write()?;
+            self.at_rest(|out| compute::fold_before(out, folded))?;
         }
-        let overtaking = match self.has_read_source.get() {
-            true => self.host.overtaking(&self.tables.triggers)?,
-            false => Overtaking::default(),
-        };
-        let mut progress = Progress {
-            watermark,
-            horizon: horizon.max(self.progress.horizon),
-            seen: self.seen.get(),
-            refreshed_at: self.now,
-            arrivals: self.arrivals.get(),
-            time_class: self.reader.time_class(),
-            spelling: self.spelling.get(),
-            has_read_ahead: overtaking.has_uncopied_rows,
-            flushed: std::mem::take(&mut publisher.flushed),
-            ..self.progress.clone()
-        };
-        if overtaking.has_new_partition {
-            progress.stock.fingerprint = Default::default();
-        }
-        publisher.log.finish(&mut progress)?;
-        let update = format!("UPDATE {} SET progress = $1", self.tables.ledger);
-        self.host
-            .execute(&update, &[Value::Bytes(progress.to_bytes().into())])?;
-        let changes = progress.next_change - self.progress.next_change;
-        self.progress = progress;
-        Ok(changes)
-    }
-
-    fn apply_pending(&self, has_missed: bool, publisher: &mut Publisher) -> Result<()> {
-        let mut backlog = self.survey(has_missed)?;
-        self.reject(&backlog, &mut publisher.log)?;
-        let is_empty = backlog.kinds.is_empty();
-        if backlog.needs_replay {
-            publisher.commit(self.replay_all(&self.jobs_from_horizon()?, true)?)?;
-        } else {
-            self.correct(&mut backlog, publisher)?;
-            publisher.commit(self.run_appends(backlog)?)?;
-        }
-        if !is_empty {
-            self.host
-                .execute(&format!("DELETE FROM {}", self.tables.pending()), &[])?;
-        }
-        publisher.write()
-    }
-
-    /// Publishes the windows that only the watermark has changed.
-    fn complete_due(&self, publisher: &mut Publisher) -> Result<()> {
-        let watermark = self.watermark();
-        let mut has_more = watermark > self.progress.watermark && watermark != BEFORE_ALL;
-        let is_due = self.host.compare("due", "<=", "$1");
-        while has_more {
-            let mut due = Vec::<(Key, Segment)>::new();
-            let condition = format!("{is_due} LIMIT {DUE_AT_ONCE}");
-            self.each_segment(&condition, &[watermark.into()], |key, segment| {
-                due.push((key.into(), segment));
-                Ok(())
-            })?;
-            has_more = due.len() == DUE_AT_ONCE;
-            due.sort_by(|a, b| (&a.0, a.1.since).cmp(&(&b.0, b.1.since)));
-            let mut heads = Jobs::new();
-            for (key, segment) in due {
-                if segment.head.is_some() {
-                    heads.insert(key, Job::to_the_end(segment));
-                    continue;
-                }
-                let partition = self.partition_values(&key)?;
-                self.forget_segments(&key, &(segment.since..segment.since + 1))?;
-                publisher.store_and(&key, segment, |publisher, window| {
-                    publisher.replace(&partition, Some(&window), Some(&window))
-                })?;
-            }
-            publisher.commit(self.run_heads(heads, &mut |_| Ok(()))?)?;
-            publisher.write()?;
-        }
+        self.progress.horizon = horizon.max(self.progress.horizon);
         Ok(())
     }
 
-    fn flush(&self, publisher: &mut Publisher) -> Result<()> {
-        self.each_segment(
-            &format!(
-                "{} ORDER BY part, since",
-                self.host.compare("open_windows", ">", 0)
-            ),
-            &[],
-            |key, segment| {
-                let partition = self.partition_values(key)?;
-                self.each_window(segment, |window| {
-                    match window.is_complete(self.watermark()) {
-                        true => Ok(()),
-                        false => publisher.flush(&partition, &window),
-                    }
-                })
-            },
-        )
+    /// Stores the progress, and gives it.
+    pub fn finish(mut self) -> Result<Progress> {
+        let (stream, progress) = (self.stream, &mut self.progress);
+        let overtaking = match progress.has_read_ahead {
+            true => stream.host.overtaking(&stream.tables.triggers)?,
+            false => Overtaking::default(),
+        };
+        progress.has_read_ahead = overtaking.has_uncopied_rows;
+        if overtaking.has_new_partition {
+            progress.baseline.source = Default::default();
+        }
+        self.publisher.finish(progress).map(|()| self.progress)
     }
 }

@@ -10,16 +10,12 @@ pub use upgrade::upgrade_all;
 
 use crate::base::arguments::texts;
 use crate::base::sql::Name;
-use crate::base::{Class, Column};
-use crate::catalog::{self, Entry};
+use crate::catalog::{self, REJECTS};
 use crate::config::{Config, OnError};
-use crate::define::{self, Design};
+use crate::define::Design;
 use crate::host::{Host, StoredView};
 use crate::model::Plan;
 use crate::{Error, Result, Value};
-
-/// The suffix of the relation that lists bad rows.
-pub const REJECTS: &str = "_rejects";
 
 /// `wr_create_view`.
 ///
@@ -68,25 +64,4 @@ fn create_named(host: &dyn Host, name: &str, source: &str, config: &str) -> Resu
         }
         Ok(name.clone())
     })
-}
-
-/// The columns that say which row is bad, and why.
-pub fn reject_columns(host: &dyn Host) -> Vec<Column> {
-    vec![
-        host.column("reason", Class::Text),
-        host.column("record", Class::Json),
-    ]
-}
-
-/// Removes a view, with its rejects and its helpers.
-pub(crate) fn drop(host: &dyn Host, entry: &Entry) -> Result<()> {
-    host.drop(&entry.name)?;
-    for name in host.views()? {
-        let stored = host.stored_view(&name)?;
-        let other = stored.map(|stored| Entry::of_view(name.clone(), &stored));
-        if other.is_some_and(|other| other.helpers == entry.helpers) {
-            host.drop(&name)?;
-        }
-    }
-    define::drop_helpers(host, &entry.helpers, &entry.stored["config"])
 }

@@ -35,7 +35,7 @@ impl Plan {
     /// The columns that a reader gets.
     pub fn columns(&self, host: &dyn Host) -> Vec<Column> {
         match self.definition.lists_rejects {
-            true => super::reject_columns(host),
+            true => crate::catalog::reject_columns(host),
             false => self.definition.outputs.clone(),
         }
     }

@@ -5,8 +5,8 @@ use windrow_core::base::sql::{self, Name, quote};
 use windrow_core::host::{
     Audit, CHANGE, Capture, Catalog, Host, Relation, StoredStream, TAG, Triggers,
 };
+use windrow_core::host::{Rights, Role};
 use windrow_core::model::{Definition, Helpers};
-use windrow_core::stream::rights::{Rights, Role};
 use windrow_core::{Error, Result, Value};
 
 use super::Sqlite;
@@ -14,6 +14,47 @@ use super::indexes::Index;
 use super::triggers::ROW_ID;
 
 impl Sqlite<'_> {
+    fn create_pending_table(&self, pending: &Name, columns: &[Column]) -> Result<()> {
+        let columns = sql::list(columns.iter().map(Column::declaration));
+        let own = format!("{ROW_ID} INTEGER PRIMARY KEY, {CHANGE} INTEGER, {TAG} INTEGER");
+        self.create_table(pending, &format!("{own}, {columns}"))
+    }
+
+    /// A column of another type would change the values that are copied into it, so that takes a new
+    /// table. The waiting rows stay.
+    fn refit_pending_table(&self, pending: &Name, columns: &[Column]) -> Result<()> {
+        let existing = self.host().columns(pending)?;
+        let old = |new: &Column| {
+            existing
+                .iter()
+                .find(|old| old.name.eq_ignore_ascii_case(&new.name))
+        };
+        let (kept, added): (Vec<_>, Vec<_>) = columns.iter().partition(|new| old(new).is_some());
+        if kept
+            .iter()
+            .all(|new| old(new).is_some_and(|old| old.class == new.class))
+        {
+            let add = |new: &&Column| {
+                self.run(&format!("ALTER TABLE {pending} ADD {}", new.declaration()))
+            };
+            return added.iter().try_for_each(add);
+        }
+        let kept = sql::list(kept.iter().map(|column| quote(&column.name)));
+        let (kept, saved) = (
+            format!("{ROW_ID}, {CHANGE}, {TAG}, {kept}"),
+            pending.beside("_wr_saved"),
+        );
+        self.run(&format!(
+            "CREATE TABLE {saved} AS SELECT {kept} FROM {pending}"
+        ))?;
+        self.drop(pending)?;
+        self.create_pending_table(pending, columns)?;
+        self.run(&format!(
+            "INSERT INTO {pending} ({kept}) SELECT {kept} FROM {saved}"
+        ))?;
+        self.drop(&saved)
+    }
+
     /// The helper view has followed any rename too, and outlives a table that is made again.
     fn source_without_triggers(&self, beside: &Name, definition: &str) -> Result<Option<Name>> {
         let Ok(Definition { stem, .. }) = Definition::parse(definition) else {
@@ -76,7 +117,7 @@ impl Capture for Sqlite<'_> {
         let Some(definition) = definition.as_text().map(str::to_owned) else {
             return Ok(Some(StoredStream::default()));
         };
-        let name = windrow_core::stream::trigger_name(&definition);
+        let name = windrow_core::catalog::trigger_name(&definition);
         // A trigger follows its table through a rename.
         let triggers = self.installed(&ledger.schema, &name)?;
         let source = match triggers.first() {
@@ -139,9 +180,14 @@ impl Capture for Sqlite<'_> {
                 "a stream must be in the database of its source",
             ));
         }
-        let columns = sql::list(columns.iter().map(Column::declaration));
-        let own = format!("{ROW_ID} INTEGER PRIMARY KEY, {CHANGE} INTEGER, {TAG} INTEGER");
-        self.create_table(&triggers.pending, &format!("{own}, {columns}"))
+        match self.relation(&triggers.pending)? {
+            None => self.create_pending_table(&triggers.pending, columns),
+            Some(_) => self.refit_pending_table(&triggers.pending, columns),
+        }
+    }
+
+    fn lets_migrations_rebind(&self) -> bool {
+        true
     }
 
     fn install(&self, triggers: &Triggers) -> Result<()> {

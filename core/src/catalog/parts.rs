@@ -1,0 +1,146 @@
+//! Checks that the tables which a stream needs are all there, and locks them.
+
+use super::owner::check_rights;
+use super::{Entry, LEDGER, Tables};
+use crate::base::sql::{Name, quote};
+use crate::host::{Host, Relation};
+use crate::model::{Helpers, corrupt};
+use crate::{Error, ErrorKind, Result, Value};
+
+/// What has become of the table that users read. Its index follows it through a rename.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Whereabouts {
+    InPlace,
+    /// A table has its name but not its index, as after it was dropped and made by hand.
+    WithoutIndex,
+    Renamed(Name),
+    Dropped,
+}
+
+pub fn whereabouts(host: &dyn Host, entry: &Entry) -> Result<Whereabouts> {
+    let indexed = host.tables_with_index(&Tables::index_of(&entry.helpers).name)?;
+    let beside = indexed
+        .iter()
+        .find(|table| table.schema == entry.name.schema);
+    match beside {
+        Some(table) if *table == entry.name => {
+            return Ok(Whereabouts::InPlace);
+        }
+        Some(table) => return Ok(Whereabouts::Renamed(table.clone())),
+        None if host.relation(&entry.name)?.is_some() => return Ok(Whereabouts::WithoutIndex),
+        None => {}
+    }
+    for table in indexed {
+        let theirs = Helpers {
+            schema: table.schema.clone(),
+            ..entry.helpers.clone()
+        };
+        if host.relation(&theirs.named(LEDGER))?.is_none() {
+            return Ok(Whereabouts::Renamed(table));
+        }
+    }
+    Ok(Whereabouts::Dropped)
+}
+
+/// Waits for any other call on a stream to end, and counts the rows of its ledger. A write
+/// does that in both engines, and fails in a transaction whose snapshot is older than the last refresh.
+pub fn lock(host: &dyn Host, entry: &Entry) -> Result<usize> {
+    let ledger = entry.helpers.named(LEDGER);
+    host.unpin();
+    let update = format!("UPDATE {ledger} SET progress = progress RETURNING definition");
+    let rows = host.execute(&update, &[])?.rows;
+    let is_current = |row: &Vec<Value>| {
+        let definition = row[0]
+            .as_text()
+            .and_then(|text| serde_json::from_str(text).ok());
+        definition.unwrap_or(serde_json::Value::Null) == entry.stored
+    };
+    match rows.is_empty() || rows.iter().any(is_current) {
+        true => Ok(rows.len()),
+        false => Err(changed_meanwhile()),
+    }
+}
+
+fn changed_meanwhile() -> Error {
+    Error::new(ErrorKind::InUse, "it was rebuilt meanwhile").with_hint("Try again.")
+}
+
+/// As [`lock`]. A stream of which only the schema was restored starts with no rows.
+pub fn lock_to_write(host: &dyn Host, entry: &Entry) -> Result<()> {
+    match lock(host, entry)? {
+        0 => {}
+        1 => return Ok(()),
+        _ => return Err(corrupt("it was restored twice")),
+    }
+    let (plan, tables) = (entry.plan()?, Tables::of(entry));
+    check_source(host, tables.source())?;
+    host.claim_source(tables.source())?;
+    host.pin(tables.source(), true)?;
+    let has_rows = |table: &Name| {
+        let any = host.value(&format!("SELECT 1 FROM {table}"), &[])?;
+        Result::<_>::Ok(!any.is_null())
+    };
+    if has_rows(&tables.ledger)? {
+        return Err(changed_meanwhile());
+    }
+    // With no horizon to go by, a recomputation would retract the results of purged rows.
+    if has_rows(&tables.segments)? || has_rows(&tables.output)? || has_rows(&tables.changes)? {
+        return Err(corrupt(format!("{} has lost its row", tables.ledger)));
+    }
+    host.write_ledger(&tables.ledger, tables.source(), &plan.definition.to_json())?;
+    host.unpin();
+    Ok(())
+}
+
+pub fn check_source(host: &dyn Host, source: &Name) -> Result<()> {
+    if host.relation(source)? == Some(Relation::Table) {
+        return Ok(());
+    }
+    let message = format!("its source {source} no longer exists");
+    let hint = "Create the table again and call wr_rebuild, or remove the stream with wr_drop.";
+    Err(Error::new(ErrorKind::NoSuchTable, message).with_hint(hint))
+}
+
+/// Checks and locks all that a refresh reads and writes, before its snapshot is taken. Gives text that
+/// changes whenever the stream's own tables may have lost rows.
+pub fn hold(host: &dyn Host, entry: &Entry) -> Result<String> {
+    let tables = Tables::of(entry);
+    check_source(host, tables.source())?;
+    let whereabouts = whereabouts(host, entry)?;
+    if let Whereabouts::Renamed(table) = &whereabouts {
+        return Err(renamed(host, entry, table)?);
+    }
+    let relations = entry.relations();
+    let kept = [&tables.output, &tables.segments, tables.pending()];
+    let own: Vec<_> = relations[1..].iter().chain(kept).collect();
+    for table in &own {
+        if host.relation(table)?.is_none() {
+            return Err(lost(host, table, tables.triggers.stamps_arrival)?);
+        }
+    }
+    check_rights(host, entry, &own)?;
+    let storage = host.hold(tables.source(), &kept)?;
+    Ok(format!("{storage} {}", whereabouts == Whereabouts::InPlace))
+}
+
+fn renamed(host: &dyn Host, entry: &Entry, table: &Name) -> Result<Error> {
+    let (shown, Name { schema, name }) = (host.shown(table)?, &entry.name);
+    let way_back = match table.schema == *schema {
+        true => format!("RENAME TO {}", quote(name)),
+        false => format!("SET SCHEMA {}", quote(schema)),
+    };
+    let hint = format!("Run ALTER TABLE {shown} {way_back}, or remove the stream with wr_drop.");
+    Ok(Error::new(ErrorKind::NoSuchTable, format!("its table is now {shown}")).with_hint(hint))
+}
+
+/// The error for a table or view of the stream's that is missing.
+pub fn lost(host: &dyn Host, part: &Name, stamps_arrival: bool) -> Result<Error> {
+    let message = format!("{} no longer exists", host.shown(part)?);
+    let hint = match stamps_arrival {
+        true => {
+            "If it was renamed, give it its name back. Otherwise remove the stream with wr_drop."
+        }
+        false => "If it was renamed, give it its name back. Otherwise call wr_rebuild, or wr_drop.",
+    };
+    Ok(Error::new(ErrorKind::NoSuchTable, message).with_hint(hint))
+}

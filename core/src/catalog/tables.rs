@@ -1,0 +1,133 @@
+//! The names of the tables, views and triggers that a stream is made of.
+
+use super::Entry;
+use crate::Result;
+use crate::base::sql::Name;
+use crate::base::{Class, Column};
+use crate::host::{Host, Triggers};
+use crate::model::{Helpers, StreamDefinition};
+
+/// The suffix of the relation that lists bad rows, which a view may have too.
+pub const REJECTS: &str = "_rejects";
+pub const CHANGES: &str = "_changes";
+pub const EVENTS: &str = "_events";
+/// The role of the ledger among a stream's helpers.
+pub const LEDGER: &str = "stream";
+/// The role of the view that has a copy of the definition, for a dump of the schema alone.
+pub const DEFINITION: &str = "definition";
+
+#[derive(Clone, Debug)]
+pub struct Tables {
+    pub output: Name,
+    pub changes: Name,
+    pub rejects: Name,
+    pub events: Name,
+    pub ledger: Name,
+    pub segments: Name,
+    /// The helper view over the pending table.
+    pub changed: Name,
+    /// The helper view that tests the alerts.
+    pub alerts: Name,
+    /// The helper view of every row's computed time.
+    pub clock: Name,
+    pub triggers: Triggers,
+    pub helpers: Helpers,
+}
+
+/// The start of the names of a stream's triggers, from its stored definition.
+pub fn trigger_name(definition: &str) -> String {
+    let stored: serde_json::Value = serde_json::from_str(definition).unwrap_or_default();
+    stored["stream"]["triggers"]
+        .as_str()
+        .unwrap_or_default()
+        .to_owned()
+}
+
+impl Tables {
+    pub fn new(
+        helpers: &Helpers,
+        facts: &StreamDefinition,
+        source: &Name,
+        stamps_arrival: bool,
+    ) -> Self {
+        let ledger = helpers.named(LEDGER);
+        let output = ledger.beside(&facts.name);
+        Self {
+            changes: output.with_suffix(CHANGES),
+            rejects: output.with_suffix(REJECTS),
+            events: output.with_suffix(EVENTS),
+            output,
+            ledger,
+            segments: helpers.named("segments"),
+            changed: helpers.named("changed"),
+            alerts: helpers.named("alerts"),
+            clock: helpers.named("clock"),
+            triggers: Triggers {
+                name: facts.triggers.clone(),
+                source: source.clone(),
+                pending: Self::pending_of(helpers),
+                used: facts.used.clone(),
+                stamps_arrival,
+            },
+            helpers: helpers.clone(),
+        }
+    }
+
+    pub fn of(entry: &Entry) -> Self {
+        let stamps_arrival = entry.stored["config"]
+            .get("time_field")
+            .is_some_and(|t| t.is_null());
+        Self::new(
+            &entry.helpers,
+            &entry.facts(),
+            &entry.source,
+            stamps_arrival,
+        )
+    }
+
+    pub fn pending_of(helpers: &Helpers) -> Name {
+        helpers.named("pending")
+    }
+
+    /// The index on the table of windows.
+    pub fn index_of(helpers: &Helpers) -> Name {
+        helpers.named("starts")
+    }
+
+    pub fn source(&self) -> &Name {
+        &self.triggers.source
+    }
+
+    pub fn pending(&self) -> &Name {
+        &self.triggers.pending
+    }
+
+    /// The source's columns that the pending table has copies of.
+    pub fn copied_columns(&self, host: &dyn Host) -> Result<Vec<String>> {
+        let names = host
+            .columns(self.pending())?
+            .into_iter()
+            .map(|column| column.name);
+        Ok(names.filter(|name| !name.starts_with("_wr_")).collect())
+    }
+
+    /// All that the stream may have but the tables that users read: each before what it reads, and the
+    /// ledger last.
+    pub fn inner(&self, config: &serde_json::Value) -> Vec<Name> {
+        let (copy, link) = (self.helpers.named(DEFINITION), self.triggers.link());
+        let link = (!self.triggers.name.is_empty()).then_some(link);
+        let own = [&self.changed, &self.alerts, &self.clock, &copy];
+        let tables = [self.pending(), &self.segments, &self.ledger];
+        let mut parts = self.helpers.views(config);
+        parts.extend(own.into_iter().chain(&link).chain(tables).cloned());
+        parts
+    }
+}
+
+/// The columns that say which row is bad, and why.
+pub fn reject_columns(host: &dyn Host) -> Vec<Column> {
+    vec![
+        host.column("reason", Class::Text),
+        host.column("record", Class::Json),
+    ]
+}

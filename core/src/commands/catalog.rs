@@ -1,0 +1,34 @@
+//! `wr_list` and `wr_drop`.
+
+use crate::base::arguments::texts;
+use crate::catalog::{self, Entry};
+use crate::host::Host;
+use crate::{Result, Value};
+
+/// The rows of `wr_list`: `name`, `kind`, `source` and `config`.
+///
+/// # Errors
+/// The engine's own.
+pub fn list(host: &dyn Host, _: &[Value]) -> Result<Vec<Vec<Value>>> {
+    let row = |entry: Entry| {
+        Ok(vec![
+            host.shown(&entry.name)?.into(),
+            if entry.is_stream { "stream" } else { "view" }.into(),
+            host.shown(&entry.source)?.into(),
+            Value::Json(entry.stored["config"].to_string().into()),
+        ])
+    };
+    Entry::all(host)?.into_iter().map(row).collect()
+}
+
+/// `wr_drop`. It gives the name.
+///
+/// # Errors
+/// If there is no such view or stream, or something else depends on it.
+pub fn drop(host: &dyn Host, arguments: &[Value]) -> Result<Value> {
+    let [name] = texts(arguments, ["name"])?;
+    let entry = Entry::find(host, &name)?;
+    let shown = host.shown(&entry.name)?;
+    host.atomic(|| catalog::drop(host, &entry))
+        .map(|()| shown.into())
+}

@@ -1,0 +1,197 @@
+//! `wr_rebuild`: computes a stream again from its source, perhaps by a new config.
+
+use super::create::make_helpers;
+use super::named;
+use super::reconfigure::{check_at_rest, has_same_checkpoints, needs_the_past};
+use crate::base::Class;
+use crate::base::arguments::optional_text;
+use crate::base::sql::quote;
+use crate::catalog::owner::{as_owner, check_rights, hand_over};
+use crate::catalog::parts::{Whereabouts, check_source, hold, lock_to_write, whereabouts};
+use crate::catalog::{self, Entry, Tables, release_table};
+use crate::config::{BEFORE_ALL, Config};
+use crate::host::Host;
+use crate::model::{StreamDefinition, corrupt};
+use crate::stream::capture::Pending;
+use crate::stream::compute::{self, Jobs};
+use crate::stream::store::Progress;
+use crate::stream::store::schema::{create_outputs, wants_events};
+use crate::stream::{Goal, Stream};
+use crate::{Error, ErrorKind, Result, Value};
+
+/// `wr_rebuild(name [, config])`. It gives the number of changes.
+///
+/// # Errors
+/// As for creating a stream, and if the config would need rows from before the horizon.
+pub fn rebuild(host: &dyn Host, arguments: &[Value]) -> Result<Value> {
+    let entry = named(host, arguments)?;
+    let config = optional_text(arguments, 1);
+    // A new config's SQL is bound by the caller's settings, and the old one's by those it had.
+    let settings = config.as_ref().map(|_| host.settings()).transpose()?;
+    let mut caller = entry.clone();
+    if let Some(settings) = settings {
+        caller.stored["stream"]["settings"] = serde_json::json!(settings);
+    }
+    let rebuild = || {
+        hand_over(host, &entry)?;
+        as_owner(host, &caller, || {
+            rebuild_entry(host, &entry, config.as_deref())
+        })
+    };
+    host.atomic(rebuild).map(Value::Int)
+}
+
+fn rebuild_entry(host: &dyn Host, entry: &Entry, given: Option<&str>) -> Result<i64> {
+    lock_to_write(host, entry)?;
+    let (plan, tables) = (entry.plan()?, Tables::of(entry));
+    check_source(host, tables.source())?;
+    if host.relation(tables.pending())?.is_none() {
+        host.uninstall(&tables.triggers)?;
+    }
+    host.claim_source(tables.source())?;
+    host.pin(tables.source(), true)?;
+    let whereabouts = whereabouts(host, entry)?;
+    if !matches!(whereabouts, Whereabouts::Renamed(_) | Whereabouts::Dropped) {
+        check_rights(host, entry, &[&tables.output])?;
+        host.hold(tables.source(), &[&tables.output])?;
+    }
+    release_table(host, entry, &whereabouts)?;
+    let config = given.map_or(Ok(plan.config.clone()), Config::parse)?;
+    if plan.time.is_none() || config.time_field.is_none() {
+        let error = Error::new(
+            ErrorKind::Unsupported,
+            "the source does not keep times of arrival",
+        );
+        return Err(error.with_hint("There is nothing to rebuild from. Create another stream."));
+    }
+    let progress = Progress::read(host, &tables)?;
+    let mut old = Stream::new(host, plan, tables, progress);
+    let (is_same, has_past) = (
+        has_same_checkpoints(&old.plan.config, &config),
+        old.progress.horizon != BEFORE_ALL,
+    );
+    let mut jobs = Jobs::new();
+    if has_past {
+        if host.relation(&old.tables.segments)?.is_none() {
+            return Err(corrupt(
+                "what it kept of the rows before the horizon is gone",
+            ));
+        }
+        create_outputs(host, &old.plan, &old.tables)?;
+        reject_late_rows(&mut old)?;
+        jobs = old.at_rest().jobs_from_horizon()?;
+    }
+    if has_past && !is_same {
+        check_at_rest(&old, &config, std::mem::take(&mut jobs))?;
+    }
+
+    // The ledger stays, as other calls may be waiting for its row.
+    host.uninstall(&old.tables.triggers)?;
+    let inner = old.tables.inner(&entry.stored["config"]);
+    (inner.iter().filter(|part| **part != old.tables.ledger))
+        .try_for_each(|part| host.drop(part))?;
+    let facts = StreamDefinition {
+        has_events: old.definition().has_events || wants_events(&config),
+        ..old.definition()
+    };
+    let keeps_types = given.is_none() && old.plan.definition.has_current_types();
+    let known = (keeps_types || has_past).then_some(&old.plan.definition);
+    let (plan, tables) = make_helpers(host, &entry.source, &config, &entry.helpers, facts, known)?;
+    let progress = match has_past || old.plan.config.json["time_field"] == config.json["time_field"]
+    {
+        true => old.progress.clone(),
+        false => Progress {
+            watermark: BEFORE_ALL,
+            seen: BEFORE_ALL,
+            time_class: Class::Any,
+            ..old.progress.clone()
+        },
+    };
+    let mut new = Stream::new(host, plan, tables, progress);
+    let kept = take_over_table(&mut new, &old)?;
+    new.storage = hold(host, entry)?;
+    new.set_baseline()?;
+    new.store().keep_partitions(jobs.keys())?;
+    let known = new.progress.seen;
+    let changes = new.update(Goal::default(), |steps| {
+        steps.advance(|out| {
+            kept.iter().try_for_each(|row| out.insert(row))?;
+            compute::segments_only(out, &jobs)
+        })?;
+        steps.at_rest(|out| compute::reconcile(out, known))
+    });
+    host.unpin();
+    changes
+}
+
+/// The pending table is about to go, and with it the only sign of the rows that came too late.
+fn reject_late_rows(stream: &mut Stream) -> Result<()> {
+    let (pending, changed) = (stream.tables.pending(), &stream.tables.changed);
+    if stream.host.relation(pending)?.is_none() || stream.host.relation(changed)?.is_none() {
+        return Ok(());
+    }
+    stream.host.check_helper(&stream.tables.changed)?;
+    let reject = |out: &mut compute::Differences| {
+        compute::reject_unapplied(out, Pending::open(out.cx.store, out.cx.before)?)
+    };
+    stream
+        .update(Goal::default(), |steps| steps.at_rest(reject))
+        .map(drop)
+}
+
+/// Makes the table and its log anew if the columns have changed, and gives the final rows.
+fn take_over_table(stream: &mut Stream, old: &Stream) -> Result<Vec<Vec<Value>>> {
+    let (before, after) = (
+        &old.plan.definition.outputs,
+        &stream.plan.definition.outputs,
+    );
+    let (host, tables, mut kept) = (stream.host, &stream.tables, Vec::new());
+    if before == after {
+        return create_outputs(host, &stream.plan, tables).map(|()| kept);
+    }
+    if stream.progress.horizon != BEFORE_ALL {
+        if let Some(lost) = before.iter().find(|column| !after.contains(column)) {
+            return Err(needs_the_past(&format!(
+                "it drops or changes the column {}",
+                quote(&lost.name)
+            )));
+        }
+        let places: Vec<_> = (after
+            .iter()
+            .map(|new| before.iter().position(|old| old == new)))
+        .collect();
+        old.store()
+            .each_output_row(old.progress.horizon, |row, is_final| {
+                let value = |place: &Option<usize>| place.map_or(Value::Null, |at| row[at].clone());
+                kept.extend(is_final.then(|| places.iter().map(value).collect()));
+            })?;
+    }
+    let names: Vec<_> = after.iter().map(|column| column.name.as_str()).collect();
+    let logged = [&["change_id", "change"], &names[..]].concat();
+    let mut additions = Vec::new();
+    for (table, columns) in [(&tables.output, &names), (&tables.changes, &logged)] {
+        if host.relation(table)?.is_some() {
+            additions.push((table, host.additions(table, columns)?));
+        }
+    }
+    drop_tables(stream)?;
+    create_outputs(host, &stream.plan, tables)?;
+    for (table, statements) in additions {
+        // Default privileges must not bring back what was revoked.
+        host.make_private(table)?;
+        (statements.iter()).try_for_each(|statement| host.execute(statement, &[]).map(drop))?;
+    }
+    stream.progress.flushed.clear();
+    Ok(kept)
+}
+
+/// Where the engine refuses because of a view or stream, the error names that, not its helpers.
+fn drop_tables(stream: &Stream) -> Result<()> {
+    let tables = [stream.tables.output.clone(), stream.tables.changes.clone()];
+    let reader = catalog::in_use(stream.host, &tables)?;
+    let dropped = tables.iter().try_for_each(|table| stream.host.drop(table));
+    dropped.map_err(|error| match error.kind() {
+        ErrorKind::InUse => (reader.unwrap_or(error)).within("new columns need a new table"),
+        _ => error,
+    })
+}

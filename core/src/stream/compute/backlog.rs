@@ -1,0 +1,177 @@
+//! Sorts the pending rows, partition by partition, into appends and corrections.
+
+use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
+
+use foldhash::HashMap;
+
+use super::Computation;
+use super::replay::{Job, Jobs, Replayed};
+use super::runner::Runner;
+use crate::Result;
+use crate::base::codec::Writer;
+use crate::host::change;
+use crate::stream::capture::{Change, Pending};
+use crate::stream::store::{Key, Segment, with_remedy};
+
+/// Beyond so many changed times, all of a partition between the first and the last is corrected.
+const MOST_CHANGED_TIMES: usize = 256;
+
+/// The times at which a partition's past has changed.
+#[derive(Default)]
+pub struct Changed {
+    times: BTreeSet<i64>,
+    is_all_between: bool,
+}
+
+impl Changed {
+    fn add(&mut self, time: i64) {
+        self.times.insert(time);
+        self.is_all_between |= self.times.len() > MOST_CHANGED_TIMES;
+        if self.is_all_between && self.times.len() > 2 {
+            let ends = self.times.first().into_iter().chain(self.times.last());
+            self.times = ends.copied().collect();
+        }
+    }
+
+    pub fn ranges(&self) -> Vec<RangeInclusive<i64>> {
+        match (self.is_all_between, self.times.first(), self.times.last()) {
+            (true, Some(first), Some(last)) => vec![*first..=*last],
+            _ => self.times.iter().map(|time| *time..=*time).collect(),
+        }
+    }
+}
+
+/// A partition that has pending changes.
+#[derive(Default)]
+pub struct Touched<'a> {
+    pub changed: Changed,
+    /// Whether rows after the head are still to be added.
+    pub has_appends: bool,
+    /// The time of the earliest row that came.
+    earliest: Option<i64>,
+    head: Segment,
+    /// The head at work, where only that can tell which rows come after it.
+    runner: Option<Box<Runner<'a>>>,
+}
+
+/// What the pending table holds.
+#[derive(Default)]
+pub struct Backlog<'a> {
+    pub partitions: HashMap<Key, Touched<'a>>,
+    pub has_rejects: bool,
+}
+
+impl<'a> Backlog<'a> {
+    pub fn of(cx: &'a Computation<'a>, pending: &Pending) -> Result<Self> {
+        let mut backlog = Self::default();
+        if pending.kinds.is_empty() {
+            return Ok(backlog);
+        }
+        let (plan, horizon) = (cx.store.plan, cx.before.horizon);
+        let (mut spelling, mut key) = (cx.spelling.get(), Writer::new());
+        let note = |change: Change| {
+            backlog.has_rejects |=
+                change.came() && (change.is_before(horizon) || change.fault.is_some());
+            if change.counts(horizon) {
+                cx.store.write_partition(change.row, &mut key);
+                let touched = match backlog.partitions.get_mut(key.as_bytes()) {
+                    Some(touched) => touched,
+                    None => backlog.partitions.entry(key.as_bytes().into()).or_default(),
+                };
+                touched.note(cx, &change);
+            }
+            Ok(true)
+        };
+        let last = pending.each(("<>", change::RESET), |row| spelling.see(plan, row), note)?;
+        cx.spelling.set(spelling);
+        cx.arrivals.set(last.number);
+        backlog.find_late_rows(cx, pending).map(|()| backlog)
+    }
+
+    /// Sets the rows that came against their partitions' heads. As a rule all of them are later, and
+    /// none need be read again.
+    fn find_late_rows(&mut self, cx: &'a Computation<'a>, pending: &Pending) -> Result<()> {
+        let (keys, partitions): (Vec<&[u8]>, Vec<_>) = (self.partitions.iter_mut())
+            .filter_map(|(key, touched)| Some((&key[..], (touched.earliest?, touched))))
+            .unzip();
+        let mut has_late_rows = false;
+        for ((earliest, touched), head) in partitions.into_iter().zip(cx.store.heads(&keys)?) {
+            if head.ends_before(earliest).map_err(with_remedy)? {
+                touched.has_appends = true;
+            } else {
+                let runner = Runner::new(&cx.store.host, cx.store.plan, head.clone());
+                touched.runner = Some(Box::new(runner.map_err(with_remedy)?));
+                has_late_rows = true;
+            }
+            touched.head = head;
+        }
+        if !has_late_rows {
+            return Ok(());
+        }
+        each_new_row(cx, pending, |key, change| {
+            if let Some(touched) = self.partitions.get_mut(key) {
+                match touched.can_append(&change) {
+                    true => touched.has_appends = true,
+                    false => touched.changed.add(change.row.time),
+                }
+            }
+            Ok(true)
+        })
+    }
+
+    /// Runs the rows that come after their partition's head, without reading the source.
+    pub fn run_appends(self, cx: &Computation, pending: &Pending) -> Result<Replayed> {
+        let mut partitions = self.partitions;
+        partitions.retain(|_, touched| touched.has_appends);
+        if partitions.is_empty() {
+            return Ok(Replayed::default());
+        }
+        let mut jobs = Jobs::new();
+        for (key, touched) in &mut partitions {
+            let head = std::mem::take(&mut touched.head);
+            jobs.insert(key.clone(), Job::to_the_end(head));
+        }
+        cx.run_heads(jobs, &mut |intake| {
+            each_new_row(cx, pending, |key, change| match partitions.get(key) {
+                Some(touched) if touched.can_append(&change) => intake.take(key, change.row),
+                _ => Ok(true),
+            })
+        })
+    }
+}
+
+/// Gives each row that came and counts, with its partition.
+fn each_new_row(
+    cx: &Computation,
+    pending: &Pending,
+    mut take: impl FnMut(&[u8], Change) -> Result<bool>,
+) -> Result<()> {
+    let mut key = Writer::new();
+    let take = |change: Change| {
+        if !change.counts(cx.before.horizon) {
+            return Ok(true);
+        }
+        cx.store.write_partition(change.row, &mut key);
+        take(key.as_bytes(), change)
+    };
+    pending.each((">", 0), |_| {}, take).map(drop)
+}
+
+impl Touched<'_> {
+    fn note(&mut self, cx: &Computation, change: &Change) {
+        let time = change.row.time;
+        // An arrival's flag may close a cycle, so the next arrival must not come before it.
+        if change.came() && (change.fault.is_none() || cx.store.plan.time.is_none()) {
+            cx.see(time);
+        }
+        match change.came() && !cx.before.has_read_ahead {
+            true => self.earliest = Some(self.earliest.map_or(time, |other| other.min(time))),
+            false => self.changed.add(time),
+        }
+    }
+
+    fn can_append(&self, change: &Change) -> bool {
+        (self.runner.as_ref()).is_none_or(|runner| runner.can_take(change.row))
+    }
+}

@@ -1,0 +1,285 @@
+//! Turns new windows and segments into a [`Delta`].
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use foldhash::HashMap;
+
+use super::Computation;
+use super::events::Events;
+use super::pairing::Pairing;
+use super::replay::Replayed;
+use super::runner::until_now;
+use crate::base::codec::Writer;
+use crate::base::time::EARLIEST;
+use crate::config::{self, BEFORE_ALL, EmptyWindows};
+use crate::engine::ClosedWindow;
+use crate::stream::delta::{Delta, Write};
+use crate::stream::store::{Key, Progress, Segment};
+use crate::{Result, Value};
+
+type Row = Vec<Value>;
+
+/// What a computation has found so far.
+pub struct Differences<'a> {
+    pub cx: &'a Computation<'a>,
+    delta: Delta<'a>,
+    events: Events<'a>,
+    flushed: BTreeSet<Vec<u8>>,
+    /// The starts of the stored segments that have been replaced. The table still has them.
+    replaced: HashMap<Key, Vec<Range<i64>>>,
+    /// While a partition's past is run again, the time of the latest row that was known before.
+    pub corrects_until: i64,
+}
+
+fn encoded(row: &[Value]) -> Vec<u8> {
+    let mut writer = Writer::new();
+    writer.values(row);
+    writer.into_bytes()
+}
+
+impl<'a> Differences<'a> {
+    pub fn new(cx: &'a Computation<'a>) -> Self {
+        Self {
+            cx,
+            delta: Delta::new(cx.store.host),
+            events: Events::new(cx.store),
+            flushed: cx.before.flushed.clone(),
+            replaced: HashMap::default(),
+            corrects_until: BEFORE_ALL,
+        }
+    }
+
+    /// What is to be written, and the progress after that.
+    pub(in crate::stream) fn finish(mut self) -> Result<(Delta<'a>, Progress)> {
+        self.events.flush(&mut self.delta)?;
+        let progress = Progress {
+            flushed: self.flushed,
+            ..self.cx.progress()
+        };
+        Ok((self.delta, progress))
+    }
+
+    pub(super) fn write(&mut self, write: Write, values: &[Value]) -> Result<()> {
+        self.delta.push(write, values)
+    }
+
+    pub(super) fn reject(&mut self, reason: String, record: Value) -> Result<()> {
+        self.write(Write::Reject, &[reason.into(), record])
+    }
+
+    pub fn insert(&mut self, row: &[Value]) -> Result<()> {
+        self.write(Write::Insert, row)
+    }
+
+    pub(super) fn retract(&mut self, row: &[Value]) -> Result<()> {
+        if !self.flushed.is_empty() {
+            self.flushed.remove(&encoded(row));
+        }
+        self.write(Write::Retract, row)
+    }
+
+    pub(super) fn forget(&mut self, key: &[u8], range: Range<i64>) -> Result<()> {
+        let values = [
+            Value::Bytes(key.into()),
+            range.start.into(),
+            range.end.into(),
+        ];
+        self.write(Write::ForgetSegments, &values)
+    }
+
+    pub(super) fn forget_one(&mut self, key: &[u8], since: i64) -> Result<()> {
+        self.write(
+            Write::ForgetSegment,
+            &[Value::Bytes(key.into()), since.into()],
+        )
+    }
+
+    pub(super) fn has_replaced(&self, key: &[u8], since: i64) -> bool {
+        (self.replaced.get(key))
+            .is_some_and(|ranges| ranges.iter().any(|range| range.contains(&since)))
+    }
+
+    /// Puts segments in place of the stored ones that were run again, and their windows in place of those.
+    pub(super) fn replace_segments(&mut self, mut replayed: Replayed) -> Result<()> {
+        let (store, mut heads) = (self.cx.store, std::mem::take(&mut replayed.heads));
+        for (key, job) in heads.iter().filter(|(_, job)| job.from.head.is_some()) {
+            self.forget_one(key, job.from.since)?;
+        }
+        self.pair(replayed, |out, key, range| {
+            out.replaced
+                .entry(key.into())
+                .or_default()
+                .push(range.clone());
+            if let Some(job) = heads.remove(key) {
+                return Ok(job.from.into_windows());
+            }
+            let old = store.segments_in(key, range)?;
+            out.corrects_until = old.last().map_or(Ok(BEFORE_ALL), Segment::reach)?;
+            out.forget(key, range.clone())?;
+            Ok(old.into_iter().flat_map(Segment::into_windows).collect())
+        })
+    }
+
+    /// Adds the segments and windows of a stream that has none yet.
+    pub(super) fn add_segments(&mut self, replayed: Replayed) -> Result<()> {
+        self.pair(replayed, |_, _, _| Ok(Vec::new()))
+    }
+
+    /// `old_windows` gives those of a partition's range, end to end.
+    fn pair(
+        &mut self,
+        replayed: Replayed,
+        mut old_windows: impl FnMut(&mut Self, &[u8], &Range<i64>) -> Result<Vec<u8>>,
+    ) -> Result<()> {
+        let (store, mut pairing) = (self.cx.store, Pairing::default());
+        replayed.drain(store.host, |key, range, segment| {
+            if let Some(range) = range {
+                pairing.finish(self)?;
+                self.corrects_until = BEFORE_ALL;
+                pairing =
+                    Pairing::new(store.partition_values(key)?, old_windows(self, key, range)?);
+            }
+            self.store_and(key, segment, |out, window| pairing.push(out, window))
+        })?;
+        pairing.finish(self)?;
+        self.corrects_until = BEFORE_ALL;
+        Ok(())
+    }
+
+    /// Stores a segment whose windows are in the table already.
+    pub(super) fn store(&mut self, key: &[u8], segment: Segment) -> Result<()> {
+        self.store_and(key, segment, |_, _| Ok(()))
+    }
+
+    /// Stores a segment with the watermark at which it next needs a look, and gives its windows.
+    pub(super) fn store_and(
+        &mut self,
+        key: &[u8],
+        segment: Segment,
+        mut take: impl FnMut(&mut Self, ClosedWindow) -> Result<()>,
+    ) -> Result<()> {
+        if segment.is_void() {
+            return Ok(());
+        }
+        let (store, watermark) = (self.cx.store, self.cx.watermark());
+        let grid = until_now(store.plan).filter(|_| segment.head.is_some());
+        let mut due = grid.map(|grid| grid.next_edge(watermark.max(EARLIEST)));
+        let (since, first_row, body, mut open) =
+            (segment.since, segment.first_row, segment.to_bytes(), 0);
+        store.each_window(segment, |window| {
+            open += i64::from(!window.is_complete(watermark));
+            due = due.into_iter().chain(window.due_after(watermark)).min();
+            take(self, window)
+        })?;
+        let [key, body] = [key.into(), body.into()].map(Value::Bytes);
+        let row = [
+            key,
+            since.into(),
+            first_row.into(),
+            due.into(),
+            open.into(),
+            body,
+        ];
+        self.write(Write::StoreSegment, &row)
+    }
+
+    fn row(&self, partition: &[Value], window: &ClosedWindow, watermark: i64) -> Result<Row> {
+        let (store, mut row) = (self.cx.store, Vec::new());
+        window.write_row(
+            store.plan,
+            store.reader.time_class(),
+            partition,
+            watermark,
+            &mut row,
+        )?;
+        Ok(row)
+    }
+
+    /// A window's row at a watermark, if the table has it then.
+    pub(super) fn shown(
+        &self,
+        partition: &[Value],
+        window: &ClosedWindow,
+        watermark: i64,
+    ) -> Result<Option<Row>> {
+        let is_shown = self.cx.store.plan.config.each_update || window.is_complete(watermark);
+        if !is_shown && self.flushed.is_empty() {
+            return Ok(None);
+        }
+        let row = self.row(partition, window, watermark)?;
+        Ok((is_shown || self.flushed.contains(&encoded(&row))).then_some(row))
+    }
+
+    /// Puts a window as it is now in place of what it was at the last refresh.
+    pub fn replace(
+        &mut self,
+        partition: &[Value],
+        old: Option<&ClosedWindow>,
+        new: Option<&ClosedWindow>,
+    ) -> Result<()> {
+        let (before, now) = (self.cx.before.watermark, self.cx.watermark());
+        if old == new && new.is_none_or(|new| new.is_complete(before) == new.is_complete(now)) {
+            return Ok(());
+        }
+        let shown = |window: Option<_>, at| {
+            window.map_or(Ok(None), |window| self.shown(partition, window, at))
+        };
+        let (old_row, new_row) = (shown(old, before)?, shown(new, now)?);
+        let is_published = match (old, new, &new_row) {
+            (Some(old), None, _) => self.outlasts_later_rows(old),
+            (None, Some(new), Some(row)) if self.outlasts_later_rows(new) => {
+                self.cx.store.has_window_of(row)?
+            }
+            _ => old_row == new_row,
+        };
+        if is_published {
+            return Ok(());
+        }
+        if let Some(row) = &old_row {
+            self.retract(row)?;
+        }
+        let (Some(window), Some(row)) = (new, new_row) else {
+            return Ok(());
+        };
+        let was_open = old.filter(|old| !old.is_complete(before));
+        let only_completes = was_open.is_some_and(|old| old.values == window.values);
+        let is_correction = window.last <= self.corrects_until && !only_completes;
+        if window.is_complete(now) {
+            (self.events).announce(partition, window, true, is_correction && was_open.is_none());
+        }
+        self.insert(&row)?;
+        (self.events).test_alerts(&mut self.delta, old_row, row, is_correction)
+    }
+
+    /// Whether a window is a final one that the engine gives only while a later row exists, as it does
+    /// the empty ones between rows. It stays in the table when those rows go, and is already there
+    /// when others come.
+    fn outlasts_later_rows(&self, window: &ClosedWindow) -> bool {
+        let plan = self.cx.store.plan;
+        // Unless windows wait for rows, a later row may yet change what a measure says of a gap.
+        let is_settled = plan.measures.is_empty() || plan.config.lateness.waits_for_rows();
+        let fills_gaps = matches!(
+            plan.config.window,
+            config::Windowing::Time {
+                empty: EmptyWindows::Between,
+                ..
+            }
+        );
+        fills_gaps && is_settled && window.is_complete(self.cx.before.horizon)
+    }
+
+    /// Emits a window that is not complete, unless that has been done.
+    pub(super) fn flush(&mut self, partition: &[Value], window: &ClosedWindow) -> Result<()> {
+        let row = self.row(partition, window, self.cx.watermark())?;
+        if !self.flushed.insert(encoded(&row)) {
+            return Ok(());
+        }
+        self.events.announce(partition, window, false, false);
+        if self.cx.store.plan.config.each_update {
+            return self.events.make_room(&mut self.delta);
+        }
+        self.insert(&row)?;
+        self.events.test_alerts(&mut self.delta, None, row, false)
+    }
+}

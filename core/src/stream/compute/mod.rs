@@ -1,0 +1,166 @@
+//! Works out what a refresh must write, from the stored segments and the pending rows. It only reads.
+//!
+//! A row that comes in order is added to its partition's last segment. Any other change runs the engine
+//! again from the checkpoint before it, over the source, until the state meets the old one. Either way
+//! the new windows are set against the old.
+
+mod access;
+mod backlog;
+mod correct;
+mod differences;
+mod due;
+mod events;
+mod horizon;
+mod pairing;
+mod reconcile;
+mod rejects;
+mod replay;
+mod runner;
+
+use std::cell::Cell;
+
+pub use access::Access;
+pub use differences::Differences;
+pub use due::flush;
+pub use horizon::fold_before;
+pub use reconcile::{mend_table, problems, reconcile};
+pub use replay::Jobs;
+pub use runner::Runner;
+
+use super::capture::Pending;
+use super::delta::Write;
+use super::store::{Progress, Spelling, Store};
+use crate::Result;
+use crate::base::time::DAY;
+use crate::config::{BEFORE_ALL, OnError};
+use crate::host::change;
+use backlog::Backlog;
+
+/// Such a row moves no watermark. It would hold that at the clock for good, and make a backfill too late.
+pub fn is_from_a_wrong_clock(time: i64, now: i64) -> bool {
+    time > now + DAY
+}
+
+/// What one computation reads, and what it has learned of the rows so far.
+pub struct Computation<'a> {
+    pub store: Store<'a>,
+    /// As it was before this computation.
+    pub before: &'a Progress,
+    /// The clock, beyond which no row takes the watermark.
+    now: i64,
+    least_watermark: i64,
+    seen: Cell<i64>,
+    arrivals: Cell<i64>,
+    spelling: Cell<Spelling>,
+    has_read_source: Cell<bool>,
+}
+
+impl<'a> Computation<'a> {
+    /// One that leaves the watermark where it is.
+    pub fn new(store: Store<'a>, before: &'a Progress) -> Self {
+        Self {
+            store,
+            before,
+            now: BEFORE_ALL,
+            least_watermark: before.watermark,
+            seen: Cell::new(before.seen),
+            arrivals: Cell::new(before.arrivals),
+            spelling: Cell::new(before.spelling),
+            has_read_source: Cell::new(before.has_read_ahead),
+        }
+    }
+
+    /// Lets the watermark follow the rows, and a time that counts as `seen`, and go at least so far.
+    pub fn advance(&mut self, now: i64, seen: i64, least_watermark: i64) {
+        let plan = self.store.plan;
+        // Arrivals are as far as the clock.
+        let by_clock = plan
+            .time
+            .is_none()
+            .then(|| plan.config.lateness.watermark(now));
+        self.now = now;
+        self.least_watermark =
+            (self.least_watermark.max(least_watermark)).max(by_clock.unwrap_or(BEFORE_ALL));
+        self.see(seen);
+    }
+
+    fn see(&self, time: i64) {
+        if !is_from_a_wrong_clock(time, self.now) {
+            self.seen.set(self.seen.get().max(time));
+        }
+    }
+
+    /// The watermark that it ends with, once all its rows have been seen.
+    fn watermark(&self) -> i64 {
+        let reached = self.seen.get().min(self.now);
+        (self.store.plan.config.lateness.watermark(reached)).max(self.least_watermark)
+    }
+
+    fn progress(&self) -> Progress {
+        Progress {
+            watermark: self.watermark(),
+            seen: self.seen.get(),
+            arrivals: self.arrivals.get(),
+            time_class: self.store.reader.time_class(),
+            spelling: self.spelling.get(),
+            has_read_ahead: self.has_read_source.get(),
+            ..self.before.clone()
+        }
+    }
+}
+
+/// The differences that the pending rows and the watermark make. With `has_missed` the pending rows do
+/// not tell all, and the source is read from the horizon on.
+pub fn apply_pending(out: &mut Differences, has_missed: bool) -> Result<()> {
+    let cx = out.cx;
+    let mut pending = Pending::open(cx.store, cx.before)?;
+    if !pending.kinds.is_empty() {
+        out.write(Write::ClearPending, &[])?;
+    }
+    if has_missed || pending.kinds.contains(&change::RESET) {
+        reject_unapplied(out, pending)?;
+        return out.replace_segments(cx.replay_all(&cx.jobs_from_horizon()?)?);
+    }
+    pending.cancel_pairs()?;
+    let mut backlog = Backlog::of(cx, &pending)?;
+    if backlog.has_rejects {
+        rejects::list(out, &pending, cx.store.plan.config.on_record_error)?;
+    }
+    correct::correct(out, &mut backlog)?;
+    out.replace_segments(backlog.run_appends(cx, &pending)?)?;
+    due::complete(out)
+}
+
+/// Lists the rejects among pending rows that will not be applied, as the source is read instead. That
+/// tells whether a bad row is still there, so none stops anything here.
+pub fn reject_unapplied(out: &mut Differences, mut pending: Pending) -> Result<()> {
+    let lists_bad_rows = out.cx.store.plan.config.on_record_error == OnError::SendToError;
+    // The rows' SQL may fail, so they are read only for a reason.
+    if pending.kinds.is_empty() || !lists_bad_rows && out.cx.before.horizon == BEFORE_ALL {
+        return Ok(());
+    }
+    pending.cancel_pairs()?;
+    let on_error = if lists_bad_rows {
+        OnError::SendToError
+    } else {
+        OnError::Discard
+    };
+    rejects::list(out, &pending, on_error)
+}
+
+/// The differences that the rows make which the source has at creation.
+pub fn take_in_source(out: &mut Differences) -> Result<()> {
+    let cx = out.cx;
+    let replayed = cx.replay_all(&Jobs::new())?;
+    if replayed.has_bad_rows && cx.store.plan.config.on_record_error == OnError::SendToError {
+        (cx.source_rows())
+            .each_bad(|fault, _, record| out.reject(fault.error.to_string(), record.json))?;
+    }
+    out.add_segments(replayed)
+}
+
+/// The segments that the source gives from these checkpoints on. Their windows are left to [`reconcile`].
+pub fn segments_only(out: &mut Differences, jobs: &Jobs) -> Result<()> {
+    let (cx, replayed) = (out.cx, out.cx.replay_all(jobs)?);
+    replayed.drain(cx.store.host, |key, _, segment| out.store(key, segment))
+}

@@ -1,0 +1,142 @@
+//! A partition's history is a chain of segments, each a checkpoint and the windows that followed it.
+
+use super::progress::read_count;
+use crate::Result;
+use crate::base::codec::Reader;
+use crate::base::format::{Format, sealed};
+use crate::config::BEFORE_ALL;
+use crate::engine::{ClosedWindow, Partition, read_time};
+use crate::model::Plan;
+
+const SEGMENT: Format = Format::version(1);
+
+/// The bytes that name a partition.
+pub type Key = Box<[u8]>;
+
+#[derive(Clone, Debug)]
+pub struct Segment {
+    /// It covers the rows from this time, or from the horizon if that is later, up to the next one.
+    pub since: i64,
+    /// The engine's state before those rows.
+    pub checkpoint: Vec<u8>,
+    /// No row of it is earlier than this. `None` where it has no rows.
+    pub first_row: Option<i64>,
+    /// Its rows and windows, which is what running it again would cost.
+    pub weight: i64,
+    /// The windows that its rows closed, end to end.
+    pub windows: Vec<u8>,
+    /// What only the last segment has.
+    pub head: Option<Head>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Head {
+    /// The engine's state after the partition's last row.
+    pub state: Vec<u8>,
+    /// Whether the latest time closed a window.
+    pub has_closed: bool,
+    /// The windows that were left, end to end.
+    pub tail: Vec<u8>,
+}
+
+impl Default for Segment {
+    /// The start of a partition.
+    fn default() -> Self {
+        Self::at(BEFORE_ALL, Vec::new())
+    }
+}
+
+impl Segment {
+    /// A segment with no rows yet.
+    pub fn at(since: i64, checkpoint: Vec<u8>) -> Self {
+        Self {
+            since,
+            checkpoint,
+            first_row: None,
+            weight: 0,
+            windows: Vec::new(),
+            head: None,
+        }
+    }
+
+    /// The same start, to be run again.
+    pub fn emptied(self) -> Self {
+        Self::at(self.since, self.checkpoint)
+    }
+
+    /// Whether it is all that is left of a partition that has no rows.
+    pub fn is_void(&self) -> bool {
+        self.checkpoint.is_empty() && self.first_row.is_none() && self.head.is_some()
+    }
+
+    /// Whether a head, or the start of a partition, covers a time and has only earlier rows.
+    pub fn ends_before(&self, time: i64) -> Result<bool> {
+        Ok(self.since <= time && Partition::latest_in(self.last_state())? < time)
+    }
+
+    /// The time of the partition's latest row, or later than any where a further segment follows.
+    pub fn reach(&self) -> Result<i64> {
+        (self.head.as_ref()).map_or(Ok(i64::MAX), |head| Partition::latest_in(&head.state))
+    }
+
+    /// The state that a run goes on from.
+    pub fn last_state(&self) -> &[u8] {
+        (self.head.as_ref()).map_or(&self.checkpoint, |head| &head.state)
+    }
+
+    /// All its windows, end to end.
+    pub fn into_windows(mut self) -> Vec<u8> {
+        if let Some(head) = &self.head {
+            self.windows.extend_from_slice(&head.tail);
+        }
+        self.windows
+    }
+
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let mut writer = SEGMENT.writer();
+        writer.signed(self.since);
+        writer.bytes(&self.checkpoint);
+        writer.signed(self.first_row.unwrap_or(BEFORE_ALL));
+        writer.signed(self.weight);
+        writer.bytes(&self.windows);
+        writer.flag(self.head.is_some());
+        if let Some(head) = &self.head {
+            writer.bytes(&head.state);
+            writer.flag(head.has_closed);
+            writer.bytes(&head.tail);
+        }
+        sealed(writer)
+    }
+
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        let (_, reader) = &mut SEGMENT.reader(bytes)?;
+        let head = |reader: &mut Reader| {
+            Result::<_>::Ok(Head {
+                state: reader.bytes()?.to_vec(),
+                has_closed: reader.flag()?,
+                tail: reader.bytes()?.to_vec(),
+            })
+        };
+        let segment = Self {
+            since: read_time(reader)?,
+            checkpoint: reader.bytes()?.to_vec(),
+            first_row: Some(read_time(reader)?).filter(|time| *time != BEFORE_ALL),
+            weight: read_count(reader)?,
+            windows: reader.bytes()?.to_vec(),
+            head: reader.flag()?.then(|| head(reader)).transpose()?,
+        };
+        reader.finish().map(|()| segment)
+    }
+}
+
+/// Gives each of the windows that lie end to end in what is left to read.
+pub fn each_window(
+    plan: &Plan,
+    mut windows: Reader,
+    mut take: impl FnMut(ClosedWindow) -> Result<()>,
+) -> Result<()> {
+    while !windows.rest().is_empty() {
+        take(ClosedWindow::read(plan, &mut windows)?)?;
+    }
+    Ok(())
+}
