@@ -93,7 +93,8 @@ def test_the_update_binds_all_views_and_keeps_what_surrounds_them(before_update,
         ALTER VIEW units_view SET (security_barrier);
         ALTER VIEW units_view RENAME window_end TO until;
         CREATE VIEW report AS SELECT x, until FROM units_view""")
-    kept = "SELECT relowner, relacl::text, reloptions FROM pg_class WHERE relname LIKE '%units_view%' ORDER BY relname"
+    kept = """SELECT relowner, relacl::text, reloptions FROM pg_class
+        WHERE relname LIKE '%units_view%' ORDER BY relname"""
     before = pg.rows(kept)
     assert pg.warnings("ALTER EXTENSION windrow UPDATE") == []
     assert results(pg) == RIGHT
@@ -118,3 +119,16 @@ def test_the_update_has_only_the_owners_rights_and_outlasts_a_failure(before_upd
     assert results(pg)["cleaned"] == 1
     owner.execute("SELECT wr_refresh()")
     assert results(pg) == RIGHT
+
+
+def test_a_later_format_is_refused_and_left_alone(old):
+    drop_streams(old)
+    if old.is_postgres:
+        create = "CREATE OR REPLACE VIEW mark_view AS " + old.value("SELECT pg_get_viewdef('mark_view')")
+    else:
+        create = old.value("SELECT sql FROM sqlite_schema WHERE name = 'mark_view'")
+        old.execute("DROP TABLE mark_view")
+    old.execute(create.replace('"format":1', '"format":3'))
+    assert old.warnings("SELECT wr_refresh()") == []
+    failure = old.error("SELECT * FROM mark_view")
+    assert "format version 3" in failure and "version 2 is expected" in failure and "Upgrade" in failure

@@ -1,5 +1,7 @@
 """The one rule for types: text that spells numbers gives what a column of numbers gives."""
 
+import json
+
 import pytest
 from support import (
     assert_sound,
@@ -8,8 +10,8 @@ from support import (
     create_view,
     field,
     query_error,
-    refusal,
     refresh,
+    refusal,
     select,
     tumbling,
 )
@@ -272,8 +274,8 @@ def test_sql_over_several_rows_is_refused_in_its_own_terms(db, sql):
 def test_finding_types_runs_no_function_that_a_view_may_not(sqlite, tmp_path):
     texts(sqlite, v=["1"])
     target = tmp_path / "written"
-    settings = f"""{{"time_field": "t", "boundary_field": "t", "computed": {{"x": "writefile(''{target}'', v)"}},
-        "fields": [{{"function": "last", "from_field": "x", "to_field": "x"}}]}}"""
+    computed = {"x": f"writefile(''{target}'', v)"}
+    settings = json.dumps(config(ONE, field("last", "x"), computed=computed))
     assert "unsafe" in sqlite.shell(f"SELECT wr_create_view('w', 'r', '{settings}');", check=False).stderr
     assert not target.exists()
 
@@ -326,3 +328,8 @@ def test_alerts(db):
 def test_a_cleaned_column_with_fractions_is_divided_as_doubles(db):
     texts(db, v=["9", "0.5"])
     assert select(db, config(ONE, field("sum", expression="nullif(v, '-') / 2")), "sum") == [(4.75,)]
+
+
+def test_codes_are_ordered_against_a_subquery_as_numbers(sqlite):
+    texts(sqlite, code=["007", "12"])
+    assert select(sqlite, config(ONE, COUNT, filter="code > (SELECT 8)"), "count") == [(1,)]

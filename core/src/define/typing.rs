@@ -8,6 +8,7 @@
 //! the types that are known, the values of what is then ready are looked at, and so on until
 //! nothing is open.
 
+use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
@@ -360,10 +361,10 @@ impl<'a> Types<'a> {
     /// The clause that gives a source column its collation again, or nothing.
     pub fn collation(&mut self, index: usize) -> Result<String> {
         let (scope, column) = (self.scope, &self.scope.columns[index]);
-        if !self.collations.contains_key(&index) {
+        if let Entry::Vacant(entry) = self.collations.entry(index) {
             let name = scope.host.lost_collation(scope.source, &column.name)?;
             let clause = name.map_or(String::new(), |name| format!(" COLLATE {}", quote(&name)));
-            self.collations.insert(index, clause);
+            entry.insert(clause);
         }
         Ok(self.collations[&index].clone())
     }
@@ -419,10 +420,11 @@ impl<'a> Types<'a> {
         let sql = bracketed(sql);
         self.check(layers, term, inside, &format!("{sql} IS NULL"))?;
         let query = self.query(layers, inside, &sql, None);
-        if !self.described.contains_key(&query) {
-            let column = self.scope.host.describe(&query)?.remove(0);
-            self.described.insert(query.clone(), column);
+        if let Some(column) = self.described.get(&query) {
+            return Ok(column.clone());
         }
-        Ok(self.described[&query].clone())
+        let column = self.scope.host.describe(&query)?.remove(0);
+        self.described.insert(query, column.clone());
+        Ok(column)
     }
 }

@@ -146,16 +146,15 @@ impl Rewriter<'_> {
     pub(super) fn ordering(&mut self, node: &Node, mut parts: Vec<Operand>) -> Result<Operand> {
         self.order(node, &mut parts)?;
         let mut compared = self.splice(node, &parts, Kind::Truth);
+        let is_sqlite = self.reader.is_sqlite();
         let as_number = |part: &Operand| match self.number_of(part) {
             Some(number) => Some(self.reader.constant(&number)),
-            None => (part.kind.is_imported()).then(|| {
-                let class = if self.reader.is_sqlite() {
-                    Class::Numeric
-                } else {
-                    Class::Float
-                };
-                self.reader.number(&part.sql.text, class)
-            }),
+            None if is_sqlite && (part.kind.is_imported() || part.kind == Kind::Unknown) => {
+                Some(self.reader.number(&part.sql.text, Class::Numeric))
+            }
+            None => {
+                (part.kind.is_imported()).then(|| self.reader.number(&part.sql.text, Class::Float))
+            }
         };
         let numbers: Option<Vec<_>> = parts.iter().map(as_number).collect();
         if let Some(numbers) = numbers.filter(|_| parts.iter().any(|part| part.kind.is_imported()))
