@@ -8,9 +8,8 @@ use windrow_core::commands::draft;
 use windrow_core::host::Host;
 use windrow_core::{Error, ErrorKind, Result, Value};
 
-use crate::host::roles;
 use crate::sys::call::{Call, Returned};
-use crate::sys::catalog;
+use crate::sys::{catalog, roles};
 use crate::views::{command, report};
 
 crate::export!(wr_draft, wr_annotate, wr_schema, wr_chart, _wr_relation_in);
@@ -60,8 +59,8 @@ impl Store for Table {
     /// The rights to update and delete would let a role lock the store, so its owner writes.
     fn write(host: &dyn Host, table: &Name, field: &str, json: Option<&str>) -> Result<()> {
         let store = host.function(NAME);
-        let (source, owner) = roles::owner_of(table)?;
-        if !roles::has_rights_of(owner) {
+        let (source, owner) = with_owner(table)?;
+        if !roles::acts_for(roles::caller(), owner) {
             let message = format!("must be owner of {}", host.shown(table)?);
             return Err(Error::new(ErrorKind::NotPermitted, message));
         }
@@ -77,11 +76,17 @@ impl Store for Table {
         );
         let mut row = vec![Value::Int(source.to_u32().into()), field.into()];
         row.extend(json.map(|json| Value::Json(json.into())));
-        let (_, keeper) = roles::owner_of(&host.existing(&store)?)?;
+        let (_, keeper) = with_owner(&host.existing(&store)?)?;
         roles::as_role(keeper, || {
             host.execute(&sweep, &[])?;
             let change = if json.is_some() { &set } else { &clear };
             host.execute(change, &row).map(drop)
         })
     }
+}
+
+/// A relation and its owner.
+fn with_owner(name: &Name) -> Result<(Oid, Oid)> {
+    let found = catalog::oid_of(name)?.and_then(|oid| Some((oid, catalog::owner_of(oid)?)));
+    found.ok_or_else(|| Error::new(ErrorKind::NoSuchTable, format!("{name} no longer exists")))
 }

@@ -5,7 +5,6 @@
 mod aggregate;
 mod cut;
 mod describe;
-#[allow(unsafe_code)]
 mod host;
 mod pushdown;
 mod settings;
@@ -13,12 +12,8 @@ mod streams;
 #[allow(unsafe_code)]
 mod sys;
 mod time;
-#[allow(unsafe_code)]
 mod trigger;
 mod views;
-
-use sys::datum::foreign;
-use sys::{call, datum, error, memory, nodes, row_set, text};
 
 pgrx::pg_module_magic!();
 

@@ -1,5 +1,7 @@
 """A view reads a plain table's pages itself, and must find what PostgreSQL's own scan does."""
 
+import sys
+
 import pytest
 from support import bag, config, create_view, field, tumbling
 
@@ -21,6 +23,15 @@ COLUMNS = {
     "double precision": "i / 3.0",
 }
 NOISE = "(SELECT string_agg(decode(md5(n::text), 'hex'), '') AS noise FROM generate_series(1, 600) AS n) AS z"
+CAN_READ_PAGES = sys.byteorder == "little" and sys.maxsize > 2**32
+
+
+@pytest.fixture(autouse=True, params=["on", "off"])
+def read_pages(request, pg):
+    """Every test runs both ways."""
+    setting = f"SET windrow.read_pages = {request.param}"
+    pg.execute(f"{setting}; ALTER DATABASE {pg.name} {setting}")
+    return request.param
 
 
 def assert_as_grouped(pg, columns=("v",)):
@@ -114,7 +125,7 @@ def test_the_statistics_count_each_row_read(pg):
     assert pg.row(read) == (scans + 1, rows + 1000)
 
 
-def test_sql_in_the_config_cannot_end_the_scan_under_it(pg):
+def test_sql_in_the_config_cannot_end_the_scan_under_it(pg, read_pages):
     pg.execute("CREATE TABLE r AS SELECT i AS t, i AS v FROM generate_series(0, 2999) AS i")
     for index, (command, refusal) in enumerate([("CLOSE ALL", "pinned"), ("TRUNCATE r", "active queries")]):
         pg.execute(f"""
@@ -122,6 +133,24 @@ def test_sql_in_the_config_cannot_end_the_scan_under_it(pg):
             AS $$ BEGIN EXECUTE '{command}'; RETURN a; END $$""")
         meddling = field("custom", lift="v", combine=f"meddle{index}(a)")
         create_view(pg, config(tumbling(10), meddling), f"w{index}")
-        assert refusal in pg.error(f"SELECT * FROM w{index}")
+        if command == "CLOSE ALL" and not (read_pages == "on" and CAN_READ_PAGES):
+            # It passes over a cursor that the executor is running.
+            assert pg.value(f"SELECT count(*) FROM w{index}") == 300
+        else:
+            assert refusal in pg.error(f"SELECT * FROM w{index}")
     pg.execute("DO $$ BEGIN PERFORM FROM w0; EXCEPTION WHEN OTHERS THEN END $$")
     assert pg.rows("SELECT count(*), (SELECT count(*) FROM pg_cursors) FROM r") == [(3000, 0)]
+
+
+def test_a_setting_leaves_the_scan_to_the_executor(pg, read_pages):
+    """A scan whose pages Windrow reads is planned and started, but never run."""
+    if not (pg.cluster.installation.libraries / "auto_explain.so").exists():
+        pytest.skip("this PostgreSQL lacks auto_explain")
+    pg.execute("CREATE TABLE r AS SELECT i AS t, 1 AS v FROM generate_series(0, 999) AS i")
+    create_view(pg, config(tumbling(5000)))
+    pg.execute("""
+        LOAD 'auto_explain'; SET auto_explain.log_level = notice; SET auto_explain.log_analyze = on;
+        SET auto_explain.log_nested_statements = on; SET auto_explain.log_min_duration = 0""")
+    assert pg.column("SELECT sum FROM w") == [1000]
+    (scan,) = [line for plan in pg.notices for line in plan.splitlines() if "Seq Scan on r " in line]
+    assert ("never executed" in scan) == (read_pages == "on" and CAN_READ_PAGES)

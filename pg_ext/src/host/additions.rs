@@ -40,7 +40,7 @@ const STATEMENTS: &str = ", grants(privileges, grantee, is_grantable) AS (\
     UNION ALL SELECT format('ALTER TABLE %s OWNER TO %s', name, relowner::regrole) FROM kept \
      WHERE pg_get_userbyid(relowner) <> current_user";
 
-impl Postgres {
+impl Postgres<'_> {
     pub(super) fn additions_to(&self, table: &Name, kept: &[&str]) -> Result<Vec<String>> {
         let kept = Value::Array(kept.iter().map(|name| Value::from(*name)).collect());
         let parameters = [table.to_string().into(), kept.to_string().into()];

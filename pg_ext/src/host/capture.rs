@@ -1,21 +1,19 @@
 //! Streams in PostgreSQL: triggers, locks and snapshots.
 
-use std::ptr::null_mut;
-
 use pgrx::PgSqlErrorCode;
-use pgrx::pg_sys;
 use windrow_core::base::Column;
 use windrow_core::base::sql::{self, Name, quote};
 use windrow_core::host::{Audit, CHANGE, Capture, Catalog, Host, StoredStream, TAG, Triggers};
 use windrow_core::stream::rights::{Overtaking, Rights};
 use windrow_core::{Error, ErrorKind, Result, Value};
 
-use super::catalog::{name_of, oid_in, oid_of, oid_value};
-use super::statement::connected;
+use super::catalog::{oid_in, oid_value};
 use super::triggers::{LAST_CRASH, TREE};
-use super::{Postgres, determinism, ledger, notify};
+use super::{Postgres, determinism, ledger};
+use crate::sys::catalog::{name_of, oid_of};
+use crate::sys::transaction;
 
-impl Postgres {
+impl Postgres<'_> {
     fn check_followable(&self, source: &Name) -> Result<()> {
         let query = format!(
             "{TREE} SELECT bool_or(relkind = 'f'), bool_or(relpersistence = 't') \
@@ -48,19 +46,6 @@ impl Postgres {
         self.catalog_rows(&query, &[source.to_string().into()])
     }
 
-    /// Runs `body` under a snapshot that shows all that has been committed.
-    pub(super) fn under_latest<R>(&self, body: impl FnOnce() -> R) -> R {
-        // SAFETY: the transaction is running. After an `ERROR` the resource owner lets go of the
-        // snapshot, and this host is not used again.
-        unsafe {
-            let latest = pg_sys::RegisterSnapshot(pg_sys::GetLatestSnapshot());
-            let pinned = self.snapshot.replace(latest);
-            let result = body();
-            pg_sys::UnregisterSnapshot(self.snapshot.replace(pinned));
-            result
-        }
-    }
-
     fn hidden_by_policy(&self, table: &Name) -> Result<Error> {
         let (table, owner) = (self.shown(table)?, self.role_name(self.caller())?);
         let message = format!("row-level security hides rows of {table} from its owner, {owner}");
@@ -71,16 +56,9 @@ impl Postgres {
             )),
         )
     }
-
-    fn set_snapshot(&self, snapshot: pg_sys::Snapshot) {
-        // SAFETY: both take null. After an `ERROR` the resource owner lets go of the snapshot.
-        unsafe {
-            pg_sys::UnregisterSnapshot(self.snapshot.replace(pg_sys::RegisterSnapshot(snapshot)))
-        }
-    }
 }
 
-impl Capture for Postgres {
+impl Capture for Postgres<'_> {
     fn tables_starting(&self, prefix: &str) -> Result<Vec<Name>> {
         let query = "SELECT oid FROM pg_catalog.pg_class WHERE relkind = 'r' AND relname >= $1 AND relname < $2";
         let after = format!("{}`", prefix.trim_end_matches('_'));
@@ -144,7 +122,9 @@ impl Capture for Postgres {
     fn tables_with_index(&self, index: &str) -> Result<Vec<Name>> {
         let query = "SELECT indrelid::bigint FROM pg_index JOIN pg_class c ON c.oid = indexrelid \
              WHERE relname = $1::text::name AND relpersistence <> 't'";
-        let rows = self.under_latest(|| self.catalog_rows(query, &[index.into()]))?;
+        let rows = self
+            .snapshot
+            .under_latest(|| self.catalog_rows(query, &[index.into()]))?;
         let names = rows.iter().filter_map(|row| name_of(oid_in(&row[0])).ok());
         Ok(names.collect())
     }
@@ -228,12 +208,13 @@ impl Capture for Postgres {
 
     fn overtaking(&self, triggers: &Triggers) -> Result<Overtaking> {
         let files = self.files(&triggers.source)?;
-        // SAFETY: it takes any OID.
-        let has_events =
-            |row: &Vec<Value>| unsafe { pg_sys::AfterTriggerPendingOnRel(oid_in(&row[0])) };
+        let has_events = |row: &Vec<Value>| transaction::has_unfired_triggers(oid_in(&row[0]));
         Ok(Overtaking {
             has_uncopied_rows: files.iter().any(has_events),
-            has_new_partition: files != self.under_latest(|| self.files(&triggers.source))?,
+            has_new_partition: files
+                != self
+                    .snapshot
+                    .under_latest(|| self.files(&triggers.source))?,
         })
     }
 
@@ -266,7 +247,7 @@ impl Capture for Postgres {
     }
 
     fn check_deterministic(&self, query: &str, _: &str, _: &[String]) -> Result<()> {
-        connected(|| determinism::check(query))
+        determinism::check(query)
     }
 
     /// A rewritten or truncated table looks empty to any snapshot from before that.
@@ -285,10 +266,9 @@ impl Capture for Postgres {
         );
         let oids = [format!("{{{}}}", sql::list(oids)).into()];
         let rows = self.catalog_rows(&query, &oids)?;
-        // SAFETY: it only reads a variable.
-        if unsafe { pg_sys::XactIsoLevel } >= pg_sys::XACT_REPEATABLE_READ as i32 {
+        if transaction::is_repeatable() {
             let both = || Result::<_>::Ok((self.catalog_rows(&query, &oids)?, self.files(source)?));
-            if both()? != self.under_latest(both)? {
+            if both()? != self.snapshot.under_latest(both)? {
                 let code = PgSqlErrorCode::ERRCODE_T_R_SERIALIZATION_FAILURE;
                 let message = "its tables were rewritten or changed after this transaction began";
                 let error = Error::new(ErrorKind::Engine(code as i32), message);
@@ -304,22 +284,15 @@ impl Capture for Postgres {
     /// The lock comes first, as a `TRUNCATE` would empty the table under any snapshot.
     fn pin(&self, source: &Name, latest: bool) -> Result<()> {
         self.execute(&format!("LOCK TABLE {source} IN ACCESS SHARE MODE"), &[])?;
-        // SAFETY: the transaction is running.
-        self.set_snapshot(unsafe {
-            if latest {
-                pg_sys::GetLatestSnapshot()
-            } else {
-                pg_sys::GetTransactionSnapshot()
-            }
-        });
+        self.snapshot.pin(latest);
         Ok(())
     }
 
     fn unpin(&self) {
-        self.set_snapshot(null_mut());
+        self.snapshot.unpin();
     }
 
     fn notify(&self, stream: &Name) -> Result<()> {
-        notify::at_commit(&self.shown(stream)?)
+        transaction::notify_at_commit(c"windrow", &self.shown(stream)?)
     }
 }

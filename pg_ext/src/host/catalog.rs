@@ -2,10 +2,9 @@
 //! is stored for it, so dump, restore and dependencies need nothing of ours.
 
 use std::panic::AssertUnwindSafe;
-use std::ptr::null_mut;
 
 use pgrx::pg_sys::panic::CaughtError;
-use pgrx::pg_sys::{self, NodeTag, Oid};
+use pgrx::pg_sys::{self, Oid};
 use pgrx::{PgSqlErrorCode, PgTryBuilder};
 use windrow_core::base::Column;
 use windrow_core::base::sql::{self, Name};
@@ -14,56 +13,11 @@ use windrow_core::stream::rights::Rights;
 use windrow_core::{Error, ErrorKind, Result, Value};
 
 use super::Postgres;
-use crate::datum::Codec;
-use crate::{nodes, text};
+use crate::sys::catalog::{self, kind_of, name_of, oid_of};
+use crate::sys::nodes::{Expression, Node};
+use crate::sys::relation::with_view_call;
 
 const WINDOWS: &str = "_wr_windows";
-
-pub fn schema_name(schema: Oid) -> Result<String> {
-    // SAFETY: it gives a palloc'd C string, or null.
-    unsafe {
-        let name = pg_sys::get_namespace_name_or_temp(schema);
-        if name.is_null() {
-            Err(gone())
-        } else {
-            text::take_c_string(name)
-        }
-    }
-}
-
-fn gone() -> Error {
-    Error::new(
-        ErrorKind::NoSuchTable,
-        "a table or view that it needs no longer exists",
-    )
-}
-
-/// The name of a relation.
-pub fn name_of(relation: Oid) -> Result<Name> {
-    // SAFETY: both take any OID, and give a palloc'd C string or null, and an OID.
-    unsafe {
-        let name = pg_sys::get_rel_name(relation);
-        Ok(Name {
-            name: if name.is_null() {
-                Err(gone())
-            } else {
-                text::take_c_string(name)
-            }?,
-            schema: schema_name(pg_sys::get_rel_namespace(relation))?,
-        })
-    }
-}
-
-/// The relation of this name, whatever the caller's rights.
-pub fn oid_of(name: &Name) -> Result<Option<Oid>> {
-    let (schema, name) = (
-        text::to_c_string(&name.schema)?,
-        text::to_c_string(&name.name)?,
-    );
-    // SAFETY: both take C strings, and give an invalid OID for what does not exist.
-    let oid = unsafe { pg_sys::get_relname_relid(name, pg_sys::LookupNamespaceNoError(schema)) };
-    Ok(Some(oid).filter(|oid| *oid != Oid::INVALID))
-}
 
 /// An OID as a `bigint`.
 pub fn oid_value(oid: Oid) -> Value {
@@ -78,82 +32,33 @@ pub fn oid_in(value: &Value) -> Oid {
     }
 }
 
-fn range_var(written: &str) -> Result<*mut pg_sys::RangeVar> {
-    let written = text::varlena(&text::encode(written)?)?;
-    // SAFETY: the first takes text, and the second its list; both raise an error for a bad name.
-    Ok(unsafe {
-        pg_sys::makeRangeVarFromNameList(pg_sys::textToQualifiedNameList(written.cast_mut_ptr()))
-    })
-}
-
-pub fn kind_of(relation: Oid) -> u8 {
-    // SAFETY: it takes any OID.
-    unsafe { pg_sys::get_rel_relkind(relation) as u8 }
-}
-
-/// Lends the query of a view, if the relation is one.
-pub fn with_view_query<R>(
-    relation: Oid,
-    body: impl FnOnce(&pg_sys::Query) -> Result<R>,
-) -> Result<Option<R>> {
-    let lock = pg_sys::AccessShareLock as i32;
-    // SAFETY: the query belongs to the relation, which stays open and locked while it is lent.
-    unsafe {
-        let is_view = kind_of(relation) == pg_sys::RELKIND_VIEW;
-        let view = if is_view {
-            pg_sys::try_relation_open(relation, lock)
-        } else {
-            null_mut()
-        };
-        if view.is_null() {
+impl Postgres<'_> {
+    /// The constant arguments of a call, if it is one of `_wr_windows`.
+    fn windows_arguments(&self, call: Node) -> Result<Option<StoredView>> {
+        let Expression::Function {
+            function,
+            arguments,
+        } = call.expression()
+        else {
             return Ok(None);
-        }
-        let result = body(&*pg_sys::get_view_query(view));
-        pg_sys::relation_close(view, lock);
-        result.map(Some)
-    }
-}
-
-impl Postgres {
-    /// The constant arguments with which a query calls `_wr_windows`.
-    fn windows_arguments(&self, query: &pg_sys::Query) -> Result<Option<StoredView>> {
-        // SAFETY: each list holds the nodes that PostgreSQL declares for it, and each other node's
-        // tag is checked. The function's signature gives the constants' types.
-        unsafe {
-            let call = (nodes::items::<pg_sys::RangeTblEntry>(query.rtable).into_iter())
-                .flat_map(|table| nodes::items::<pg_sys::RangeTblFunction>((*table).functions))
-                .find_map(|function| {
-                    nodes::cast::<pg_sys::FuncExpr>((*function).funcexpr, NodeTag::T_FuncExpr)
-                });
-            let Some(call) = call else {
-                return Ok(None);
-            };
-            let is_ours = text::take_c_string(pg_sys::get_func_name(call.funcid))? == WINDOWS
-                && schema_name(pg_sys::get_func_namespace(call.funcid))? == self.schema;
-            let constants: Vec<_> = (nodes::items(call.args).into_iter())
-                .filter_map(|node| nodes::cast::<pg_sys::Const>(node, NodeTag::T_Const))
-                .filter(|constant| !constant.constisnull)
-                .map(|constant| (constant.consttype, constant.constvalue))
-                .collect();
-            let (
-                true,
-                [
-                    (pg_sys::REGCLASSOID, source),
-                    (pg_sys::REGCLASSOID, rows),
-                    (pg_sys::TEXTOID, definition),
-                ],
-            ) = (is_ours, &constants[..])
-            else {
-                return Ok(None);
-            };
-            Ok(Some(StoredView {
-                source: name_of(Oid::from(source.value() as u32))?,
-                rows: name_of(Oid::from(rows.value() as u32))?,
-                definition: Codec::of(pg_sys::TEXTOID)?
-                    .value(Some(*definition))?
-                    .to_string(),
-            }))
-        }
+        };
+        let is_ours = catalog::function_name(function)? == WINDOWS
+            && catalog::function_schema(function)? == self.schema;
+        let (true, [source, rows, definition]) = (is_ours, &arguments[..]) else {
+            return Ok(None);
+        };
+        let (Some(source), Some(rows), Value::Text(definition)) = (
+            source.constant(|source| source.regclass())?,
+            rows.constant(|rows| rows.regclass())?,
+            definition.constant(|definition| definition.value())??,
+        ) else {
+            return Ok(None);
+        };
+        Ok(Some(StoredView {
+            source: name_of(source)?,
+            rows: name_of(rows)?,
+            definition: definition.to_string(),
+        }))
     }
 
     /// The relations whose OIDs a query gives.
@@ -175,46 +80,20 @@ impl Postgres {
     }
 }
 
-impl Catalog for Postgres {
+impl Catalog for Postgres<'_> {
     fn find(&self, written: &str) -> Result<Option<Name>> {
-        let (lock, flags) = (pg_sys::NoLock as i32, pg_sys::RVROption::RVR_MISSING_OK);
-        // SAFETY: the name is valid, and the callback is optional.
-        let oid = unsafe {
-            pg_sys::RangeVarGetRelidExtended(range_var(written)?, lock, flags, None, null_mut())
-        };
-        (oid != Oid::INVALID).then(|| name_of(oid)).transpose()
+        catalog::find_relation(written)?.map(name_of).transpose()
     }
 
     fn place(&self, written: &str, source: Option<&Name>) -> Result<Name> {
-        // SAFETY: the name is valid, and its parts are C strings or null.
-        unsafe {
-            let name = range_var(written)?;
-            if (*name).schemaname.is_null()
-                && source.is_some_and(|source| source.schema == "pg_temp")
-            {
-                (*name).schemaname = c"pg_temp".as_ptr().cast_mut();
-            }
-            Ok(Name {
-                schema: schema_name(pg_sys::RangeVarGetCreationNamespace(name))?,
-                name: text::from_c_string((*name).relname)?,
-            })
-        }
+        catalog::place_of(
+            written,
+            source.is_some_and(|source| source.schema == "pg_temp"),
+        )
     }
 
     fn shown(&self, name: &Name) -> Result<String> {
-        // SAFETY: the relation exists, and both parts are C strings, or the schema null.
-        unsafe {
-            let is_visible = oid_of(name)?.is_some_and(|oid| pg_sys::RelationIsVisible(oid));
-            let schema = if is_visible {
-                null_mut()
-            } else {
-                text::to_c_string(&name.schema)?
-            };
-            text::take_c_string(pg_sys::quote_qualified_identifier(
-                schema,
-                text::to_c_string(&name.name)?,
-            ))
-        }
+        catalog::shown(name)
     }
 
     fn relation(&self, name: &Name) -> Result<Option<Relation>> {
@@ -266,9 +145,8 @@ impl Catalog for Postgres {
     }
 
     fn stored_view(&self, name: &Name) -> Result<Option<StoredView>> {
-        let stored =
-            oid_of(name)?.map(|oid| with_view_query(oid, |query| self.windows_arguments(query)));
-        Ok(stored.transpose()?.flatten().flatten())
+        let read = |view| with_view_call(view, |call| self.windows_arguments(call));
+        oid_of(name)?.and_then(read).unwrap_or(Ok(None))
     }
 
     fn views(&self) -> Result<Vec<Name>> {

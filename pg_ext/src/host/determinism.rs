@@ -3,12 +3,10 @@
 //! Asking for `IMMUTABLE` would refuse `extract(hour FROM ts)` and `'a' || 1`. Those depend only on
 //! settings, which a stream keeps as they were at its creation.
 
-use std::ptr::null_mut;
-
 use pgrx::pg_sys::{self, Oid};
 use windrow_core::{Error, Result};
 
-use crate::{nodes, text};
+use crate::sys::{catalog, spi};
 
 /// The built-in `STABLE` functions that read more than settings have names that start so.
 const UNSTEADY: [&str; 22] = [
@@ -38,14 +36,7 @@ const UNSTEADY: [&str; 22] = [
 
 /// Checks the `WHERE` of a query.
 pub fn check(query: &str) -> Result<()> {
-    let query = text::to_c_string(query)?;
-    // SAFETY: the query is one `SELECT`, which has been prepared before.
-    let tree = unsafe {
-        let statement = nodes::items(pg_sys::pg_parse_query(query))[0];
-        let analyzed =
-            pg_sys::parse_analyze_fixedparams(statement, query, null_mut(), 0, null_mut());
-        text::take_c_string(pg_sys::nodeToString((*(*analyzed).jointree).quals.cast()))?
-    };
+    let tree = spi::printed_condition(query)?;
     // The printed tree names each function in every kind of node, in every version, and shows a
     // user's text only as bytes.
     let words: Vec<_> = tree.split_whitespace().collect();
@@ -64,19 +55,14 @@ pub fn check(query: &str) -> Result<()> {
 
 fn check_function(number: u32) -> Result<()> {
     let function = Oid::from(number);
-    // SAFETY: the function exists, and its name comes as a palloc'd C string.
-    let (name, volatility, arguments) = unsafe {
-        let name = text::take_c_string(pg_sys::get_func_name(function))?;
-        (
-            name,
-            pg_sys::func_volatile(function) as u8,
-            pg_sys::get_func_nargs(function),
-        )
-    };
+    let (name, arguments) = (
+        catalog::function_name(function)?,
+        catalog::argument_count(function),
+    );
     let reads_only_settings = number < pg_sys::FirstNormalObjectId
         && !UNSTEADY.iter().any(|start| name.starts_with(start))
         && (name.as_str(), arguments) != ("age", 1);
-    match volatility {
+    match catalog::volatility(function) {
         pg_sys::PROVOLATILE_IMMUTABLE => Ok(()),
         pg_sys::PROVOLATILE_STABLE if reads_only_settings => Ok(()),
         _ => Err(Error::invalid(format!(

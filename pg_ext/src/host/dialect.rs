@@ -7,14 +7,14 @@ use windrow_core::host::{Dialect, Host, Sameness};
 use windrow_core::{Result, Value};
 
 use super::Postgres;
-use super::catalog::schema_name;
-use crate::datum::{Codec, Form};
-use crate::foreign::PgType;
-use crate::text;
+use crate::sys::datum::foreign::PgType;
+use crate::sys::datum::{Codec, Form};
+use crate::sys::relation::Attribute;
+use crate::sys::{catalog, text};
 
 /// A column of a query. A domain counts as its base type, whose constraints no result need meet.
-pub fn column(attribute: &pg_sys::FormData_pg_attribute) -> Result<Column> {
-    let codec = Codec::of(attribute.atttypid)?;
+pub fn column(attribute: &Attribute) -> Result<Column> {
+    let codec = Codec::of(attribute.type_oid())?;
     let class = match codec.form() {
         Form::Bool => Class::Bool,
         Form::Int2 | Form::Int4 | Form::Int8 => Class::Int,
@@ -29,29 +29,22 @@ pub fn column(attribute: &pg_sys::FormData_pg_attribute) -> Result<Column> {
         Form::Foreign(kind) if kind.element() != Oid::INVALID => Class::Array,
         Form::Foreign(_) | Form::Uuid => Class::Other,
     };
-    // SAFETY: a name is a C string, and so is a type's, which is palloc'd.
-    unsafe {
-        Ok(Column {
-            name: text::from_c_string(attribute.attname.data.as_ptr())?,
-            class,
-            type_name: text::take_c_string(pg_sys::format_type_with_typemod(
-                codec.base_type(),
-                -1,
-            ))?,
-        })
-    }
+    Ok(Column {
+        name: text::decode(attribute.name())?.into_owned(),
+        class,
+        type_name: catalog::type_name(codec.base_type())?,
+    })
 }
 
 /// The name of a built-in type that is no keyword, with its schema only where a user's type hides it.
 fn unhidden(oid: Oid, qualified: &'static str) -> &'static str {
-    // SAFETY: the type exists.
-    match unsafe { pg_sys::TypeIsVisible(oid) } {
+    match catalog::is_type_visible(oid) {
         true => qualified.trim_start_matches("pg_catalog."),
         false => qualified,
     }
 }
 
-impl Dialect for Postgres {
+impl Dialect for Postgres<'_> {
     fn type_name(&self, class: Class) -> &'static str {
         match class {
             Class::Bool => "boolean",
@@ -103,23 +96,8 @@ impl Dialect for Postgres {
         let Some(operator) = operator else {
             return Ok(self.builtin("="));
         };
-        // SAFETY: the operator exists. Its schema is an OID, and its name a palloc'd C string.
-        let (name, schema) = unsafe {
-            let (cache, column) = (
-                pg_sys::SysCacheIdentifier::OPEROID,
-                pg_sys::Anum_pg_operator_oprnamespace,
-            );
-            let row = pg_sys::SearchSysCache1(cache as _, operator.into());
-            assert!(!row.is_null(), "a type's operator exists");
-            let schema = pg_sys::SysCacheGetAttr(cache as _, row, column as _, &mut false);
-            pg_sys::ReleaseSysCache(row);
-            let name = text::take_c_string(pg_sys::get_opname(operator))?;
-            (name, Oid::from(schema.value() as u32))
-        };
-        Ok(format!(
-            "OPERATOR({}.{name})",
-            sql::quote(&schema_name(schema)?)
-        ))
+        let (schema, name) = catalog::operator_name(operator)?;
+        Ok(format!("OPERATOR({}.{name})", sql::quote(&schema)))
     }
 
     fn sameness(&self, column: &Column) -> Result<Sameness> {

@@ -4,15 +4,16 @@
 //! trigger's name, the *link*, selects the pending table's OID and the source's columns that the stream
 //! reads. PostgreSQL keeps that true through every rename, dump and restore.
 
-use pgrx::pg_sys::{self, Oid};
+use pgrx::pg_sys::Oid;
 use windrow_core::base::sql::{self, quote};
 use windrow_core::host::{Dialect, Triggers};
 use windrow_core::stream::rights::Rights;
 use windrow_core::{Error, ErrorKind, Result, Value};
 
 use super::Postgres;
-use super::catalog::{oid_in, oid_of, oid_value};
-use crate::call::Call;
+use super::catalog::{oid_in, oid_value};
+use crate::sys::call::Call;
+use crate::sys::catalog::oid_of;
 
 /// What a link says.
 #[derive(Clone, Debug)]
@@ -62,10 +63,10 @@ const RENAMED: &str = "SELECT was.attname, now.attname FROM pg_rewrite, \
 /// The link of the trigger of this name on a table, whatever the writer's snapshot shows.
 pub fn find_link(call: &Call, table: Oid, trigger: &str) -> Result<Option<Link>> {
     let host = Postgres::of(call)?;
-    host.under_latest(|| host.link(table, trigger))
+    host.snapshot.under_latest(|| host.link(table, trigger))
 }
 
-impl Postgres {
+impl Postgres<'_> {
     fn link(&self, table: Oid, trigger: &str) -> Result<Option<Link>> {
         let found = self.catalog_rows(FIND, &[oid_value(table), trigger.into()])?;
         let Some([link, pending, source]) = found.first().map(|row| &row[..]) else {
@@ -104,23 +105,5 @@ impl Postgres {
             "CREATE VIEW {name} WITH (security_invoker) AS SELECT {columns} FROM {source} WHERE false"
         ))?;
         self.make_private(&name)
-    }
-
-    /// Has a trigger go when its pending table does. A dump leaves this out.
-    pub(super) fn tie_to_pending(&self, trigger: Oid, pending: Oid) {
-        let address = |class, object| pg_sys::ObjectAddress {
-            classId: class,
-            objectId: object,
-            objectSubId: 0,
-        };
-        // SAFETY: both objects exist.
-        unsafe {
-            pg_sys::recordDependencyOn(
-                &address(pg_sys::TriggerRelationId, trigger),
-                &address(pg_sys::RelationRelationId, pending),
-                pg_sys::DependencyType::DEPENDENCY_AUTO,
-            );
-            pg_sys::CommandCounterIncrement();
-        }
     }
 }

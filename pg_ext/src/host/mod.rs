@@ -3,46 +3,38 @@
 mod additions;
 mod capture;
 mod catalog;
-mod deform;
 mod determinism;
 mod dialect;
-mod heap;
 mod ledger;
 mod link;
-mod notify;
-mod receiver;
 mod rights;
-pub mod roles;
 mod settings;
-mod statement;
 mod triggers;
 mod upgrade;
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::collections::HashMap;
-use std::ffi::{CStr, OsStr};
 use std::fs::File;
 use std::mem::ManuallyDrop;
-use std::os::unix::ffi::OsStrExt;
-use std::ptr::null_mut;
 
-use pgrx::PgTupleDesc;
-use pgrx::pg_sys::{self, Oid};
+use pgrx::pg_sys;
 use windrow_core::base::Column;
 use windrow_core::base::sql::{self, Name};
 use windrow_core::codec::ForeignReader;
 use windrow_core::host::{Dialect, Host, RowSink, Scanner, Written};
 use windrow_core::{Error, ErrorKind, Result, Value};
 
-pub use catalog::name_of;
+pub use crate::sys::catalog::name_of;
 pub use link::{Link, find_link};
 
-use crate::call::Call;
-use crate::datum::{Codec, EPOCH_MICROS};
-use crate::row_set::RowSet;
-use crate::{error, foreign, nodes};
-use settings::Settings;
-use statement::{Statement, connected};
+use crate::settings::READ_PAGES;
+use crate::sys::call::Call;
+use crate::sys::catalog::{accept_changes, function_schema, volatility};
+use crate::sys::datum::{Codec, foreign};
+use crate::sys::relation::Attribute;
+use crate::sys::snapshot::Snapshot;
+use crate::sys::spi::{Statement, connected, connected_with_rows};
+use crate::sys::{backend, error, guc};
 
 const MOST_STATEMENTS: usize = 512;
 
@@ -53,45 +45,36 @@ thread_local! {
 }
 
 /// The database, for the length of one call from PostgreSQL.
-pub struct Postgres {
+pub struct Postgres<'call> {
+    call: &'call Call,
     /// The extension's schema.
     schema: String,
     /// Whether the calling function is volatile. If not, it sees its statement's snapshot and clock.
     writes: bool,
-    /// The snapshot for all statements, or null for a new one each time.
-    snapshot: Cell<pg_sys::Snapshot>,
+    snapshot: Snapshot<'call>,
 }
 
 /// Lends the database to a call of one of the extension's functions.
 pub fn with<R>(call: &Call, body: impl FnOnce(&dyn Host) -> Result<R>) -> Result<R> {
     let host = Postgres::of(call)?;
-    // SAFETY: it may be called at any time in a transaction. Kept statements learn of changes by it.
-    unsafe { pg_sys::AcceptInvalidationMessages() };
-    let settings = Settings::new();
-    // A scan that joined another in the middle of a table would find every partition out of order.
-    settings.set(c"synchronize_seqscans", c"off");
-    // The core's check of a config's SQL reads strings so.
-    settings.set(c"standard_conforming_strings", c"on");
-    let outcome = error::keeping_reports(|| body(&host));
-    settings.restore();
-    outcome
+    accept_changes();
+    let settings = [
+        // A scan that joined another in the middle of a table would find every partition out of order.
+        (c"synchronize_seqscans", c"off"),
+        // The core's check of a config's SQL reads strings so.
+        (c"standard_conforming_strings", c"on"),
+    ];
+    guc::with(&settings, || error::keeping_reports(|| body(&host)))
 }
 
-impl Postgres {
-    fn of(call: &Call) -> Result<Self> {
-        // SAFETY: catalog look-ups for the function that is running.
-        let (schema, volatility) = unsafe {
-            pg_sys::check_stack_depth();
-            let function = (*(*call.fcinfo()).flinfo).fn_oid;
-            (
-                pg_sys::get_func_namespace(function),
-                pg_sys::func_volatile(function),
-            )
-        };
+impl<'call> Postgres<'call> {
+    fn of(call: &'call Call) -> Result<Self> {
+        backend::check_stack_depth();
         Ok(Self {
-            schema: catalog::schema_name(schema)?,
-            writes: volatility as u8 == pg_sys::PROVOLATILE_VOLATILE,
-            snapshot: Cell::new(null_mut()),
+            call,
+            schema: function_schema(call.function())?,
+            writes: volatility(call.function()) == pg_sys::PROVOLATILE_VOLATILE,
+            snapshot: Snapshot::new(call),
         })
     }
 
@@ -124,11 +107,7 @@ impl Postgres {
 
     /// The rows of a query on the system catalogs, whose operators and types no user's can hide.
     fn catalog_rows(&self, sql: &str, parameters: &[Value]) -> Result<Vec<Vec<Value>>> {
-        let settings = Settings::new();
-        settings.set(c"search_path", c"pg_catalog, pg_temp");
-        let rows = self.host().rows(sql, parameters);
-        settings.restore();
-        rows
+        guc::with(&[guc::SYSTEM_PATH], || self.host().rows(sql, parameters))
     }
 
     fn read(
@@ -142,49 +121,23 @@ impl Postgres {
 
     /// Runs a statement without parameters or rows.
     fn run(&self, sql: &str) -> Result<()> {
-        connected(|| {
-            Statement::prepare(sql, false)?
-                .execute(&[], null_mut())
-                .map(drop)
-        })
+        connected(|| Statement::prepare(sql, false)?.execute(&[], None).map(drop))
     }
 
     /// Runs `body` under a snapshot that shows what this call has written.
     fn with_snapshot<R>(&self, body: impl FnOnce() -> R) -> R {
-        if !self.writes {
-            return body();
-        }
-        // SAFETY: the copy is pushed and popped in a pair, or else an `ERROR` clears the stack.
-        unsafe {
-            pg_sys::CommandCounterIncrement();
-            let pinned = Some(self.snapshot.get()).filter(|snapshot| !snapshot.is_null());
-            pg_sys::PushCopiedSnapshot(pinned.unwrap_or_else(|| pg_sys::GetTransactionSnapshot()));
-            pg_sys::UpdateActiveSnapshotCommandId();
-            let result = body();
-            pg_sys::PopActiveSnapshot();
-            result
+        match self.writes {
+            true => self.snapshot.activate(body),
+            false => body(),
         }
     }
 
-    /// Lends the shape of a table's first columns, inside [`connected`].
-    fn with_shape<R>(
-        &self,
-        table: &Name,
-        width: usize,
-        body: impl FnOnce(pg_sys::TupleDesc) -> Result<R>,
-    ) -> Result<R> {
-        self.with_statement(&format!("SELECT * FROM {table}"), false, |select| {
-            // SAFETY: the statement's shape is valid, and has the columns that are copied.
-            body(unsafe {
-                if ((*select.shape()).natts as usize) < width {
-                    return Err(Error::new(
-                        ErrorKind::Corrupt,
-                        format!("{table} has lost a column"),
-                    ));
-                }
-                nodes::first_columns(select.shape(), width)
-            })
-        })
+    fn first_columns(&self, table: &Name, width: usize) -> Result<Vec<Attribute>> {
+        let select = format!("SELECT * FROM {table}");
+        let all =
+            connected(|| self.with_statement(&select, false, |select| Ok(select.attributes())))?;
+        let lost = || Error::new(ErrorKind::Corrupt, format!("{table} has lost a column"));
+        Ok(all.get(..width).ok_or_else(lost)?.to_vec())
     }
 
     /// Runs a statement that reads these rows, in the shape of a table's first columns, as
@@ -196,42 +149,25 @@ impl Postgres {
         width: usize,
         values: &[Value],
     ) -> Result<Written> {
-        let execute = |shape| {
-            // SAFETY: the store and the relation that names it last as long as the connection.
-            let store = unsafe {
-                let store = pg_sys::tuplestore_begin_heap(false, false, pg_sys::work_mem);
-                let relation = pg_sys::palloc0(size_of::<pg_sys::EphemeralNamedRelationData>());
-                let relation = &mut *relation.cast::<pg_sys::EphemeralNamedRelationData>();
-                relation.md.name = c"_wr_batch".as_ptr().cast_mut();
-                relation.md.tupdesc = shape;
-                relation.md.enrtype = pg_sys::EphemeralNameRelationType::ENR_NAMED_TUPLESTORE;
-                relation.reldata = store.cast();
-                pg_sys::SPI_register_relation(relation);
-                let mut rows = RowSet::into_store(store, shape)?;
-                values.chunks(width).try_for_each(|row| rows.put(row))?;
-                store
-            };
-            let written = self.with_statement(sql, false, |statement| {
-                statement.execute(&[], self.snapshot.get())
-            });
-            // SAFETY: the statement that read the store has ended.
-            unsafe { pg_sys::tuplestore_end(store) };
-            written
-        };
-        connected(|| self.with_shape(table, width, execute))
+        connected_with_rows(
+            c"_wr_batch",
+            &self.first_columns(table, width)?,
+            values,
+            || {
+                self.with_statement(sql, false, |statement| {
+                    statement.execute(&[], Some(&self.snapshot))
+                })
+            },
+        )
     }
 }
 
-impl Host for Postgres {
+impl Host for Postgres<'_> {
     fn now(&self) -> i64 {
-        // SAFETY: both only read a clock.
-        let now = unsafe {
-            match self.writes {
-                true => pg_sys::GetCurrentTimestamp(),
-                false => pg_sys::GetCurrentStatementStartTimestamp(),
-            }
-        };
-        now + EPOCH_MICROS
+        match self.writes {
+            true => backend::now(),
+            false => backend::statement_start(),
+        }
     }
 
     fn warn(&self, warning: &Error) {
@@ -239,24 +175,13 @@ impl Host for Postgres {
     }
 
     fn poll(&self) -> Result<()> {
-        pgrx::check_for_interrupts!();
+        backend::check_for_interrupts();
         Ok(())
     }
 
     fn temporary_file(&self) -> Result<File> {
-        let mut path = [0; pg_sys::MAXPGPATH as usize];
-        // SAFETY: it writes a C string that fits `MAXPGPATH`.
-        let path = unsafe {
-            pg_sys::PrepareTempTablespaces();
-            let tablespace =
-                Some(pg_sys::GetNextTempTableSpace()).filter(|oid| *oid != Oid::INVALID);
-            pg_sys::TempTablespacePath(
-                path.as_mut_ptr(),
-                tablespace.unwrap_or(pg_sys::MyDatabaseTableSpace),
-            );
-            OsStr::from_bytes(CStr::from_ptr(path.as_ptr()).to_bytes())
-        };
-        std::fs::create_dir_all(path)?;
+        let path = backend::temporary_directory();
+        std::fs::create_dir_all(&path)?;
         Ok(tempfile::tempfile_in(path)?)
     }
 
@@ -265,16 +190,10 @@ impl Host for Postgres {
     }
 
     fn describe(&self, sql: &str) -> Result<Vec<Column>> {
-        let describe = || {
-            connected(|| {
-                let statement = Statement::prepare(sql, false)?;
-                // SAFETY: the shape is valid, and this view of it releases nothing.
-                let shape = unsafe { PgTupleDesc::from_pg_unchecked(statement.shape()) };
-                shape.iter().map(dialect::column).collect()
-            })
-        };
+        let prepare = || Ok(Statement::prepare(sql, false)?.attributes());
         // The core adds the path in the config and raises the error again, which cleans up.
-        error::catch(describe)
+        let attributes = self.call.catch(|| connected(prepare))?;
+        attributes.iter().map(dialect::column).collect()
     }
 
     fn query(&self, sql: &str, parameters: &[Value], sink: RowSink) -> Result<()> {
@@ -290,11 +209,13 @@ impl Host for Postgres {
         scanner: &mut dyn Scanner,
     ) -> Result<()> {
         let sql = format!("SELECT {} FROM {from}", sql::list(columns));
-        self.read(&sql, parameters, |query| query.scan(parameters, scanner))
+        self.read(&sql, parameters, |query| {
+            query.scan(parameters, READ_PAGES.get(), scanner)
+        })
     }
 
     fn execute(&self, sql: &str, parameters: &[Value]) -> Result<Written> {
-        let execute = |statement: &Statement| statement.execute(parameters, self.snapshot.get());
+        let execute = |statement: &Statement| statement.execute(parameters, Some(&self.snapshot));
         connected(|| self.with_statement(sql, !parameters.is_empty(), execute))
     }
 
@@ -320,14 +241,9 @@ impl Host for Postgres {
     }
 
     fn as_stored(&self, table: &Name, width: usize, values: &mut [Value]) -> Result<()> {
-        // SAFETY: the shape is valid, and each datum is read by the codec that made it.
-        let convert = |shape| unsafe {
-            for (codec, value) in Codec::of_columns(shape)?.iter().cycle().zip(values) {
-                *value = codec.value(codec.datum(value)?)?;
-            }
-            Ok(())
-        };
-        connected(|| self.with_shape(table, width, convert))
+        let columns = self.first_columns(table, width)?;
+        let codecs = columns.iter().map(|column| Codec::of(column.type_oid()));
+        Codec::round_trip(&codecs.collect::<Result<Vec<_>>>()?, values)
     }
 
     /// An error ends the transaction, or the caller's subtransaction.

@@ -1,30 +1,30 @@
 //! Owners and their rights in PostgreSQL.
 
-use pgrx::pg_sys::{self, Oid};
+use pgrx::pg_sys::Oid;
 use windrow_core::base::sql::{self, Name};
 use windrow_core::stream::rights::{Rights, Role};
 use windrow_core::{Result, Value};
 
-use super::catalog::{oid_of, oid_value};
-use super::settings::{self, Settings};
+use super::catalog::oid_value;
 use super::triggers::TREE;
-use super::{Postgres, roles};
+use super::{Postgres, settings};
+use crate::sys::catalog::{oid_of, owner_of};
+use crate::sys::roles;
 
-impl Postgres {
+impl Postgres<'_> {
     fn is_true(&self, query: &str, parameters: &[Value]) -> Result<bool> {
         let rows = self.catalog_rows(query, parameters)?;
         Ok(rows.first().is_some_and(|row| row[0].is_true()))
     }
 }
 
-impl Rights for Postgres {
+impl Rights for Postgres<'_> {
     fn caller(&self) -> Role {
-        // SAFETY: it only reads a variable.
-        Role(unsafe { pg_sys::GetUserId() }.into())
+        Role(roles::caller().into())
     }
 
     fn owner(&self, relation: &Name) -> Result<Option<Role>> {
-        Ok((oid_of(relation)?.and_then(roles::owner)).map(|owner| Role(owner.into())))
+        Ok((oid_of(relation)?.and_then(owner_of)).map(|owner| Role(owner.into())))
     }
 
     fn role_name(&self, role: Role) -> Result<String> {
@@ -33,8 +33,7 @@ impl Rights for Postgres {
     }
 
     fn acts_for(&self, member: Role, role: Role) -> bool {
-        // SAFETY: it takes any OIDs.
-        unsafe { pg_sys::has_privs_of_role(member.0.into(), role.0.into()) }
+        roles::acts_for(member.0.into(), role.0.into())
     }
 
     fn has_privileges(&self, role: Role, table: &Name, privileges: &[&str]) -> Result<bool> {
@@ -87,10 +86,7 @@ impl Rights for Postgres {
         body: &mut dyn FnMut() -> Result<()>,
     ) -> Result<()> {
         roles::as_role(role.0.into(), || {
-            let settings = Settings::new();
-            let outcome = settings.apply(kept).and_then(|()| body());
-            settings.restore();
-            outcome
+            settings::apply(kept).and_then(|()| body())
         })
     }
 }

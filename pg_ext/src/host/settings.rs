@@ -1,16 +1,15 @@
-//! Settings that hold for a while. After an `ERROR`, PostgreSQL puts them back.
+//! The settings that a stream's SQL runs under.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
-use std::ffi::{CStr, c_int};
-use std::ptr::{null, null_mut};
+use std::ffi::CStr;
 
-use pgrx::pg_sys::{self, GucAction, GucContext, GucSource};
+use pgrx::pg_sys;
 use windrow_core::{Error, Result};
 
-use super::roles::as_role;
-use super::statement::{Statement, connected};
-use crate::{error, text};
+use crate::sys::roles::as_role;
+use crate::sys::spi::{Statement, connected};
+use crate::sys::{error, guc};
 
 /// The settings that every stream keeps from its creation.
 const KEPT_SETTINGS: [&CStr; 6] = [
@@ -56,10 +55,9 @@ fn server_default(name: &'static CStr) -> Result<String> {
         return Ok(known);
     }
     let find = || {
-        // This undoes a `SET`, until `as_role` ends.
-        assign(name, None, 0);
+        guc::reset(name);
         let name = [name.to_string_lossy().into_owned().into()];
-        Statement::prepare(SERVER_DEFAULT, true)?.execute(&name, null_mut())
+        Statement::prepare(SERVER_DEFAULT, true)?.execute(&name, None)
     };
     let found = as_role(pg_sys::BOOTSTRAP_SUPERUSERID.into(), || connected(find))?;
     let value = found.rows[0][0].to_string();
@@ -67,46 +65,9 @@ fn server_default(name: &'static CStr) -> Result<String> {
     Ok(value)
 }
 
-/// Sets or resets a setting in the current level, and says whether its value was valid. If not, that
-/// is reported at `level`, where 0 is an `ERROR`.
-fn assign(name: &CStr, value: Option<&CStr>, level: u32) -> bool {
-    // SAFETY: both are C strings, and the value may be null.
-    let outcome = unsafe {
-        pg_sys::set_config_option(
-            name.as_ptr(),
-            value.map_or(null(), CStr::as_ptr),
-            GucContext::PGC_USERSET,
-            GucSource::PGC_S_SESSION,
-            GucAction::GUC_ACTION_SAVE,
-            true,
-            level as c_int,
-            false,
-        )
-    };
-    outcome != 0
-}
-
-/// As [`assign`]. Setting a zone or a locale is slow, even to what it is.
-fn change(name: &CStr, value: &str, level: u32) -> Result<bool> {
-    if value == current(name)? {
-        return Ok(true);
-    }
-    // SAFETY: it gives a C string.
-    Ok(assign(
-        name,
-        Some(unsafe { CStr::from_ptr(text::to_c_string(value)?) }),
-        level,
-    ))
-}
-
-fn current(name: &CStr) -> Result<String> {
-    // SAFETY: it raises an error for a setting that does not exist, or else gives a C string.
-    unsafe { text::from_c_string(pg_sys::GetConfigOption(name.as_ptr(), false, false)) }
-}
-
 /// Those settings as they are now.
 pub fn to_keep() -> Result<Vec<(String, String)>> {
-    let setting = |name: &CStr| Ok((name.to_string_lossy().into_owned(), current(name)?));
+    let setting = |name: &CStr| Ok((name.to_string_lossy().into_owned(), guc::get(name)?));
     KEPT_SETTINGS
         .into_iter()
         .chain(LATER_SETTINGS)
@@ -114,62 +75,41 @@ pub fn to_keep() -> Result<Vec<(String, String)>> {
         .collect()
 }
 
-/// A level of settings.
-#[must_use]
-pub struct Settings(c_int);
-
-impl Settings {
-    pub fn new() -> Self {
-        // SAFETY: `restore` or an abort ends the level.
-        Self(unsafe { pg_sys::NewGUCNestLevel() })
-    }
-
-    pub fn set(&self, name: &CStr, value: &CStr) {
-        assign(name, Some(value), 0);
-    }
-
-    /// Sets what a stream's SQL runs under, from what [`to_keep`] once gave.
-    pub fn apply(&self, kept: &[(String, String)]) -> Result<()> {
-        // The plans are simple, and compiling them would cost more than a refresh.
-        self.set(c"jit", c"off");
-        self.set(c"extra_float_digits", c"1");
-        let kept = |name: &CStr| {
-            let found = (kept.iter()).find(|(kept, _)| kept.as_bytes() == name.to_bytes());
-            found.map(|(_, value)| value.trim())
-        };
-        for name in KEPT_SETTINGS {
-            let value = match (name.to_bytes(), kept(name)) {
-                // Unless it is named, the caller's temporary schema comes first.
-                (b"search_path", None | Some("" | "\"\"")) => "pg_catalog, pg_temp".to_owned(),
-                (b"search_path", Some(path)) if !path.ends_with("pg_temp") => {
-                    format!("{path}, pg_temp")
-                }
-                (_, Some(value)) => value.to_owned(),
-                (_, None) => continue,
-            };
-            change(name, &value, 0)?;
-        }
-        for name in LATER_SETTINGS {
-            if let Some(value) = kept(name) {
-                if change(name, value, pg_sys::DEBUG1)? {
-                    continue;
-                }
-                // Few streams read these, so a dropped configuration or a missing locale stops none.
-                let message = format!(
-                    "a stream keeps {} = {value}, which this server lacks, so its default applies",
-                    name.to_string_lossy()
-                );
-                let hint = "Provide it again, or call wr_rebuild with the stream's config.";
-                error::warn(&Error::invalid(message).with_hint(hint));
+/// Sets what a stream's SQL runs under, from what [`to_keep`] once gave, inside [`guc::with`].
+pub fn apply(kept: &[(String, String)]) -> Result<()> {
+    // The plans are simple, and compiling them would cost more than a refresh.
+    guc::set(c"jit", "off")?;
+    guc::set(c"extra_float_digits", "1")?;
+    let kept = |name: &CStr| {
+        let found = (kept.iter()).find(|(kept, _)| kept.as_bytes() == name.to_bytes());
+        found.map(|(_, value)| value.trim())
+    };
+    for name in KEPT_SETTINGS {
+        let value = match (name.to_bytes(), kept(name)) {
+            // Unless it is named, the caller's temporary schema comes first.
+            (b"search_path", None | Some("" | "\"\"")) => "pg_catalog, pg_temp".to_owned(),
+            (b"search_path", Some(path)) if !path.ends_with("pg_temp") => {
+                format!("{path}, pg_temp")
             }
-            change(name, &server_default(name)?, 0)?;
+            (_, Some(value)) => value.to_owned(),
+            (_, None) => continue,
+        };
+        guc::set(name, &value)?;
+    }
+    for name in LATER_SETTINGS {
+        if let Some(value) = kept(name) {
+            if guc::try_set(name, value)? {
+                continue;
+            }
+            // Few streams read these, so a dropped configuration or a missing locale stops none.
+            let message = format!(
+                "a stream keeps {} = {value}, which this server lacks, so its default applies",
+                name.to_string_lossy()
+            );
+            let hint = "Provide it again, or call wr_rebuild with the stream's config.";
+            error::warn(&Error::invalid(message).with_hint(hint));
         }
-        Ok(())
+        guc::set(name, &server_default(name)?)?;
     }
-
-    /// Undoes what was set since, by anyone.
-    pub fn restore(self) {
-        // SAFETY: the level is the one that `new` began.
-        unsafe { pg_sys::AtEOXact_GUC(false, self.0) }
-    }
+    Ok(())
 }

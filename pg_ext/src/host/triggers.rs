@@ -7,8 +7,9 @@ use windrow_core::stream::rights::Rights;
 use windrow_core::{Result, Value};
 
 use super::Postgres;
-use super::catalog::{kind_of, oid_in, oid_of, oid_value};
-use super::settings::Settings;
+use super::catalog::{oid_in, oid_value};
+use crate::sys::catalog::{kind_of, oid_of, tie_trigger};
+use crate::sys::{guc, transaction};
 
 /// A table with all its partitions and children, as `tree`. `$1` is the table.
 pub const TREE: &str = "WITH RECURSIVE tree(relation) AS (SELECT to_regclass($1)::oid UNION \
@@ -23,7 +24,7 @@ pub const LAST_CRASH: &str = "CASE WHEN relpersistence = 'u' THEN concat(\
 const DEPENDS_ON_PENDING: &str = "SELECT FROM pg_depend d \
      WHERE d.classid = t.tableoid AND d.objid = t.oid AND d.refobjid = pending";
 
-impl Postgres {
+impl Postgres<'_> {
     /// The rows of a query on the `tree` of a stream's source, with the names of its row and
     /// `TRUNCATE` triggers and the OID of its pending table in `stream`.
     fn over_tree(&self, triggers: &Triggers, query: &str) -> Result<Vec<Vec<Value>>> {
@@ -67,7 +68,10 @@ impl Postgres {
         // Logical replication fires only the triggers that are always enabled.
         let disabled = "SELECT relation::regclass::text, tgname FROM tree, stream, pg_trigger \
              WHERE tgrelid = relation AND tgname IN (on_rows, on_truncate) AND tgenabled <> 'A'";
-        for row in self.under_latest(|| self.over_tree(triggers, disabled))? {
+        for row in self
+            .snapshot
+            .under_latest(|| self.over_tree(triggers, disabled))?
+        {
             let (table, name) = (&row[0], quote(&row[1].to_string()));
             self.claim_source(&triggers.source)?;
             self.run(&format!("ALTER TABLE {table} ENABLE ALWAYS TRIGGER {name}"))?;
@@ -77,10 +81,13 @@ impl Postgres {
              WHERE tgrelid = relation AND tgname IN (on_rows, on_truncate) AND tgparentid = 0 \
              AND NOT EXISTS ({DEPENDS_ON_PENDING} AND deptype = 'a')"
         );
-        for row in self.under_latest(|| self.over_tree(triggers, &loose))? {
+        for row in self
+            .snapshot
+            .under_latest(|| self.over_tree(triggers, &loose))?
+        {
             // Writers whose rows are not being copied must end first.
             self.claim_source(&triggers.source)?;
-            self.tie_to_pending(oid_in(&row[0]), oid_in(&row[1]));
+            tie_trigger(oid_in(&row[0]), oid_in(&row[1]));
         }
         Ok(())
     }
@@ -110,11 +117,8 @@ impl Postgres {
             self.drop(&triggers.link())?;
         }
         if self.owner(&triggers.pending)?.is_some_and(is_own) {
-            let settings = Settings::new();
-            settings.set(c"client_min_messages", c"warning");
-            let dropped = self.run(&format!("DROP TABLE {} CASCADE", triggers.pending));
-            settings.restore();
-            dropped?;
+            let drop = format!("DROP TABLE {} CASCADE", triggers.pending);
+            guc::with(&[(c"client_min_messages", c"warning")], || self.run(&drop))?;
         }
         Ok(())
     }
@@ -139,10 +143,10 @@ impl Postgres {
              CASE WHEN relation <> to_regclass($1) THEN c.xmin::text::bigint END \
              FROM tree, stream, pg_class c WHERE c.oid = relation ORDER BY relation"
         );
-        let rows = self.under_latest(|| self.over_tree(triggers, &query))?;
-        // SAFETY: it takes any transaction id.
-        let is_ours =
-            |id: i64| unsafe { pg_sys::TransactionIdIsCurrentTransactionId((id as u32).into()) };
+        let rows = self
+            .snapshot
+            .under_latest(|| self.over_tree(triggers, &query))?;
+        let is_ours = |id: i64| transaction::is_current(id as u32);
         // A file that this transaction made is emptied in place, so nothing later may seem the same.
         let is_unsettled = (rows.iter()).any(|row| matches!(row[1], Value::Int(id) if is_ours(id)));
         let moment = is_unsettled.then(|| self.now().into());
@@ -155,7 +159,9 @@ impl Postgres {
              LEFT JOIN pg_trigger t ON tgrelid = relation AND tgname = on_rows \
              WHERE (tgparentid <> 0 AND tgenabled = 'A') IS NOT TRUE OR relation = to_regclass($1) \
              ORDER BY relation";
-        let rows = self.under_latest(|| self.over_tree(triggers, query))?;
+        let rows = self
+            .snapshot
+            .under_latest(|| self.over_tree(triggers, query))?;
         Ok(sql::list(rows.concat()))
     }
 

@@ -8,7 +8,7 @@ use windrow_core::host::{Dialect, StoredView, Upgrade};
 use super::Postgres;
 use crate::sys::subtransaction;
 
-impl Postgres {
+impl Postgres<'_> {
     fn of_relation(&self, name: &Name, wanted: &str) -> Result<windrow_core::Value> {
         let query = format!(
             "SELECT {wanted} FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace \
@@ -34,9 +34,9 @@ impl Postgres {
     }
 }
 
-impl Upgrade for Postgres {
+impl Upgrade for Postgres<'_> {
     fn attempt(&self, body: &mut dyn FnMut() -> Result<()>) -> Result<Result<()>> {
-        Ok(subtransaction::attempt(body))
+        Ok(subtransaction::attempt(self.call, body))
     }
 
     fn helper_sql(&self, helper: &Name) -> Result<String> {

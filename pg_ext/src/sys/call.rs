@@ -29,7 +29,7 @@ macro_rules! export {
             #[unsafe(export_name = stringify!($name))]
             unsafe extern "C-unwind" fn entry(fcinfo: FunctionCallInfo) -> Datum {
                 // SAFETY: PostgreSQL calls this with a valid `fcinfo`, and nothing here is dropped.
-                unsafe { $crate::sys::call::Call::run(fcinfo, |call| $name(call).map(Into::into)) }
+                unsafe { $crate::sys::call::Call::run(fcinfo, $name) }
             }
         };
     )+};
@@ -43,7 +43,8 @@ pub struct Call {
     pub(super) context: MemoryContext,
     /// Whether the aggregate's state or the window has been handed out.
     is_lent: Cell<bool>,
-    has_caught: Cell<bool>,
+    /// Whether an `ERROR` has been caught, and nothing has cleaned up after it.
+    pub(super) has_caught: Cell<bool>,
 }
 
 /// What one place in a query keeps between calls.
@@ -69,12 +70,6 @@ impl Output<'_> {
     #[inline]
     pub(super) unsafe fn new(datum: pg_sys::Datum) -> Self {
         Self(Some(datum), PhantomData)
-    }
-}
-
-impl From<Option<pg_sys::Datum>> for Output<'_> {
-    fn from(datum: Option<pg_sys::Datum>) -> Self {
-        Self(datum, PhantomData)
     }
 }
 
@@ -109,10 +104,6 @@ impl Call {
                 Ok(result.unwrap_or(pg_sys::Datum::null()))
             })
         }
-    }
-
-    pub fn fcinfo(&self) -> FunctionCallInfo {
-        self.fcinfo
     }
 
     #[inline]

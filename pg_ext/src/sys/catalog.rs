@@ -2,8 +2,10 @@
 
 use std::ffi::c_char;
 use std::ptr::null_mut;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use pgrx::pg_sys::{self, Oid};
+use pgrx::pg_sys::{self, Oid, SysCacheIdentifier as Cache};
+use windrow_core::base::sql::Name;
 use windrow_core::{Error, ErrorKind, Result};
 
 use super::text;
@@ -66,4 +68,167 @@ pub fn is_equality(operator: Oid, input: Oid, collation: Oid) -> bool {
 pub fn database_is_utf8() -> bool {
     // SAFETY: it only reads a setting.
     unsafe { pg_sys::GetDatabaseEncoding() == pg_sys::pg_enc::PG_UTF8 as i32 }
+}
+
+pub fn function_schema(function: Oid) -> Result<String> {
+    // SAFETY: it takes any OID.
+    schema_name(unsafe { pg_sys::get_func_namespace(function) })
+}
+
+/// One of the `PROVOLATILE_` letters.
+pub fn volatility(function: Oid) -> u8 {
+    // SAFETY: it raises an error for a function that does not exist.
+    unsafe { pg_sys::func_volatile(function) as u8 }
+}
+
+pub fn argument_count(function: Oid) -> i32 {
+    // SAFETY: it raises an error for a function that does not exist.
+    unsafe { pg_sys::get_func_nargs(function) }
+}
+
+fn schema_name(schema: Oid) -> Result<String> {
+    // SAFETY: it is such a look-up.
+    unsafe { name(pg_sys::get_namespace_name_or_temp, schema) }
+}
+
+/// The name of a relation.
+pub fn name_of(relation: Oid) -> Result<Name> {
+    // SAFETY: the first is such a look-up, and the second takes any OID.
+    unsafe {
+        Ok(Name {
+            name: name(pg_sys::get_rel_name, relation)?,
+            schema: schema_name(pg_sys::get_rel_namespace(relation))?,
+        })
+    }
+}
+
+/// The relation of this name, whatever the caller's rights.
+pub fn oid_of(name: &Name) -> Result<Option<Oid>> {
+    let (schema, name) = (
+        text::to_c_string(&name.schema)?,
+        text::to_c_string(&name.name)?,
+    );
+    // SAFETY: both take C strings, and give an invalid OID for what does not exist.
+    Ok(valid(unsafe {
+        pg_sys::get_relname_relid(name, pg_sys::LookupNamespaceNoError(schema))
+    }))
+}
+
+/// Where a new relation of this name would be. Unless it has a schema, `is_temporary` chooses.
+pub fn place_of(written: &str, is_temporary: bool) -> Result<Name> {
+    // SAFETY: the name is valid, and its parts are C strings or null.
+    unsafe {
+        let name = range_var(written)?;
+        if (*name).schemaname.is_null() && is_temporary {
+            (*name).schemaname = c"pg_temp".as_ptr().cast_mut();
+        }
+        Ok(Name {
+            schema: schema_name(pg_sys::RangeVarGetCreationNamespace(name))?,
+            name: text::from_c_string((*name).relname)?,
+        })
+    }
+}
+
+/// A relation's name with the quotes that it needs, and with its schema unless the path finds it.
+pub fn shown(name: &Name) -> Result<String> {
+    // SAFETY: the relation exists, and both parts are C strings, or the schema null.
+    unsafe {
+        let schema = match oid_of(name)?.is_some_and(|oid| pg_sys::RelationIsVisible(oid)) {
+            true => null_mut(),
+            false => text::to_c_string(&name.schema)?,
+        };
+        let name = text::to_c_string(&name.name)?;
+        text::take_c_string(pg_sys::quote_qualified_identifier(schema, name))
+    }
+}
+
+/// One of the `RELKIND_` letters, or 0.
+pub fn kind_of(relation: Oid) -> u8 {
+    // SAFETY: it takes any OID.
+    unsafe { pg_sys::get_rel_relkind(relation) as u8 }
+}
+
+/// It takes no lock, so nobody can make it wait.
+pub fn owner_of(relation: Oid) -> Option<Oid> {
+    // SAFETY: that column of that catalog is an OID.
+    unsafe { oid_in_row(Cache::RELOID, relation, pg_sys::Anum_pg_class_relowner) }
+}
+
+/// An operator's schema and name.
+pub fn operator_name(operator: Oid) -> Result<(String, String)> {
+    // SAFETY: that column of that catalog is an OID, and the other is such a look-up.
+    unsafe {
+        let schema = oid_in_row(
+            Cache::OPEROID,
+            operator,
+            pg_sys::Anum_pg_operator_oprnamespace,
+        );
+        Ok((
+            schema_name(schema.unwrap_or(Oid::INVALID))?,
+            name(pg_sys::get_opname, operator)?,
+        ))
+    }
+}
+
+/// # Safety
+/// The cache's one key is an OID, and so is this column of its rows.
+unsafe fn oid_in_row(cache: Cache::Type, key: Oid, column: u32) -> Option<Oid> {
+    // SAFETY: the caller's promise; the row is read before it is released.
+    unsafe {
+        let row = pg_sys::SearchSysCache1(cache as _, key.into());
+        (!row.is_null()).then(|| {
+            let oid = pg_sys::SysCacheGetAttr(cache as _, row, column as _, &mut false);
+            pg_sys::ReleaseSysCache(row);
+            Oid::from(oid.value() as u32)
+        })
+    }
+}
+
+/// A type's name in a declaration.
+pub fn type_name(kind: Oid) -> Result<String> {
+    // SAFETY: it raises an error for a type that does not exist, or gives a palloc'd C string.
+    unsafe { text::take_c_string(pg_sys::format_type_with_typemod(kind, -1)) }
+}
+
+pub fn is_type_visible(kind: Oid) -> bool {
+    // SAFETY: it raises an error for a type that does not exist.
+    unsafe { pg_sys::TypeIsVisible(kind) }
+}
+
+/// Has a trigger go when a table does. A dump leaves this out.
+pub fn tie_trigger(trigger: Oid, table: Oid) {
+    let address = |class, object| pg_sys::ObjectAddress {
+        classId: class,
+        objectId: object,
+        objectSubId: 0,
+    };
+    // SAFETY: it only adds a row to `pg_depend`.
+    unsafe {
+        pg_sys::recordDependencyOn(
+            &address(pg_sys::TriggerRelationId, trigger),
+            &address(pg_sys::RelationRelationId, table),
+            pg_sys::DependencyType::DEPENDENCY_AUTO,
+        );
+        pg_sys::CommandCounterIncrement();
+    }
+}
+
+/// Learns of other transactions' changes to the catalogs, as kept statements must.
+pub fn accept_changes() {
+    // SAFETY: it may be called at any time in a transaction.
+    unsafe { pg_sys::AcceptInvalidationMessages() }
+}
+
+/// A number that grows whenever any relation may have changed.
+pub fn relation_changes() -> u64 {
+    static CHANGES: AtomicU64 = AtomicU64::new(0);
+    unsafe extern "C-unwind" fn count(_: pg_sys::Datum, _: Oid) {
+        CHANGES.fetch_add(1, Relaxed);
+    }
+    if CHANGES.load(Relaxed) == 0 {
+        // SAFETY: the callback lasts as long as the process.
+        unsafe { pg_sys::CacheRegisterRelcacheCallback(Some(count), pg_sys::Datum::null()) };
+        CHANGES.store(1, Relaxed);
+    }
+    CHANGES.load(Relaxed)
 }

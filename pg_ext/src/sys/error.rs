@@ -99,10 +99,6 @@ fn kept_for(panic: &(dyn Any + Send)) -> Option<ErrorData> {
     kept(|_, message| message == caught.message())
 }
 
-pub fn catch<R>(body: impl FnOnce() -> Result<R>) -> Result<R> {
-    catch_with(body, || {})
-}
-
 /// Makes an error of an `ERROR` whose report was kept, after calling `on_caught`.
 pub(super) fn catch_with<R>(
     body: impl FnOnce() -> Result<R>,
@@ -133,7 +129,7 @@ pub(super) fn catch_with<R>(
 /// The caller is an `extern "C-unwind"` function that holds nothing with a destructor, because
 /// an `ERROR` leaves by `longjmp`.
 #[inline]
-pub unsafe fn guard<R>(body: impl FnOnce() -> Result<R>) -> R {
+pub(super) unsafe fn guard<R>(body: impl FnOnce() -> Result<R>) -> R {
     // pgrx's own guard is never inlined, which costs a sum a twentieth of its time.
     match catch_unwind(AssertUnwindSafe(body)) {
         Ok(Ok(result)) => result,

@@ -11,16 +11,24 @@
 //!   them gets from an aggregate is a [`group::Group`].
 //! - The core leaves the bytes of a foreign value as they are, and compares only those of one type.
 
+pub mod backend;
 pub mod call;
 pub mod catalog;
 pub mod datum;
 pub mod error;
 pub mod group;
 pub mod guc;
-pub mod memory;
+mod memory;
 pub mod nodes;
 pub mod planner;
+pub mod relation;
+pub mod roles;
 pub mod row_set;
+mod scan;
+pub mod snapshot;
+pub mod spi;
 pub mod subtransaction;
 pub mod text;
+pub mod transaction;
+pub mod trigger;
 pub mod window;

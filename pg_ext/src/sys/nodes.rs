@@ -2,7 +2,10 @@
 
 use std::marker::PhantomData;
 
-use pgrx::pg_sys::{self, List, NodeTag, Oid, TupleDesc};
+use pgrx::pg_sys::{self, List, NodeTag, Oid};
+use windrow_core::Result;
+
+use super::datum::{Codec, Datum};
 
 /// An expression in a tree that lasts for `'a`, or none.
 #[derive(Clone, Copy)]
@@ -89,6 +92,18 @@ impl<'a> Node<'a> {
         }
     }
 
+    /// Lends a constant. Any other expression is NULL.
+    pub fn constant<R>(self, read: impl FnOnce(Datum) -> R) -> Result<R> {
+        // SAFETY: the tag is checked, and the codec is for the constant's type.
+        unsafe {
+            let Some(constant) = cast::<pg_sys::Const>(self.0, NodeTag::T_Const) else {
+                return Ok(read(Datum::NULL));
+            };
+            let datum = (!constant.constisnull).then_some(constant.constvalue);
+            Ok(read(Datum::new(&Codec::of(constant.consttype)?, datum)))
+        }
+    }
+
     pub fn type_oid(self) -> Oid {
         // SAFETY: it takes null or an expression.
         unsafe { pg_sys::exprType(self.0) }
@@ -99,7 +114,7 @@ impl<'a> Node<'a> {
 ///
 /// # Safety
 /// `list` is null, or a list of pointers to `T`.
-pub unsafe fn items<T>(list: *mut List) -> Vec<*mut T> {
+pub(super) unsafe fn items<T>(list: *mut List) -> Vec<*mut T> {
     // SAFETY: the caller's promise; a list has `length` cells.
     unsafe {
         let length = list.as_ref().map_or(0, |list| list.length as usize);
@@ -113,20 +128,7 @@ pub unsafe fn items<T>(list: *mut List) -> Vec<*mut T> {
 ///
 /// # Safety
 /// `node` is null or a node that lives for `'a`, and `T` is the type of the tag.
-pub unsafe fn cast<'a, T>(node: *mut pg_sys::Node, tag: NodeTag) -> Option<&'a T> {
+pub(super) unsafe fn cast<'a, T>(node: *mut pg_sys::Node, tag: NodeTag) -> Option<&'a T> {
     // SAFETY: the caller's promise.
     unsafe { pgrx::is_a(node, tag).then(|| &*node.cast()) }
-}
-
-/// A palloc'd descriptor of another one's first columns, without their defaults.
-///
-/// # Safety
-/// `shape` is valid, and has so many columns.
-pub unsafe fn first_columns(shape: TupleDesc, width: usize) -> TupleDesc {
-    // SAFETY: the caller's promise.
-    unsafe {
-        let first = pg_sys::CreateTemplateTupleDesc(width as i32);
-        (1..=width as i16).for_each(|at| pg_sys::TupleDescCopyEntry(first, at, shape, at));
-        first
-    }
 }

@@ -63,7 +63,7 @@ impl<'call> RowSet<'call> {
     ///
     /// # Safety
     /// The store and the descriptor of its rows outlive the set.
-    pub unsafe fn into_store(
+    pub(super) unsafe fn into_store(
         store: *mut pg_sys::Tuplestorestate,
         shape: pg_sys::TupleDesc,
     ) -> Result<Self> {
@@ -90,7 +90,7 @@ impl<'call> RowSet<'call> {
             );
             return Err(Error::new(ErrorKind::WrongType, message));
         }
-        pgrx::check_for_interrupts!();
+        super::backend::check_for_interrupts();
         let add = || {
             for (index, (codec, value)) in self.codecs.iter().zip(row).enumerate() {
                 let datum = codec.datum(value)?;

@@ -6,9 +6,12 @@ use pgrx::pg_sys::panic::CaughtError;
 use pgrx::{PgSqlErrorCode, PgTryBuilder, pg_sys};
 use windrow_core::{Error, ErrorKind, Result};
 
+use super::call::Call;
+
 /// Runs `body` in a subtransaction, as PL/pgSQL runs a block with `EXCEPTION WHEN OTHERS`. What it
 /// makes is the user's, and no member of an extension whose script may be running.
-pub fn attempt(body: &mut dyn FnMut() -> Result<()>) -> Result<()> {
+pub fn attempt(call: &Call, body: &mut dyn FnMut() -> Result<()>) -> Result<()> {
+    let had_caught = call.has_caught.get();
     // SAFETY: a transaction is running. The subtransaction is ended below on every path.
     let (memory, resources, is_creating) = unsafe {
         let outer = (
@@ -35,7 +38,10 @@ pub fn attempt(body: &mut dyn FnMut() -> Result<()>) -> Result<()> {
     unsafe {
         match outcome {
             Ok(Ok(())) => pg_sys::ReleaseCurrentSubTransaction(),
-            _ => pg_sys::RollbackAndReleaseCurrentSubTransaction(),
+            _ => {
+                pg_sys::RollbackAndReleaseCurrentSubTransaction();
+                call.has_caught.set(had_caught);
+            }
         }
         (pg_sys::CurrentMemoryContext, pg_sys::CurrentResourceOwner) = (memory, resources);
         pg_sys::creating_extension = is_creating;

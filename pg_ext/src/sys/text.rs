@@ -1,7 +1,7 @@
 //! Text between the database's encoding and UTF-8, and bytes in and out of varlenas.
 
 use std::borrow::Cow;
-use std::ffi::{CStr, c_char};
+use std::ffi::{CStr, CString, c_char};
 
 use pgrx::pg_sys::{self, Datum};
 use windrow_core::base::memory;
@@ -50,8 +50,12 @@ fn convert(bytes: &[u8], how: unsafe fn(*const c_char, i32, i32) -> *mut c_char)
     }
 }
 
+pub fn to_owned_c_string(text: &str) -> Result<CString> {
+    Ok(CString::new(encode(text)?).expect("a zero byte has been refused"))
+}
+
 /// A palloc'd C string in the database's encoding.
-pub fn to_c_string(text: &str) -> Result<*mut c_char> {
+pub(super) fn to_c_string(text: &str) -> Result<*mut c_char> {
     let bytes = encode(text)?;
     // SAFETY: `pnstrdup` reads no more than the length that it is given.
     Ok(unsafe { pg_sys::pnstrdup(bytes.as_ptr().cast(), bytes.len()) })
@@ -61,7 +65,7 @@ pub fn to_c_string(text: &str) -> Result<*mut c_char> {
 ///
 /// # Safety
 /// `text` points to a C string.
-pub unsafe fn from_c_string(text: *const c_char) -> Result<String> {
+pub(super) unsafe fn from_c_string(text: *const c_char) -> Result<String> {
     // SAFETY: the caller's promise.
     decode(unsafe { CStr::from_ptr(text) }.to_bytes()).map(Cow::into_owned)
 }
@@ -70,7 +74,7 @@ pub unsafe fn from_c_string(text: *const c_char) -> Result<String> {
 ///
 /// # Safety
 /// `text` points to a palloc'd C string that nothing else uses.
-pub unsafe fn take_c_string(text: *mut c_char) -> Result<String> {
+pub(super) unsafe fn take_c_string(text: *mut c_char) -> Result<String> {
     // SAFETY: the caller's promise.
     unsafe {
         let owned = from_c_string(text);
@@ -84,7 +88,7 @@ pub unsafe fn take_c_string(text: *mut c_char) -> Result<String> {
 /// # Safety
 /// `datum` is a varlena that lasts for `'a`.
 #[inline]
-pub unsafe fn in_place<'a>(datum: Datum) -> Option<&'a [u8]> {
+pub(super) unsafe fn in_place<'a>(datum: Datum) -> Option<&'a [u8]> {
     let stored = datum.cast_mut_ptr::<pg_sys::varlena>();
     // SAFETY: the caller's promise; the accessors take both short and long headers.
     unsafe {
@@ -98,7 +102,7 @@ pub unsafe fn in_place<'a>(datum: Datum) -> Option<&'a [u8]> {
 /// # Safety
 /// `datum` is a varlena.
 #[inline]
-pub unsafe fn with_contents<R>(datum: Datum, read: impl FnOnce(&[u8]) -> R) -> R {
+pub(super) unsafe fn with_contents<R>(datum: Datum, read: impl FnOnce(&[u8]) -> R) -> R {
     let stored = datum.cast_mut_ptr::<pg_sys::varlena>();
     let read = |contents: &[u8]| {
         memory::admit(contents.len());
@@ -119,7 +123,7 @@ pub unsafe fn with_contents<R>(datum: Datum, read: impl FnOnce(&[u8]) -> R) -> R
 }
 
 /// A palloc'd varlena with these contents.
-pub fn varlena(contents: &[u8]) -> Result<Datum> {
+pub(super) fn varlena(contents: &[u8]) -> Result<Datum> {
     if contents.len() > LARGEST_VARLENA {
         let message = "a value is larger than PostgreSQL's limit of 1 GiB";
         return Err(Error::new(ErrorKind::Limit, message));

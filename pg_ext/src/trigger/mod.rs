@@ -2,25 +2,20 @@
 //!
 //! It writes to the heap directly, so a writer needs no rights on the stream.
 
-mod copier;
 mod target;
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 
-use pgrx::pg_sys::{self, Datum, NodeTag, Oid, TriggerData};
+use pgrx::pg_sys::Oid;
 use windrow_core::host::change;
-use windrow_core::{Error, ErrorKind, Result};
+use windrow_core::{Error, ErrorKind};
 
-use crate::call::Call;
-use crate::datum::EPOCH_MICROS;
-use crate::nodes;
-use copier::Copier;
+use crate::sys::backend;
+use crate::sys::call::{Call, Returned};
+use crate::sys::trigger::{Command, Event, Operation, Version};
 
 crate::export!(_wr_capture);
-
-/// A transaction, and one of its commands.
-type Command = (pg_sys::TransactionId, pg_sys::CommandId);
 
 thread_local! {
     static LAST_STAMP: Cell<i64> = const { Cell::new(0) };
@@ -30,16 +25,13 @@ thread_local! {
 
 /// The clock, but never the same twice in one backend, so that rows keep their order.
 fn stamp() -> i64 {
-    // SAFETY: it only reads the clock.
-    let now = unsafe { pg_sys::GetCurrentTimestamp() } + EPOCH_MICROS;
-    LAST_STAMP.replace(now.max(LAST_STAMP.get() + 1));
+    LAST_STAMP.replace(backend::now().max(LAST_STAMP.get() + 1));
     LAST_STAMP.get()
 }
 
 /// A number that the two halves of an update share, and that other backends are unlikely to use.
 fn pair_number() -> i64 {
-    // SAFETY: it only reads the process id.
-    let backend = i64::from(unsafe { pg_sys::MyProcPid });
+    let backend = i64::from(backend::process_id());
     stamp().wrapping_add(backend.wrapping_mul(0x9e37_79b9)) & 0xffff_ffff
 }
 
@@ -52,64 +44,41 @@ fn misuse() -> Error {
 
 /// Whether an event is a row's arrival. An update that moves a row to another partition fires as a
 /// delete and then an insert, and is none.
-///
-/// # Safety
-/// `event` is what the executor passed to a row trigger.
-unsafe fn is_arrival(event: &TriggerData, pending: Oid) -> bool {
-    // SAFETY: the caller's promise; this transaction has just inserted or deleted the row.
-    unsafe {
-        let (row, transaction) = (
-            (*event.tg_trigtuple).t_data,
-            pg_sys::GetTopTransactionIdIfAny,
-        );
-        if event.tg_event & pg_sys::TRIGGER_EVENT_OPMASK == pg_sys::TRIGGER_EVENT_INSERT {
-            let moved = MOVES.with_borrow_mut(|moves| moves.remove(&pending));
-            return moved
-                .is_none_or(|by| by != (transaction(), pg_sys::HeapTupleHeaderGetCmin(row)));
-        }
-        if u32::from((*row).t_ctid.ip_posid) == pg_sys::MovedPartitionsOffsetNumber {
-            let command = (transaction(), pg_sys::HeapTupleHeaderGetCmax(row));
-            MOVES.with_borrow_mut(|moves| moves.insert(pending, command));
-        }
-        false
+fn is_arrival(event: Event, pending: Oid) -> bool {
+    if event.operation() == Operation::Insert {
+        let moved = MOVES.with_borrow_mut(|moves| moves.remove(&pending));
+        return moved.is_none() || moved != event.inserted_or_moved_by();
     }
+    if let Some(command) = event.inserted_or_moved_by() {
+        MOVES.with_borrow_mut(|moves| moves.insert(pending, command));
+    }
+    false
 }
 
-fn _wr_capture(call: &Call) -> Result<Option<Datum>> {
-    // SAFETY: the context's tag is checked, and the executor fills in the slots that the kind of
-    // event has. It keeps a function's cache apart for each table.
-    unsafe {
-        let event = nodes::cast::<TriggerData>((*call.fcinfo()).context, NodeTag::T_TriggerData)
-            .ok_or_else(misuse)?;
-        let copier = || {
-            let target = target::of(call, event)?;
-            let copier = target.map(|target| Copier::new(event.tg_relation, &target));
-            copier.map(|copier| copier.map(RefCell::new)).transpose()
-        };
-        // A trigger that has lost its stream, as in a dump of the source alone, must not fail writers.
-        let Some(copier) = call.cached(copier)? else {
-            return Ok(Some(Datum::null()));
-        };
-        let (mut copier, row) = (copier.borrow_mut(), event.tg_trigslot);
-        let (operation, origin) = (event.tg_event & pg_sys::TRIGGER_EVENT_OPMASK, copier.origin);
-        let stamps_arrival = (*event.tg_trigger).tgnargs > 0;
-        match operation {
-            _ if event.tg_trigtuple.is_null() => {
-                copier.copy(change::RESET, None, std::ptr::null_mut());
-            }
-            _ if stamps_arrival => {
-                if is_arrival(event, copier.pending) {
-                    copier.copy(change::INSERT, Some(stamp()), row);
-                }
-            }
-            pg_sys::TRIGGER_EVENT_INSERT => copier.copy(change::INSERT, origin, row),
-            pg_sys::TRIGGER_EVENT_DELETE => copier.copy(change::DELETE, origin, row),
-            _ => {
-                let tag = Some(origin.unwrap_or(0) | pair_number());
-                copier.copy(change::BEFORE_UPDATE, tag, row);
-                copier.copy(change::AFTER_UPDATE, tag, event.tg_newslot);
+fn _wr_capture(call: &Call) -> Returned<'_> {
+    let event = Event::of(call).ok_or_else(misuse)?;
+    // A trigger that has lost its stream, as in a dump of the source alone, must not fail writers.
+    let Some(mut copier) = event.copier(|| target::of(call, event))? else {
+        return Ok(event.done());
+    };
+    let (pending, source) = (copier.destination().pending, copier.destination().source);
+    // A partition puts its OID in the upper half of a tag. A refresh can then tell that it has gone.
+    let origin = (event.table() != source).then(|| i64::from(u32::from(event.table())) << 32);
+    let mut copy = |change: i64, tag, version| copier.copy(change as i16, tag, version);
+    match event.operation() {
+        Operation::Statement => copy(change::RESET, None, Version::Affected),
+        _ if event.has_arguments() => {
+            if is_arrival(event, pending) {
+                copy(change::INSERT, Some(stamp()), Version::Affected);
             }
         }
+        Operation::Insert => copy(change::INSERT, origin, Version::Affected),
+        Operation::Delete => copy(change::DELETE, origin, Version::Affected),
+        Operation::Update => {
+            let tag = Some(origin.unwrap_or(0) | pair_number());
+            copy(change::BEFORE_UPDATE, tag, Version::Affected);
+            copy(change::AFTER_UPDATE, tag, Version::Updated);
+        }
     }
-    Ok(Some(Datum::null()))
+    Ok(event.done())
 }

@@ -3,66 +3,84 @@
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 
-use pgrx::pg_sys::{self, Datum, NodeTag, Oid, TriggerData};
+use pgrx::pg_sys::Oid;
 use windrow_core::Result;
+use windrow_core::host::CHANGE;
 
-use crate::call::Call;
+use super::misuse;
 use crate::host::{self, Link};
-use crate::{nodes, text};
+use crate::sys::call::Call;
+use crate::sys::nodes::{Expression, Node};
+use crate::sys::relation::{Attribute, Table};
+use crate::sys::trigger::{Destination, Event, LEADING_TYPES, Operation};
+use crate::sys::{catalog, roles, text};
 
 thread_local! {
     /// By the trigger's OID.
     static LINKS: RefCell<HashMap<Oid, Link>> = RefCell::default();
-    /// `None` until PostgreSQL has been asked to tell of changes.
-    static IS_STALE: Cell<Option<bool>> = const { Cell::new(None) };
+    static CHANGES_SEEN: Cell<u64> = const { Cell::new(0) };
 }
 
-unsafe extern "C-unwind" fn note_change(_: Datum, _: Oid) {
-    IS_STALE.set(Some(true));
-}
-
-/// # Safety
-/// `event` is what the executor passed.
-pub unsafe fn of(call: &Call, event: &TriggerData) -> Result<Option<Link>> {
-    // SAFETY: the caller's promise; the callback lasts as long as the process.
-    let (trigger, table) = unsafe {
-        match IS_STALE.replace(Some(false)) {
-            None => pg_sys::CacheRegisterRelcacheCallback(Some(note_change), Datum::null()),
-            Some(true) => LINKS.with_borrow_mut(HashMap::clear),
-            Some(false) => {}
-        }
-        (&*event.tg_trigger, (*event.tg_relation).rd_id)
-    };
-    if !trigger.tgqual.is_null() {
-        // SAFETY: the caller's promise.
-        return Ok(unsafe { named_in_condition(event) }.map(|pending| Link::plain(pending, table)));
+pub fn of(call: &Call, event: Event) -> Result<Option<Link>> {
+    let (trigger, table) = (event.trigger(), event.table());
+    if let Some(pending) = event.with_condition(|condition| named_in(condition, table)) {
+        return Ok(pending?.map(|pending| Link::plain(pending, table)));
     }
-    if let Some(known) = LINKS.with_borrow(|links| links.get(&trigger.tgoid).cloned()) {
+    let changes = catalog::relation_changes();
+    if CHANGES_SEEN.replace(changes) != changes {
+        LINKS.with_borrow_mut(HashMap::clear);
+    }
+    if let Some(known) = LINKS.with_borrow(|links| links.get(&trigger).cloned()) {
         return Ok(Some(known));
     }
-    // SAFETY: a trigger's name is a C string.
-    let name = unsafe { text::from_c_string(trigger.tgname) }?;
-    let of_truncate = (name.strip_suffix("_t")).filter(|_| event.tg_trigtuple.is_null());
+    let name = event.trigger_name()?;
+    let of_truncate =
+        (name.strip_suffix("_t")).filter(|_| event.operation() == Operation::Statement);
     let link = host::find_link(call, table, of_truncate.unwrap_or(&name))?;
-    LINKS.with_borrow_mut(|links| links.extend(link.clone().map(|link| (trigger.tgoid, link))));
+    LINKS.with_borrow_mut(|links| links.extend(link.clone().map(|link| (trigger, link))));
     Ok(link)
 }
 
 /// The triggers of 0.1.0 and 0.1.1 name the pending table in their `WHEN`. It counts if the owner of
 /// the trigger's table may insert into it.
-///
-/// # Safety
-/// `event` is what the executor passed, and its trigger has a condition.
-unsafe fn named_in_condition(event: &TriggerData) -> Option<Oid> {
-    // SAFETY: the caller's promise; a condition is a printed tree, whose tags are checked.
-    unsafe {
-        let condition = pg_sys::stringToNode((*event.tg_trigger).tgqual);
-        let test = nodes::cast::<pg_sys::NullTest>(condition.cast(), NodeTag::T_NullTest)?;
-        let table = nodes::cast::<pg_sys::Const>(test.arg.cast(), NodeTag::T_Const)?;
-        let pending = (table.consttype == pg_sys::REGCLASSOID && !table.constisnull)
-            .then(|| Oid::from(table.constvalue.value() as u32))?;
-        let owner = (*(*event.tg_relation).rd_rel).relowner;
-        let check = pg_sys::pg_class_aclcheck(pending, owner, pg_sys::ACL_INSERT as _);
-        (check == pg_sys::AclResult::ACLCHECK_OK).then_some(pending)
+fn named_in(condition: Node, table: Oid) -> Result<Option<Oid>> {
+    let Expression::NullTest(operand) = condition.expression() else {
+        return Ok(None);
+    };
+    let is_open = |pending: &Oid| {
+        catalog::owner_of(table).is_some_and(|owner| roles::may_insert(owner, *pending))
+    };
+    Ok(operand
+        .constant(|pending| pending.regclass())?
+        .filter(is_open))
+}
+
+impl Destination for Link {
+    fn table(&self) -> Oid {
+        self.pending
+    }
+
+    /// The change and its tag come first. Each other column copies the one of its name and type.
+    fn origins(&self, from: &[Attribute], pending: &Table) -> Result<Vec<Option<usize>>> {
+        let to = pending.attributes();
+        let leading = to.iter().map(Attribute::type_oid).take(LEADING_TYPES.len());
+        if !(pending.is_heap() && leading.eq(LEADING_TYPES) && to[0].name() == CHANGE.as_bytes()) {
+            return Err(misuse());
+        }
+        let mut renamed = Vec::new();
+        for (was, is) in &self.renamed {
+            renamed.push((text::encode(was)?, text::encode(is)?));
+        }
+        let origin = |wanted: &Attribute| {
+            let now = renamed.iter().find(|(was, _)| **was == *wanted.name());
+            let name = now.map_or(wanted.name(), |(_, is)| is);
+            let is_origin = |column: &Attribute| {
+                column.type_oid() == wanted.type_oid() && column.name() == name
+            };
+            from.iter()
+                .position(is_origin)
+                .filter(|_| wanted.type_oid() != Oid::INVALID)
+        };
+        Ok(to.iter().map(origin).collect())
     }
 }

@@ -16,7 +16,7 @@ use foreign::PgType;
 
 /// From 1970-01-01, where the core counts from, to 2000-01-01, where PostgreSQL does.
 const EPOCH_DAYS: i32 = 10_957;
-pub const EPOCH_MICROS: i64 = EPOCH_DAYS as i64 * MICROS_PER_DAY;
+pub(super) const EPOCH_MICROS: i64 = EPOCH_DAYS as i64 * MICROS_PER_DAY;
 
 /// How the datums of one type are read and written.
 #[derive(Clone, Copy, Debug)]
@@ -80,7 +80,7 @@ impl Codec {
     ///
     /// # Safety
     /// `shape` is valid.
-    pub unsafe fn of_columns(shape: pg_sys::TupleDesc) -> Result<Vec<Self>> {
+    pub(super) unsafe fn of_columns(shape: pg_sys::TupleDesc) -> Result<Vec<Self>> {
         // SAFETY: the caller's promise; this view of the descriptor releases nothing.
         let columns = unsafe { pgrx::PgTupleDesc::from_pg_unchecked(shape) };
         (columns.iter().map(|column| Self::of(column.atttypid))).collect()
@@ -134,6 +134,28 @@ impl<'a> Datum<'a> {
     #[inline]
     pub(super) unsafe fn new(codec: &'a Codec, raw: Option<pg_sys::Datum>) -> Self {
         Self { codec, raw }
+    }
+
+    /// The columns of a row, or NULLs for a null pointer.
+    ///
+    /// # Safety
+    /// The row has this shape and lasts for `'a`, and there is a codec for each column.
+    pub(super) unsafe fn of_tuple(
+        tuple: pg_sys::HeapTuple,
+        shape: pg_sys::TupleDesc,
+        codecs: &'a [Codec],
+    ) -> Vec<Self> {
+        let column = |(codec, number)| {
+            let mut is_null = true;
+            // SAFETY: the caller's promise.
+            let raw = (!tuple.is_null())
+                .then(|| unsafe { pg_sys::SPI_getbinval(tuple, shape, number, &raw mut is_null) });
+            Self {
+                codec,
+                raw: raw.filter(|_| !is_null),
+            }
+        };
+        codecs.iter().zip(1..).map(column).collect()
     }
 
     #[inline]

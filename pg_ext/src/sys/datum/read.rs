@@ -15,7 +15,7 @@ impl Codec {
     /// # Safety
     /// `datum` is of this codec's type.
     #[inline]
-    pub unsafe fn value(&self, datum: Option<Datum>) -> Result<Value> {
+    pub(super) unsafe fn value(&self, datum: Option<Datum>) -> Result<Value> {
         let mut value = Value::Null;
         // SAFETY: the caller's promise.
         unsafe { self.read(datum, &mut value) }.map(|()| value)
@@ -27,7 +27,11 @@ impl Codec {
     /// # Safety
     /// `datum` is of this codec's type.
     #[inline]
-    pub unsafe fn read(&self, datum: Option<Datum>, target: &mut Value) -> Result<()> {
+    pub(in crate::sys) unsafe fn read(
+        &self,
+        datum: Option<Datum>,
+        target: &mut Value,
+    ) -> Result<()> {
         let Some(datum) = datum else {
             *target = Value::Null;
             return Ok(());
@@ -55,7 +59,7 @@ impl Codec {
     /// # Safety
     /// `datum` is of this codec's type, and lasts for `'a`.
     #[inline(always)]
-    pub unsafe fn glance<'a>(&self, datum: Option<Datum>) -> Stored<'a> {
+    pub(in crate::sys) unsafe fn stored<'a>(&self, datum: Option<Datum>) -> Stored<'a> {
         let Some(datum) = datum else {
             return Stored::Null;
         };

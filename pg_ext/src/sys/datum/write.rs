@@ -7,7 +7,7 @@ use windrow_core::time::TimeReader;
 use windrow_core::{Error, ErrorKind, Result, Value};
 
 use super::{Codec, EPOCH_DAYS, EPOCH_MICROS, Form, MICROS_PER_DAY};
-use crate::sys::{error, text};
+use crate::sys::{error, memory, text};
 
 /// PostgreSQL's first day, and the days after its last date and last timestamp, from 2000-01-01.
 const FIRST_DAY: i32 = -2_451_545;
@@ -18,7 +18,7 @@ impl Codec {
     /// A value as a datum of this type in the current memory context, or `None` for NULL. A value
     /// of another type is converted as its text would be.
     #[inline]
-    pub fn datum(&self, value: &Value) -> Result<Option<Datum>> {
+    pub(in crate::sys) fn datum(&self, value: &Value) -> Result<Option<Datum>> {
         let datum = match (self.form, value) {
             (_, Value::Null) => return Ok(None),
             (Form::Float8, Value::Float(x)) => x.to_bits().into(),
@@ -34,6 +34,19 @@ impl Codec {
             });
         }
         Ok(Some(datum))
+    }
+
+    /// Makes rows of values what columns of these types would give back.
+    pub fn round_trip(codecs: &[Self], values: &mut [Value]) -> Result<()> {
+        let convert = || {
+            for (codec, value) in codecs.iter().cycle().zip(values) {
+                // SAFETY: the datum is read by the codec that made it.
+                *value = unsafe { codec.value(codec.datum(value)?) }?;
+            }
+            Ok(())
+        };
+        // SAFETY: values own their memory.
+        unsafe { memory::with_scratch(convert) }
     }
 
     fn convert(&self, value: &Value) -> Result<Datum> {

@@ -6,9 +6,9 @@ use pgrx::pg_sys::{self, Datum, DestReceiver, TupleTableSlot};
 use windrow_core::host::{Scanner, Stored, StoredRow};
 use windrow_core::{Result, Value};
 
-use crate::datum::Codec;
-use crate::error;
-use crate::memory::Scratch;
+use crate::sys::datum::Codec;
+use crate::sys::error;
+use crate::sys::memory::Scratch;
 
 /// One of a query's columns, and its place among a row's datums.
 #[derive(Clone, Copy)]
@@ -48,7 +48,7 @@ impl StoredRow for Datums<'_> {
     fn get(&self, column: usize) -> Stored<'_> {
         let source = &self.sources[column];
         // SAFETY: the promise made to `new`.
-        unsafe { source.codec.glance(self.datum(source)) }
+        unsafe { source.codec.stored(self.datum(source)) }
     }
 }
 

@@ -1,16 +1,17 @@
 //! Prepared statements on SPI.
 
-use std::ffi::{c_int, c_long};
+use std::ffi::{CStr, c_char, c_int};
 use std::ptr::null_mut;
 
-use pgrx::pg_sys::{self, Datum, Oid};
+use pgrx::pg_sys::{self, Oid};
 use windrow_core::host::{Scanner, Written};
 use windrow_core::{Error, ErrorKind, Result, Value};
 
-use super::heap;
-use super::receiver::{Delivery, receiving};
-use crate::datum::Codec;
-use crate::{nodes, text};
+use super::datum::{Codec, Datum};
+use super::relation::Attribute;
+use super::row_set::RowSet;
+use super::snapshot::Snapshot;
+use super::{memory, nodes, scan, text};
 
 /// A statement with its one plan for all parameters.
 pub struct Statement {
@@ -40,6 +41,58 @@ fn check(code: c_int) -> Result<()> {
     }
 }
 
+/// # Safety
+/// `sql` is a C string.
+unsafe fn parse(sql: *const c_char) -> Result<*mut pg_sys::RawStmt> {
+    // SAFETY: it takes a C string, and gives a list of statements.
+    match unsafe { nodes::items(pg_sys::pg_parse_query(sql)) }[..] {
+        [statement] => Ok(statement),
+        _ => Err(Error::invalid(
+            "a name or expression ends its statement early",
+        )),
+    }
+}
+
+/// The tree of a query's `WHERE`, as `nodeToString` prints it.
+pub fn printed_condition(query: &str) -> Result<String> {
+    // SAFETY: the statement is analysed with its own text, and a tree may be null.
+    connected(|| unsafe {
+        let query = text::to_c_string(query)?;
+        let analyzed =
+            pg_sys::parse_analyze_fixedparams(parse(query)?, query, null_mut(), 0, null_mut());
+        let condition = (*analyzed)
+            .jointree
+            .as_ref()
+            .map_or(null_mut(), |from| from.quals);
+        text::take_c_string(pg_sys::nodeToString(condition.cast()))
+    })
+}
+
+/// As [`connected`], where `body`'s statements can read `rows` as a table of this name and these columns.
+pub fn connected_with_rows<R>(
+    name: &'static CStr,
+    columns: &[Attribute],
+    rows: &[Value],
+    body: impl FnOnce() -> Result<R>,
+) -> Result<R> {
+    // SAFETY: the store and the relation that names it last as long as the connection is used.
+    connected(|| unsafe {
+        let store = pg_sys::tuplestore_begin_heap(false, false, pg_sys::work_mem);
+        let mut relation = pg_sys::EphemeralNamedRelationData::default();
+        relation.md.name = name.as_ptr().cast_mut();
+        relation.md.tupdesc = Attribute::shape(columns);
+        relation.md.enrtype = pg_sys::EphemeralNameRelationType::ENR_NAMED_TUPLESTORE;
+        relation.reldata = store.cast();
+        let mut set = RowSet::into_store(store, relation.md.tupdesc)?;
+        rows.chunks(columns.len())
+            .try_for_each(|row| set.put(row))?;
+        pg_sys::SPI_register_relation(memory::place(pg_sys::CurrentMemoryContext, relation));
+        let result = body();
+        pg_sys::tuplestore_end(store);
+        result
+    })
+}
+
 impl Statement {
     /// Prepares exactly one statement, inside [`connected`]. Parameters get the types that their
     /// places call for.
@@ -48,11 +101,7 @@ impl Statement {
         let (mut types, mut count) = (null_mut::<Oid>(), 0);
         // SAFETY: the parser gets a C string and fills in `count` types, and SPI keeps a copy.
         unsafe {
-            let [statement] = nodes::items(pg_sys::pg_parse_query(sql))[..] else {
-                return Err(Error::invalid(
-                    "a name or expression ends its statement early",
-                ));
-            };
+            let statement = parse(sql)?;
             if has_parameters {
                 pg_sys::parse_analyze_varparams(
                     statement,
@@ -81,16 +130,21 @@ impl Statement {
         unsafe { pg_sys::SPI_plan_is_valid(self.plan) }
     }
 
-    /// The columns of the result, valid while the statement lives.
-    pub fn shape(&self) -> pg_sys::TupleDesc {
+    /// The columns of the result.
+    pub fn attributes(&self) -> Vec<Attribute> {
         // SAFETY: the plan is live, and has the one source that `prepare` checked for.
         unsafe {
             let sources = pg_sys::SPI_plan_get_plan_sources(self.plan);
-            (*nodes::items::<pg_sys::CachedPlanSource>(sources)[0]).resultDesc
+            let shape = (*nodes::items::<pg_sys::CachedPlanSource>(sources)[0]).resultDesc;
+            if shape.is_null() {
+                Vec::new()
+            } else {
+                Attribute::all(shape)
+            }
         }
     }
 
-    fn datums(&self, values: &[Value]) -> Result<Vec<Option<Datum>>> {
+    fn datums(&self, values: &[Value]) -> Result<Vec<Option<pg_sys::Datum>>> {
         assert_eq!(values.len(), self.parameters.len());
         (self
             .parameters
@@ -108,7 +162,7 @@ impl Statement {
             let slots = (*list).params.as_mut_slice(datums.len());
             for (index, (slot, datum)) in slots.iter_mut().zip(datums).enumerate() {
                 *slot = pg_sys::ParamExternData {
-                    value: datum.unwrap_or(Datum::null()),
+                    value: datum.unwrap_or(pg_sys::Datum::null()),
                     isnull: datum.is_none(),
                     pflags: pg_sys::PARAM_FLAG_CONST as u16,
                     ptype: pg_sys::SPI_getargtypeid(self.plan, index as c_int),
@@ -121,7 +175,7 @@ impl Statement {
     /// Runs a query under the active snapshot, inside [`connected`].
     pub fn query(&self, values: &[Value], scanner: &mut dyn Scanner) -> Result<()> {
         let params = self.parameter_list(values)?;
-        receiving(scanner, |dest| {
+        scan::receiving(scanner, |dest| {
             let options = pg_sys::SPIExecuteOptions {
                 params,
                 read_only: true,
@@ -134,43 +188,37 @@ impl Statement {
     }
 
     /// As [`Statement::query`], for many rows. A cursor shows the plan before any of them is read.
-    pub fn scan(&self, values: &[Value], scanner: &mut dyn Scanner) -> Result<()> {
+    pub fn scan(
+        &self,
+        values: &[Value],
+        reads_pages: bool,
+        scanner: &mut dyn Scanner,
+    ) -> Result<()> {
         let params = self.parameter_list(values)?;
-        // SAFETY: a cursor on one `SELECT` has started its plan, which lasts until it is closed.
-        // While it is pinned, no SQL that the scanner runs can close it. After an `ERROR` PostgreSQL does.
+        // SAFETY: while the cursor is pinned, no SQL that the scanner runs can close it. After an `ERROR`
+        // PostgreSQL does.
         unsafe {
             let cursor =
                 pg_sys::SPI_cursor_open_with_paramlist(null_mut(), self.plan, params, true);
             pg_sys::PinPortal(cursor);
-            let plan = (*cursor).queryDesc.as_ref().map(|query| query.planstate);
-            let outcome = match plan.and_then(|plan| heap::scans(plan)) {
-                Some(scans) => {
-                    let mut delivery = Delivery::to(scanner);
-                    let mut outcomes = scans.iter().map(|scan| scan.run(&mut delivery));
-                    (outcomes.find(|outcome| *outcome != Ok(true)))
-                        .map_or(Ok(()), |last| last.map(drop))
-                }
-                None => receiving(scanner, |dest| {
-                    let forward = pg_sys::FetchDirection::FETCH_FORWARD;
-                    pg_sys::PortalRunFetch(cursor, forward, c_long::MAX, dest);
-                    Ok(())
-                }),
-            };
+            let outcome = scan::cursor(cursor, reads_pages, scanner);
             pg_sys::UnpinPortal(cursor);
             pg_sys::SPI_cursor_close(cursor);
             outcome
         }
     }
 
-    /// Runs a statement that writes, inside [`connected`]. A null `snapshot` takes a new one.
-    pub fn execute(&self, values: &[Value], snapshot: pg_sys::Snapshot) -> Result<Written> {
+    /// Runs a statement that writes, inside [`connected`]. Without a pinned snapshot it takes a new one.
+    pub fn execute(&self, values: &[Value], snapshot: Option<&Snapshot>) -> Result<Written> {
         let datums = self.datums(values)?;
         let nulls: Vec<_> = (datums
             .iter()
             .map(|datum| if datum.is_none() { b'n' } else { b' ' }))
         .collect();
-        let mut datums: Vec<_> =
-            (datums.iter().map(|datum| datum.unwrap_or(Datum::null()))).collect();
+        let mut datums: Vec<_> = (datums
+            .iter()
+            .map(|datum| datum.unwrap_or(pg_sys::Datum::null())))
+        .collect();
         // SAFETY: there is a datum of the right type for each parameter, and the table of returned
         // rows has `numvals` of them, laid out by its descriptor.
         unsafe {
@@ -179,7 +227,7 @@ impl Statement {
                 self.plan,
                 datums,
                 nulls,
-                snapshot,
+                snapshot.map_or(null_mut(), Snapshot::pinned),
                 null_mut(),
                 false,
                 true,
@@ -189,13 +237,8 @@ impl Statement {
             if let Some(table) = pg_sys::SPI_tuptable.as_ref() {
                 let codecs = Codec::of_columns(table.tupdesc)?;
                 for tuple in (0..table.numvals as usize).map(|index| *table.vals.add(index)) {
-                    let value = |(codec, number): (&Codec, c_int)| {
-                        let mut is_null = false;
-                        let datum =
-                            pg_sys::SPI_getbinval(tuple, table.tupdesc, number, &raw mut is_null);
-                        codec.value((!is_null).then_some(datum))
-                    };
-                    rows.push(codecs.iter().zip(1..).map(value).collect::<Result<_>>()?);
+                    let row = Datum::of_tuple(tuple, table.tupdesc, &codecs);
+                    rows.push(row.into_iter().map(Datum::value).collect::<Result<_>>()?);
                 }
             }
             Ok(Written { count, rows })

@@ -8,34 +8,39 @@ use std::ptr::null_mut;
 
 use pgrx::pg_sys::{self, NodeTag, PlanState, ScanOptions};
 use windrow_core::Result;
+use windrow_core::host::Scanner;
 
 use super::deform::Deformer;
 use super::receiver::{Delivery, Source};
-use crate::datum::Codec;
-use crate::nodes;
+use crate::sys::datum::Codec;
+use crate::sys::nodes;
 
 /// A scan that gives some columns of all the rows of one table.
-pub struct HeapScan {
+struct HeapScan {
     table: pg_sys::Relation,
     snapshot: pg_sys::Snapshot,
     sources: Vec<Source>,
 }
 
-/// The scans that make up a plan, if it holds nothing else: one, or one for each partition.
+/// Gives `scanner` the rows of a plan that holds nothing but scans: one, or one for each partition.
 ///
 /// # Safety
-/// The plan has been started, and outlives the scans.
-pub unsafe fn scans(plan: *mut PlanState) -> Option<Vec<HeapScan>> {
+/// The plan has been started.
+pub unsafe fn read(plan: *mut PlanState, scanner: &mut dyn Scanner) -> Option<Result<()>> {
     // SAFETY: the caller's promise.
-    unsafe {
+    let scans = unsafe {
         let outputs: Vec<_> = (0..(*(*plan).ps_ResultTupleDesc).natts as usize).collect();
-        scans_for(plan, &outputs)
-    }
+        scans_for(plan, &outputs)?
+    };
+    let mut delivery = Delivery::to(scanner);
+    let mut outcomes = scans.iter().map(|scan| scan.run(&mut delivery));
+    let last = outcomes.find(|outcome| *outcome != Ok(true));
+    Some(last.map_or(Ok(()), |last| last.map(drop)))
 }
 
 /// The scans that give a plan's outputs at these places.
 unsafe fn scans_for(plan: *mut PlanState, outputs: &[usize]) -> Option<Vec<HeapScan>> {
-    // SAFETY: as for `scans`; each node is cast to the type that its tag names.
+    // SAFETY: as for `read`; each node is cast to the type that its tag names.
     unsafe {
         if !(*plan).qual.is_null() {
             return None;
@@ -76,7 +81,7 @@ unsafe fn scans_for(plan: *mut PlanState, outputs: &[usize]) -> Option<Vec<HeapS
 
 /// The columns of a scan's input that are its outputs at these places, if none is computed.
 unsafe fn sources(scan: *mut PlanState, outputs: &[usize]) -> Option<Vec<Source>> {
-    // SAFETY: as for `scans`; a target list holds target entries.
+    // SAFETY: as for `read`; a target list holds target entries.
     unsafe {
         let entries = nodes::items::<pg_sys::TargetEntry>((*(*scan).plan).targetlist);
         let source = |output: &usize| {
@@ -94,7 +99,7 @@ unsafe fn sources(scan: *mut PlanState, outputs: &[usize]) -> Option<Vec<Source>
 
 impl HeapScan {
     /// Delivers the rows in storage order, and says whether all were wanted.
-    pub fn run(&self, delivery: &mut Delivery) -> Result<bool> {
+    fn run(&self, delivery: &mut Delivery) -> Result<bool> {
         let options = ScanOptions::SO_TYPE_SEQSCAN
             | ScanOptions::SO_ALLOW_STRAT
             | ScanOptions::SO_ALLOW_PAGEMODE;

@@ -117,8 +117,3 @@ impl<'a> Deformer<'a> {
         unsafe { pg_sys::heap_deform_tuple(&raw mut tuple, self.shape, datums, nulls) }
     }
 }
-
-const _: () = assert!(cfg!(all(
-    target_endian = "little",
-    target_pointer_width = "64"
-)));
