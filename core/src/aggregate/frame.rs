@@ -168,9 +168,11 @@ impl<A: Accumulator> Frame for Queue<A> {
         self.whole.count += 1;
         let mut rows = 1;
         while self.runs.len() > self.stacks.older()
-            && let Some(run) = (self.runs).pop_back_if(|run| accumulator.covers(&run.accumulator))
+            && let Some(run) = self.runs.back()
+            && accumulator.covers(&run.accumulator)
         {
             rows += run.rows;
+            self.runs.pop_back();
         }
         if self.spills && self.runs.len() - self.stacks.older() == RUNS_AT_HAND {
             self.spill()?;

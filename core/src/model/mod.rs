@@ -20,6 +20,7 @@ pub use row::Row;
 pub(crate) use row::{Cells, Fault, KeyBy};
 pub use stream_definition::StreamDefinition;
 
+use crate::base::Class;
 use crate::base::sql::{self, Name};
 use crate::config::{Config, Term, Windowing};
 use crate::{Result, Value};
@@ -299,20 +300,26 @@ impl Plan {
             .chain(self.requirements.iter().map(|required| required.cell))
             .chain([&self.values[..], &self.order, &self.signals].concat())
             .collect();
-        // A count window orders tied rows by all their cells.
-        let reads_all = matches!(self.config.window, Windowing::Count { .. });
-        for (cell, Cell { reading, .. }) in self.cells.iter().enumerate() {
-            let names_row = self.time == Some(cell) || self.partition.contains(&cell);
-            let is_read = reads_all || read.contains(&cell) || !names_row;
-            let reading = *reading;
-            (self.column_places).push(if is_read {
-                self.batch_columns.len()
+        // A count window orders tied rows by all the cells in which they can differ.
+        let parts_ties = |cell| {
+            let class = self.input_of(cell).map(|input| input.column.class);
+            let fixed = if self.time == Some(cell) {
+                Class::Instant
             } else {
-                usize::MAX
-            });
-            self.batch_columns
-                .extend(is_read.then_some(BatchColumn { cell, reading }));
+                Class::Text
+            };
+            matches!(self.config.window, Windowing::Count { .. }) && class != Some(fixed)
+        };
+        let names_row = |cell| self.time == Some(cell) || self.partition.contains(&cell);
+        let is_read = |cell| read.contains(&cell) || !names_row(cell) || parts_ties(cell);
+        let mut places = vec![usize::MAX; self.cells.len()];
+        let mut columns = Vec::new();
+        for cell in (0..self.cells.len()).filter(|cell| is_read(*cell)) {
+            places[cell] = columns.len();
+            let reading = self.cells[cell].reading;
+            columns.push(BatchColumn { cell, reading });
         }
+        (self.batch_columns, self.column_places) = (columns, places);
     }
 
     /// The place among a batch's columns of a cell that the engine reads.

@@ -183,7 +183,8 @@ impl Plan {
 
     /// Compares two tied rows by the fields' inputs, and then by all else.
     pub(crate) fn order_by_values(&self, a: &impl Cells, b: &impl Cells) -> Ordering {
-        let cells = self.values.iter().copied().chain(0..self.cells.len());
+        let others = self.batch_columns.iter().map(|column| column.cell);
+        let cells = self.values.iter().copied().chain(others);
         let mut orders = cells.map(|cell| a.cell(cell).cmp(&b.cell(cell)));
         (orders.find(|order| order.is_ne())).unwrap_or(Ordering::Equal)
     }
