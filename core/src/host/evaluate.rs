@@ -71,9 +71,4 @@ impl dyn Host + '_ {
         })?;
         Ok(results)
     }
-
-    fn repeat(&self, sql: &str, sink: super::RowSink) -> Result<()> {
-        while sink(&mut self.rows(sql, &[])?.pop().unwrap_or_default())? {}
-        Ok(())
-    }
 }

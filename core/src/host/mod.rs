@@ -56,6 +56,9 @@ pub trait Host: Dialect + Catalog + Capture + Upgrade {
     fn describe(&self, sql: &str) -> Result<Vec<Column>>;
     /// Runs a query that only reads, in storage order where it names none.
     fn query(&self, sql: &str, parameters: &[Value], sink: RowSink) -> Result<()>;
+    /// Runs a query of one row again and again, for as long as `sink` says to go on. It is how SQL is
+    /// evaluated over a batch, so each run should cost little more than its expressions.
+    fn repeat(&self, sql: &str, sink: RowSink) -> Result<()>;
     /// As [`Host::query`], for many rows: `columns` of what follows `FROM`.
     fn scan(
         &self,

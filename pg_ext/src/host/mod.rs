@@ -201,6 +201,10 @@ impl Host for Postgres<'_> {
         self.read(sql, parameters, |query| query.query(parameters, scanner))
     }
 
+    fn repeat(&self, sql: &str, sink: RowSink) -> Result<()> {
+        self.read(sql, &[], |query| query.repeat(sink))
+    }
+
     fn scan(
         &self,
         columns: &[String],

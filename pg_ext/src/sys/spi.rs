@@ -1,10 +1,11 @@
 //! Prepared statements on SPI.
 
+use std::cell::Cell;
 use std::ffi::{CStr, c_char, c_int};
 use std::ptr::null_mut;
 
 use pgrx::pg_sys::{self, Oid};
-use windrow_core::host::{Scanner, Written};
+use windrow_core::host::{RowSink, Scanner, Written};
 use windrow_core::{Error, ErrorKind, Result, Value};
 
 use super::datum::{Codec, Datum};
@@ -206,6 +207,44 @@ impl Statement {
             pg_sys::SPI_cursor_close(cursor);
             outcome
         }
+    }
+
+    /// Runs a query of one row for as long as `sink` says to go on, inside [`connected`].
+    pub fn repeat(&self, sink: RowSink) -> Result<()> {
+        let goes_on = Cell::new(false);
+        let scanner = &mut |row: &mut Vec<Value>| sink(row).inspect(|more| goes_on.set(*more));
+        self.query(&[], scanner)?;
+        while goes_on.get() {
+            // SAFETY: a cursor on one `SELECT` has started its plan, which lasts until it is closed.
+            // While it is pinned, no SQL can close it. After an `ERROR` PostgreSQL does.
+            unsafe {
+                let cursor =
+                    pg_sys::SPI_cursor_open_with_paramlist(null_mut(), self.plan, null_mut(), true);
+                pg_sys::PinPortal(cursor);
+                let query = (*cursor).queryDesc;
+                // Rewinding is far cheaper than starting anew, but a subquery would keep its result.
+                let can_rewind = !query.is_null() && (*(*query).plannedstmt).subplans.is_null();
+                let outcome = scan::receiving(scanner, |dest| {
+                    loop {
+                        goes_on.set(false);
+                        pg_sys::PortalRunFetch(
+                            cursor,
+                            pg_sys::FetchDirection::FETCH_FORWARD,
+                            1,
+                            dest,
+                        );
+                        if !(goes_on.get() && can_rewind) {
+                            return Ok(());
+                        }
+                        pg_sys::ExecutorRewind(query);
+                    }
+                });
+                pg_sys::UnpinPortal(cursor);
+                pg_sys::SPI_cursor_close(cursor);
+                outcome?;
+            }
+        }
+        Ok(())
     }
 
     /// Runs a statement that writes, inside [`connected`]. Without a pinned snapshot it takes a new one.

@@ -122,6 +122,16 @@ impl Host for Sqlite<'_> {
         })
     }
 
+    fn repeat(&self, sql: &str, sink: RowSink) -> Result<()> {
+        self.with_statement(sql, |statement| {
+            let mut goes_on = true;
+            while std::mem::take(&mut goes_on) {
+                statement.run(|row| sink(row).inspect(|more| goes_on = *more))?;
+            }
+            Ok(())
+        })
+    }
+
     fn scan(
         &self,
         columns: &[String],
