@@ -73,7 +73,7 @@ fn _wr_windows(call: &Call) -> Returned<'_> {
         let equalities = pushdown::equalities(call)?;
         view::read(host, &plan, &rows, &equalities, &mut RowSet::begin(call)?)
     };
-    (host::with(call, read).map(|()| Output::NULL)).map_err(|error| view::blame(stem, error))
+    (host::with(call, read).map(|()| Output::NULL)).map_err(|error| view::in_view(stem, error))
 }
 
 fn _wr_argument(call: &Call) -> Returned<'_> {

@@ -252,7 +252,7 @@ impl Cursor for ViewCursor {
     }
 
     fn named(&self, error: Error) -> Error {
-        view::blame(&self.table.name.name, error)
+        view::in_view(&self.table.name.name, error)
     }
 }
 

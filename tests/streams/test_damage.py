@@ -27,14 +27,14 @@ def stream(db):
 
 @pytest.mark.parametrize("place", ["definition", "progress"])
 def test_a_later_format_is_refused_and_can_be_dropped(stream, place):
-    ledger = side_table(stream, "_stream")
-    ((stored,),) = stream.raw(f"SELECT {place} FROM {ledger}")
+    metadata = side_table(stream, "_stream")
+    ((stored,),) = stream.raw(f"SELECT {place} FROM {metadata}")
     later = (
         json.dumps({**json.loads(stored), "format": 99})
         if place == "definition"
         else sealed(b"\x63" + stored[1:-4])
     )
-    stream.execute(f"UPDATE {ledger} SET {place} = ?", later)
+    stream.execute(f"UPDATE {metadata} SET {place} = ?", later)
     failure = stream.error("SELECT wr_refresh('s')")
     assert "version 99" in failure and "is expected" in failure and "Upgrade" in failure
     stream.execute("SELECT wr_drop('s'); INSERT INTO r VALUES (13, 8)")

@@ -101,7 +101,8 @@ class Administration(History):
     def truncate_twice(self) -> None:
         number = self._partition()
         self._run(f"""BEGIN; CREATE TEMP TABLE saved ON COMMIT DROP AS TABLE r{number};
-            TRUNCATE r{number}; INSERT INTO r{number} TABLE saved; SELECT wr_refresh(); TRUNCATE r{number}; COMMIT""")
+            TRUNCATE r{number}; INSERT INTO r{number} TABLE saved; SELECT wr_refresh();
+            TRUNCATE r{number}; COMMIT""")
         self.model.refresh(self._rows())
         self._forget(number)
 

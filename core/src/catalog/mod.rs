@@ -11,7 +11,7 @@ use serde::Deserialize;
 pub(crate) use naming::{check_length, reserve};
 pub(crate) use remove::{drop, in_use, is_gone, release_table, remove_gone};
 pub use tables::trigger_name;
-pub(crate) use tables::{CHANGES, DEFINITION, EVENTS, LEDGER, REJECTS, Tables, reject_columns};
+pub(crate) use tables::{CHANGES, DEFINITION, EVENTS, METADATA, REJECTS, Tables, reject_columns};
 
 use crate::base::sql::{self, Name};
 use crate::config::OnError;
@@ -49,8 +49,8 @@ impl Entry {
     }
 
     fn of_stream(host: &dyn Host, helpers: Helpers) -> Result<Option<Self>> {
-        let ledger = helpers.named(LEDGER);
-        let Some(mut stream) = host.stored_stream(&ledger)? else {
+        let metadata = helpers.named(METADATA);
+        let Some(mut stream) = host.stored_stream(&metadata)? else {
             return Ok(None);
         };
         // Only the schema was restored.
@@ -61,9 +61,9 @@ impl Entry {
             stream.source = host.source_of_helper(&helpers.rows())?;
         }
         let mut entry = Self {
-            name: ledger.beside(&helpers.stem),
+            name: metadata.beside(&helpers.stem),
             is_stream: true,
-            source: ledger.clone(),
+            source: metadata.clone(),
             helpers,
             stored: serde_json::from_str(&stream.definition.unwrap_or_default())
                 .unwrap_or_default(),
@@ -72,11 +72,11 @@ impl Entry {
             name,
             source: (schema, source),
             ..
-        } = entry.facts();
+        } = entry.stream_definition();
         if !name.is_empty() {
             entry.name.name = name;
         }
-        let schema = schema.unwrap_or(ledger.schema.clone());
+        let schema = schema.unwrap_or(metadata.schema.clone());
         entry.source = stream.source.unwrap_or(Name {
             schema,
             name: source,
@@ -85,7 +85,7 @@ impl Entry {
     }
 
     /// What a stream's definition has beyond a view's, as far as it can be read.
-    pub(crate) fn facts(&self) -> StreamDefinition {
+    pub(crate) fn stream_definition(&self) -> StreamDefinition {
         StreamDefinition::deserialize(&self.stored["stream"]).unwrap_or_default()
     }
 
@@ -97,7 +97,10 @@ impl Entry {
             ("", true),
             (CHANGES, self.is_stream),
             (REJECTS, self.is_stream || lists_rejects()),
-            (EVENTS, self.facts().has_events || self.stored.is_null()),
+            (
+                EVENTS,
+                self.stream_definition().has_events || self.stored.is_null(),
+            ),
         ];
         let existing = suffixes.into_iter().filter(|(_, exists)| *exists);
         existing
@@ -110,11 +113,11 @@ impl Entry {
         host: &dyn Host,
         is_wanted: impl Fn(&Helpers) -> Result<bool>,
     ) -> Result<Vec<Self>> {
-        let (prefix, mut entries) = (ledger_prefix(), Vec::new());
+        let (prefix, mut entries) = (metadata_prefix(), Vec::new());
         for Name { schema, name } in host.tables_starting(&prefix)? {
             let stem = name.strip_prefix(&prefix).unwrap_or_default().to_owned();
             let helpers = Helpers { schema, stem };
-            if host.owner(&helpers.named(LEDGER))?.is_some() && is_wanted(&helpers)? {
+            if host.owner(&helpers.named(METADATA))?.is_some() && is_wanted(&helpers)? {
                 entries.extend(Self::of_stream(host, helpers)?);
             }
         }
@@ -234,9 +237,9 @@ impl Entry {
     }
 }
 
-fn ledger_prefix() -> String {
+fn metadata_prefix() -> String {
     let (schema, stem) = Default::default();
-    Helpers { schema, stem }.named(LEDGER).name
+    Helpers { schema, stem }.named(METADATA).name
 }
 
 /// Puts a stream's name before an error.

@@ -1,9 +1,9 @@
 //! Whose stream it is, and handing it over.
 //!
-//! A stream belongs to the owner of its state table, and its SQL runs as that role. To hand it over,
+//! A stream belongs to the owner of its metadata table, and its SQL runs as that role. To hand it over,
 //! an administrator gives the source and the stream's table to the new owner, and the rest follows.
 
-use super::{Entry, LEDGER, Tables, in_stream};
+use super::{Entry, METADATA, Tables, in_stream};
 use crate::base::sql::Name;
 use crate::host::{Host, Role};
 use crate::model::Helpers;
@@ -12,7 +12,7 @@ use crate::{Error, ErrorKind, Result};
 /// The owner of the stream that has these helpers.
 pub fn owner_of(host: &dyn Host, helpers: &Helpers) -> Result<Role> {
     let gone = || Error::new(ErrorKind::NoSuchTable, "it was dropped meanwhile");
-    host.owner(&helpers.named(LEDGER))?.ok_or_else(gone)
+    host.owner(&helpers.named(METADATA))?.ok_or_else(gone)
 }
 
 /// The owner of the stream's table, which only the index on it proves to be that.
@@ -62,7 +62,7 @@ pub fn as_owner<T>(host: &dyn Host, entry: &Entry, body: impl FnOnce() -> Result
             return Err(not_the_owner(host, entry)?);
         }
         let (mut body, mut result) = (Some(body), None);
-        host.as_role(owner, &entry.facts().settings, &mut || {
+        host.as_role(owner, &entry.stream_definition().settings, &mut || {
             result = body.take().map(|body| body()).transpose()?;
             Ok(())
         })?;

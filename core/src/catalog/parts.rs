@@ -1,7 +1,7 @@
 //! Checks that the tables which a stream needs are all there, and locks them.
 
 use super::owner::check_rights;
-use super::{Entry, LEDGER, Tables};
+use super::{Entry, METADATA, Tables};
 use crate::base::sql::{Name, quote};
 use crate::host::{Host, Relation};
 use crate::model::{Helpers, corrupt};
@@ -35,19 +35,19 @@ pub fn whereabouts(host: &dyn Host, entry: &Entry) -> Result<Whereabouts> {
             schema: table.schema.clone(),
             ..entry.helpers.clone()
         };
-        if host.relation(&theirs.named(LEDGER))?.is_none() {
+        if host.relation(&theirs.named(METADATA))?.is_none() {
             return Ok(Whereabouts::Renamed(table));
         }
     }
     Ok(Whereabouts::Dropped)
 }
 
-/// Waits for any other call on a stream to end, and counts the rows of its ledger. A write
+/// Waits for any other call on a stream to end, and counts the rows of its metadata table. A write
 /// does that in both engines, and fails in a transaction whose snapshot is older than the last refresh.
 pub fn lock(host: &dyn Host, entry: &Entry) -> Result<usize> {
-    let ledger = entry.helpers.named(LEDGER);
+    let metadata = entry.helpers.named(METADATA);
     host.unpin();
-    let update = format!("UPDATE {ledger} SET progress = progress RETURNING definition");
+    let update = format!("UPDATE {metadata} SET progress = progress RETURNING definition");
     let rows = host.execute(&update, &[])?.rows;
     let is_current = |row: &Vec<Value>| {
         let definition = row[0]
@@ -80,14 +80,18 @@ pub fn lock_to_write(host: &dyn Host, entry: &Entry) -> Result<()> {
         let any = host.value(&format!("SELECT 1 FROM {table}"), &[])?;
         Result::<_>::Ok(!any.is_null())
     };
-    if has_rows(&tables.ledger)? {
+    if has_rows(&tables.metadata)? {
         return Err(changed_meanwhile());
     }
     // With no horizon to go by, a recomputation would retract the results of purged rows.
     if has_rows(&tables.segments)? || has_rows(&tables.output)? || has_rows(&tables.changes)? {
-        return Err(corrupt(format!("{} has lost its row", tables.ledger)));
+        return Err(corrupt(format!("{} has lost its row", tables.metadata)));
     }
-    host.write_ledger(&tables.ledger, tables.source(), &plan.definition.to_json())?;
+    host.write_metadata(
+        &tables.metadata,
+        tables.source(),
+        &plan.definition.to_json(),
+    )?;
     host.unpin();
     Ok(())
 }

@@ -78,7 +78,7 @@ fn drop_stream(host: &dyn Host, entry: &Entry) -> Result<()> {
     for (part, role) in inner.iter().chain(&outer) {
         if caller_acts_for(host, *role) {
             host.drop(part)?;
-        } else if *part == tables.ledger || read.contains(part) {
+        } else if *part == tables.metadata || read.contains(part) {
             let (part, role) = (host.shown(part)?, host.role_name(*role)?);
             let message = format!("{part} is left, as it belongs to {role}");
             let warning = Error::new(ErrorKind::NotPermitted, message);

@@ -4,15 +4,15 @@ use super::Entry;
 use crate::Result;
 use crate::base::sql::Name;
 use crate::base::{Class, Column};
-use crate::host::{Host, Triggers};
+use crate::host::{Host, Reads, Triggers};
 use crate::model::{Helpers, StreamDefinition};
 
 /// The suffix of the relation that lists bad rows, which a view may have too.
 pub const REJECTS: &str = "_rejects";
 pub const CHANGES: &str = "_changes";
 pub const EVENTS: &str = "_events";
-/// The role of the ledger among a stream's helpers.
-pub const LEDGER: &str = "stream";
+/// The role of the metadata table among a stream's helpers.
+pub const METADATA: &str = "stream";
 /// The role of the view that has a copy of the definition, for a dump of the schema alone.
 pub const DEFINITION: &str = "definition";
 
@@ -22,7 +22,7 @@ pub struct Tables {
     pub changes: Name,
     pub rejects: Name,
     pub events: Name,
-    pub ledger: Name,
+    pub metadata: Name,
     pub segments: Name,
     /// The helper view over the pending table.
     pub changed: Name,
@@ -46,27 +46,27 @@ pub fn trigger_name(definition: &str) -> String {
 impl Tables {
     pub fn new(
         helpers: &Helpers,
-        facts: &StreamDefinition,
+        stream: &StreamDefinition,
         source: &Name,
         stamps_arrival: bool,
     ) -> Self {
-        let ledger = helpers.named(LEDGER);
-        let output = ledger.beside(&facts.name);
+        let metadata = helpers.named(METADATA);
+        let output = metadata.beside(&stream.name);
         Self {
             changes: output.with_suffix(CHANGES),
             rejects: output.with_suffix(REJECTS),
             events: output.with_suffix(EVENTS),
             output,
-            ledger,
+            metadata,
             segments: helpers.named("segments"),
             changed: helpers.named("changed"),
             alerts: helpers.named("alerts"),
             clock: helpers.named("clock"),
             triggers: Triggers {
-                name: facts.triggers.clone(),
+                name: stream.triggers.clone(),
                 source: source.clone(),
                 pending: Self::pending_of(helpers),
-                used: facts.used.clone(),
+                used: stream.used.clone(),
                 stamps_arrival,
             },
             helpers: helpers.clone(),
@@ -79,7 +79,7 @@ impl Tables {
             .is_some_and(|t| t.is_null());
         Self::new(
             &entry.helpers,
-            &entry.facts(),
+            &entry.stream_definition(),
             &entry.source,
             stamps_arrival,
         )
@@ -103,7 +103,7 @@ impl Tables {
     }
 
     /// The source's columns that the pending table has copies of.
-    pub fn copied_columns(&self, host: &dyn Host) -> Result<Vec<String>> {
+    pub fn copied_columns(&self, host: &dyn Reads) -> Result<Vec<String>> {
         let names = host
             .columns(self.pending())?
             .into_iter()
@@ -112,12 +112,12 @@ impl Tables {
     }
 
     /// All that the stream may have but the tables that users read: each before what it reads, and the
-    /// ledger last.
+    /// metadata table last.
     pub fn inner(&self, config: &serde_json::Value) -> Vec<Name> {
         let (copy, link) = (self.helpers.named(DEFINITION), self.triggers.link());
         let link = (!self.triggers.name.is_empty()).then_some(link);
         let own = [&self.changed, &self.alerts, &self.clock, &copy];
-        let tables = [self.pending(), &self.segments, &self.ledger];
+        let tables = [self.pending(), &self.segments, &self.metadata];
         let mut parts = self.helpers.views(config);
         parts.extend(own.into_iter().chain(&link).chain(tables).cloned());
         parts

@@ -137,7 +137,7 @@ impl Field {
         };
         if parsed.state && parsed.group_by.is_some() {
             let error = Error::invalid("\"state\" and \"group_by\" do not go together");
-            return Err(field.blame(error.with_hint("Put the group in \"partition_by\".")));
+            return Err(field.locate(error.with_hint("Put the group in \"partition_by\".")));
         }
         Ok(parsed)
     }
@@ -151,7 +151,7 @@ fn function_name(node: &Node) -> Result<&'static str> {
             .find(|name| name.eq_ignore_ascii_case(given))
     };
     let found = aggregate::Function::named(given).map(|function| function.name);
-    (found.or_else(other)).ok_or_else(|| node.blame(unknown("function", given, function_names())))
+    (found.or_else(other)).ok_or_else(|| node.locate(unknown("function", given, function_names())))
 }
 
 fn function_names() -> impl Iterator<Item = &'static str> {
@@ -218,7 +218,7 @@ fn inputs(field: &Object, name: &str) -> Result<Vec<Term>> {
             let first = if further.is_empty() { "from" } else { "value" };
             let amount = if count == 0 { "needs" } else { "takes only" };
             let message = format!("{name} {amount} one of \"{first}_field\" and \"expression\"");
-            return Err(field.blame(Error::invalid(message)));
+            return Err(field.locate(Error::invalid(message)));
         }
     }
     for (key, is_optional) in further {
@@ -275,5 +275,5 @@ fn settings(field: &Object, function: &aggregate::Function) -> Result<Settings> 
         .json
         .as_f64()
         .ok_or_else(|| node.expected("a number"))?;
-    Settings::new(include_nulls, Some(q)).map_err(|error| node.blame(error))
+    Settings::new(include_nulls, Some(q)).map_err(|error| node.locate(error))
 }

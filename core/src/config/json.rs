@@ -28,13 +28,13 @@ impl<'a> Node<'a> {
     }
 
     /// Puts the path before an error.
-    pub fn blame(&self, error: Error) -> Error {
+    pub fn locate(&self, error: Error) -> Error {
         error.within(&self.path)
     }
 
     pub fn expected(&self, what: &str) -> Error {
         let found = Value::Json(self.json.to_string().into()).quoted();
-        self.blame(Error::invalid(format!("expected {what}, found {found}")))
+        self.locate(Error::invalid(format!("expected {what}, found {found}")))
     }
 
     pub fn text(&self) -> Result<&'a str> {
@@ -61,7 +61,7 @@ impl<'a> Node<'a> {
 
     /// Text, as `parse` reads it.
     pub fn parsed<T>(&self, parse: impl FnOnce(&str) -> Result<T>) -> Result<T> {
-        parse(self.text()?).map_err(|error| self.blame(error))
+        parse(self.text()?).map_err(|error| self.locate(error))
     }
 
     /// One of a few words, in any case.
@@ -70,7 +70,7 @@ impl<'a> Node<'a> {
         let mut all = choices.iter();
         let found = all.find(|(choice, _)| choice.eq_ignore_ascii_case(word));
         found.map(|(_, meaning)| *meaning).ok_or_else(|| {
-            self.blame(unknown(
+            self.locate(unknown(
                 "value",
                 word,
                 choices.iter().map(|(word, _)| *word),
@@ -107,7 +107,7 @@ impl<'a> Node<'a> {
             return Ok(());
         }
         let message = format!("it has {length} entries, and the limit is 2,000");
-        Err(self.blame(Error::new(ErrorKind::Limit, message)))
+        Err(self.locate(Error::new(ErrorKind::Limit, message)))
     }
 }
 
@@ -123,7 +123,7 @@ impl<'a> Object<'a> {
             return Ok(self);
         };
         let error = unknown("key", key, keys.iter().copied());
-        Err(node.blame(match home(key) {
+        Err(node.locate(match home(key) {
             Some(home) => {
                 let keys = listed(keys);
                 error.with_hint(format!("It is a key of {home}. The keys here are {keys}."))
@@ -153,7 +153,7 @@ impl<'a> Object<'a> {
     }
 
     pub fn required(&self, key: &str) -> Result<Node<'a>> {
-        let missing = || self.blame(Error::invalid(format!("the key \"{key}\" is missing")));
+        let missing = || self.locate(Error::invalid(format!("the key \"{key}\" is missing")));
         self.get(key).ok_or_else(missing)
     }
 
@@ -171,7 +171,7 @@ impl<'a> Object<'a> {
         list.map(Option::unwrap_or_default)
     }
 
-    pub fn blame(&self, error: Error) -> Error {
+    pub fn locate(&self, error: Error) -> Error {
         error.within(&self.path)
     }
 }

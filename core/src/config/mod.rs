@@ -257,7 +257,7 @@ fn fields(list: &Node) -> Result<(Vec<Field>, Vec<Term>)> {
         // SQLite takes names that differ only in case as one.
         if (fields.iter()).any(|other| other.to_field.eq_ignore_ascii_case(&field.to_field)) {
             let message = format!("the to_field \"{}\" is used twice", field.to_field);
-            return Err(node.blame(Error::invalid(message)));
+            return Err(node.locate(Error::invalid(message)));
         }
         fields.push(field);
         Ok(())
@@ -266,9 +266,9 @@ fn fields(list: &Node) -> Result<(Vec<Field>, Vec<Term>)> {
 }
 
 fn duration(node: &Node) -> Result<Duration> {
-    Duration::from_value(&node.scalar()?).map_err(|error| node.blame(error))
+    Duration::from_value(&node.scalar()?).map_err(|error| node.locate(error))
 }
 
 fn exact_duration(node: &Node) -> Result<i64> {
-    duration(node)?.micros().map_err(|error| node.blame(error))
+    duration(node)?.micros().map_err(|error| node.locate(error))
 }

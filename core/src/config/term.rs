@@ -33,7 +33,7 @@ impl Term {
             false => node.text()?.to_owned(),
         };
         Ok(Self {
-            identifiers: Some(sql::identifiers(&text).map_err(|error| node.blame(error))?),
+            identifiers: Some(sql::identifiers(&text).map_err(|error| node.locate(error))?),
             text,
             path: node.path.clone(),
         })
@@ -51,7 +51,7 @@ impl Term {
     }
 
     /// Puts the term's path before an error.
-    pub fn blame(&self, error: Error) -> Error {
+    pub fn locate(&self, error: Error) -> Error {
         error.within(&self.path)
     }
 }

@@ -91,7 +91,7 @@ impl Windowing {
             }
             _ => {
                 let message = "exactly one of \"boundary_field\" and \"window\" is required";
-                Err(config.blame(Error::invalid(message)))
+                Err(config.locate(Error::invalid(message)))
             }
         }
     }
@@ -160,7 +160,7 @@ fn session(window: Object, _: Zone) -> Result<Windowing> {
 fn count(window: Object, _: Zone) -> Result<Windowing> {
     let size = window.required("size")?.count()?;
     let slide = window.optional("slide", Node::count)?.unwrap_or(size);
-    check_overlap(size.div_ceil(slide)).map_err(|error| window.blame(error))?;
+    check_overlap(size.div_ceil(slide)).map_err(|error| window.locate(error))?;
     Ok(Windowing::Count { size, slide })
 }
 
@@ -192,7 +192,7 @@ fn on_grid(
         None => Err(node.expected("true, false or \"until_now\"")),
     })?;
     Ok(Windowing::Time {
-        hops: Box::new(hops.map_err(|error| window.blame(error))?),
+        hops: Box::new(hops.map_err(|error| window.locate(error))?),
         sliding,
         empty: empty.unwrap_or(EmptyWindows::Never),
     })

@@ -28,7 +28,7 @@ pub fn create_alerts(
     let mut tests = Vec::new();
     for when in conditions {
         let test = format!("CASE WHEN {} THEN 1 ELSE 0 END", formula.sql(when)?);
-        formula.type_of(&test).map_err(|error| when.blame(error))?;
+        formula.type_of(&test).map_err(|error| when.locate(error))?;
         tests.push(test);
     }
     formula.create(name, &tests)

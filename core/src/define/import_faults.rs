@@ -81,7 +81,7 @@ impl Scope<'_> {
         };
         let message =
             format!("the times, such as {example}, could be a spreadsheet's days or seconds");
-        Err(term.blame(Error::new(ErrorKind::InvalidTime, message).with_hint(format!(
+        Err(term.locate(Error::new(ErrorKind::InvalidTime, message).with_hint(format!(
             "For days, make the time field under \"computed\" as round(({column} - 25569) * 86400). \
              For seconds, set \"time_format\": \"unix\"."
         ))))

@@ -175,7 +175,7 @@ fn check_roles(config: &Config, inputs: &[(Input, String)]) -> Result<()> {
                 column.type_name
             );
             let hint = "Convert it with an SQL expression under \"computed\".";
-            return Err(term.blame(Error::new(ErrorKind::WrongType, message).with_hint(hint)));
+            return Err(term.locate(Error::new(ErrorKind::WrongType, message).with_hint(hint)));
         }
     }
     Ok(())

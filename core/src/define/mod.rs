@@ -36,11 +36,11 @@ use scope::{Field, Scope};
 use select::{Item, carried, of_source};
 use typing::Types;
 
-/// The column of [`Design::unfiltered_query`] that says whether a row passes the config's filter.
+/// The column of [`Binder::unfiltered_query`] that says whether a row passes the config's filter.
 pub const PASSES: &str = "_wr_passes";
 
 /// A config that has been checked against its source.
-pub(crate) struct Design<'a> {
+pub(crate) struct Binder<'a> {
     scope: Scope<'a>,
     binding: Binding,
     /// Each input, with its SQL.
@@ -52,8 +52,8 @@ pub(crate) struct Design<'a> {
     is_stream: bool,
 }
 
-impl<'a> Design<'a> {
-    /// As [`Design::among`], but nothing is written, and the config's SQL runs as the caller's own.
+impl<'a> Binder<'a> {
+    /// As [`Binder::among`], but nothing is written, and the config's SQL runs as the caller's own.
     pub fn new(
         host: &'a dyn Host,
         config: &'a Config,

@@ -310,6 +310,6 @@ impl Results<'_> {
         let error = Error::new(ErrorKind::WrongType, "its type is not that of a and b");
         Err(custom
             .combine
-            .blame(error.with_hint("Cast it to the type of \"lift\".")))
+            .locate(error.with_hint("Cast it to the type of \"lift\".")))
     }
 }

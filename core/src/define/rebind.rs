@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Design, outputs};
+use super::{Binder, outputs};
 use crate::base::sql::Name;
 use crate::base::sql::tokens::{Kind, Quotes, Token, tokens};
 use crate::config::Config;
@@ -13,17 +13,17 @@ use crate::{Error, ErrorKind, Result};
 /// Gives the new definition. Each output keeps its type; those that ought to have another are
 /// [`Definition::mistyped`]. SQL that was once accepted is not checked for determinism again.
 ///
-/// After an error the old helper views may be gone, so call it within `Upgrade::attempt`.
+/// After an error the old helper views may be gone, so call it within `Session::attempt`.
 pub(crate) fn rebind<'a>(
     host: &'a dyn Host,
     config: &'a Config,
     source: &'a Name,
     helpers: &Helpers,
     stored: &'a Definition,
-) -> Result<(Design<'a>, Definition)> {
+) -> Result<(Binder<'a>, Definition)> {
     let before = bindings(host, config, helpers)?;
-    let design = Design::among(host, config, source, Some(helpers), Some(stored), false)?;
-    let (mut definition, _) = design.build(helpers)?;
+    let binder = Binder::among(host, config, source, Some(helpers), Some(stored), false)?;
+    let (mut definition, _) = binder.build(helpers)?;
     if let Some(lost) = before.difference(&bindings(host, config, helpers)?).next() {
         let message = format!(
             "its SQL would no longer mean {lost}, as after a rename, or under another search_path \
@@ -34,7 +34,7 @@ pub(crate) fn rebind<'a>(
     outputs::restore_types(host, stored, &mut definition)?;
     definition.lists_rejects = stored.lists_rejects;
     definition.stream.clone_from(&stored.stream);
-    Ok((design, definition))
+    Ok((binder, definition))
 }
 
 /// What the engine has made of the names and literals in the helper views, where the same config
@@ -44,8 +44,7 @@ fn bindings(host: &dyn Host, config: &Config, helpers: &Helpers) -> Result<BTree
         (0..config.fields.len()).flat_map(|index| [helpers.combine(index), helpers.lower(index)]);
     let mut found = BTreeSet::new();
     for helper in custom.chain([helpers.rows()]) {
-        if host.relation(&helper)?.is_some() {
-            let sql = host.helper_sql(&helper)?;
+        if let Some(sql) = host.view_sql(&helper)? {
             let tokens: Vec<_> = tokens(&sql, Quotes::Standard).collect();
             let is_static = !host.is_dynamically_typed();
             found.extend((0..tokens.len()).filter_map(|at| binding(&tokens[at..], is_static)));

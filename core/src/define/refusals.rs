@@ -15,13 +15,13 @@ pub fn check(
     no_such_name: impl Fn(&str) -> Error,
 ) -> Result<()> {
     if let Some(name) = misread_as_text(strangers).filter(|_| host.is_dynamically_typed()) {
-        return Err(term.blame(no_such_name(name)));
+        return Err(term.locate(no_such_name(name)));
     }
     let explained = |error| match missing_column(&error, strangers) {
         Some(name) => no_such_name(name),
         None => without_where(error),
     };
-    (host.describe(query).map(drop)).map_err(|error| term.blame(explained(error)))
+    (host.describe(query).map(drop)).map_err(|error| term.locate(explained(error)))
 }
 
 /// A name in double quotes that SQLite would take for text, as it is no column.

@@ -77,7 +77,7 @@ impl<'a> Scope<'a> {
 
     /// The field that a term names.
     pub fn field(&self, term: &Term) -> Result<Field> {
-        (self.find(&term.text, None)).ok_or_else(|| term.blame(self.no_such_field(&term.text)))
+        (self.find(&term.text, None)).ok_or_else(|| term.locate(self.no_such_field(&term.text)))
     }
 
     /// The fields in a term's SQL. `inside` is the computed field whose SQL it is, if any.
@@ -154,7 +154,7 @@ impl<'a> Scope<'a> {
         }
         match levels.iter().position(|level| *level == 0) {
             None => Ok(levels),
-            Some(index) => Err(computed[index].1.blame(Error::invalid(
+            Some(index) => Err(computed[index].1.locate(Error::invalid(
                 "computed fields refer to each other in a circle, or more than 32 deep",
             ))),
         }

@@ -324,7 +324,7 @@ impl Stretches {
             let value = |total: &Total| {
                 total
                     .value(field)
-                    .map_err(|error| field.output.blame(error))
+                    .map_err(|error| field.output.locate(error))
             };
             match (field.measure.kind, totals) {
                 (MeasureKind::TimeInState, _) => (totals.iter())

@@ -81,7 +81,7 @@ impl Part {
     pub fn merge(&mut self, cx: &Context, field: &AggregatePlan, later: &Self) -> Result<()> {
         match (&mut *self, later) {
             (Self::Builtin(partial), Self::Builtin(later)) => {
-                (partial.merge(later.as_ref())).map_err(|error| field.output.blame(error))
+                (partial.merge(later.as_ref())).map_err(|error| field.output.locate(error))
             }
             _ => self.merge_other(cx, field, later),
         }
@@ -103,7 +103,7 @@ impl Part {
             }
             _ => unreachable!("the parts of one field are alike"),
         };
-        merged.map_err(|error| field.output.blame(error))
+        merged.map_err(|error| field.output.locate(error))
     }
 
     /// Sets the field's result in a window.
@@ -160,7 +160,7 @@ impl Part {
             },
             _ => unreachable!("groups do not nest"),
         };
-        (value.and_then(|value| output.typed(value))).map_err(|error| output.blame(error))
+        (value.and_then(|value| output.typed(value))).map_err(|error| output.locate(error))
     }
 
     pub fn write(&self, writer: &mut Writer) {
@@ -212,7 +212,7 @@ pub fn add(cx: &Context, parts: &mut [Part], fields: &[usize], rows: Rows) -> Re
         for &index in fields {
             let field = &cx.plan.aggregates[index];
             let added = parts[index].add(cx, field, run, &summary);
-            added.map_err(|error| field.output.blame(error))?;
+            added.map_err(|error| field.output.locate(error))?;
         }
     }
     Ok(())

@@ -3,7 +3,7 @@
 
 use std::cell::RefCell;
 
-use super::Host;
+use super::Reads;
 use crate::base::codec::ForeignReader;
 use crate::base::sql::Name;
 use crate::engine::{Environment, NextArguments};
@@ -27,7 +27,7 @@ impl Drop for Outer {
     }
 }
 
-impl Environment for &dyn Host {
+impl Environment for &dyn Reads {
     fn poll(&self) -> Result<()> {
         (**self).poll()
     }
@@ -53,7 +53,7 @@ impl Environment for &dyn Host {
     }
 }
 
-impl dyn Host + '_ {
+impl dyn Reads + '_ {
     /// What a helper view gives for each of a batch of rows.
     pub(crate) fn evaluate_rows<'r>(
         &self,

@@ -36,13 +36,13 @@ impl Output {
     }
 
     /// Puts the field's name before an error.
-    pub fn blame(&self, error: Error) -> Error {
+    pub fn locate(&self, error: Error) -> Error {
         error.within(format!("field {}", Value::from(&*self.name).quoted()))
     }
 
     /// A warning with the field's name before it.
     pub fn warning(&self, text: &str) -> String {
-        self.blame(Error::invalid(text)).message().to_owned()
+        self.locate(Error::invalid(text)).message().to_owned()
     }
 
     /// A number in the field's type.

@@ -109,7 +109,7 @@ impl Plan {
                 let added = empty
                     .clone()
                     .add(&values.iter().map(AsRef::as_ref).collect::<Vec<_>>());
-                added.map_err(|error| field.output.blame(error))?;
+                added.map_err(|error| field.output.locate(error))?;
             }
         }
         Ok(())

@@ -16,7 +16,7 @@ pub(crate) use source::Query;
 use crate::base::memory;
 use crate::batch::{Partitioner, Rows};
 use crate::engine::Environment;
-use crate::host::Host;
+use crate::host::Reads;
 use crate::model::{Plan, Row};
 use crate::{ErrorKind, Result};
 
@@ -108,7 +108,7 @@ impl<C: Consumer> Intake for Pass<'_, C> {
 
 /// Gives the rows from `feed`, which may be called twice, to `consumer`.
 pub(crate) fn scan<C: Consumer>(
-    host: &dyn Host,
+    host: &dyn Reads,
     plan: &Plan,
     feed: &mut dyn FnMut(Take) -> Result<()>,
     consumer: &mut C,

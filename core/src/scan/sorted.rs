@@ -4,12 +4,12 @@ use super::{Consumer, Sorter, Take};
 use crate::base::codec::Writer;
 use crate::base::memory;
 use crate::batch::{Batch, MOST_ROWS, Numbers, Rows};
-use crate::host::Host;
+use crate::host::Reads;
 use crate::model::{Plan, Row};
 use crate::{Result, Value};
 
 pub(super) fn scan<C: Consumer>(
-    host: &dyn Host,
+    host: &dyn Reads,
     plan: &Plan,
     feed: &mut dyn FnMut(Take) -> Result<()>,
     consumer: &mut C,

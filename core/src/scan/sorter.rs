@@ -5,7 +5,7 @@ use std::collections::BinaryHeap;
 
 use crate::Result;
 use crate::base::spool::{Records, Spool};
-use crate::host::Host;
+use crate::host::Reads;
 
 const MOST_BYTES_IN_A_RUN: usize = 32 << 20;
 const RECORDS_BETWEEN_POLLS: usize = 1 << 14;
@@ -34,7 +34,7 @@ pub struct Sorter {
 }
 
 impl Sorter {
-    pub fn push(&mut self, host: &dyn Host, key: SortKey, record: &[u8]) -> Result<()> {
+    pub fn push(&mut self, host: &dyn Reads, key: SortKey, record: &[u8]) -> Result<()> {
         if self.bytes.len() + size_of_val(&self.entries[..]) >= MOST_BYTES_IN_A_RUN {
             self.spill(host)?;
         }
@@ -50,7 +50,7 @@ impl Sorter {
         &rest[..usize::from_ne_bytes(*length)]
     }
 
-    fn spill(&mut self, host: &dyn Host) -> Result<()> {
+    fn spill(&mut self, host: &dyn Reads) -> Result<()> {
         self.entries.sort_unstable();
         let (mut run, new_file) = (Spool::default(), &|| host.temporary_file());
         for entry in &self.entries {
@@ -66,7 +66,7 @@ impl Sorter {
     /// Hands over each record, in the order of the keys.
     pub fn drain(
         mut self,
-        host: &dyn Host,
+        host: &dyn Reads,
         mut take: impl FnMut(SortKey, &[u8]) -> Result<()>,
     ) -> Result<()> {
         let mut count = 0;

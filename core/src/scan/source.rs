@@ -5,14 +5,14 @@ use crate::base::codec::Writer;
 use crate::base::sql::{self, Conditions, Name, quote};
 use crate::batch::{Appender, Observer, RowReader};
 use crate::config::OnError;
-use crate::host::{Host, Scanner};
+use crate::host::{Reads, Scanner};
 use crate::model::{Fault, Plan, Row};
 use crate::{Result, Value};
 
 /// Some of the rows of a helper view.
 #[derive(Clone)]
 pub struct Query<'a> {
-    pub host: &'a dyn Host,
+    pub host: &'a dyn Reads,
     pub plan: &'a Plan,
     pub reader: &'a RowReader,
     pub rows: Name,
@@ -90,7 +90,7 @@ impl Scanner for Feed<'_> {
 }
 
 impl<'a> Query<'a> {
-    pub fn all(host: &'a dyn Host, plan: &'a Plan, reader: &'a RowReader, rows: Name) -> Self {
+    pub fn all(host: &'a dyn Reads, plan: &'a Plan, reader: &'a RowReader, rows: Name) -> Self {
         Self {
             host,
             plan,

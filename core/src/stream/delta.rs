@@ -2,7 +2,7 @@
 
 use crate::base::codec::Writer;
 use crate::base::spool::Spool;
-use crate::host::Host;
+use crate::host::Reads;
 use crate::{Result, Value};
 
 /// One write. Each comes with the values that its comment names.
@@ -43,13 +43,13 @@ impl Write {
 }
 
 pub struct Delta<'a> {
-    host: &'a dyn Host,
+    host: &'a dyn Reads,
     spool: Spool,
     record: Writer,
 }
 
 impl<'a> Delta<'a> {
-    pub fn new(host: &'a dyn Host) -> Self {
+    pub fn new(host: &'a dyn Reads) -> Self {
         let (spool, record) = Default::default();
         Self {
             host,

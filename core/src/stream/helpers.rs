@@ -2,7 +2,7 @@
 
 use crate::base::sql::quote;
 use crate::catalog::Tables;
-use crate::define::Design;
+use crate::define::Binder;
 use crate::host::{CHANGE, Host, TAG};
 use crate::model::Definition;
 use crate::{Error, Result};
@@ -10,11 +10,11 @@ use crate::{Error, Result};
 /// Notes in the definition what a computed time follows from.
 pub fn create(
     host: &dyn Host,
-    design: &Design,
+    binder: &Binder,
     definition: &mut Definition,
     tables: &Tables,
 ) -> Result<()> {
-    let columns = design.columns();
+    let columns = binder.columns();
     let outputs = definition
         .outputs
         .iter()
@@ -33,11 +33,11 @@ pub fn create(
         host.create_pending(&tables.triggers, &columns)?;
     }
     let (pending, own) = (host.in_view(tables.pending()), [CHANGE, TAG, host.row_id()]);
-    host.create_helper(&tables.changed, &design.unfiltered_query(&pending, &own))?;
-    let clock = design.clock()?;
+    host.create_helper(&tables.changed, &binder.unfiltered_query(&pending, &own))?;
+    let clock = binder.clock()?;
     (clock.iter()).try_for_each(|(query, _)| host.create_helper(&tables.clock, query))?;
     if let Some(stream) = &mut definition.stream {
         stream.clock = clock.map(|(_, columns)| columns);
     }
-    design.create_alerts(&definition.outputs, &tables.alerts)
+    binder.create_alerts(&definition.outputs, &tables.alerts)
 }

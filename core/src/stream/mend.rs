@@ -108,14 +108,14 @@ impl Stream<'_> {
     /// Makes the helper views again, from the config and the source as it is now.
     fn bind_anew(&mut self) -> Result<()> {
         let (host, plan, tables) = (self.host, &self.plan, &self.tables);
-        let (design, mut definition) = define::rebind(
+        let (binder, mut definition) = define::rebind(
             host,
             &plan.config,
             tables.source(),
             &plan.helpers,
             &plan.definition,
         )?;
-        helpers::create(host, &design, &mut definition, tables)?;
+        helpers::create(host, &binder, &mut definition, tables)?;
         let plan = Plan::new(definition, &plan.helpers.schema)?;
         if plan.time.is_none() && readings(&plan) != readings(&self.plan) {
             return Err(Error::invalid(

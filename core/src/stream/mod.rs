@@ -15,11 +15,7 @@ mod publish;
 mod refresh;
 pub(crate) mod store;
 
-pub use crate::catalog::trigger_name;
 pub(crate) use refresh::Goal;
-pub mod rights {
-    pub use crate::host::{Overtaking, Rights, Role};
-}
 
 use crate::base::time::TimeReader;
 use crate::batch::RowReader;

@@ -12,7 +12,7 @@ use crate::base::arguments::texts;
 use crate::base::sql::Name;
 use crate::catalog::{self, REJECTS};
 use crate::config::{Config, OnError};
-use crate::define::Design;
+use crate::define::Binder;
 use crate::host::{Host, StoredView};
 use crate::model::Plan;
 use crate::{Error, Result, Value};
@@ -25,12 +25,12 @@ pub fn create(host: &dyn Host, arguments: &[Value]) -> Result<Value> {
     let [name, source, config] = texts(arguments, ["name", "source", "config"])?;
     let created = create_named(host, &name, &source, &config);
     Ok(host
-        .shown(&created.map_err(|error| blame(&name, error))?)?
+        .shown(&created.map_err(|error| in_view(&name, error))?)?
         .into())
 }
 
 /// Puts a view's name before an error, unless an inner reading of it already has.
-pub fn blame(name: &str, error: Error) -> Error {
+pub fn in_view(name: &str, error: Error) -> Error {
     let place = format!("view {}", Value::from(name).quoted());
     match error.message().contains(&place) {
         true => error,
@@ -51,7 +51,7 @@ fn create_named(host: &dyn Host, name: &str, source: &str, config: &str) -> Resu
     let helpers = catalog::reserve(host, &name, suffixes)?;
     host.atomic(|| {
         let (definition, rows) =
-            Design::among(host, &config, &source, Some(&helpers), None, false)?.build(&helpers)?;
+            Binder::among(host, &config, &source, Some(&helpers), None, false)?.build(&helpers)?;
         let mut plan = Plan::new(definition, &name.schema)?;
         for suffix in suffixes {
             plan.definition.lists_rejects = *suffix == REJECTS;

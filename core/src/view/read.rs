@@ -5,7 +5,7 @@ use crate::base::{Class, Column};
 use crate::batch::{RowReader, Rows};
 use crate::config::BEFORE_ALL;
 use crate::engine::{ClosedWindow, Context, Partition, Until};
-use crate::host::Host;
+use crate::host::{Host, Reads};
 use crate::model::{Plan, Slot};
 use crate::scan::{self, Consumer, Query};
 use crate::{Result, Value};
@@ -64,7 +64,7 @@ pub fn read(
 ) -> Result<()> {
     (plan.custom_helpers().chain([rows])).try_for_each(|helper| host.check_helper(helper))?;
     if let Some(warning) = plan.definition.type_warning() {
-        host.warn(&super::blame(&plan.definition.stem, warning));
+        host.warn(&super::in_view(&plan.definition.stem, warning));
     }
     let reader = &RowReader::new(plan, Class::Any);
     let mut query = Query::all(host, plan, reader, rows.clone());
@@ -94,7 +94,7 @@ pub fn read(
 }
 
 struct Windows<'a> {
-    host: &'a dyn Host,
+    host: &'a dyn Reads,
     plan: &'a Plan,
     reader: &'a RowReader,
     watermark: i64,

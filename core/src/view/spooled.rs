@@ -6,7 +6,7 @@ use super::{Equality, Sink, read};
 use crate::base::codec::{Reader, Writer};
 use crate::base::spool::{Records, Spool};
 use crate::base::sql::Name;
-use crate::host::Host;
+use crate::host::{Host, Reads};
 use crate::model::Plan;
 use crate::{Result, Value};
 
@@ -17,7 +17,7 @@ pub struct SpooledRows {
 }
 
 struct Spooling<'a> {
-    host: &'a dyn Host,
+    host: &'a dyn Reads,
     spool: Spool,
     record: Writer,
 }

@@ -1,6 +1,6 @@
 //! Makes the helper views of an earlier release's views anew.
 
-use super::blame;
+use super::in_view;
 use crate::base::sql::{self, Name, quote};
 use crate::config::Config;
 use crate::define;
@@ -65,7 +65,7 @@ pub fn upgrade_all(host: &dyn Host) -> Result<()> {
             );
             let warning = Error::new(error.kind(), message)
                 .with_hint("Mend that and call wr_refresh(), or remove the view with wr_drop and create it again.");
-            host.warn(&blame(&view.name.name, warning));
+            host.warn(&in_view(&view.name.name, warning));
         }
     }
     Ok(())

@@ -1,23 +1,18 @@
 //! PostgreSQL's catalogs. A view is an SQL view over `_wr_windows`, whose arguments hold all that
 //! is stored for it, so dump, restore and dependencies need nothing of ours.
 
-use std::panic::AssertUnwindSafe;
-
-use pgrx::pg_sys::panic::CaughtError;
 use pgrx::pg_sys::{self, Oid};
-use pgrx::{PgSqlErrorCode, PgTryBuilder};
 use windrow_core::base::Column;
-use windrow_core::base::sql::{self, Name};
-use windrow_core::host::{Catalog, Dialect, Relation, StoredView};
-use windrow_core::stream::rights::Rights;
-use windrow_core::{Error, ErrorKind, Result, Value};
+use windrow_core::base::sql::Name;
+use windrow_core::host::{Catalog, Dialect, Relation, StoredStream, StoredView};
+use windrow_core::{Result, Value};
 
-use super::Postgres;
+use super::{Postgres, determinism, metadata};
 use crate::sys::catalog::{self, kind_of, name_of, oid_of};
 use crate::sys::nodes::{Expression, Node};
 use crate::sys::relation::with_view_call;
 
-const WINDOWS: &str = "_wr_windows";
+pub const WINDOWS: &str = "_wr_windows";
 
 /// An OID as a `bigint`.
 pub fn oid_value(oid: Oid) -> Value {
@@ -108,40 +103,17 @@ impl Catalog for Postgres<'_> {
         Ok(Vec::new())
     }
 
-    fn create_helper(&self, name: &Name, query: &str) -> Result<()> {
-        if oid_of(name)?.is_some() {
-            self.run(&format!("DROP VIEW {name}"))?;
-        }
-        self.run(&format!(
-            "CREATE VIEW {name} WITH (security_invoker) AS {query}"
-        ))?;
-        self.make_private(name)?;
-        self.run(&format!("GRANT SELECT ON {name} TO PUBLIC"))
-    }
-
     /// Whatever the relation is, PostgreSQL checks the reader's rights on it.
     fn check_helper(&self, _: &Name) -> Result<()> {
         Ok(())
     }
 
-    fn reads_directly(&self, _: &Name) -> Result<bool> {
-        Ok(false)
+    fn check_deterministic(&self, query: &str, _: &str, _: &[String]) -> Result<()> {
+        determinism::check(query)
     }
 
-    fn create_view(&self, name: &Name, columns: &[Column], view: &StoredView) -> Result<()> {
-        let arguments = [
-            &view.source.to_string(),
-            &view.rows.to_string(),
-            &view.definition,
-        ];
-        let arguments = sql::list(arguments.map(|text| self.literal(text)));
-        let (function, columns) = (
-            self.function(WINDOWS),
-            sql::list(columns.iter().map(Column::declaration)),
-        );
-        self.run(&format!(
-            "CREATE VIEW {name} AS SELECT * FROM {function}({arguments}) AS windows({columns})"
-        ))
+    fn reads_directly(&self, _: &Name) -> Result<bool> {
+        Ok(false)
     }
 
     fn stored_view(&self, name: &Name) -> Result<Option<StoredView>> {
@@ -157,30 +129,41 @@ impl Catalog for Postgres<'_> {
         self.names(query, &[self.function(WINDOWS).into()])
     }
 
-    fn drop(&self, name: &Name) -> Result<()> {
-        let drop = match self.relation(name)? {
-            Some(Relation::View) => format!("DROP VIEW {name}"),
-            Some(_) => format!("DROP TABLE {name}"),
-            None => return Ok(()),
+    fn view_sql(&self, view: &Name) -> Result<Option<String>> {
+        let Some(view) = oid_of(view)? else {
+            return Ok(None);
         };
-        // PostgreSQL would advise a `CASCADE` that the caller cannot give. The core raises the error
-        // again, which cleans up.
-        let in_use = |caught: CaughtError| {
-            let CaughtError::PostgresError(report) = &caught else {
-                caught.rethrow()
-            };
-            let message = format!(
-                "{}: {}",
-                report.message(),
-                report.detail().unwrap_or_default()
-            );
-            Err(Error::new(ErrorKind::InUse, message).with_hint("Drop what depends on it first."))
-        };
-        PgTryBuilder::new(AssertUnwindSafe(|| self.run(&drop)))
-            .catch_when(
-                PgSqlErrorCode::ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST,
-                in_use,
-            )
-            .execute()
+        let query = "SELECT pg_get_viewdef($1::bigint::oid)";
+        let rows = self.catalog_rows(query, &[oid_value(view)])?;
+        Ok(rows[0][0].as_text().map(str::to_owned))
+    }
+
+    fn source_of_helper(&self, helper: &Name) -> Result<Option<Name>> {
+        let query = "SELECT refobjid::bigint FROM pg_rewrite r \
+             JOIN pg_depend d ON d.classid = r.tableoid AND d.objid = r.oid \
+             WHERE ev_class = $1::bigint::oid AND refobjid <> ev_class AND refobjsubid > 0";
+        let helper = oid_of(helper)?.map_or(Value::Null, oid_value);
+        let rows = self.catalog_rows(query, &[helper])?;
+        rows.first().map(|row| name_of(oid_in(&row[0]))).transpose()
+    }
+
+    fn tables_starting(&self, prefix: &str) -> Result<Vec<Name>> {
+        let query = "SELECT oid FROM pg_catalog.pg_class WHERE relkind = 'r' AND relname >= $1 AND relname < $2";
+        let after = format!("{}`", prefix.trim_end_matches('_'));
+        self.names(query, &[prefix.into(), after.into()])
+    }
+
+    fn tables_with_index(&self, index: &str) -> Result<Vec<Name>> {
+        let query = "SELECT indrelid::bigint FROM pg_index JOIN pg_class c ON c.oid = indexrelid \
+             WHERE relname = $1::text::name AND relpersistence <> 't'";
+        let rows = self
+            .snapshot
+            .under_latest(|| self.catalog_rows(query, &[index.into()]))?;
+        let names = rows.iter().filter_map(|row| name_of(oid_in(&row[0])).ok());
+        Ok(names.collect())
+    }
+
+    fn stored_stream(&self, name: &Name) -> Result<Option<StoredStream>> {
+        oid_of(name)?.map_or(Ok(None), |oid| self.with_snapshot(|| metadata::read(oid)))
     }
 }

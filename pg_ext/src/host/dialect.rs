@@ -1,9 +1,9 @@
 //! PostgreSQL's types and spellings.
 
 use pgrx::pg_sys::{self, Oid};
-use windrow_core::base::sql::{self, Identifier, Name};
+use windrow_core::base::sql::{self, Identifier, Name, quote};
 use windrow_core::base::{Class, Column};
-use windrow_core::host::{Dialect, Host, Sameness};
+use windrow_core::host::{Dialect, Reads, Sameness};
 use windrow_core::{Result, Value};
 
 use super::Postgres;
@@ -141,5 +141,29 @@ impl Dialect for Postgres<'_> {
 
     fn longest_name(&self) -> usize {
         pg_sys::NAMEDATALEN as usize - 1
+    }
+
+    fn row_id(&self) -> &'static str {
+        "ctid"
+    }
+
+    fn row_number(&self) -> String {
+        let part = |at| format!("(ctid::pg_catalog.text::pg_catalog.point)[{at}]::bigint");
+        let (page, line) = (part(0), part(1));
+        format!("pg_catalog.int8pl(pg_catalog.int8shl({page}, 16), {line})")
+    }
+
+    /// A binary search. `= ANY` would try each element, and a subquery is not passed into a view.
+    fn is_among(&self, number: &str, array: &str) -> String {
+        let array = format!("({array}::bigint[])");
+        let nearest = format!("{array}[pg_catalog.width_bucket({number}, {array})]");
+        format!("coalesce(pg_catalog.int8eq({nearest}, {number}), false)")
+    }
+
+    fn identity(&self, columns: &[String]) -> String {
+        format!(
+            "(CAST(ROW({}) AS pg_catalog.text) COLLATE pg_catalog.\"C\")",
+            sql::list(columns.iter().map(|name| quote(name)))
+        )
     }
 }

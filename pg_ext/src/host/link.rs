@@ -6,8 +6,7 @@
 
 use pgrx::pg_sys::Oid;
 use windrow_core::base::sql::{self, quote};
-use windrow_core::host::{Dialect, Triggers};
-use windrow_core::stream::rights::Rights;
+use windrow_core::host::{Dialect, Rights, Triggers};
 use windrow_core::{Error, ErrorKind, Result, Value};
 
 use super::Postgres;

@@ -5,32 +5,30 @@ mod capture;
 mod catalog;
 mod determinism;
 mod dialect;
-mod ledger;
 mod link;
+mod metadata;
+mod reads;
 mod rights;
+mod schema;
+mod session;
 mod settings;
 mod triggers;
-mod upgrade;
+mod writes;
 
 use std::cell::RefCell;
 use std::collections::HashMap;
-use std::fs::File;
 use std::mem::ManuallyDrop;
 
 use pgrx::pg_sys;
-use windrow_core::base::Column;
-use windrow_core::base::sql::{self, Name};
-use windrow_core::codec::ForeignReader;
-use windrow_core::host::{Dialect, Host, RowSink, Scanner, Written};
+use windrow_core::base::sql::Name;
+use windrow_core::host::{Host, Written};
 use windrow_core::{Error, ErrorKind, Result, Value};
 
 pub use crate::sys::catalog::name_of;
 pub use link::{Link, find_link};
 
-use crate::settings::READ_PAGES;
 use crate::sys::call::Call;
 use crate::sys::catalog::{accept_changes, function_schema, volatility};
-use crate::sys::datum::{Codec, foreign};
 use crate::sys::relation::Attribute;
 use crate::sys::snapshot::Snapshot;
 use crate::sys::spi::{Statement, connected, connected_with_rows};
@@ -159,99 +157,5 @@ impl<'call> Postgres<'call> {
                 })
             },
         )
-    }
-}
-
-impl Host for Postgres<'_> {
-    fn now(&self) -> i64 {
-        match self.writes {
-            true => backend::now(),
-            false => backend::statement_start(),
-        }
-    }
-
-    fn warn(&self, warning: &Error) {
-        error::warn(warning);
-    }
-
-    fn poll(&self) -> Result<()> {
-        backend::check_for_interrupts();
-        Ok(())
-    }
-
-    fn temporary_file(&self) -> Result<File> {
-        let path = backend::temporary_directory();
-        std::fs::create_dir_all(&path)?;
-        Ok(tempfile::tempfile_in(path)?)
-    }
-
-    fn foreign_reader(&self) -> Option<ForeignReader> {
-        Some(foreign::read)
-    }
-
-    fn describe(&self, sql: &str) -> Result<Vec<Column>> {
-        let prepare = || Ok(Statement::prepare(sql, false)?.attributes());
-        // The core adds the path in the config and raises the error again, which cleans up.
-        let attributes = self.call.catch(|| connected(prepare))?;
-        attributes.iter().map(dialect::column).collect()
-    }
-
-    fn query(&self, sql: &str, parameters: &[Value], sink: RowSink) -> Result<()> {
-        let scanner = &mut |row: &mut Vec<Value>| sink(row);
-        self.read(sql, parameters, |query| query.query(parameters, scanner))
-    }
-
-    fn repeat(&self, sql: &str, sink: RowSink) -> Result<()> {
-        self.read(sql, &[], |query| query.repeat(sink))
-    }
-
-    fn scan(
-        &self,
-        columns: &[String],
-        from: &str,
-        parameters: &[Value],
-        scanner: &mut dyn Scanner,
-    ) -> Result<()> {
-        let sql = format!("SELECT {} FROM {from}", sql::list(columns));
-        self.read(&sql, parameters, |query| {
-            query.scan(parameters, READ_PAGES.get(), scanner)
-        })
-    }
-
-    fn execute(&self, sql: &str, parameters: &[Value]) -> Result<Written> {
-        let execute = |statement: &Statement| statement.execute(parameters, Some(&self.snapshot));
-        connected(|| self.with_statement(sql, !parameters.is_empty(), execute))
-    }
-
-    fn append(&self, table: &Name, width: usize, values: &[Value]) -> Result<()> {
-        let insert = format!("INSERT INTO {table} SELECT * FROM _wr_batch");
-        self.over_batch(&insert, table, width, values).map(drop)
-    }
-
-    fn delete_each(
-        &self,
-        table: &Name,
-        width: usize,
-        values: &[Value],
-        condition: &str,
-        returning: &str,
-    ) -> Result<Vec<Vec<Value>>> {
-        let given = sql::list((0..width).map(|index| self.given(index)));
-        let delete = format!(
-            "DELETE FROM {table} USING _wr_batch AS _wr_given({given}) \
-             WHERE {condition} RETURNING {returning}"
-        );
-        Ok(self.over_batch(&delete, table, width, values)?.rows)
-    }
-
-    fn as_stored(&self, table: &Name, width: usize, values: &mut [Value]) -> Result<()> {
-        let columns = self.first_columns(table, width)?;
-        let codecs = columns.iter().map(|column| Codec::of(column.type_oid()));
-        Codec::round_trip(&codecs.collect::<Result<Vec<_>>>()?, values)
-    }
-
-    /// An error ends the transaction, or the caller's subtransaction.
-    fn atomically(&self, body: &mut dyn FnMut() -> Result<()>) -> Result<()> {
-        body()
     }
 }

@@ -2,7 +2,7 @@
 
 use pgrx::pg_sys::Oid;
 use windrow_core::base::sql::{self, Name};
-use windrow_core::stream::rights::{Rights, Role};
+use windrow_core::host::{Rights, Role};
 use windrow_core::{Result, Value};
 
 use super::catalog::oid_value;

@@ -2,8 +2,7 @@
 
 use pgrx::pg_sys;
 use windrow_core::base::sql::{self, quote};
-use windrow_core::host::{Capture, Catalog, Dialect, Host, TAG, Triggers};
-use windrow_core::stream::rights::Rights;
+use windrow_core::host::{Capture, Dialect, Rights, Schema, Session, TAG, Triggers};
 use windrow_core::{Result, Value};
 
 use super::Postgres;

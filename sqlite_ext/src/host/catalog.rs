@@ -2,14 +2,15 @@
 
 use rusqlite::ffi;
 use windrow_core::base::sql::tokens::Kind;
-use windrow_core::base::sql::{self, Name, quote};
+use windrow_core::base::sql::{Name, quote};
 use windrow_core::base::{Class, Column};
 use windrow_core::define::SOURCE;
-use windrow_core::host::{Catalog, Dialect, Host, Relation, StoredView};
+use windrow_core::host::{Catalog, Dialect, Relation, StoredStream, StoredView};
+use windrow_core::model::{Definition, Helpers};
 use windrow_core::{Error, ErrorKind, Result, Value};
 
+use super::Sqlite;
 use super::syntax::{self, qualified_name};
-use super::{Sqlite, optional};
 
 /// The virtual table module of views. Its arguments are the source, the relation with the inputs,
 /// and the definition.
@@ -53,9 +54,9 @@ pub fn explain_lock(error: Error) -> Error {
 }
 
 /// A row of `sqlite_schema`.
-struct Object {
+pub(super) struct Object {
     name: Name,
-    is_view: bool,
+    pub is_view: bool,
     sql: String,
 }
 
@@ -83,6 +84,15 @@ impl Object {
 }
 
 impl Sqlite<'_> {
+    /// The helper view has followed any rename too, and outlives a table that is made again.
+    fn source_without_triggers(&self, beside: &Name, definition: &str) -> Result<Option<Name>> {
+        let Ok(Definition { stem, .. }) = Definition::parse(definition) else {
+            return Ok(None);
+        };
+        let schema = beside.schema.clone();
+        self.source_of_helper(&Helpers { schema, stem }.rows())
+    }
+
     /// The databases, in the order in which a name is looked for.
     pub(super) fn schemas(&self) -> Result<Vec<String>> {
         let rows = self.host().rows("PRAGMA database_list", &[])?;
@@ -113,7 +123,7 @@ impl Sqlite<'_> {
         .collect())
     }
 
-    fn object(&self, name: &Name) -> Result<Option<Object>> {
+    pub(super) fn object(&self, name: &Name) -> Result<Option<Object>> {
         Ok((self.objects(&name.schema, "name = $1 COLLATE NOCASE", &name.name)?).pop())
     }
 
@@ -236,19 +246,6 @@ impl Catalog for Sqlite<'_> {
             .collect())
     }
 
-    fn source_in_helper(&self, source: &str, used: &[String], unused: &[String]) -> String {
-        optional::table(source, used, unused)
-    }
-
-    fn create_helper(&self, name: &Name, query: &str) -> Result<()> {
-        if self.object(name)?.is_some() {
-            self.run(&format!("DROP VIEW {name}"))?;
-        }
-        self.run(&format!("CREATE VIEW {name} AS {query}"))?;
-        // Only now does SQLite refuse the functions that a view may not call.
-        self.describe(&format!("SELECT * FROM {name}")).map(drop)
-    }
-
     fn check_helper(&self, rows: &Name) -> Result<()> {
         if self.relation(rows)? == Some(Relation::View) {
             return match self.is_in_stream.get() {
@@ -264,26 +261,14 @@ impl Catalog for Sqlite<'_> {
         Err(Error::new(ErrorKind::Corrupt, message).with_hint(hint))
     }
 
+    fn check_deterministic(&self, _: &str, expression: &str, columns: &[String]) -> Result<()> {
+        self.check_expression(expression, columns)
+    }
+
     /// A view over a virtual table whose module is not loaded would break `ALTER TABLE … RENAME`
     /// for the whole file.
     fn reads_directly(&self, source: &Name) -> Result<bool> {
         Ok(self.stored_view(source)?.is_some())
-    }
-
-    fn create_view(&self, name: &Name, _: &[Column], view: &StoredView) -> Result<()> {
-        let relative = |other: &Name| match other.schema == name.schema {
-            true => quote(&other.name),
-            false => other.to_string(),
-        };
-        let arguments = [
-            &relative(&view.source),
-            &relative(&view.rows),
-            &view.definition,
-        ];
-        let arguments = sql::list(arguments.map(|text| self.literal(text)));
-        self.run(&format!(
-            "CREATE VIRTUAL TABLE {name} USING {MODULE}({arguments})"
-        ))
     }
 
     fn stored_view(&self, name: &Name) -> Result<Option<StoredView>> {
@@ -304,12 +289,45 @@ impl Catalog for Sqlite<'_> {
         )
     }
 
-    fn drop(&self, name: &Name) -> Result<()> {
-        let Some(object) = self.object(name)? else {
-            return Ok(());
+    fn view_sql(&self, view: &Name) -> Result<Option<String>> {
+        self.definition_of(view)
+    }
+
+    fn source_of_helper(&self, helper: &Name) -> Result<Option<Name>> {
+        let Some(name) = self.helper_source(helper)? else {
+            return Ok(None);
         };
-        let kind = if object.is_view { "VIEW" } else { "TABLE" };
-        self.run(&format!("DROP {kind} {name}"))
-            .map_err(explain_lock)
+        let source = helper.beside(name);
+        Ok(self.relation(&source)?.map(|_| source))
+    }
+
+    fn tables_starting(&self, prefix: &str) -> Result<Vec<Name>> {
+        self.matching(
+            "type = 'table' AND substr(name, 1, length($1)) = $1",
+            prefix,
+        )
+    }
+
+    fn tables_with_index(&self, index: &str) -> Result<Vec<Name>> {
+        self.indexed_by(index)
+    }
+
+    fn stored_stream(&self, metadata: &Name) -> Result<Option<StoredStream>> {
+        if self.relation(metadata)? != Some(Relation::Table) {
+            return Ok(None);
+        }
+        let definition = (self.host()).value(&format!("SELECT definition FROM {metadata}"), &[])?;
+        let Some(definition) = definition.as_text().map(str::to_owned) else {
+            return Ok(Some(StoredStream::default()));
+        };
+        let name = windrow_core::catalog::trigger_name(&definition);
+        // A trigger follows its table through a rename.
+        let triggers = self.installed(&metadata.schema, &name)?;
+        let source = match triggers.first() {
+            Some(trigger) => Some(metadata.beside(&trigger.table)),
+            None => self.source_without_triggers(metadata, &definition)?,
+        };
+        let definition = Some(definition);
+        Ok(Some(StoredStream { source, definition }))
     }
 }

@@ -1,11 +1,12 @@
 //! SQLite's types and spellings.
 
-use windrow_core::base::sql::{self, Identifier, Name};
+use windrow_core::base::sql::{self, Identifier, Name, quote};
 use windrow_core::base::{Class, Column};
 use windrow_core::host::{Dialect, Sameness};
 use windrow_core::{Error, Result, Value};
 
-use super::Sqlite;
+use super::triggers::ROW_ID;
+use super::{Sqlite, optional};
 
 /// The class of a declared type, by SQLite's rules of affinity. Its `NUMERIC` affinity, which
 /// `DATETIME` and `BOOLEAN` have, says nothing of what is stored.
@@ -61,6 +62,10 @@ impl Dialect for Sqlite<'_> {
         sql::quote(&table.name)
     }
 
+    fn source_in_helper(&self, source: &str, used: &[String], unused: &[String]) -> String {
+        optional::table(source, used, unused)
+    }
+
     fn folded(&self, identifier: &Identifier) -> String {
         identifier.name.to_ascii_lowercase()
     }
@@ -110,5 +115,34 @@ impl Dialect for Sqlite<'_> {
 
     fn longest_name(&self) -> usize {
         1 << 20
+    }
+
+    fn row_id(&self) -> &'static str {
+        ROW_ID
+    }
+
+    fn row_number(&self) -> String {
+        ROW_ID.into()
+    }
+
+    fn is_among(&self, number: &str, array: &str) -> String {
+        format!("{number} IN (SELECT value FROM json_each({array}))")
+    }
+
+    fn identity(&self, columns: &[String]) -> String {
+        let quoted = |columns: &[String]| {
+            let parts: Vec<_> = columns
+                .iter()
+                .map(|name| format!("quote({})", quote(name)))
+                .collect();
+            format!("({})", parts.join(" || ',' || "))
+        };
+        // In two levels, as an expression may be only 1,000 deep.
+        let groups: Vec<_> = columns
+            .chunks(32)
+            .map(quoted)
+            .chain(["''".into()])
+            .collect();
+        format!("({})", groups.join(" || ',' || "))
     }
 }

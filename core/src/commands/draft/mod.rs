@@ -7,7 +7,7 @@ use serde_json::{Map, Value as Json, json};
 use crate::base::arguments::{optional_text, texts};
 use crate::base::sql::{self, Name};
 use crate::config::{Config, OnError, Term, read_json};
-use crate::define::{Design, matching};
+use crate::define::{Binder, matching};
 use crate::host::Host;
 use crate::{Error, Result, Value};
 use survey::Survey;
@@ -46,7 +46,7 @@ pub fn draft(host: &dyn Host, arguments: &[Value]) -> Result<Value> {
     draft.add_fields(time)?;
     draft.skip_gaps_in_minimums();
     let config = Config::from_json(draft.settings.clone().into())?;
-    Design::new(host, &config, &source, None, false)?;
+    Binder::new(host, &config, &source, None, false)?;
     Ok(Value::Json(laid_out(&draft.settings).into()))
 }
 
@@ -274,11 +274,11 @@ impl<'a> Draft<'a> {
             surveys.iter().enumerate().map(last).collect(),
         );
         let config = Config::from_json(settings.into())?;
-        let design = Design::new(self.host, &config, self.source, None, false)?;
+        let binder = Binder::new(self.host, &config, self.source, None, false)?;
         Ok((config
             .fields
             .iter()
-            .map(|field| design.is_number(&field.inputs[0])))
+            .map(|field| binder.is_number(&field.inputs[0])))
         .collect())
     }
 

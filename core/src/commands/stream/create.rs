@@ -6,7 +6,7 @@ use crate::catalog::owner::as_owner;
 use crate::catalog::parts::hold;
 use crate::catalog::{self, CHANGES, EVENTS, Entry, REJECTS, Tables, in_stream};
 use crate::config::Config;
-use crate::define::Design;
+use crate::define::Binder;
 use crate::host::{CHANGE, Host, Relation, TAG, change};
 use crate::model::{self, Definition, Helpers, Plan, StreamDefinition};
 use crate::stream::compute::{self, Access};
@@ -71,13 +71,13 @@ fn make(
 ) -> Result<(Plan, Tables)> {
     // Streams of one name in two schemas may share a source.
     let place = crc32fast::hash(name.schema.as_bytes()) as u16;
-    let facts = StreamDefinition {
+    let stream = StreamDefinition {
         name: name.name.clone(),
         triggers: format!("_wr_{place:04x}_{}", helpers.stem),
         has_events: wants_events(config),
         ..StreamDefinition::default()
     };
-    let (plan, tables) = make_helpers(host, source, config, helpers, facts, None)?;
+    let (plan, tables) = make_helpers(host, source, config, helpers, stream, None)?;
     schema::create_outputs(host, &plan, &tables)?;
     Ok((plan, tables))
 }
@@ -88,22 +88,22 @@ pub(super) fn make_helpers(
     source: &Name,
     config: &Config,
     helpers: &Helpers,
-    facts: StreamDefinition,
+    stream: StreamDefinition,
     known: Option<&Definition>,
 ) -> Result<(Plan, Tables)> {
     host.claim_source(source)?;
-    let design = Design::among(host, config, source, Some(helpers), known, true)?;
-    let (mut definition, _) = design.build(helpers)?;
+    let binder = Binder::among(host, config, source, Some(helpers), known, true)?;
+    let (mut definition, _) = binder.build(helpers)?;
     let schema = Some(source.schema.clone()).filter(|schema| *schema != helpers.schema);
-    let facts = StreamDefinition {
+    let stream = StreamDefinition {
         source: (schema, source.name.clone()),
-        used: design.used_columns(),
+        used: binder.used_columns(),
         settings: host.settings()?,
-        ..facts
+        ..stream
     };
-    let tables = Tables::new(helpers, &facts, source, config.time_field.is_none());
-    definition.stream = Some(facts);
-    stream::helpers::create(host, &design, &mut definition, &tables)?;
+    let tables = Tables::new(helpers, &stream, source, config.time_field.is_none());
+    definition.stream = Some(stream);
+    stream::helpers::create(host, &binder, &mut definition, &tables)?;
     schema::create_segments(host, config, &tables)?;
     schema::write_definition(host, &definition, &tables)?;
     host.install(&tables.triggers)?;
@@ -112,7 +112,7 @@ pub(super) fn make_helpers(
 
 /// Takes in the rows that are already there.
 fn fill(host: &dyn Host, name: &Name, plan: Plan, tables: Tables) -> Result<()> {
-    let entry = Entry::named(host, name)?.ok_or_else(|| model::corrupt("no ledger"))?;
+    let entry = Entry::named(host, name)?.ok_or_else(|| model::corrupt("no metadata"))?;
     as_owner(host, &entry, || {
         let mut stream = Stream {
             storage: hold(host, &entry)?,

@@ -24,7 +24,7 @@ pub fn purge(host: &dyn Host, arguments: &[Value]) -> Result<Value> {
     // The delete runs the SQL of each computed time, so it runs as the owner of that SQL.
     let computed: Vec<_> = entries
         .iter()
-        .filter(|entry| entry.facts().clock.is_some())
+        .filter(|entry| entry.stream_definition().clock.is_some())
         .collect();
     let Some(deleter) = computed.first().copied().or(entries.iter().find(is_timed)) else {
         let message = format!("{} has no stream with a time field", host.shown(&source)?);

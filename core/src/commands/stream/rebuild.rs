@@ -85,18 +85,18 @@ fn rebuild_entry(host: &dyn Host, entry: &Entry, given: Option<&str>) -> Result<
         check_at_rest(&old, &config, std::mem::take(&mut jobs))?;
     }
 
-    // The ledger stays, as other calls may be waiting for its row.
+    // The metadata table stays, as other calls may be waiting for its row.
     host.uninstall(&old.tables.triggers)?;
     let inner = old.tables.inner(&entry.stored["config"]);
-    (inner.iter().filter(|part| **part != old.tables.ledger))
+    (inner.iter().filter(|part| **part != old.tables.metadata))
         .try_for_each(|part| host.drop(part))?;
-    let facts = StreamDefinition {
+    let stream = StreamDefinition {
         has_events: old.definition().has_events || wants_events(&config),
         ..old.definition()
     };
     let keeps_types = given.is_none() && old.plan.definition.has_current_types();
     let known = (keeps_types || has_past).then_some(&old.plan.definition);
-    let (plan, tables) = make_helpers(host, &entry.source, &config, &entry.helpers, facts, known)?;
+    let (plan, tables) = make_helpers(host, &entry.source, &config, &entry.helpers, stream, known)?;
     let progress = match has_past || old.plan.config.json["time_field"] == config.json["time_field"]
     {
         true => old.progress.clone(),

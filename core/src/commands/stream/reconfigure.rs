@@ -67,14 +67,17 @@ pub(super) fn check_at_rest(stream: &Stream, new: &Config, jobs: Jobs) -> Result
         ));
     }
     for job in jobs.into_values() {
-        Runner::new(&stream.host, &stream.plan, job.from)?.finish(horizon, &mut |segment| {
-            stream
-                .store()
-                .each_window(segment, |window| match window.is_complete(horizon) {
-                    true => Ok(()),
-                    false => Err(needs_the_past("a window is open across it")),
-                })
-        })?;
+        Runner::new(&stream.store().host, &stream.plan, job.from)?.finish(
+            horizon,
+            &mut |segment| {
+                stream
+                    .store()
+                    .each_window(segment, |window| match window.is_complete(horizon) {
+                        true => Ok(()),
+                        false => Err(needs_the_past("a window is open across it")),
+                    })
+            },
+        )?;
     }
     Ok(())
 }

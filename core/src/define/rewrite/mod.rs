@@ -61,7 +61,7 @@ impl<'a> Rewriter<'a> {
 
     fn with_tree<R>(&mut self, body: impl FnOnce(&mut Self, &Node) -> Result<R>) -> Result<R> {
         let root = tree::parse(&self.term.text, self.reader.is_sqlite());
-        (root.and_then(|root| body(self, &root))).map_err(|error| self.term.blame(error))
+        (root.and_then(|root| body(self, &root))).map_err(|error| self.term.locate(error))
     }
 
     /// The term as a value.

@@ -11,7 +11,7 @@ use crate::base::codec::Writer;
 use crate::base::memory;
 use crate::base::sql::Conditions;
 use crate::catalog::Tables;
-use crate::host::{CHANGE, Host, change};
+use crate::host::{CHANGE, Reads, change};
 use crate::{Result, Value};
 
 /// The numbers of the rows that cancel each other, as a sorted array.
@@ -27,7 +27,7 @@ struct Counts {
 
 impl Cancelled {
     /// Pairs the earliest rows that came with the earliest equal ones that went.
-    pub fn find(host: &dyn Host, tables: &Tables) -> Result<Self> {
+    pub fn find(host: &dyn Reads, tables: &Tables) -> Result<Self> {
         let came = host.compare(CHANGE, ">", 0);
         let went = [change::DELETE, change::BEFORE_UPDATE]
             .map(|kind| host.compare(CHANGE, "=", kind))
@@ -60,7 +60,7 @@ impl Cancelled {
     }
 
     /// The condition that a pending row is none of these, if there are any.
-    pub fn exclusion(&self, host: &dyn Host, conditions: &mut Conditions) -> Option<String> {
+    pub fn exclusion(&self, host: &dyn Reads, conditions: &mut Conditions) -> Option<String> {
         let ids = conditions.parameter(host.row_id(), self.0.clone()?);
         Some(format!("NOT {}", host.is_among(&host.row_number(), &ids)))
     }
@@ -68,13 +68,13 @@ impl Cancelled {
 
 /// The pending rows, each with a digest of its values.
 struct Rows<'a> {
-    host: &'a dyn Host,
+    host: &'a dyn Reads,
     select: String,
     hashers: [RandomState; 2],
 }
 
 impl<'a> Rows<'a> {
-    fn of(host: &'a dyn Host, tables: &Tables) -> Result<Self> {
+    fn of(host: &'a dyn Reads, tables: &Tables) -> Result<Self> {
         let (id, identity) = (
             host.row_number(),
             host.identity(&tables.copied_columns(host)?),

@@ -10,7 +10,7 @@ use super::{Computation, is_from_a_wrong_clock};
 use crate::base::sql::quote;
 use crate::batch::{Observer, Rows, Stored};
 use crate::config::BEFORE_ALL;
-use crate::host::Host;
+use crate::host::Reads;
 use crate::model::{Plan, Row};
 use crate::scan::{self, Consumer, Query, Sorter, Take};
 use crate::stream::store::{Key, Segment, Spelling, with_remedy};
@@ -53,7 +53,7 @@ impl Replayed {
     /// Gives each partition's segments in order. The first of each comes with the partition's range.
     pub fn drain(
         self,
-        host: &dyn Host,
+        host: &dyn Reads,
         mut take: impl FnMut(&[u8], Option<&Range<i64>>, Segment) -> Result<()>,
     ) -> Result<()> {
         let mut current = None;

@@ -1,7 +1,7 @@
 //! Buffers the rows that go into a table.
 
 use crate::base::sql::Name;
-use crate::host::Host;
+use crate::host::Writes;
 use crate::{Result, Value};
 
 const MOST_VALUES: usize = 16_384;
@@ -9,7 +9,7 @@ const MOST_BYTES: usize = 4 << 20;
 
 /// Rows of one width on their way into a table.
 pub struct Buffer<'a> {
-    host: &'a dyn Host,
+    host: &'a dyn Writes,
     table: &'a Name,
     values: Vec<Value>,
     rows: usize,
@@ -17,7 +17,7 @@ pub struct Buffer<'a> {
 }
 
 impl<'a> Buffer<'a> {
-    pub fn new(host: &'a dyn Host, table: &'a Name) -> Self {
+    pub fn new(host: &'a dyn Writes, table: &'a Name) -> Self {
         Self {
             host,
             table,

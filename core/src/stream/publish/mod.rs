@@ -7,7 +7,7 @@ mod segments;
 use super::delta::{Delta, Write};
 use super::store::{Mark, Progress, Store};
 use crate::base::sql::Name;
-use crate::host::Host;
+use crate::host::Writes;
 use crate::{Result, Value};
 use buffer::Buffer;
 use output::Output;
@@ -18,7 +18,7 @@ const EVENT_VERSION: i64 = 1;
 const MARKS_IN_A_PERIOD: i64 = 64;
 
 pub struct Publisher<'a> {
-    host: &'a dyn Host,
+    host: &'a dyn Writes,
     store: Store<'a>,
     now: i64,
     output: Output<'a>,
@@ -38,13 +38,13 @@ fn next(counter: &mut i64) -> Value {
 }
 
 impl<'a> Publisher<'a> {
-    pub fn new(host: &'a dyn Host, store: Store<'a>, progress: &Progress, now: i64) -> Self {
+    pub fn new(host: &'a dyn Writes, store: Store<'a>, progress: &Progress, now: i64) -> Self {
         Self {
             host,
             store,
             now,
             output: Output::new(host, store),
-            segments: Segments::new(host, &store.tables.segments),
+            segments: Segments::new(host, store),
             changes: Buffer::new(host, &store.tables.changes),
             rejects: Buffer::new(host, &store.tables.rejects),
             events: Buffer::new(host, &store.tables.events),
@@ -107,7 +107,7 @@ impl<'a> Publisher<'a> {
             self.host.notify(&self.store.tables.output)?;
         }
         progress.refreshed_at = self.now;
-        let update = format!("UPDATE {} SET progress = $1", self.store.tables.ledger);
+        let update = format!("UPDATE {} SET progress = $1", self.store.tables.metadata);
         let stored = [Value::Bytes(progress.to_bytes().into())];
         self.host.execute(&update, &stored).map(drop)
     }
@@ -121,7 +121,7 @@ impl<'a> Publisher<'a> {
             return Ok(());
         };
         let delete = |table: &Name, column: &str, bound: Value| {
-            let is_old = host.compare(column, "<=", "$1");
+            let is_old = self.store.host.compare(column, "<=", "$1");
             (host.execute(&format!("DELETE FROM {table} WHERE {is_old}"), &[bound])).map(drop)
         };
         delete(&tables.changes, "change_id", (mark.next_change - 1).into())?;

@@ -1,7 +1,7 @@
 //! Writes to the table of windows, many rows to a statement.
 
 use super::buffer::Buffer;
-use crate::host::Host;
+use crate::host::Writes;
 use crate::stream::store::{KEYS_AT_ONCE, Store, key_columns};
 use crate::{Result, Value};
 
@@ -9,7 +9,7 @@ type Row = Vec<Value>;
 
 /// A row that is inserted must not be deleted before the next [`Output::flush`].
 pub struct Output<'a> {
-    host: &'a dyn Host,
+    host: &'a dyn Writes,
     store: Store<'a>,
     /// The columns by which a row is found.
     key: Vec<usize>,
@@ -18,7 +18,7 @@ pub struct Output<'a> {
 }
 
 impl<'a> Output<'a> {
-    pub fn new(host: &'a dyn Host, store: Store<'a>) -> Self {
+    pub fn new(host: &'a dyn Writes, store: Store<'a>) -> Self {
         Self {
             host,
             store,
@@ -62,7 +62,11 @@ impl<'a> Output<'a> {
             let column = self.store.output_name(*at);
             conditions.push(match &rows[0][*at] {
                 Value::Null => format!("{column} IS NULL"),
-                value => format!("{column} {} {}", host.equality(value)?, host.given(*at)),
+                value => format!(
+                    "{column} {} {}",
+                    self.store.host.equality(value)?,
+                    self.store.host.given(*at)
+                ),
             });
         }
         if conditions.is_empty() {
@@ -82,7 +86,9 @@ impl<'a> Output<'a> {
         }
         // Windows can share their start, and no column need tell them apart. The others go back.
         let (width, mut stored) = (plan.slots.len(), rows.concat());
-        host.as_stored(&tables.output, width, &mut stored)?;
+        self.store
+            .host
+            .as_stored(&tables.output, width, &mut stored)?;
         for row in stored.chunks(width) {
             let is_equal = |other: &Row| Value::order_of_lists(other, row).is_eq();
             let has_key = |other: &Row| {

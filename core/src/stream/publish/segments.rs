@@ -2,13 +2,14 @@
 
 use super::buffer::Buffer;
 use crate::base::sql::Name;
-use crate::host::Host;
-use crate::stream::store::KEYS_AT_ONCE;
+use crate::host::{Reads, Writes};
+use crate::stream::store::{KEYS_AT_ONCE, Store};
 use crate::{Result, Value};
 
 /// Only segments that were stored before the last [`Segments::flush`] can be forgotten.
 pub struct Segments<'a> {
-    host: &'a dyn Host,
+    host: &'a dyn Writes,
+    dialect: &'a dyn Reads,
     table: &'a Name,
     inserts: Buffer<'a>,
     /// Each one's partition and start.
@@ -16,9 +17,11 @@ pub struct Segments<'a> {
 }
 
 impl<'a> Segments<'a> {
-    pub fn new(host: &'a dyn Host, table: &'a Name) -> Self {
+    pub fn new(host: &'a dyn Writes, store: Store<'a>) -> Self {
+        let table = &store.tables.segments;
         Self {
             host,
+            dialect: store.host,
             table,
             inserts: Buffer::new(host, table),
             forgotten: Vec::new(),
@@ -51,11 +54,11 @@ impl<'a> Segments<'a> {
 
     /// Removes the segments that began before a time and have no open window, except for heads.
     pub fn forget_finished(&self, time: &[Value]) -> Result<()> {
-        let (host, table) = (self.host, self.table);
+        let (dialect, table) = (self.dialect, self.table);
         let last = format!(
             "(SELECT {}(later.since) FROM {table} AS later WHERE {})",
-            host.builtin("max"),
-            host.compare("later.part", "=", &format!("{table}.part"))
+            dialect.builtin("max"),
+            dialect.compare("later.part", "=", &format!("{table}.part"))
         );
         let conditions = [
             ("first_row", "<", "$1"),
@@ -71,7 +74,8 @@ impl<'a> Segments<'a> {
     }
 
     fn delete(&self, conditions: [(&str, &str, &str); 3], parameters: &[Value]) -> Result<()> {
-        let conditions = conditions.map(|(left, sign, right)| self.host.compare(left, sign, right));
+        let conditions =
+            conditions.map(|(left, sign, right)| self.dialect.compare(left, sign, right));
         let delete = format!(
             "DELETE FROM {} WHERE {}",
             self.table,
@@ -84,9 +88,12 @@ impl<'a> Segments<'a> {
         if self.forgotten.is_empty() {
             return Ok(());
         }
-        let (host, keys) = (self.host, std::mem::take(&mut self.forgotten));
-        let is_given = |column, at| host.compare(column, "=", host.given(at));
+        let (dialect, keys) = (self.dialect, std::mem::take(&mut self.forgotten));
+        let is_given = |column, at| dialect.compare(column, "=", dialect.given(at));
         let condition = format!("{} AND {}", is_given("part", 0), is_given("since", 1));
-        (host.delete_each(self.table, 2, &keys, &condition, "since")).map(drop)
+        (self
+            .host
+            .delete_each(self.table, 2, &keys, &condition, "since"))
+        .map(drop)
     }
 }

@@ -18,14 +18,14 @@ use crate::base::codec::Writer;
 use crate::batch::RowReader;
 use crate::catalog::Tables;
 use crate::engine::ClosedWindow;
-use crate::host::Host;
+use crate::host::Reads;
 use crate::model::{Plan, Row};
 use crate::{Error, ErrorKind, Result, Value};
 
 /// A stream's tables, for reading.
 #[derive(Clone, Copy)]
 pub struct Store<'a> {
-    pub host: &'a dyn Host,
+    pub host: &'a dyn Reads,
     pub plan: &'a Plan,
     pub reader: &'a RowReader,
     pub tables: &'a Tables,

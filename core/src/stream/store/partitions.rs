@@ -27,7 +27,7 @@ pub fn check_indexable(host: &dyn Host, plan: &Plan) -> Result<()> {
             );
             let hint = "Cast it under \"computed\": json to jsonb, and another type to text.";
             let error = Error::new(ErrorKind::WrongType, message).with_hint(hint);
-            return Err(plan.config.partition_by[index].blame(error));
+            return Err(plan.config.partition_by[index].locate(error));
         }
     }
     Ok(())

@@ -1,4 +1,4 @@
-//! How far a stream has got. It is stored in the ledger.
+//! How far a stream has got. It is stored in the metadata table.
 
 use std::collections::BTreeSet;
 
@@ -9,7 +9,7 @@ use crate::base::format::{Format, sealed};
 use crate::catalog::Tables;
 use crate::config::BEFORE_ALL;
 use crate::engine::read_time;
-use crate::host::Host;
+use crate::host::Reads;
 use crate::{ErrorKind, Result, Value};
 
 /// The classes that the times of a source without a declared type can turn out to have.
@@ -118,11 +118,11 @@ pub fn read_count(reader: &mut Reader) -> Result<i64> {
 
 impl Progress {
     /// A stream of which only the schema was restored has none yet.
-    pub fn read(host: &dyn Host, tables: &Tables) -> Result<Self> {
-        match host.value(&format!("SELECT progress FROM {}", tables.ledger), &[])? {
+    pub fn read(host: &dyn Reads, tables: &Tables) -> Result<Self> {
+        match host.value(&format!("SELECT progress FROM {}", tables.metadata), &[])? {
             Value::Bytes(bytes) => Self::from_bytes(&bytes),
             Value::Null => Ok(Self::default()),
-            _ => Err(damaged("the ledger has no progress")),
+            _ => Err(damaged("the metadata has no progress")),
         }
         .map_err(|error| match error.kind() {
             ErrorKind::Corrupt => error.with_hint("Remove it with wr_drop and create it again."),

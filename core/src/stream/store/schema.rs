@@ -130,7 +130,7 @@ pub fn create_segments(host: &dyn Host, config: &Config, tables: &Tables) -> Res
 /// Stores the definition, and takes the inner tables and views out of others' reach.
 pub fn write_definition(host: &dyn Host, definition: &Definition, tables: &Tables) -> Result<()> {
     let text = definition.to_json();
-    host.write_ledger(&tables.ledger, tables.source(), &text)?;
+    host.write_metadata(&tables.metadata, tables.source(), &text)?;
     let copy = format!("SELECT {} AS definition", host.literal(&text));
     host.create_helper(&tables.helpers.named(DEFINITION), &copy)?;
     (tables.inner(&definition.config).iter()).try_for_each(|part| host.make_private(part))

@@ -11,7 +11,7 @@ use crate::base::sql::{Conditions, quote};
 use crate::base::time::{DAY, MINUTE, TimeKind, TimeReader, Zone};
 use crate::config::BEFORE_ALL;
 use crate::engine::read_time;
-use crate::host::{Host, Stored};
+use crate::host::{Reads, Stored};
 use crate::model::{Input, Plan, Reading, Row};
 use crate::{Result, Value};
 
@@ -33,7 +33,7 @@ pub struct Spelling {
 
 impl Spelling {
     /// Whether a row can tell anything.
-    pub fn matters(host: &dyn Host, plan: &Plan) -> bool {
+    pub fn matters(host: &dyn Reads, plan: &Plan) -> bool {
         let mut cells = plan.time.iter().chain(&plan.partition);
         let is_loose = |input: &Input| {
             input.is_converted() || plan.time_input() == Some(input) && input.stored.may_be_text()
@@ -114,7 +114,7 @@ impl Spelling {
     /// Adds conditions on a time column that all rows in `range` meet.
     pub fn bound_time(
         &self,
-        host: &dyn Host,
+        host: &dyn Reads,
         plan: &Plan,
         column: &str,
         range: &Range<i64>,
@@ -179,7 +179,7 @@ impl Spelling {
     /// Adds conditions that all rows of a partition meet.
     pub fn match_partition(
         &self,
-        host: &dyn Host,
+        host: &dyn Reads,
         plan: &Plan,
         values: Vec<Value>,
         conditions: &mut Conditions,

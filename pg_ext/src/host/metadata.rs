@@ -1,4 +1,4 @@
-//! Reads a stream's ledger from the heap. Anyone may see a stream's definition, as they may a
+//! Reads a stream's metadata table from the heap. Anyone may see a stream's definition, as they may a
 //! view's, and no SQL that the table's owner could have planted must run for that.
 
 use pgrx::pg_sys::{self, Oid};
@@ -13,17 +13,17 @@ pub const COLUMNS: &str = "progress pg_catalog.bytea, definition pg_catalog.text
      source pg_catalog.regclass NOT NULL";
 const TYPES: [Oid; 3] = [pg_sys::BYTEAOID, pg_sys::TEXTOID, pg_sys::REGCLASSOID];
 
-/// What a ledger holds under the active snapshot, if the relation is one.
-pub fn read(ledger: Oid) -> Result<Option<StoredStream>> {
+/// What a metadata table holds under the active snapshot, if the relation is one.
+pub fn read(metadata: Oid) -> Result<Option<StoredStream>> {
     let stored = |row: &[Datum]| {
         Ok(StoredStream {
             definition: row[1].value()?.as_text().map(str::to_owned),
             source: row[2].regclass().and_then(|source| name_of(source).ok()),
         })
     };
-    let found = with_table(ledger, |table| {
-        let is_ledger = table.attributes().iter().map(Attribute::type_oid).eq(TYPES);
-        is_ledger.then(|| table.with_first_row(stored))
+    let found = with_table(metadata, |table| {
+        let is_metadata = table.attributes().iter().map(Attribute::type_oid).eq(TYPES);
+        is_metadata.then(|| table.with_first_row(stored))
     });
     found.flatten().transpose()
 }

@@ -1,0 +1,75 @@
+//! Reading a database.
+
+use std::fs::File;
+
+use super::{Dialect, Scanner};
+use crate::base::Column;
+use crate::base::codec::{ForeignReader, Reader};
+use crate::base::sql::Name;
+use crate::{Result, Value};
+
+/// Takes a query's next row, whose values fill the front of the vector, and says whether to go on.
+/// It may change the vector or swap it for another. A value may be [`Value::malformed`].
+pub type RowSink<'a> = &'a mut dyn FnMut(&mut Vec<Value>) -> Result<bool>;
+
+/// Runs queries. Parameters are `$1` and on, and calls may nest.
+pub trait Reads: Dialect {
+    /// Fails if the user has cancelled the statement.
+    fn poll(&self) -> Result<()>;
+    /// A file that goes away when it is closed.
+    fn temporary_file(&self) -> Result<File>;
+    /// How to read back values of the engine's own types.
+    fn foreign_reader(&self) -> Option<ForeignReader>;
+    /// The columns that a query would give. An error here must be passed on, not recovered from.
+    fn describe(&self, sql: &str) -> Result<Vec<Column>>;
+    /// Runs a query that only reads, in storage order where it names none.
+    fn query(&self, sql: &str, parameters: &[Value], sink: RowSink) -> Result<()>;
+    /// Runs a query of one row again and again, for as long as `sink` says to go on. It is how SQL is
+    /// evaluated over a batch, so each run should cost little more than its expressions.
+    fn repeat(&self, sql: &str, sink: RowSink) -> Result<()>;
+    /// As [`Reads::query`], for many rows: `columns` of what follows `FROM`.
+    fn scan(
+        &self,
+        columns: &[String],
+        from: &str,
+        parameters: &[Value],
+        scanner: &mut dyn Scanner,
+    ) -> Result<()>;
+    /// Changes rows, end to end, into what a query would give once they were in the table.
+    fn as_stored(&self, table: &Name, width: usize, values: &mut [Value]) -> Result<()>;
+    /// The leading plain columns of each index that can serve a range of any rows.
+    fn indexes(&self, table: &Name) -> Result<Vec<Vec<String>>>;
+}
+
+impl dyn Reads + '_ {
+    /// All the rows of a query.
+    pub fn rows(&self, sql: &str, parameters: &[Value]) -> Result<Vec<Vec<Value>>> {
+        let mut rows = Vec::new();
+        self.query(sql, parameters, &mut |row| {
+            row.iter().try_for_each(Value::check_encoding)?;
+            rows.push(std::mem::take(row));
+            Ok(true)
+        })?;
+        Ok(rows)
+    }
+
+    /// The first value of a query, or NULL if it has no row.
+    pub fn value(&self, sql: &str, parameters: &[Value]) -> Result<Value> {
+        let mut value = Value::Null;
+        self.query(sql, parameters, &mut |row| {
+            value = std::mem::take(&mut row[0]);
+            Ok(false)
+        })?;
+        value.check_encoding().map(|()| value)
+    }
+
+    /// The columns of a table or view.
+    pub fn columns(&self, table: &Name) -> Result<Vec<Column>> {
+        self.describe(&format!("SELECT * FROM {table}"))
+    }
+
+    /// A reader of bytes that this database wrote.
+    pub(crate) fn reader<'a>(&self, bytes: &'a [u8]) -> Reader<'a> {
+        Reader::new(bytes).with_foreign(self.foreign_reader())
+    }
+}

@@ -1,0 +1,84 @@
+//! Queries and scans.
+
+use std::fs::File;
+
+use windrow_core::base::Column;
+use windrow_core::base::sql::{self, Name};
+use windrow_core::codec::ForeignReader;
+use windrow_core::host::{Reads, RowSink, Scanner};
+use windrow_core::{Result, Value};
+
+use super::{Postgres, dialect};
+use crate::settings::READ_PAGES;
+use crate::sys::backend;
+use crate::sys::datum::{Codec, foreign};
+use crate::sys::spi::{Statement, connected};
+
+impl Reads for Postgres<'_> {
+    fn poll(&self) -> Result<()> {
+        backend::check_for_interrupts();
+        Ok(())
+    }
+
+    fn temporary_file(&self) -> Result<File> {
+        let path = backend::temporary_directory();
+        std::fs::create_dir_all(&path)?;
+        Ok(tempfile::tempfile_in(path)?)
+    }
+
+    fn foreign_reader(&self) -> Option<ForeignReader> {
+        Some(foreign::read)
+    }
+
+    fn describe(&self, sql: &str) -> Result<Vec<Column>> {
+        let prepare = || Ok(Statement::prepare(sql, false)?.attributes());
+        // The core adds the path in the config and raises the error again, which cleans up.
+        let attributes = self.call.catch(|| connected(prepare))?;
+        attributes.iter().map(dialect::column).collect()
+    }
+
+    fn query(&self, sql: &str, parameters: &[Value], sink: RowSink) -> Result<()> {
+        let scanner = &mut |row: &mut Vec<Value>| sink(row);
+        self.read(sql, parameters, |query| query.query(parameters, scanner))
+    }
+
+    fn repeat(&self, sql: &str, sink: RowSink) -> Result<()> {
+        self.read(sql, &[], |query| query.repeat(sink))
+    }
+
+    fn scan(
+        &self,
+        columns: &[String],
+        from: &str,
+        parameters: &[Value],
+        scanner: &mut dyn Scanner,
+    ) -> Result<()> {
+        let sql = format!("SELECT {} FROM {from}", sql::list(columns));
+        self.read(&sql, parameters, |query| {
+            query.scan(parameters, READ_PAGES.get(), scanner)
+        })
+    }
+
+    fn as_stored(&self, table: &Name, width: usize, values: &mut [Value]) -> Result<()> {
+        let columns = self.first_columns(table, width)?;
+        let codecs = columns.iter().map(|column| Codec::of(column.type_oid()));
+        Codec::round_trip(&codecs.collect::<Result<Vec<_>>>()?, values)
+    }
+
+    fn indexes(&self, table: &Name) -> Result<Vec<Vec<String>>> {
+        let query = "SELECT indexrelid::bigint, attname FROM pg_catalog.pg_index \
+             JOIN pg_catalog.pg_class c ON c.oid = indexrelid JOIN pg_catalog.pg_am am ON am.oid = relam \
+             CROSS JOIN generate_series(0, indnkeyatts - 1) AS place \
+             LEFT JOIN pg_catalog.pg_attribute ON attrelid = indrelid AND attnum = indkey[place] \
+             WHERE indrelid = $1::text::regclass AND indisvalid AND indpred IS NULL \
+             AND amname IN ('btree', 'brin') ORDER BY 1, place";
+        let rows = self.catalog_rows(query, &[table.to_string().into()])?;
+        let leading = |index: &[Vec<Value>]| {
+            index
+                .iter()
+                .map_while(|row| row[1].as_text().map(str::to_owned))
+                .collect()
+        };
+        Ok(rows.chunk_by(|a, b| a[0] == b[0]).map(leading).collect())
+    }
+}
