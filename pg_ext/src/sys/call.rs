@@ -8,6 +8,7 @@ use std::ptr::null_mut;
 use pgrx::pg_sys::{self, FunctionCallInfo, MemoryContext, Oid};
 use windrow_core::{Error, ErrorKind, Result, Value};
 
+use super::datum::foreign::Storage;
 use super::datum::{Codec, Datum};
 use super::nodes::{Expression, Node};
 use super::{error, memory};
@@ -167,8 +168,12 @@ impl Call {
 
     #[inline]
     pub fn result_codec(&self) -> Result<&Codec> {
-        // SAFETY: it takes a call with no expression.
-        let find = || codec(unsafe { pg_sys::get_fn_expr_rettype((*self.fcinfo).flinfo) });
+        let find = || {
+            // SAFETY: it takes a call with no expression.
+            let kind = unsafe { pg_sys::get_fn_expr_rettype((*self.fcinfo).flinfo) };
+            assert_ne!(kind, pg_sys::INTERNALOID, "a value is no pointer");
+            codec(kind)
+        };
         once(&self.site().result, find)
     }
 
@@ -183,8 +188,10 @@ impl Call {
 
     /// The result of the input function of a type that is like `oid`.
     pub fn oid_result(&self, oid: Oid) -> Output<'_> {
-        // SAFETY: the function and its type exist.
-        assert!(unsafe { pg_sys::get_typbyval(pg_sys::get_func_rettype(self.function())) });
+        // SAFETY: the function exists.
+        let kind = unsafe { pg_sys::get_func_rettype(self.function()) };
+        let storage = Storage::of(kind);
+        assert!(storage.by_value && storage.length == 4 && kind != pg_sys::INTERNALOID);
         Output(Some(oid.into()), PhantomData)
     }
 

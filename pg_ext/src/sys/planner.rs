@@ -3,11 +3,13 @@
 use pgrx::pg_sys::{self, NodeTag, Oid};
 
 use super::call::{Call, Output};
+use super::memory;
 use super::nodes::{Expression, Node, cast, items};
 
 /// The planner's own copy of a call of a table function, with the conditions on its rows.
 pub struct FunctionScan<'a> {
     call: *mut pg_sys::FuncExpr,
+    context: pg_sys::MemoryContext,
     pub conditions: Vec<Node<'a>>,
 }
 
@@ -28,7 +30,7 @@ pub fn support(call: &Call, body: impl FnOnce(FunctionScan<'_>)) -> Output<'_> {
             cast::<pg_sys::SupportRequestRows>(request.as_ptr(), NodeTag::T_SupportRequestRows)
         });
         request
-            .and_then(|request| FunctionScan::of(request))
+            .and_then(|request| FunctionScan::of(request, call.context))
             .map(body);
         Output::new(pg_sys::Datum::null())
     }
@@ -36,8 +38,11 @@ pub fn support(call: &Call, body: impl FnOnce(FunctionScan<'_>)) -> Output<'_> {
 
 impl<'a> FunctionScan<'a> {
     /// # Safety
-    /// The request is the planner's.
-    unsafe fn of(request: &'a pg_sys::SupportRequestRows) -> Option<Self> {
+    /// The request and the context are the planner's.
+    unsafe fn of(
+        request: &'a pg_sys::SupportRequestRows,
+        context: pg_sys::MemoryContext,
+    ) -> Option<Self> {
         // SAFETY: the planner's arrays have this size and may hold nulls, and each list holds the
         // nodes that PostgreSQL declares for it.
         unsafe {
@@ -56,6 +61,7 @@ impl<'a> FunctionScan<'a> {
             let conditions = items::<pg_sys::RestrictInfo>(scan.baserestrictinfo).into_iter();
             Some(Self {
                 call: request.node.cast(),
+                context,
                 conditions: conditions.map(|item| Node::new((*item).clause)).collect(),
             })
         }
@@ -74,17 +80,20 @@ impl<'a> FunctionScan<'a> {
         ));
         // SAFETY: both can be evaluated anywhere in the statement, and the copy is the plan's own.
         unsafe {
-            let number = pg_sys::makeConst(
-                pg_sys::INT4OID,
-                -1,
-                Oid::INVALID,
-                4,
-                number.into(),
-                false,
-                true,
-            );
-            let arguments = pg_sys::lappend((*self.call).args, number.cast());
-            (*self.call).args = pg_sys::lappend(arguments, pg_sys::copyObjectImpl(value.0.cast()));
+            memory::within(self.context, || {
+                let number = pg_sys::makeConst(
+                    pg_sys::INT4OID,
+                    -1,
+                    Oid::INVALID,
+                    4,
+                    number.into(),
+                    false,
+                    true,
+                );
+                let arguments = pg_sys::lappend((*self.call).args, number.cast());
+                (*self.call).args =
+                    pg_sys::lappend(arguments, pg_sys::copyObjectImpl(value.0.cast()));
+            });
         }
     }
 }

@@ -115,6 +115,7 @@ impl Table {
     pub fn with_first_row<R>(&self, body: impl FnOnce(&[Datum]) -> Result<R>) -> Result<R> {
         // SAFETY: there is a codec and a place for each column, and the row lasts until the scan ends.
         unsafe {
+            assert!(!(*self.0).rd_tableam.is_null(), "only a table has rows");
             let (shape, snapshot) = ((*self.0).rd_att, pg_sys::GetActiveSnapshot());
             let codecs = Codec::of_columns(shape)?;
             let scan =

@@ -55,14 +55,14 @@ impl<'call> RowSet<'call> {
             });
             (request.setResult, request.setDesc)
         };
-        // SAFETY: both last as long as the query.
-        unsafe { Self::into_store(store, shape) }
+        // SAFETY: both last as long as the query, and the context as long as the call.
+        unsafe { memory::within(call.context, || Self::into_store(store, shape)) }
     }
 
     /// Adds rows to a store of the caller's.
     ///
     /// # Safety
-    /// The store and the descriptor of its rows outlive the set.
+    /// The store, the descriptor of its rows and the current memory context outlive the set.
     pub(super) unsafe fn into_store(
         store: *mut pg_sys::Tuplestorestate,
         shape: pg_sys::TupleDesc,

@@ -16,7 +16,7 @@ use crate::sys::{error, text};
 
 /// How the values of a type are laid out.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub(super) struct Storage {
+pub(in crate::sys) struct Storage {
     /// The size in bytes, or -1 for a varlena.
     pub length: i16,
     pub by_value: bool,
