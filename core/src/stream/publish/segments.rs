@@ -58,7 +58,7 @@ impl<'a> Segments<'a> {
         let last = format!(
             "(SELECT {}(later.since) FROM {table} AS later WHERE {})",
             dialect.builtin("max"),
-            dialect.compare("later.part", "=", &format!("{table}.part"))
+            dialect.compare("later.part", "=", format!("{table}.part"))
         );
         let conditions = [
             ("first_row", "<", "$1"),

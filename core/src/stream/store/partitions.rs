@@ -36,7 +36,7 @@ pub fn check_indexable(host: &dyn Host, plan: &Plan) -> Result<()> {
 impl Store<'_> {
     /// Where equal keys can be spelled differently, has a row go to the partition that is stored.
     pub fn keep_stored_partitions(&self) -> Result<()> {
-        let names: Vec<_> = foreign_keys(&self.plan).map(|(_, key)| &key.name).collect();
+        let names: Vec<_> = foreign_keys(self.plan).map(|(_, key)| &key.name).collect();
         if names.is_empty() {
             return Ok(());
         }
@@ -51,7 +51,7 @@ impl Store<'_> {
 
     /// Has the rows that are equal to these partitions go to them.
     pub fn keep_partitions<'k>(&self, keys: impl IntoIterator<Item = &'k Key>) -> Result<()> {
-        if foreign_keys(&self.plan).next().is_none() {
+        if foreign_keys(self.plan).next().is_none() {
             return Ok(());
         }
         for key in keys {
