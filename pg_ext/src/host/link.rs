@@ -4,7 +4,7 @@
 //! trigger's name, the *link*, selects the pending table's OID and the source's columns that the stream
 //! reads. PostgreSQL keeps that true through every rename, dump and restore.
 
-use pgrx::pg_sys::Oid;
+use pgrx::pg_sys::{BOOTSTRAP_SUPERUSERID, Oid};
 use windrow_core::base::sql::{self, quote};
 use windrow_core::host::{Dialect, Rights, Triggers};
 use windrow_core::{Error, ErrorKind, Result, Value};
@@ -13,6 +13,7 @@ use super::Postgres;
 use super::catalog::{oid_in, oid_value};
 use crate::sys::call::Call;
 use crate::sys::catalog::oid_of;
+use crate::sys::roles;
 
 /// What a link says.
 #[derive(Clone, Debug)]
@@ -59,10 +60,13 @@ const RENAMED: &str = "SELECT was.attname, now.attname FROM pg_rewrite, \
     WHERE ev_class = $1::bigint::oid AND was.attrelid = ev_class AND was.attnum = place \
     AND now.attrelid = $2::bigint::oid AND now.attnum = found[1]::int AND now.attname <> was.attname";
 
-/// The link of the trigger of this name on a table, whatever the writer's snapshot shows.
+/// The link of the trigger of this name on a table, whatever the writer's snapshot shows, and also where
+/// the writer may not read the system catalogs.
 pub fn find_link(call: &Call, table: Oid, trigger: &str) -> Result<Option<Link>> {
     let host = Postgres::of(call)?;
-    host.snapshot.under_latest(|| host.link(table, trigger))
+    roles::as_role(BOOTSTRAP_SUPERUSERID.into(), || {
+        host.snapshot.under_latest(|| host.link(table, trigger))
+    })
 }
 
 impl Postgres<'_> {
