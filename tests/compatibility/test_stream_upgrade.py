@@ -1,5 +1,6 @@
 """Streams that release 0.1.1 made get the later mends at their first refresh."""
 
+import pytest
 from support import assert_sound, objects
 
 from .test_types_upgrade import RIGHT, load, old  # noqa: F401
@@ -53,3 +54,41 @@ def test_the_first_refresh_makes_the_inner_tables_private_and_the_dumps_whole(pg
         if "r" not in options:
             assert copy.value("SELECT x FROM mark_stream") == 8
         pg.cluster.drop_database(copy)
+
+
+@pytest.mark.parametrize("order", [("mark", "tall"), ("tall", "mark")])
+def test_two_streams_whose_triggers_had_one_name_get_their_own(pg, order):
+    """The state in which 0.1.1 left `x_t` and a later `x`: the latter has no `TRUNCATE` trigger."""
+    load(pg)
+    pg.execute("""
+        DROP TRIGGER _wr_2e1d_tall_stream_t ON r;
+        ALTER TRIGGER _wr_2e1d_mark_stream ON r RENAME TO _wr_2e1d_tall_stream_t;
+        ALTER TRIGGER _wr_2e1d_mark_stream_t ON r RENAME TO _wr_2e1d_tall_stream_t_t;
+        UPDATE _wr_stream_mark_stream
+        SET definition = replace(definition, '_wr_2e1d_mark_stream', '_wr_2e1d_tall_stream_t')""")
+    for name in order:
+        pg.execute("SELECT wr_refresh(?)", f"{name}_stream")
+    pg.execute("INSERT INTO r VALUES (4, 'power', '11', '20', '9', '100', '20')")
+    assert pg.column("SELECT pending FROM wr_status()") == [1] * len(RIGHT)
+    pg.execute("SELECT wr_refresh()")
+    assert (results(pg)["mark"], results(pg)["tall"]) == (7, 11)
+    pg.execute("TRUNCATE r; SELECT wr_refresh()")
+    assert pg.rows("SELECT 1 FROM mark_stream UNION ALL SELECT 1 FROM tall_stream") == []
+
+
+def test_an_owner_who_may_not_make_views_is_told_the_grant(pg, role):
+    owner = role("owner")
+    load(pg)
+    relations = pg.column("""SELECT oid::regclass::text FROM pg_class WHERE relkind IN ('r', 'v')
+        AND (relname = 'r' OR relname LIKE '%mark_stream%')""")
+    for relation in relations:
+        pg.execute(f"ALTER TABLE {relation} OWNER TO {owner.user}")
+    revoke = f"REVOKE CREATE ON SCHEMA public FROM {owner.user}"
+    pg.execute(revoke)
+    failure = owner.error("SELECT wr_refresh('mark_stream')")
+    assert "mark_stream" in failure.message
+    pg.execute(failure.hint.removeprefix("Run ").split(".")[0])
+    owner.execute("SELECT wr_refresh('mark_stream')")
+    pg.execute(revoke)
+    owner.execute("INSERT INTO r (t, mark) VALUES (5, '9'); SELECT wr_refresh('mark_stream')")
+    assert owner.value("SELECT x FROM mark_stream") == 7

@@ -237,3 +237,20 @@ def test_dropping_the_schema_of_a_stream_takes_its_triggers(pg):
     assert 'ALTER TABLE elsewhere.s SET SCHEMA "reports"' in pg.error("SELECT wr_refresh()")
     pg.execute("DROP SCHEMA reports CASCADE")
     assert pg.rows("SELECT tgname FROM pg_trigger WHERE tgrelid IN ('r'::regclass, 'r0'::regclass)") == []
+
+
+def test_the_stream_s_table_is_truncated_twice_in_one_transaction(pg):
+    pg.create_table("r", SIMPLE, [(1, 1), (101, 2)])
+    create_stream(pg, config(HUNDRED))
+    pg.execute("BEGIN; TRUNCATE s; SELECT wr_refresh('s'); TRUNCATE s; COMMIT")
+    refresh(pg)
+    assert pg.rows("SELECT t, sum FROM s ORDER BY t") == [(0, 1), (100, 2)]
+
+
+def test_a_writer_needs_no_right_on_the_system_catalogs(pg, role):
+    writer = role("writer")
+    pg.create_table("r", SIMPLE, [(1, 1)])
+    create_stream(pg, config(HUNDRED))
+    pg.execute(f"GRANT INSERT ON r TO {writer.user}; REVOKE SELECT ON pg_rewrite, pg_trigger FROM PUBLIC")
+    writer.execute("INSERT INTO r VALUES (2, 10)")
+    assert totals(pg) == [(0, 11)]

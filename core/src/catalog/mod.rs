@@ -8,7 +8,7 @@ mod tables;
 
 use serde::Deserialize;
 
-pub(crate) use naming::{check_length, reserve};
+pub(crate) use naming::{check_length, name_triggers, reserve};
 pub(crate) use remove::{drop, in_use, is_gone, release_table, remove_gone};
 pub use tables::trigger_name;
 pub(crate) use tables::{CHANGES, DEFINITION, EVENTS, METADATA, REJECTS, Tables, reject_columns};

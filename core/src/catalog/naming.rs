@@ -1,6 +1,6 @@
 //! Finds names for a new view or stream.
 
-use super::{Entry, remove_gone};
+use super::{Entry, Tables, remove_gone};
 use crate::base::sql::{self, Name};
 use crate::host::Host;
 use crate::model::Helpers;
@@ -42,6 +42,20 @@ pub(crate) fn reserve(host: &dyn Host, name: &Name, suffixes: &[&str]) -> Result
     Ok(candidates
         .find(is_free)
         .expect("there is always a further number"))
+}
+
+/// Finds the start of the names of a stream's triggers. Its number follows from the stream's whole
+/// name, so that no suffix makes it another stream's, as `_t` would for `hourly` and `hourly_t`.
+pub(crate) fn name_triggers(host: &dyn Host, source: &Name, helpers: &Helpers) -> Result<String> {
+    let pending = Tables::pending_of(helpers);
+    let mut number = crc32fast::hash(pending.to_string().as_bytes()) as u16;
+    loop {
+        let name = format!("_wr_{number:04x}_{}", helpers.stem);
+        if !host.is_trigger_name_taken(&name, source, &pending)? {
+            return Ok(name);
+        }
+        number = number.wrapping_add(1);
+    }
 }
 
 /// Refuses a name that the engine would cut short.

@@ -4,7 +4,7 @@
 //! an administrator gives the source and the stream's table to the new owner, and the rest follows.
 
 use super::{Entry, METADATA, Tables, in_stream};
-use crate::base::sql::Name;
+use crate::base::sql::{Name, quote};
 use crate::host::{Host, Role};
 use crate::model::Helpers;
 use crate::{Error, ErrorKind, Result};
@@ -102,6 +102,20 @@ pub fn check_rights(host: &dyn Host, entry: &Entry, tables: &[&Name]) -> Result<
         return Err(Error::new(ErrorKind::NotPermitted, message).with_hint(hint));
     }
     Ok(())
+}
+
+/// Fails unless the owner, who is calling, can make the views that an upgrade needs.
+pub fn check_may_upgrade(host: &dyn Host, helpers: &Helpers) -> Result<()> {
+    if host.may_create_in(&helpers.schema)? {
+        return Ok(());
+    }
+    let (owner, schema) = (host.role_name(host.caller())?, quote(&helpers.schema));
+    let message = format!("its first refresh must make views in {schema}, and {owner} may not");
+    Err(
+        Error::new(ErrorKind::NotPermitted, message).with_hint(format!(
+            "Run GRANT CREATE ON SCHEMA {schema} TO {owner}. It can be revoked after that refresh."
+        )),
+    )
 }
 
 fn how_to_hand_over(host: &dyn Host, entry: &Entry) -> Result<String> {

@@ -34,6 +34,11 @@ pub trait Rights {
         Ok(true)
     }
 
+    /// Whether the caller may make tables and views in a schema.
+    fn may_create_in(&self, _schema: &str) -> Result<bool> {
+        Ok(true)
+    }
+
     /// Whether a table has row-level security.
     fn has_row_security(&self, _table: &Name) -> Result<bool> {
         Ok(false)

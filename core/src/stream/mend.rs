@@ -5,7 +5,7 @@ use super::store::{digest, schema};
 use super::{Stream, helpers};
 use crate::base::sql::quote;
 use crate::batch::RowReader;
-use crate::catalog::{in_stream, parts};
+use crate::catalog::{in_stream, name_triggers, owner, parts};
 use crate::define::{self, matching};
 use crate::model::{Plan, Reading};
 use crate::{Error, ErrorKind, Result};
@@ -81,6 +81,8 @@ impl Stream<'_> {
     /// For a stream of 0.1.0 or 0.1.1, or one of which only the schema was restored.
     fn upgrade(&mut self) -> Result<()> {
         let host = self.host;
+        owner::check_may_upgrade(host, &self.plan.helpers)?;
+        self.take_own_trigger_name()?;
         schema::create_index(host, &self.plan, &self.tables)?;
         if self.plan.definition.is_outdated()
             && let Err(error) = host.attempt(&mut || self.bind_anew())?
@@ -88,6 +90,21 @@ impl Stream<'_> {
             self.warn(error.within("its helper views cannot be made anew"));
         }
         schema::write_definition(host, &self.plan.definition, &self.tables)
+    }
+
+    /// Those releases could give two streams' triggers the same name.
+    fn take_own_trigger_name(&mut self) -> Result<()> {
+        let (host, helpers, triggers) = (self.host, &self.plan.helpers, &mut self.tables.triggers);
+        if !host.is_trigger_name_taken(&triggers.name, &triggers.source, &triggers.pending)? {
+            return Ok(());
+        }
+        triggers.name = name_triggers(host, &triggers.source, helpers)?;
+        let mut definition = self.plan.definition.clone();
+        if let Some(stream) = &mut definition.stream {
+            stream.triggers.clone_from(&triggers.name);
+        }
+        self.plan = Plan::new(definition, &helpers.schema)?;
+        self.store().keep_stored_partitions()
     }
 
     fn follow_source(&mut self) -> Result<()> {

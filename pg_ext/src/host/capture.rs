@@ -85,6 +85,10 @@ impl Capture for Postgres<'_> {
         self.run(&format!("ALTER TABLE {pending} REPLICA IDENTITY FULL"))
     }
 
+    fn is_trigger_name_taken(&self, name: &str, source: &Name, pending: &Name) -> Result<bool> {
+        self.has_foreign_trigger(name, source, pending)
+    }
+
     fn install(&self, triggers: &Triggers) -> Result<()> {
         self.check_followable(&triggers.source)?;
         self.install_triggers(triggers)

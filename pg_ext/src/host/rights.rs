@@ -12,7 +12,7 @@ use crate::sys::catalog::{oid_of, owner_of};
 use crate::sys::roles;
 
 impl Postgres<'_> {
-    fn is_true(&self, query: &str, parameters: &[Value]) -> Result<bool> {
+    pub(super) fn is_true(&self, query: &str, parameters: &[Value]) -> Result<bool> {
         let rows = self.catalog_rows(query, parameters)?;
         Ok(rows.first().is_some_and(|row| row[0].is_true()))
     }
@@ -41,6 +41,13 @@ impl Rights for Postgres<'_> {
              FROM string_to_table($3::text, ', ') AS privilege";
         let (role, privileges) = (oid_value(role.0.into()), sql::list(privileges));
         self.is_true(query, &[role, table.to_string().into(), privileges.into()])
+    }
+
+    fn may_create_in(&self, schema: &str) -> Result<bool> {
+        self.is_true(
+            "SELECT has_schema_privilege($1::text, 'CREATE')",
+            &[schema.into()],
+        )
     }
 
     fn has_row_security(&self, table: &Name) -> Result<bool> {

@@ -54,14 +54,19 @@ impl Session for Postgres<'_> {
             oids.extend(oid_of(table)?.map(u32::from));
         }
         let query = format!(
-            "SELECT row_security_active(c.oid), concat(relfilenode, {LAST_CRASH}) \
+            "SELECT row_security_active(c.oid), concat(relfilenode, {LAST_CRASH}), \
+             CASE WHEN relfilenode <> c.oid THEN c.xmin::text::bigint END \
              FROM unnest($1::text::oid[]) WITH ORDINALITY AS held(relation, place) \
              JOIN pg_class c ON c.oid = relation ORDER BY place"
         );
         let oids = [format!("{{{}}}", sql::list(oids)).into()];
         let rows = self.catalog_rows(&query, &oids)?;
         if transaction::is_repeatable() {
-            let both = || Result::<_>::Ok((self.catalog_rows(&query, &oids)?, self.files(source)?));
+            let both = || {
+                let mut rows = self.catalog_rows(&query, &oids)?;
+                rows.iter_mut().for_each(|row| row.truncate(2));
+                Result::<_>::Ok((rows, self.files(source)?))
+            };
             if both()? != self.snapshot.under_latest(both)? {
                 let code = PgSqlErrorCode::ERRCODE_T_R_SERIALIZATION_FAILURE;
                 let message = "its tables were rewritten or changed after this transaction began";
@@ -69,9 +74,11 @@ impl Session for Postgres<'_> {
                 return Err(error.with_hint("Try again in a new transaction."));
             }
         }
+        let own = &rows[1..];
+        let moment = self.moment_if_unsettled(own.iter().map(|row| &row[2]));
         match rows.iter().position(|row| row[0].is_true()) {
             Some(at) => Err(self.hidden_by_policy(tables[at])?),
-            None => Ok(sql::list(rows[1..].iter().map(|row| &row[1]))),
+            None => Ok(sql::list(own.iter().map(|row| &row[1]).chain(&moment))),
         }
     }
 

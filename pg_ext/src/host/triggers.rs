@@ -1,7 +1,7 @@
 //! Puts a stream's triggers on its source, and tells when they may have missed something.
 
 use pgrx::pg_sys;
-use windrow_core::base::sql::{self, quote};
+use windrow_core::base::sql::{self, Name, quote};
 use windrow_core::host::{Capture, Dialect, Rights, Schema, Session, TAG, Triggers};
 use windrow_core::{Result, Value};
 
@@ -35,6 +35,28 @@ impl Postgres<'_> {
         let stream = "stream(on_rows, on_truncate, pending) AS \
              (SELECT $2::text::name, ($2::text || '_t')::name, $3::bigint::oid)";
         self.catalog_rows(&format!("{TREE}, {stream} {query}"), &parameters)
+    }
+
+    /// A restored trigger is tied to no pending table yet. So a stream that exists gives way only to
+    /// those that are tied to another's, and a new one to any.
+    pub(super) fn has_foreign_trigger(
+        &self,
+        name: &str,
+        source: &Name,
+        pending: &Name,
+    ) -> Result<bool> {
+        let query = format!(
+            "{TREE} SELECT true FROM tree JOIN pg_trigger t ON tgrelid = relation \
+             WHERE tgname IN ($2::text::name, ($2::text || '_t')::name) \
+             AND ($3::bigint IS NULL OR EXISTS (SELECT FROM pg_depend d \
+              JOIN pg_class c ON c.tableoid = refclassid AND c.oid = refobjid \
+              WHERE classid = t.tableoid AND objid = t.oid \
+              AND starts_with(relname, '_wr_pending_') AND c.oid <> $3::bigint::oid))"
+        );
+        let pending = oid_of(pending)?.map_or(Value::Null, oid_value);
+        let parameters = [source.to_string().into(), name.into(), pending];
+        self.snapshot
+            .under_latest(|| self.is_true(&query, &parameters))
     }
 
     /// Partitions get the row trigger from their parent, so a new one needs no lock on anything.
@@ -92,14 +114,15 @@ impl Postgres<'_> {
     }
 
     /// Drops those of a stream's triggers that the caller may: all, or else those on tables that are no
-    /// longer its source's children.
+    /// longer its source's children, and those of a name that it has given up.
     fn drop_triggers(&self, triggers: &Triggers, all: bool) -> Result<()> {
         let ours = format!(
-            "SELECT tgrelid::regclass::text, tgname, in_tree \
+            "SELECT tgrelid::regclass::text, tgname, is_wanted \
              FROM stream, pg_trigger t JOIN pg_class c ON c.oid = tgrelid, \
-             LATERAL (SELECT tgrelid IN (SELECT relation FROM tree) AS in_tree) AS place \
+             LATERAL (SELECT tgrelid IN (SELECT relation FROM tree) \
+              AND tgname IN (on_rows, on_truncate) AS is_wanted) AS place \
              WHERE tgparentid = 0 AND pg_has_role(relowner, 'USAGE') \
-             AND tgname IN (on_rows, on_truncate) AND (in_tree OR EXISTS ({DEPENDS_ON_PENDING}))"
+             AND starts_with(tgname, '_wr_') AND (is_wanted OR EXISTS ({DEPENDS_ON_PENDING}))"
         );
         let rows = self.over_tree(triggers, &ours)?;
         (rows.iter().filter(|row| all || !row[2].is_true())).try_for_each(|row| {
@@ -145,11 +168,19 @@ impl Postgres<'_> {
         let rows = self
             .snapshot
             .under_latest(|| self.over_tree(triggers, &query))?;
-        let is_ours = |id: i64| transaction::is_current(id as u32);
-        // A file that this transaction made is emptied in place, so nothing later may seem the same.
-        let is_unsettled = (rows.iter()).any(|row| matches!(row[1], Value::Int(id) if is_ours(id)));
-        let moment = is_unsettled.then(|| self.now().into());
+        let moment = self.moment_if_unsettled(rows.iter().map(|row| &row[1]));
         Ok(sql::list(rows.iter().map(|row| &row[0]).chain(&moment)))
+    }
+
+    /// The time, if this transaction is among those that made some tables' files. It empties such a
+    /// file in place, so nothing later may seem the same.
+    pub(super) fn moment_if_unsettled<'v>(
+        &self,
+        mut makers: impl Iterator<Item = &'v Value>,
+    ) -> Option<Value> {
+        let is_ours =
+            |maker: &Value| matches!(maker, Value::Int(id) if transaction::is_current(*id as u32));
+        makers.any(is_ours).then(|| self.now().into())
     }
 
     /// Only inserts count, so a partition that has its trigger may come and go.

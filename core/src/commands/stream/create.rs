@@ -69,11 +69,9 @@ fn make(
     config: &Config,
     helpers: &Helpers,
 ) -> Result<(Plan, Tables)> {
-    // Streams of one name in two schemas may share a source.
-    let place = crc32fast::hash(name.schema.as_bytes()) as u16;
     let stream = StreamDefinition {
         name: name.name.clone(),
-        triggers: format!("_wr_{place:04x}_{}", helpers.stem),
+        triggers: catalog::name_triggers(host, source, helpers)?,
         has_events: wants_events(config),
         ..StreamDefinition::default()
     };
