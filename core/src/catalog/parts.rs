@@ -18,19 +18,14 @@ pub enum Whereabouts {
 }
 
 pub fn whereabouts(host: &dyn Host, entry: &Entry) -> Result<Whereabouts> {
-    let indexed = host.tables_with_index(&Tables::index_of(&entry.helpers).name)?;
-    let beside = indexed
-        .iter()
-        .find(|table| table.schema == entry.name.schema);
-    match beside {
-        Some(table) if *table == entry.name => {
-            return Ok(Whereabouts::InPlace);
-        }
-        Some(table) => return Ok(Whereabouts::Renamed(table.clone())),
+    let index = Tables::index_of(&entry.helpers);
+    match host.table_of_index(&index)? {
+        Some(table) if table == entry.name => return Ok(Whereabouts::InPlace),
+        Some(table) => return Ok(Whereabouts::Renamed(table)),
         None if host.relation(&entry.name)?.is_some() => return Ok(Whereabouts::WithoutIndex),
         None => {}
     }
-    for table in indexed {
+    for table in host.tables_with_index(&index.name)? {
         let theirs = Helpers {
             schema: table.schema.clone(),
             ..entry.helpers.clone()

@@ -65,6 +65,8 @@ pub trait Catalog {
     fn source_of_helper(&self, helper: &Name) -> Result<Option<Name>>;
     /// The tables whose names start with `prefix`.
     fn tables_starting(&self, prefix: &str) -> Result<Vec<Name>>;
+    /// The table that an index is on, if there is such an index.
+    fn table_of_index(&self, index: &Name) -> Result<Option<Name>>;
     /// The tables, in any schema, that have an index of this name.
     fn tables_with_index(&self, index: &str) -> Result<Vec<Name>>;
     /// What a metadata table holds, if the table is one.

@@ -8,7 +8,7 @@ use windrow_core::{Error, ErrorKind, Result, Value};
 use super::Postgres;
 use super::catalog::oid_in;
 use super::triggers::TREE;
-use crate::sys::transaction;
+use crate::sys::{catalog, transaction};
 
 impl Postgres<'_> {
     fn check_followable(&self, source: &Name) -> Result<()> {
@@ -110,6 +110,14 @@ impl Capture for Postgres<'_> {
     }
 
     fn overtaking(&self, triggers: &Triggers) -> Result<Overtaking> {
+        catalog::accept_changes();
+        let source = catalog::oid_of(&triggers.source)?;
+        if let Some(source) = source.filter(|source| !catalog::may_have_children(*source)) {
+            return Ok(Overtaking {
+                has_uncopied_rows: transaction::has_unfired_triggers(source),
+                has_new_partition: false,
+            });
+        }
         let files = self.files(&triggers.source)?;
         let has_events = |row: &Vec<Value>| transaction::has_unfired_triggers(oid_in(&row[0]));
         Ok(Overtaking {

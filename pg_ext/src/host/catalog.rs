@@ -153,6 +153,11 @@ impl Catalog for Postgres<'_> {
         self.names(query, &[prefix.into(), after.into()])
     }
 
+    fn table_of_index(&self, index: &Name) -> Result<Option<Name>> {
+        let table = oid_of(index)?.and_then(catalog::indexed_table);
+        table.map(name_of).transpose()
+    }
+
     fn tables_with_index(&self, index: &str) -> Result<Vec<Name>> {
         let query = "SELECT indrelid::bigint FROM pg_index JOIN pg_class c ON c.oid = indexrelid \
              WHERE relname = $1::text::name AND relpersistence <> 't'";

@@ -154,6 +154,19 @@ pub fn owner_of(relation: Oid) -> Option<Oid> {
     unsafe { oid_in_row(Cache::RELOID, relation, pg_sys::Anum_pg_class_relowner) }
 }
 
+/// The table of an index, or `None` for any other relation.
+pub fn indexed_table(index: Oid) -> Option<Oid> {
+    // SAFETY: it takes any OID.
+    valid(unsafe { pg_sys::IndexGetRelation(index, true) })
+}
+
+/// Whether a table has, or has had, partitions or children.
+pub fn may_have_children(table: Oid) -> bool {
+    let column = pg_sys::Anum_pg_class_relhassubclass;
+    // SAFETY: that column of that catalog is a boolean.
+    unsafe { value_in_row(Cache::RELOID, table, column) }.is_none_or(|flag| flag as u8 != 0)
+}
+
 /// An operator's schema and name.
 pub fn operator_name(operator: Oid) -> Result<(String, String)> {
     // SAFETY: that column of that catalog is an OID, and the other is such a look-up.
@@ -173,13 +186,20 @@ pub fn operator_name(operator: Oid) -> Result<(String, String)> {
 /// # Safety
 /// The cache's one key is an OID, and so is this column of its rows.
 unsafe fn oid_in_row(cache: Cache::Type, key: Oid, column: u32) -> Option<Oid> {
+    // SAFETY: the caller's promise.
+    unsafe { value_in_row(cache, key, column) }.map(|oid| Oid::from(oid as u32))
+}
+
+/// # Safety
+/// The cache's one key is an OID, and this column of its rows is passed by value.
+unsafe fn value_in_row(cache: Cache::Type, key: Oid, column: u32) -> Option<usize> {
     // SAFETY: the caller's promise; the row is read before it is released.
     unsafe {
         let row = pg_sys::SearchSysCache1(cache as _, key.into());
         (!row.is_null()).then(|| {
-            let oid = pg_sys::SysCacheGetAttr(cache as _, row, column as _, &mut false);
+            let value = pg_sys::SysCacheGetAttr(cache as _, row, column as _, &mut false);
             pg_sys::ReleaseSysCache(row);
-            Oid::from(oid.value() as u32)
+            value.value()
         })
     }
 }

@@ -5,7 +5,7 @@ use windrow_core::base::sql::tokens::Kind;
 use windrow_core::base::sql::{Name, quote};
 use windrow_core::base::{Class, Column};
 use windrow_core::define::SOURCE;
-use windrow_core::host::{Catalog, Dialect, Relation, StoredStream, StoredView};
+use windrow_core::host::{Catalog, Dialect, Reads, Relation, StoredStream, StoredView};
 use windrow_core::model::{Definition, Helpers};
 use windrow_core::{Error, ErrorKind, Result, Value};
 
@@ -116,8 +116,7 @@ impl Sqlite<'_> {
             sql: row[2].to_string(),
         };
         Ok((self
-            .host()
-            .rows(&query, &[parameter.into()])?
+            .schema_rows(&query, &[parameter.into()])?
             .into_iter()
             .map(object))
         .collect())
@@ -153,23 +152,6 @@ impl Sqlite<'_> {
             names.extend(objects.into_iter().map(|object| object.name));
         }
         Ok(names)
-    }
-
-    /// The tables, in all databases, that have an index of this name.
-    pub(super) fn indexed_by(&self, index: &str) -> Result<Vec<Name>> {
-        let mut tables = Vec::new();
-        for schema in self.schemas()? {
-            let query = format!(
-                "SELECT tbl_name FROM {}.sqlite_master WHERE type = 'index' AND name = $1",
-                quote(&schema)
-            );
-            let table = self.host().value(&query, &[index.into()])?;
-            tables.extend(table.as_text().map(|name| Name {
-                schema,
-                name: name.to_owned(),
-            }));
-        }
-        Ok(tables)
     }
 
     fn schema_named(&self, wanted: &str) -> Result<Option<String>> {
@@ -239,7 +221,7 @@ impl Catalog for Sqlite<'_> {
         let is_own = |column: &Column| column.name.eq_ignore_ascii_case("rowid");
         let has_rowid = self.relation(table)? == Some(Relation::Table)
             && !self.host().columns(table)?.iter().any(is_own)
-            && self.prepare(&format!("SELECT rowid FROM {table}")).is_ok();
+            && self.describe(&format!("SELECT rowid FROM {table}")).is_ok();
         Ok(has_rowid
             .then(|| self.column("rowid", Class::Int))
             .into_iter()
@@ -308,8 +290,22 @@ impl Catalog for Sqlite<'_> {
         )
     }
 
+    fn table_of_index(&self, index: &Name) -> Result<Option<Name>> {
+        let query = format!(
+            "SELECT tbl_name FROM {}.sqlite_master WHERE type = 'index' AND name = $1",
+            quote(&index.schema)
+        );
+        let table = self.host().value(&query, &[index.name.as_str().into()])?;
+        Ok(table.as_text().map(|name| index.beside(name)))
+    }
+
     fn tables_with_index(&self, index: &str) -> Result<Vec<Name>> {
-        self.indexed_by(index)
+        let mut tables = Vec::new();
+        for schema in self.schemas()? {
+            let name = index.to_owned();
+            tables.extend(self.table_of_index(&Name { schema, name })?);
+        }
+        Ok(tables)
     }
 
     fn stored_stream(&self, metadata: &Name) -> Result<Option<StoredStream>> {

@@ -1,6 +1,7 @@
 //! A table's columns, indexes and rowid.
 
 use windrow_core::base::sql::{Name, quote};
+use windrow_core::host::Reads;
 use windrow_core::{Result, Value};
 
 use super::Sqlite;
@@ -37,7 +38,7 @@ fn is_set(value: &Value) -> bool {
 
 impl Sqlite<'_> {
     fn pragma(&self, pragma: &str, of: &Name) -> Result<Vec<Vec<Value>>> {
-        (self.host()).rows(
+        self.schema_rows(
             &format!("PRAGMA {}.{pragma}({})", quote(&of.schema), quote(&of.name)),
             &[],
         )
@@ -104,7 +105,9 @@ impl Sqlite<'_> {
         let Some(name) = ROWID_NAMES.into_iter().find(is_free) else {
             return self.rowid_alias(table);
         };
-        let has_rowid = self.prepare(&format!("SELECT {name} FROM {table}")).is_ok();
+        let has_rowid = self
+            .describe(&format!("SELECT {name} FROM {table}"))
+            .is_ok();
         Ok(has_rowid.then(|| name.to_owned()))
     }
 }

@@ -8,6 +8,7 @@ mod conflicts;
 mod determinism;
 mod dialect;
 mod indexes;
+mod memo;
 mod optional;
 mod reads;
 mod schema;
@@ -19,19 +20,21 @@ mod writes;
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 
-use windrow_core::Result;
 use windrow_core::host::Host;
+use windrow_core::{Result, Value};
 
 pub use caller::Access;
 pub use catalog::{MODULE, stored_view_from};
 
 use crate::sys::{Connection, Statement};
+use memo::Memo;
 
 /// A connection, for the length of one call from SQLite.
 pub struct Sqlite<'db> {
     db: &'db Connection,
     /// Statements that are not running. None outlives the call, or the connection could not close.
     statements: RefCell<HashMap<String, Statement<'db>>>,
+    memo: Memo,
     /// Whether the SQL that runs is a stream's.
     is_in_stream: Cell<bool>,
 }
@@ -44,10 +47,11 @@ pub fn with<R>(db: &Connection, body: impl FnOnce(&dyn Host) -> Result<R>) -> Re
 impl<'db> Sqlite<'db> {
     /// A host for one call.
     pub fn new(db: &'db Connection) -> Self {
-        let (statements, is_in_stream) = Default::default();
+        let (statements, memo, is_in_stream) = Default::default();
         Self {
             db,
             statements,
+            memo,
             is_in_stream,
         }
     }
@@ -76,8 +80,15 @@ impl<'db> Sqlite<'db> {
         Ok(())
     }
 
+    /// The rows of a query that depend on the schema alone.
+    fn schema_rows(&self, sql: &str, parameters: &[Value]) -> Result<Vec<Vec<Value>>> {
+        let question = format!("{sql} {parameters:?}");
+        (self.memo.rows).get(question, || self.host().rows(sql, parameters))
+    }
+
     /// Runs a statement without parameters or rows.
     fn run(&self, sql: &str) -> Result<()> {
+        self.memo.clear();
         self.prepare(sql)?.run(|_| Ok(true))
     }
 }

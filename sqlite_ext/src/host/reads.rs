@@ -28,10 +28,16 @@ impl Reads for Sqlite<'_> {
     }
 
     fn describe(&self, sql: &str) -> Result<Vec<Column>> {
-        let columns = self.prepare(sql)?.columns().into_iter();
         let column =
             |(name, declared): (String, String)| self.column(&name, dialect::class_of(&declared));
-        Ok(columns.map(column).collect())
+        self.memo.columns.get(sql.to_owned(), || {
+            Ok(self
+                .prepare(sql)?
+                .columns()
+                .into_iter()
+                .map(column)
+                .collect())
+        })
     }
 
     fn query(&self, sql: &str, parameters: &[Value], sink: RowSink) -> Result<()> {

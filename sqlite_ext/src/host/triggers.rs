@@ -237,7 +237,7 @@ impl Sqlite<'_> {
             sql: row[2].to_string(),
             is_put_back: row[3] != Value::Int(1),
         };
-        let rows = self.host().rows(&query, &names)?;
+        let rows = self.schema_rows(&query, &names)?;
         Ok(rows.into_iter().map(installed).collect())
     }
 

@@ -8,6 +8,7 @@ use super::Sqlite;
 
 impl Writes for Sqlite<'_> {
     fn execute(&self, sql: &str, parameters: &[Value]) -> Result<Written> {
+        self.memo.clear();
         let rows = self.host().rows(sql, parameters)?;
         let count = self.db.changes();
         Ok(Written { count, rows })

@@ -77,8 +77,7 @@ pub fn create_outputs(host: &dyn Host, plan: &Plan, tables: &Tables) -> Result<(
 /// Where no column can find a window's row, an empty index still marks the table as the stream's.
 pub fn create_index(host: &dyn Host, plan: &Plan, tables: &Tables) -> Result<()> {
     let index = Tables::index_of(&tables.helpers);
-    let indexed = host.tables_with_index(&index.name)?;
-    if indexed.iter().any(|table| table.schema == index.schema) {
+    if host.table_of_index(&index)?.is_some() {
         return Ok(());
     }
     let name = |at: &usize| quote(&plan.definition.outputs[*at].name);

@@ -1,0 +1,35 @@
+//! What a call has read of the schema. A refresh asks the same things many times.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+
+use windrow_core::base::Column;
+use windrow_core::{Result, Value};
+
+/// The answers by their SQL, until a statement runs that may change the schema.
+#[derive(Default)]
+pub struct Memo {
+    pub rows: Answers<Vec<Vec<Value>>>,
+    pub columns: Answers<Vec<Column>>,
+}
+
+impl Memo {
+    pub fn clear(&self) {
+        self.rows.0.borrow_mut().clear();
+        self.columns.0.borrow_mut().clear();
+    }
+}
+
+#[derive(Default)]
+pub struct Answers<T>(RefCell<HashMap<String, T>>);
+
+impl<T: Clone> Answers<T> {
+    pub fn get(&self, question: String, ask: impl FnOnce() -> Result<T>) -> Result<T> {
+        if let Some(answer) = self.0.borrow().get(&question) {
+            return Ok(answer.clone());
+        }
+        let answer = ask()?;
+        self.0.borrow_mut().insert(question, answer.clone());
+        Ok(answer)
+    }
+}
