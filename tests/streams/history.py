@@ -10,6 +10,9 @@ from model import SECOND
 
 
 class History:
+    # Whether a view `w` has the stream's config, and must have its rows.
+    has_view = False
+
     def __init__(self, db, readings: Readings, config: dict, rows: int, indexed: bool, batch: int = 8):
         self.db, self.readings, self.config, self.batch = db, readings, config, batch
         self.rng, self.times = readings.rng, readings.times
@@ -142,6 +145,12 @@ class History:
         self.db.execute(sql, *params)
 
     def _compare(self) -> None:
+        if self.has_view:
+            # A view's watermark is the clock's.
+            names = self.db.names("SELECT * FROM s")
+            columns = ", ".join(name for name in names if name != "window_complete")
+            stream, view = (bag(self.db.rows(f"SELECT {columns} FROM {name}")) for name in "sw")
+            assert stream == view, self._story()
         found = status(self.db)
         for name in ("watermark", "horizon"):
             time = getattr(self.model, name)

@@ -10,7 +10,7 @@ from subprocess import PIPE, Popen
 
 import pytest
 from scenarios import BASIC, NOT_DOWN, TIMES, WINDOWS, Readings
-from support import assert_sound, bag, create_view, objects
+from support import assert_sound, create_view, objects
 
 from harness import Sqlite
 from harness.paths import SQLITE_LIBRARY
@@ -40,7 +40,7 @@ class SpareReadings(Readings):
 class Administration(History):
     def __init__(self, path, readings: Readings, config: dict):
         self.loaded, self.plain = Client(path), Client(path, load=False)
-        self.has_view, self.names = False, (f"name{number}" for number in range(1000))
+        self.names = (f"name{number}" for number in range(1000))
         super().__init__(self.loaded, readings, config, rows=40, indexed=True)
         create_view(self.db, config)
         self.has_view = True
@@ -214,16 +214,6 @@ class Administration(History):
         self.db.execute("BEGIN; SELECT wr_drop('s'); SELECT wr_drop('w')")
         assert not [name for name in objects(self.db) if name.startswith("_wr_")], self._story()
         self.db.execute("ROLLBACK")
-
-    def _compare(self) -> None:
-        if self.has_view:
-            # A view's watermark is the clock's.
-            columns = ", ".join(
-                name for name in self.db.names("SELECT * FROM s") if name != "window_complete"
-            )
-            stream, view = (bag(self.db.rows(f"SELECT {columns} FROM {name}")) for name in "sw")
-            assert stream == view, self._story()
-        super()._compare()
 
 
 @pytest.mark.parametrize("number", range(3))

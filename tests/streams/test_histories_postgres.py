@@ -10,7 +10,7 @@ import signal
 
 import pytest
 from scenarios import BASIC, NOT_DOWN, TIMES, WINDOWS, Readings
-from support import assert_sound, bag, create_view, objects, wait_for
+from support import assert_sound, create_view, objects, wait_for
 
 from harness import Cluster, Postgres
 
@@ -43,7 +43,7 @@ class Administration(History):
     """The connection is a superuser's, which acts as the stream's owner but for some fixes."""
 
     def __init__(self, cluster: Cluster, readings: Readings, config: dict):
-        self.cluster, self.owner, self.has_view = cluster, "first", False
+        self.cluster, self.owner = cluster, "first"
         database = cluster.create_database()
         database.execute("GRANT CREATE ON SCHEMA public TO PUBLIC")
         database.close()
@@ -226,15 +226,6 @@ class Administration(History):
         left = [name for name in objects(self.db) if str(name).startswith("_wr_") and name.endswith("_s")]
         assert left == [], self._story()
         self.db.execute("ROLLBACK")
-
-    def _compare(self) -> None:
-        if self.has_view:
-            # A view's watermark is the clock's.
-            names = self.db.names("SELECT * FROM s")
-            columns = ", ".join(name for name in names if name != "window_complete")
-            stream, view = (bag(self.db.rows(f"SELECT {columns} FROM {name}")) for name in "sw")
-            assert stream == view, self._story()
-        super()._compare()
 
 
 @pytest.fixture(scope="module")

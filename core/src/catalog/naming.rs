@@ -8,11 +8,11 @@ use crate::{Error, ErrorKind, Result};
 
 /// Checks that a name is free with each of these suffixes, and finds names for its helpers.
 pub(crate) fn reserve(host: &dyn Host, name: &Name, suffixes: &[&str]) -> Result<Helpers> {
-    let namesake = Vec::from_iter(Entry::stream_named(host, name)?);
-    let namesake = host.atomic(|| remove_gone(host, namesake.clone()))?;
+    let same_name = Vec::from_iter(Entry::stream_named(host, name)?);
+    let same_name = host.atomic(|| remove_gone(host, same_name.clone()))?;
     for wanted in suffixes.iter().map(|suffix| name.with_suffix(suffix)) {
         check_length(host, &wanted.name)?;
-        if host.relation(&wanted)?.is_some() || !namesake.is_empty() {
+        if host.relation(&wanted)?.is_some() || !same_name.is_empty() {
             let message = format!("{} already exists", host.shown(&wanted)?);
             let hint = "Choose another name, or remove the view or stream with wr_drop.";
             return Err(Error::new(ErrorKind::AlreadyExists, message).with_hint(hint));
