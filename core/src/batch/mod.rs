@@ -28,7 +28,8 @@ use crate::{Result, Value};
 
 /// A batch grows to so many rows, however many partitions there are, before it is full.
 const FEWEST_ROWS: usize = 12;
-pub(crate) const MOST_ROWS: usize = 1024;
+/// A batch doubles as it grows, and so reaches just this size.
+pub(crate) const MOST_ROWS: usize = FEWEST_ROWS << 6;
 /// Text and other large values count as a further row for each so many bytes.
 const BYTES_IN_A_ROW: usize = 32;
 
