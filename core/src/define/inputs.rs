@@ -121,10 +121,8 @@ impl<'a> Inputs<'a> {
         let (scope, reader) = (self.scope, self.scope.reader());
         let is_plain = |read: &&Read| matches!(subject, Subject::Field(field) if read.guards.is_empty() && read.text == carried(*field));
         let plain = reads.iter().find(is_plain).map(|read| read.text.clone());
-        let failures = crate::base::sql::list(reads.iter().map(|read| reader.failure(read)));
-        let sql = plain
-            .clone()
-            .unwrap_or(format!("coalesce({failures}, NULL)"));
+        let failures: Vec<_> = reads.iter().map(|read| reader.failure(read)).collect();
+        let sql = plain.clone().unwrap_or_else(|| first_of(&failures));
         let same = self
             .list
             .iter()
@@ -147,6 +145,17 @@ impl<'a> Inputs<'a> {
             true => NumberInSql::Integer,
             false => NumberInSql::Any,
         });
+    }
+}
+
+/// SQL for the first of some values that is not NULL. SQLite limits a function's arguments.
+fn first_of(values: &[String]) -> String {
+    const MOST_ARGUMENTS: usize = 100;
+    match values.len() < MOST_ARGUMENTS {
+        true => format!("coalesce({}, NULL)", values.join(", ")),
+        false => first_of(&Vec::from_iter(
+            values.chunks(MOST_ARGUMENTS - 1).map(first_of),
+        )),
     }
 }
 
