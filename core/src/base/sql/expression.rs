@@ -36,10 +36,11 @@ pub fn identifiers(sql: &str) -> Result<Vec<Identifier>> {
         return Err(refusal("it has a zero byte"));
     }
     let tokens: Vec<_> = tokens(sql, Quotes::Standard).collect();
-    let (mut found, mut brackets) = (Vec::new(), Vec::new());
+    let (mut found, mut brackets, mut open_squares) = (Vec::new(), Vec::new(), 0);
     for (at, token) in tokens.iter().enumerate() {
         let next = tokens.get(at + 1);
-        check_portable(token, next, brackets.contains(&"["))?;
+        check_portable(token, next, open_squares > 0)?;
+        open_squares += i32::from(token.is("[")) - i32::from(token.is("]"));
         match token.text {
             "(" | "[" => brackets.push(token.text),
             ")" | "]" => match (brackets.pop(), token.text) {
