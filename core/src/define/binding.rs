@@ -112,9 +112,7 @@ impl<'a, 's> Binder<'a, 's> {
     ) -> Option<Typing> {
         let mut typing = None;
         if !sql.is_open {
-            let question = self
-                .types
-                .question(&subject, &sql.text, kind, declared.class);
+            let question = self.types.question(&subject, sql, kind, declared.class);
             typing = self.types.answer(&subject, &question);
             if typing.is_none() {
                 self.binding.open.insert(subject.clone(), question);
@@ -160,7 +158,10 @@ impl<'a, 's> Binder<'a, 's> {
         } else {
             self.reader.stored_kind()
         };
-        let text = Operand::new(Sql::new(&name), kind);
+        let text = Operand {
+            collation: collation.clone(),
+            ..Operand::new(Sql::new(&name), kind)
+        };
         let mut seen = self.as_seen(field, text, typing, true);
         if let Some(text) = &mut seen.written {
             text.sql.text = as_text(&name);
@@ -195,6 +196,14 @@ impl<'a, 's> Binder<'a, 's> {
             value.kind,
             declared,
         );
+        let with_marks = (value
+            .written
+            .as_deref()
+            .unwrap_or(&value)
+            .with_marks
+            .as_ref())
+        .filter(|_| !value.sql.is_open)
+        .map(|sql| self.binding.layers.keep(level, bracketed(sql)));
         let mut written = value.written.filter(|_| !value.sql.is_open);
         if let Some(text) = &mut written {
             self.lift(level, &mut text.sql);
@@ -205,7 +214,11 @@ impl<'a, 's> Binder<'a, 's> {
             written,
             ..Operand::new(value.sql.map(|_| name), value.kind)
         };
-        let seen = self.as_seen(field, value, typing, false);
+        let mut seen = self.as_seen(field, value, typing, false);
+        match &mut seen.written {
+            Some(text) => text.with_marks = with_marks,
+            None => seen.with_marks = with_marks,
+        }
         let sql = match typing.filter(|_| seen.written.is_some() && !is_number) {
             Some(typing) => self.reader.number(&sql, self.class_in_sql(typing, false)),
             None => sql,
@@ -360,10 +373,13 @@ impl<'a, 's> Binder<'a, 's> {
                 sql,
                 kind,
                 declared,
-                ..
+                typing,
             }) = input.filter(is_text).cloned()
             {
-                let taken = Sql::new(format!("CASE WHEN {filter} THEN {} END", sql.text));
+                let taken = Sql {
+                    is_cut: sql.is_cut && typing.is_some_and(|typing| !typing.class.is_number()),
+                    ..Sql::new(format!("CASE WHEN {filter} THEN {} END", sql.text))
+                };
                 self.add(
                     Subject::Filtered(term.path.clone()),
                     &taken,

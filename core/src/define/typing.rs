@@ -16,7 +16,7 @@ use foldhash::HashMap;
 use super::binding::{Binder, Binding};
 use super::census::Census;
 use super::formula::needs_of_partials;
-use super::rewrite::{Kind, Need};
+use super::rewrite::{Kind, Need, Sql};
 use super::scope::{Field, Scope};
 use super::select::Layers;
 use super::subject::{Subject, Typing};
@@ -248,20 +248,22 @@ impl<'a> Types<'a> {
 
     /// Notes what SQL wants of a subject, and says whether that is news.
     pub fn demand(&mut self, subject: &Subject, need: Need) -> bool {
+        let before = self.demands.get(subject).copied();
         let demands = self.demands.entry(subject.clone()).or_default();
-        let before = *demands;
         demands.is_number |= need == Need::Number;
         demands.is_ordered |= need == Need::Order;
-        self.is_stale |= *demands != before;
-        *demands != before
+        let is_news = Some(*demands) != before;
+        self.is_stale |= is_news;
+        is_news
     }
 
-    pub fn question(&self, subject: &Subject, sql: &str, kind: Kind, declared: Class) -> Question {
+    pub fn question(&self, subject: &Subject, sql: &Sql, kind: Kind, declared: Class) -> Question {
         let roles = self.roles.get(subject).map_or(&[][..], Vec::as_slice);
         let has_role = |wanted: &[Role]| roles.iter().any(|role| wanted.contains(role));
         let wanted = self.demands.get(subject).copied().unwrap_or_default();
         let verdict = self.verdicts.get(subject).copied();
-        let is_made = wanted.keeps_text || !kind.is_imported();
+        let is_code = sql.is_cut && !self.demands.contains_key(subject);
+        let is_made = wanted.keeps_text || is_code || !kind.is_imported();
         let is_ordered =
             wanted.is_ordered || (has_role(&[Role::Extreme]) && !has_role(&[Role::Time]));
         let demands = Demands {
@@ -283,7 +285,7 @@ impl<'a> Types<'a> {
             .any(|role| !matches!(role, Role::Flag | Role::Condition));
         let may_be_text = !matches!(kind, Kind::Number | Kind::Truth);
         Question {
-            sql: sql.to_owned(),
+            sql: sql.text.clone(),
             declared,
             demands,
             verbatim,

@@ -25,8 +25,8 @@ pub struct Node {
 pub enum Form {
     /// What may be a column, less any table before it.
     Name(Identifier),
-    /// A number, with its sign.
-    Number,
+    /// A number with its sign, in decimal digits.
+    Number(String),
     /// A literal in quotes, here without them.
     Quoted(String),
     Null,
@@ -54,7 +54,7 @@ pub enum Form {
     /// With the first word of the type, in lower case.
     Cast(String),
     Collate,
-    /// With the function's name in lower case.
+    /// With the name in lower case of what may be the engine's own function.
     Call(String),
     /// With its brackets. A name in it may belong to one of its own tables.
     Subquery,
@@ -79,10 +79,7 @@ enum Level {
 }
 
 /// Longer ones come before their beginnings.
-const OPERATORS: [&str; 22] = [
-    "->>", "#>>", "<->", "!~*", "->", "#>", "::", "||", "<=", ">=", "<>", "!=", "==", "<<", ">>",
-    "!~", "~*", "~~", "=>", "@>", "<@", "&&",
-];
+const SQLITE_OPERATORS: [&str; 10] = ["->>", "->", "||", "<=", ">=", "<>", "!=", "==", "<<", ">>"];
 const PATTERN_WORDS: [&str; 6] = ["like", "ilike", "glob", "regexp", "match", "similar"];
 const TYPE_WORDS: [&str; 6] = ["precision", "varying", "with", "without", "time", "zone"];
 /// These end an operand, and begin none.
@@ -101,7 +98,8 @@ pub fn parse(sql: &str, is_sqlite: bool) -> Result<Node> {
         if glued.last().is_some_and(|last| last.end() > token.start) {
             continue;
         }
-        token.text = &sql[token.start..][..whole_length(&token, &sql[token.start..])];
+        let rest = &sql[token.start..];
+        token.text = &rest[..whole_length(&token, rest, is_sqlite)];
         if token.text.starts_with('.') && token.text.len() > 1 {
             token.kind = Kind::Number;
         }
@@ -121,7 +119,7 @@ pub fn parse(sql: &str, is_sqlite: bool) -> Result<Node> {
 }
 
 /// The length of the operator or number that a token begins, as in `<=`, `.5` and `1e-3`.
-fn whole_length(token: &Token, rest: &str) -> usize {
+fn whole_length(token: &Token, rest: &str, is_sqlite: bool) -> usize {
     let digits = |text: &str| text.bytes().take_while(u8::is_ascii_digit).count();
     if token.kind == Kind::Number || (token.is(".") && digits(&rest[1..]) > 0) {
         let is_part = |byte: &u8| byte.is_ascii_alphanumeric() || b"._".contains(byte);
@@ -132,8 +130,43 @@ fn whole_length(token: &Token, rest: &str) -> usize {
             _ => number.len(),
         };
     }
-    let operator = OPERATORS.iter().find(|sign| rest.starts_with(**sign));
-    operator.map_or(token.text.len(), |sign| sign.len())
+    let operator = match is_sqlite {
+        true => SQLITE_OPERATORS
+            .into_iter()
+            .find(|sign| rest.starts_with(sign)),
+        false => Some(postgres_operator(rest)),
+    };
+    operator.map_or(0, str::len).max(token.text.len())
+}
+
+/// PostgreSQL takes any run of signs for one operator, less a last `+` or `-` as in `a>-1`.
+fn postgres_operator(rest: &str) -> &str {
+    const UNUSUAL: [char; 9] = ['~', '!', '@', '#', '%', '^', '&', '|', '?'];
+    const LONGEST_NAME: usize = 63;
+    if rest.starts_with("::") {
+        return "::";
+    }
+    let is_sign = |(at, sign): &(usize, char)| {
+        ("+-*/<>=".contains(*sign) || UNUSUAL.contains(sign))
+            && !matches!(rest.get(*at..at + 2), Some("--" | "/*"))
+    };
+    let signs = rest.char_indices().take(LONGEST_NAME).take_while(is_sign);
+    match &rest[..signs.count()] {
+        run if run.contains(UNUSUAL) => run,
+        run => run.trim_end_matches(['+', '-']),
+    }
+}
+
+/// SQLite takes a hexadecimal literal for the bits of a signed integer.
+fn number(sign: &str, digits: &str) -> Form {
+    let hex = digits.strip_prefix("0x").or(digits.strip_prefix("0X"));
+    Form::Number(
+        match hex.and_then(|hex| u64::from_str_radix(hex, 16).ok()) {
+            Some(bits) if sign == "-" => (bits as i64).wrapping_neg().to_string(),
+            Some(bits) => (bits as i64).to_string(),
+            None => format!("{sign}{digits}"),
+        },
+    )
 }
 
 struct Parser<'a> {
@@ -237,7 +270,9 @@ impl<'a> Parser<'a> {
             "in" => (membership, Form::Equality),
             "between" => (membership, Form::Ordering),
             word if PATTERN_WORDS.contains(&word) => (membership, Form::Pattern),
-            "~" | "~*" | "!~" | "!~*" | "~~" => (Level::Operator, Form::Pattern),
+            "~" | "~*" | "!~" | "!~*" | "~~" | "~~*" | "!~~" | "!~~*" | "^@" => {
+                (Level::Operator, Form::Pattern)
+            }
             "&" | "|" | "<<" | ">>" => (Level::Operator, Form::Arithmetic),
             "+" | "-" => (Level::Sum, Form::Arithmetic),
             "*" | "/" | "%" | "^" => (Level::Product, Form::Arithmetic),
@@ -329,7 +364,7 @@ impl<'a> Parser<'a> {
         let next = self.peek(1).map(|next| next.kind.clone());
         self.at += 1;
         let (form, parts) = match (token.kind, token.text.to_ascii_lowercase().as_str()) {
-            (Kind::Number, _) => (Form::Number, Vec::new()),
+            (Kind::Number, digits) => (number("", digits), Vec::new()),
             (Kind::Text(text), _) => (Form::Quoted(text), Vec::new()),
             (_, "null") => (Form::Null, Vec::new()),
             (_, "true" | "false") => (Form::Truth, Vec::new()),
@@ -337,9 +372,9 @@ impl<'a> Parser<'a> {
             (_, "case") => self.case()?,
             (_, "(") => self.brackets()?,
             (_, "[") => (Form::Other, self.sequence()?),
-            (_, "-" | "+") if next == Some(Kind::Number) => {
+            (_, sign @ ("-" | "+")) if next == Some(Kind::Number) => {
                 self.at += 1;
-                (Form::Number, Vec::new())
+                (number(sign, self.tokens[first + 1].text), Vec::new())
             }
             (Kind::Symbol, sign) => {
                 let form = match sign {
@@ -362,6 +397,7 @@ impl<'a> Parser<'a> {
     }
 
     fn name_or_call(&mut self) -> Result<(Form, Vec<Node>)> {
+        let has_own_schema = self.sees(1, &["."]) && !self.sees(0, &["pg_catalog"]);
         let Some(name) = self.dotted_name() else {
             self.at += 1;
             return Ok((Form::Other, Vec::new()));
@@ -373,6 +409,9 @@ impl<'a> Parser<'a> {
             return Ok((Form::Other, vec![self.operand()?]));
         }
         self.at += 1;
+        if has_own_schema {
+            return Ok((Form::Call(String::new()), self.sequence()?));
+        }
         if !name.is_keyword("cast") {
             return Ok((Form::Call(name.name.to_lowercase()), self.sequence()?));
         }

@@ -1,9 +1,11 @@
 //! Brings the values that are compared, or chosen among, to one type.
 
-use super::{Kind, Need, Operand, Rewriter, Sql};
+use super::{Kind, LONGEST_SQL, Need, Operand, Rewriter, Sql};
 use crate::base::Class;
 use crate::base::imported::{self, DecimalMark};
 use crate::base::sql::tree::Node;
+use crate::define::scope::Field;
+use crate::define::subject::Subject;
 use crate::{Error, ErrorKind, Result, Value};
 
 impl Rewriter<'_> {
@@ -36,9 +38,36 @@ impl Rewriter<'_> {
         } else if group().any(|part| part.quoted().is_some()) && self.can_be_text(group()) {
             self.match_marks(parts, places, false);
         } else if group().any(|part| part.kind == Kind::Number) {
+            self.spare_words(parts, places);
             self.as_numbers(node, parts, places)?;
         }
         Ok(())
+    }
+
+    /// SQLite can tell that a word equals no number, as in `CAST(v AS integer) = v` and
+    /// `body ->> 'state' = 1`. Only a column's text that is set against a literal has to be one.
+    fn spare_words(&self, parts: &mut [Operand], places: &[usize]) {
+        if !self.reader.is_sqlite() {
+            return;
+        }
+        let is_number_literal =
+            |part: &Operand| part.kind == Kind::Number && part.literal.is_some();
+        let has_literal = places.iter().any(|at| is_number_literal(&parts[*at]));
+        for at in places {
+            let part = &mut parts[*at];
+            let is_column = matches!(part.subject, Some(Subject::Field(Field::Source(_))));
+            let is_spared = match part.kind {
+                Kind::Imported => !has_literal,
+                Kind::Loose => !(has_literal && is_column),
+                kind => kind == Kind::Unknown,
+            };
+            if is_spared {
+                let (text, collation) = (&part.sql.text, &part.collation);
+                let number = self.reader.number(text, Class::Numeric);
+                part.sql.text = format!("coalesce({number}, {text}){collation}");
+                part.kind = Kind::Other;
+            }
+        }
     }
 
     /// Whether each number among some operands is a literal, or has the text that it was read from.
@@ -72,15 +101,20 @@ impl Rewriter<'_> {
                 has_bare_number = true;
             }
         }
+        let mut length = 0;
         for at in places {
             let part = &mut parts[*at];
+            if part.literal.is_some() || part.kind == Kind::Null {
+                continue;
+            }
             let was_number = part.written.is_some();
             self.as_written(part);
-            let text = &part.sql.text;
+            // Testing what an inner `nullif` gives would multiply the SQL at each level.
+            let with_marks = part.with_marks.as_ref().filter(|_| is_mark);
+            let text = &with_marks.unwrap_or(&part.sql.text).clone();
             let any_spelling =
                 was_number || has_bare_number || (is_mark && part.kind.is_imported());
             let test = |number| match part.kind {
-                _ if part.literal.is_some() || part.kind == Kind::Null => None,
                 _ if any_spelling => Some(self.reader.spells(text, number)),
                 // SQLite takes no stored number for equal to text.
                 Kind::Loose | Kind::Unknown => {
@@ -90,6 +124,12 @@ impl Rewriter<'_> {
             };
             let mut branches: String = (numbers.iter())
                 .filter_map(|(number, mark)| Some(format!(" WHEN {} THEN {mark}", test(number)?)))
+                // SQL that has grown so long is refused, and need not be written to its end.
+                .take_while(|branch| {
+                    let had_room = length <= LONGEST_SQL;
+                    length += branch.len();
+                    had_room
+                })
                 .collect();
             if was_number && !names_null {
                 let number = self.reader.number(text, Class::Float);
@@ -97,8 +137,12 @@ impl Rewriter<'_> {
                 branches += &format!(" WHEN {number} IS NULL AND NOT {unreadable} THEN NULL");
             }
             if !branches.is_empty() {
-                part.sql.text = format!("CASE{branches} ELSE {text} END");
+                part.sql.text = format!(
+                    "CASE{branches} ELSE {} END{}",
+                    part.sql.text, part.collation
+                );
             }
+            part.with_marks = is_mark.then(|| text.clone());
         }
     }
 
@@ -142,10 +186,15 @@ impl Rewriter<'_> {
     }
 
     /// `<`, `BETWEEN` and their like. Text that has no type yet, as in an empty table, is compared
-    /// as numbers in each row where all of it spells them.
+    /// as numbers in each row where all of it spells them. Against a literal in quotes it stays
+    /// text, as codes must in `zip >= '01' AND zip < '02'`.
     pub(super) fn ordering(&mut self, node: &Node, mut parts: Vec<Operand>) -> Result<Operand> {
         self.order(node, &mut parts)?;
         let mut compared = self.splice(node, &parts, Kind::Truth);
+        let has_quotes = parts.iter().any(|part| part.quoted().is_some());
+        if has_quotes && parts.iter().all(|part| part.kind != Kind::Loose) {
+            return Ok(compared);
+        }
         let is_sqlite = self.reader.is_sqlite();
         let as_number = |part: &Operand| match self.number_of(part) {
             Some(number) => Some(self.reader.constant(&number)),
@@ -169,7 +218,10 @@ impl Rewriter<'_> {
         let as_text = (parts[1].literal.is_some() && self.can_be_text(parts.iter())).then(|| {
             let mut parts = parts.clone();
             self.match_marks(&mut parts, &[0, 1], true);
-            self.splice(node, &parts, parts[0].kind)
+            Operand {
+                with_marks: parts[0].with_marks.take(),
+                ..self.splice(node, &parts, parts[0].kind)
+            }
         });
         let has_number = parts.iter().any(|part| part.kind == Kind::Number);
         match as_text {
@@ -213,7 +265,11 @@ impl Rewriter<'_> {
         let results: Vec<_> = results.iter().copied().filter(is_value).collect();
         let group = || results.iter().map(|at| &parts[*at]);
         if group().any(|part| self.is_word(part)) {
-            if self.can_be_text(group()) && group().any(|part| part.written.is_some()) {
+            // PostgreSQL wants one type, where SQLite lets text and numbers stand side by side.
+            if !self.reader.is_sqlite()
+                && self.can_be_text(group())
+                && group().any(|part| part.written.is_some())
+            {
                 results
                     .iter()
                     .for_each(|at| self.match_marks(parts, &[*at], false));
@@ -231,7 +287,6 @@ impl Rewriter<'_> {
                     .as_numbers(node, parts, &results)
                     .map(|()| Kind::Number);
             }
-            // PostgreSQL wants one type, where SQLite lets text and numbers stand side by side.
             if !self.reader.is_sqlite() && self.can_be_text(results.iter().map(|at| &parts[*at])) {
                 results
                     .iter()

@@ -7,8 +7,10 @@ use super::Kind;
 pub enum Signature {
     /// Numbers to a number.
     Arithmetic,
-    /// It gives a part or a tidier form of the text in its first argument.
+    /// It gives a tidier form of the text in its first argument.
     Cleans,
+    /// It gives a part of that text.
+    Cuts,
     /// It reads the text in its first argument, and gives this.
     ReadsText(Kind),
     /// It reads a value out of JSON.
@@ -25,9 +27,11 @@ pub fn signature(function: &str) -> Signature {
         "abs" | "round" | "ceil" | "ceiling" | "floor" | "trunc" | "sign" | "sqrt" | "exp"
         | "ln" | "log" | "log2" | "log10" | "pow" | "power" | "mod" | "sin" | "cos" | "tan"
         | "asin" | "acos" | "atan" | "atan2" | "degrees" | "radians" => Signature::Arithmetic,
-        "replace" | "trim" | "ltrim" | "rtrim" | "btrim" | "lower" | "upper" | "substr"
-        | "substring" | "left" | "right" | "split_part" | "translate" | "regexp_replace"
-        | "regexp_substr" => Signature::Cleans,
+        "replace" | "trim" | "ltrim" | "rtrim" | "btrim" | "lower" | "upper" | "translate"
+        | "regexp_replace" => Signature::Cleans,
+        "substr" | "substring" | "left" | "right" | "split_part" | "regexp_substr" => {
+            Signature::Cuts
+        }
         "length" | "char_length" | "instr" | "strpos" | "unicode" | "ascii" | "to_number" => {
             Signature::ReadsText(Kind::Number)
         }
@@ -45,6 +49,24 @@ pub fn signature(function: &str) -> Signature {
         | "typeof" => Signature::Gives(Kind::Text),
         _ => Signature::Gives(Kind::Unknown),
     }
+}
+
+/// Whether PostgreSQL makes a type from text, but from no number.
+pub fn is_cast_from_text(type_name: &str) -> bool {
+    matches!(
+        type_name,
+        "date"
+            | "time"
+            | "timetz"
+            | "timestamp"
+            | "timestamptz"
+            | "interval"
+            | "bool"
+            | "boolean"
+            | "json"
+            | "jsonb"
+            | "bytea"
+    )
 }
 
 /// What a cast gives, by the first word of its type.

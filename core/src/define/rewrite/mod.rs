@@ -19,7 +19,7 @@ use crate::base::sql::Identifier;
 use crate::base::sql::tree::{self, Form, Node};
 use crate::config::Term;
 use crate::{Error, ErrorKind, Result};
-use functions::{Signature, cast_kind, signature};
+use functions::{Signature, cast_kind, is_cast_from_text, signature};
 
 /// A rewrite repeats some operands, so that nesting can multiply its length.
 const LONGEST_SQL: usize = 16 << 20;
@@ -97,6 +97,7 @@ impl<'a> Rewriter<'a> {
     fn splice(&self, node: &Node, parts: &[Operand], kind: Kind) -> Operand {
         let mut sql = Sql::new(self.splice_texts(node, parts.iter().map(|part| &*part.sql.text)));
         sql.is_open = parts.iter().any(|part| part.sql.is_open);
+        sql.is_cut = (parts.iter()).any(|part| part.sql.is_cut && part.kind.is_imported());
         for read in parts.iter().flat_map(|part| &part.sql.reads) {
             let covers = |other: &Read| {
                 other.text == read.text && (other.guards.is_empty() || other.guards == read.guards)
@@ -108,6 +109,13 @@ impl<'a> Rewriter<'a> {
         Operand::new(sql, kind)
     }
 
+    /// The same, for text that is cut out of longer text.
+    fn cut(&self, node: &Node, parts: &[Operand], kind: Kind) -> Operand {
+        let mut piece = self.splice(node, parts, kind);
+        piece.sql.is_cut = true;
+        piece
+    }
+
     fn rewrite(&mut self, node: &Node) -> Result<Operand> {
         if node.form == Form::Subquery {
             return self.subquery(node);
@@ -116,8 +124,9 @@ impl<'a> Rewriter<'a> {
         for part in &node.parts {
             parts.push(self.rewrite(part)?);
         }
-        let rewritten = self.join(node, parts)?;
-        if rewritten.sql.text.len() > LONGEST_SQL {
+        let mut rewritten = self.join(node, parts)?;
+        guards::drop_if_too_long(&mut rewritten);
+        if rewritten.size() > LONGEST_SQL {
             return Err(
                 Error::new(ErrorKind::Limit, "the SQL is too involved").with_hint(
                     "List a column's marks in one CASE, or clean it in a view of your own.",
@@ -135,7 +144,7 @@ impl<'a> Rewriter<'a> {
         let all: Vec<_> = (0..parts.len()).collect();
         let kind = match &node.form {
             Form::Name(name) => return Ok(self.name(node, name)),
-            Form::Number => return Ok(literal(self.written(node), Kind::Number)),
+            Form::Number(digits) => return Ok(literal(digits, Kind::Number)),
             Form::Quoted(text) => return Ok(literal(text, Kind::Text)),
             // A line comment may come before the closing bracket, so the brackets are kept.
             Form::Brackets => {
@@ -159,11 +168,13 @@ impl<'a> Rewriter<'a> {
                 parts.iter_mut().for_each(|part| self.as_written(part));
                 Kind::Truth
             }
+            // Whoever names a collation means an order of text.
+            Form::Collate if parts[0].kind == Kind::Imported => Kind::Text,
             Form::Collate => self.cleaned(&mut parts),
             Form::Concatenation => self.concatenation(&mut parts),
-            Form::JsonText => self.reader.stored_kind(),
+            Form::JsonText => return Ok(self.cut(node, &parts, self.reader.stored_kind())),
             Form::Cast(type_name) => {
-                if cast_kind(type_name) == Kind::Other {
+                if !self.reader.is_sqlite() && is_cast_from_text(type_name) {
                     self.as_written(&mut parts[0]);
                 }
                 cast_kind(type_name)
@@ -187,7 +198,7 @@ impl<'a> Rewriter<'a> {
         let mut names = Vec::new();
         let mut waiting = vec![node];
         while let Some(outer) = waiting.pop() {
-            let has_number = outer.parts.iter().any(|part| part.form == Form::Number);
+            let has_number = (outer.parts.iter()).any(|part| matches!(part.form, Form::Number(_)));
             let wants_number = outer.form == Form::Arithmetic
                 || (has_number && matches!(outer.form, Form::Equality | Form::Ordering));
             for part in &outer.parts {
@@ -205,6 +216,7 @@ impl<'a> Rewriter<'a> {
             text: self.written(node).to_owned(),
             is_open: names.iter().any(|name| name.is_open),
             reads: names.into_iter().flat_map(|name| name.reads).collect(),
+            is_cut: false,
         };
         Ok(Operand::new(sql, Kind::Unknown))
     }
@@ -272,6 +284,15 @@ impl<'a> Rewriter<'a> {
 
     /// PostgreSQL has the same signs for times, JSON and text, which are left to it.
     fn arithmetic(&mut self, node: &Node, parts: &mut [Operand]) -> Result<Kind> {
+        // Between two texts, `%` is the similarity of pg_trgm.
+        if let ([left, right], false) = (&node.parts[..], self.reader.is_sqlite())
+            && self.term.text[left.span.end..right.span.start].trim() == "%"
+            && parts
+                .iter()
+                .all(|part| part.kind.is_text() && part.literal.is_none())
+        {
+            return Ok(Kind::Unknown);
+        }
         let has_word = parts.iter().any(|part| self.is_word(part));
         let is_foreign = |part: &Operand| matches!(part.kind, Kind::Other | Kind::Unknown);
         let is_plain = self.reader.is_sqlite() || !(has_word || parts.iter().any(is_foreign));
@@ -304,11 +325,17 @@ impl<'a> Rewriter<'a> {
             }
             (_, Signature::Arithmetic) => self.arithmetic(node, &mut parts)?,
             (_, Signature::Cleans) => self.cleaned(&mut parts),
+            (_, Signature::Cuts) => {
+                let kind = self.cleaned(&mut parts);
+                return Ok(self.cut(node, &parts, kind));
+            }
             (_, Signature::ReadsText(kind)) => {
                 self.cleaned(&mut parts);
                 kind
             }
-            (_, Signature::Extracts) => self.reader.stored_kind(),
+            (_, Signature::Extracts) => {
+                return Ok(self.cut(node, &parts, self.reader.stored_kind()));
+            }
             (_, Signature::Gives(kind)) => kind,
         };
         Ok(self.splice(node, &parts, kind))

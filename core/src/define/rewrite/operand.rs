@@ -6,7 +6,7 @@ use crate::base::imported::DecimalMark;
 use crate::base::sql::bracketed;
 use crate::define::scope::Field;
 use crate::define::subject::Subject;
-use crate::host::Host;
+use crate::host::Dialect;
 
 /// What an operand's values are.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -57,6 +57,8 @@ pub struct Sql {
     pub reads: Vec<Read>,
     /// Whether it rests on a type that is yet to be found, and so cannot be run.
     pub is_open: bool,
+    /// Whether it is cut out of longer text, as a code or a year is.
+    pub is_cut: bool,
 }
 
 impl Sql {
@@ -86,6 +88,10 @@ pub struct Operand {
     pub subject: Option<Subject>,
     /// The text of a quoted literal, or the digits of a number.
     pub literal: Option<String>,
+    /// For `nullif` of text, the SQL for that text before any mark was taken out.
+    pub with_marks: Option<String>,
+    /// For a column in SQLite, the clause that gives SQL around it the same collation.
+    pub collation: String,
 }
 
 impl Operand {
@@ -97,6 +103,14 @@ impl Operand {
         }
     }
 
+    /// The bytes of all the SQL that it holds.
+    pub fn size(&self) -> usize {
+        let reads = self.sql.reads.iter();
+        let texts = reads.flat_map(|read| read.guards.iter().chain([&read.text]));
+        let written = self.written.as_deref().map_or(0, Self::size);
+        self.sql.text.len() + texts.map(String::len).sum::<usize>() + written
+    }
+
     pub fn quoted(&self) -> Option<&str> {
         self.literal.as_deref().filter(|_| self.kind == Kind::Text)
     }
@@ -105,7 +119,7 @@ impl Operand {
 /// Writes the calls that read text.
 #[derive(Clone, Copy)]
 pub struct Reader<'a> {
-    pub host: &'a dyn Host,
+    pub host: &'a dyn Dialect,
     pub decimal: DecimalMark,
 }
 
@@ -145,8 +159,8 @@ impl Reader<'_> {
 
     /// A condition that text spells a number.
     pub fn spells(&self, text: &str, number: &Value) -> String {
-        let equals =
-            |class| (self.host).compare(&self.number(text, class), "=", self.constant(number));
+        let (sign, constant) = (self.host.builtin("="), self.constant(number));
+        let equals = |class| format!("{} {sign} {constant}", self.number(text, class));
         match number {
             // A double cannot tell large integers apart.
             Value::Int(int) if int.unsigned_abs() >= 1 << f64::MANTISSA_DIGITS => {
