@@ -3,11 +3,11 @@
 #![no_main]
 
 use libfuzzer_sys::fuzz_target;
-use windrow_core::base::sql;
 use windrow_core::config::Config;
+use windrow_core::define::fuzzing;
 
 fuzz_target!(|text: &str| {
-    _ = sql::identifiers(text);
+    _ = fuzzing::rewrite(text);
     if let Ok(config) = Config::parse(text) {
         Config::parse(&config.json.to_string()).expect("a stored config reads back");
     }

@@ -4,6 +4,8 @@ mod binding;
 mod census;
 mod determinism;
 mod formula;
+#[cfg(any(fuzzing, test))]
+pub mod fuzzing;
 mod import_faults;
 mod inputs;
 mod names;

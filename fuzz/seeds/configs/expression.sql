@@ -1,0 +1,1 @@
+CASE WHEN t IN ('-', -9999) OR NOT f THEN NULL ELSE coalesce(nullif(v, '0'), substr(l, 2)::int) * 1e-3 END BETWEEN n AND (SELECT 0xFF)
