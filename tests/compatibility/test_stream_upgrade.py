@@ -1,7 +1,7 @@
 """Streams that release 0.1.1 made get the later mends at their first refresh."""
 
 import pytest
-from support import assert_sound, objects
+from support import SIMPLE, assert_sound, config, create_stream, objects, tumbling
 
 from .test_types_upgrade import RIGHT, load, old  # noqa: F401
 
@@ -92,3 +92,21 @@ def test_an_owner_who_may_not_make_views_is_told_the_grant(pg, role):
     pg.execute(revoke)
     owner.execute("INSERT INTO r (t, mark) VALUES (5, '9'); SELECT wr_refresh('mark_stream')")
     assert owner.value("SELECT x FROM mark_stream") == 7
+
+
+@pytest.mark.parametrize("db", ["sqlite"], indirect=True)
+def test_a_stream_does_not_take_the_source_of_one_whose_trigger_name_extends_its_own(old):  # noqa: F811
+    """The state in which 0.1.1 left `x`, and `x_before` on another table."""
+    old.create_table("q", SIMPLE, [(1, 100)])
+    create_stream(old, config(tumbling(100)), "other", "q")
+    name = old.value("SELECT definition FROM _wr_stream_other")["stream"]["triggers"]
+    taken = "_wr_cd64_mark_stream_before"
+    old.execute(f"DROP TRIGGER {taken}_update")
+    for trigger, sql in old.raw("SELECT name, sql FROM sqlite_schema WHERE name GLOB ?", f"{name}_*"):
+        old.execute(f"DROP TRIGGER {trigger}; {sql.replace(name, taken)}")
+    old.execute("UPDATE _wr_stream_other SET definition = replace(definition, ?, ?)", name, taken)
+    old.execute("SELECT wr_refresh()")
+    old.execute("INSERT INTO r (t, mark) VALUES (5, '9'); INSERT INTO q VALUES (2, 200)")
+    assert set(old.column("SELECT pending FROM wr_status()")) == {1}
+    old.execute("SELECT wr_refresh()")
+    assert old.row("SELECT x, sum FROM mark_stream, other") == (7, 300)

@@ -10,8 +10,8 @@ use serde::Deserialize;
 
 pub(crate) use naming::{check_length, name_triggers, reserve};
 pub(crate) use remove::{drop, in_use, is_gone, release_table, remove_gone};
-pub use tables::trigger_name;
 pub(crate) use tables::{CHANGES, DEFINITION, EVENTS, METADATA, REJECTS, Tables, reject_columns};
+pub use tables::{pending_beside, trigger_name};
 
 use crate::base::sql::{self, Name};
 use crate::config::OnError;

@@ -13,6 +13,7 @@ pub const CHANGES: &str = "_changes";
 pub const EVENTS: &str = "_events";
 /// The role of the metadata table among a stream's helpers.
 pub const METADATA: &str = "stream";
+const PENDING: &str = "pending";
 /// The role of the view that has a copy of the definition, for a dump of the schema alone.
 pub const DEFINITION: &str = "definition";
 
@@ -41,6 +42,11 @@ pub fn trigger_name(definition: &str) -> String {
         .as_str()
         .unwrap_or_default()
         .to_owned()
+}
+
+/// The pending table of the stream that has this metadata table.
+pub fn pending_beside(metadata: &Name) -> Name {
+    metadata.beside(metadata.name.replacen(METADATA, PENDING, 1))
 }
 
 impl Tables {
@@ -86,7 +92,7 @@ impl Tables {
     }
 
     pub fn pending_of(helpers: &Helpers) -> Name {
-        helpers.named("pending")
+        helpers.named(PENDING)
     }
 
     /// The index on the table of windows.

@@ -77,11 +77,9 @@ pub trait Capture {
     }
     /// Makes the pending table for these columns of the source, or gives it those that it lacks.
     fn create_pending(&self, triggers: &Triggers, columns: &[Column]) -> Result<()>;
-    /// Whether a source has triggers of this name that are not those of the stream with this pending
-    /// table, which need not exist yet. Only an engine that cannot replace them has to look.
-    fn is_trigger_name_taken(&self, _name: &str, _source: &Name, _pending: &Name) -> Result<bool> {
-        Ok(false)
-    }
+    /// Whether others' triggers stand in the way of this name for those from a source to a pending
+    /// table, which need not exist yet.
+    fn is_trigger_name_taken(&self, name: &str, source: &Name, pending: &Name) -> Result<bool>;
     /// Makes the triggers, or mends them.
     fn install(&self, triggers: &Triggers) -> Result<()>;
     /// Removes the triggers that exist.

@@ -87,6 +87,13 @@ impl Capture for Sqlite<'_> {
         }
     }
 
+    fn is_trigger_name_taken(&self, name: &str, _: &Name, pending: &Name) -> Result<bool> {
+        let named = self.triggers_named(&pending.schema, name)?;
+        Ok(named
+            .iter()
+            .any(|trigger| trigger.feeds_other_than(pending)))
+    }
+
     fn install(&self, triggers: &Triggers) -> Result<()> {
         self.install_triggers(triggers, self.conflict_triggers(triggers)?)
     }

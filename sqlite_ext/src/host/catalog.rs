@@ -318,7 +318,7 @@ impl Catalog for Sqlite<'_> {
         };
         let name = windrow_core::catalog::trigger_name(&definition);
         // A trigger follows its table through a rename.
-        let triggers = self.installed(&metadata.schema, &name)?;
+        let triggers = self.installed(&windrow_core::catalog::pending_beside(metadata), &name)?;
         let source = match triggers.first() {
             Some(trigger) => Some(metadata.beside(&trigger.table)),
             None => self.source_without_triggers(metadata, &definition)?,

@@ -44,6 +44,13 @@ pub struct Installed {
     is_put_back: bool,
 }
 
+impl Installed {
+    /// In 0.1.0 and 0.1.1, one name served the conflict trigger of `x` and the trigger of `x_before`.
+    pub fn feeds_other_than(&self, pending: &Name) -> bool {
+        self.sql.contains("INTO \"_wr_pending_") && !self.sql.contains(&quote(&pending.name))
+    }
+}
+
 /// Writes the SQL of one stream's triggers. A refresh takes any change in that text for a sign of
 /// missed rows, so it stays the same from release to release.
 struct Script<'a> {
@@ -218,8 +225,15 @@ impl Sqlite<'_> {
             && self.rowid_alias(&triggers.source)?.is_none())
     }
 
+    /// Those of a stream's triggers that exist.
+    pub(super) fn installed(&self, pending: &Name, name: &str) -> Result<Vec<Installed>> {
+        let mut triggers = self.triggers_named(&pending.schema, name)?;
+        triggers.retain(|trigger| !trigger.feeds_other_than(pending));
+        Ok(triggers)
+    }
+
     /// The triggers that exist of those whose names start so.
-    pub(super) fn installed(&self, schema: &str, name: &str) -> Result<Vec<Installed>> {
+    pub(super) fn triggers_named(&self, schema: &str, name: &str) -> Result<Vec<Installed>> {
         let names = ROLES.into_iter().chain([MARK]);
         let names: Vec<_> = names
             .map(|role| Value::from(format!("{name}_{role}")))
@@ -243,7 +257,7 @@ impl Sqlite<'_> {
 
     /// Whether a stream has conflict triggers. Once it has, it keeps them until it is rebuilt.
     pub(super) fn conflict_triggers(&self, triggers: &Triggers) -> Result<ConflictTriggers> {
-        let installed = self.installed(&triggers.pending.schema, &triggers.name)?;
+        let installed = self.installed(&triggers.pending, &triggers.name)?;
         let is_conflict_trigger =
             |trigger: &Installed| trigger.name == format!("{}_before_insert", triggers.name);
         Ok(match installed.iter().any(is_conflict_trigger) {
@@ -294,18 +308,28 @@ impl Sqlite<'_> {
     }
 
     pub(super) fn drop_triggers(&self, triggers: &Triggers) -> Result<()> {
-        for trigger in self.installed(&triggers.pending.schema, &triggers.name)? {
-            self.run(&format!(
-                "DROP TRIGGER {}",
-                triggers.pending.beside(trigger.name)
-            ))?;
+        let pending = &triggers.pending;
+        // These include the triggers of a name that the stream has given up.
+        let feeding = format!(
+            "SELECT name FROM {}.sqlite_master \
+             WHERE type = 'trigger' AND name GLOB '_wr_*' AND instr(sql, $1)",
+            quote(&pending.schema)
+        );
+        let feeding = self.host().rows(
+            &feeding,
+            &[format!("INTO {} ", quote(&pending.name)).into()],
+        )?;
+        let named = self.installed(pending, &triggers.name)?;
+        let names = named.into_iter().map(|trigger| trigger.name);
+        for name in names.chain(feeding.iter().map(|row| row[0].to_string())) {
+            self.run(&format!("DROP TRIGGER IF EXISTS {}", pending.beside(name)))?;
         }
         self.run(&format!("DROP TRIGGER IF EXISTS {}", mark(triggers)))
     }
 
     /// The triggers as they are, and as the source's unique indexes now call for.
     pub(super) fn trigger_fingerprint(&self, triggers: &Triggers) -> Result<String> {
-        let installed = self.installed(&triggers.pending.schema, &triggers.name)?;
+        let installed = self.installed(&triggers.pending, &triggers.name)?;
         let state = |trigger: Installed| format!("{} {}", trigger.sql, trigger.is_put_back);
         let mut parts: Vec<_> = installed.into_iter().map(state).collect();
         parts.extend(self.trigger_statements(triggers, self.conflict_triggers(triggers)?)?);
