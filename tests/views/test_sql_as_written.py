@@ -117,3 +117,14 @@ def test_a_column_is_read_under_hundreds_of_conditions(db):
     table(db, id=["k7", "door", "k150"], v=["9", "off", "1"])
     limits = " OR ".join(f"(id = 'k{number}' AND v > {number})" for number in range(200))
     assert select(db, config(EACH, field("count"), filter=limits), "t") == [(0,)]
+
+
+def test_a_mark_among_flags_stops_nothing_in_sqlite(sqlite):
+    table(sqlite, done=["0", "1", "?", None])
+    assert_as_the_engine(sqlite, "done = true", "done AND t > 0", "NOT done", "iif(done, 1, 2)")
+    assert select(sqlite, config(EACH, field("count"), filter="done AND t > 0"), "t") == [(1,)]
+
+
+def test_a_missing_flag_is_unknown_in_sql(db):
+    table(db, done=["yes", "No", ""])
+    assert values(db, "NOT done") == [0, 1, None]

@@ -155,13 +155,16 @@ pub fn not_a_number(text: &str, mark: DecimalMark) -> Error {
     Error::new(ErrorKind::InvalidText, message).with_hint(hint)
 }
 
+pub(crate) const FALSE_SPELLINGS: [&str; 8] = ["0", "false", "f", "no", "n", "off", "0.0", "0,0"];
+pub(crate) const TRUE_SPELLINGS: [&str; 8] = ["1", "true", "t", "yes", "y", "on", "1.0", "1,0"];
+
 /// The flag that text from [`present`] spells.
 pub fn spelled_flag(text: &str) -> Option<bool> {
     let among = |words: [&str; 8]| words.iter().any(|word| word.eq_ignore_ascii_case(text));
-    if among(["0", "false", "f", "no", "n", "off", "0.0", "0,0"]) {
+    if among(FALSE_SPELLINGS) {
         return Some(false);
     }
-    among(["1", "true", "t", "yes", "y", "on", "1.0", "1,0"]).then_some(true)
+    among(TRUE_SPELLINGS).then_some(true)
 }
 
 /// Reads a value where a flag is wanted. NULL is false.

@@ -15,8 +15,10 @@ mod operand;
 
 pub use operand::{Kind, Operand, Read, Reader, Sql};
 
-use crate::base::sql::Identifier;
+use crate::base::Class;
+use crate::base::imported::{FALSE_SPELLINGS, TRUE_SPELLINGS};
 use crate::base::sql::tree::{self, Form, Node};
+use crate::base::sql::{self, Identifier};
 use crate::config::Term;
 use crate::{Error, ErrorKind, Result};
 use functions::{Signature, cast_kind, is_cast_from_text, signature};
@@ -72,10 +74,12 @@ impl<'a> Rewriter<'a> {
     /// The term as a condition, and each of the conditions that it joins by `AND`.
     pub fn condition(mut self) -> Result<(Sql, Vec<Sql>)> {
         self.with_tree(|this, root| {
-            let mut condition = |node| this.rewrite(node).map(|part| this.flag(part).sql);
+            let condition = |node| this.rewrite(node).map(|part| this.flag(part).sql);
             let parts = root.parts.iter().filter(|_| root.form == Form::And);
-            let parts = parts.map(&mut condition).collect::<Result<_>>()?;
-            Ok((condition(root)?, parts))
+            let parts = parts.map(condition).collect::<Result<_>>()?;
+            let function = this.reader.host.function("_wr_flag");
+            let whole = (this.rewrite(root)?).into_condition(|text| format!("{function}({text})"));
+            Ok((whole.sql, parts))
         })
     }
 
@@ -240,18 +244,23 @@ impl<'a> Rewriter<'a> {
         }
     }
 
-    /// Text as a condition is a flag, where SQLite would take `true` and `yes` for 0.
+    /// Text as a condition is a flag, where SQLite would take `true` and `yes` for 0. NULL stays
+    /// NULL, and in SQLite other text means what it does without Windrow.
     fn flag(&self, part: Operand) -> Operand {
-        let is_text =
-            part.kind == Kind::Imported || (part.kind.is_text() && part.subject.is_some());
-        if !is_text {
-            return part;
-        }
-        let function = self.reader.host.function("_wr_flag");
-        Operand::new(
-            part.sql.map(|text| format!("{function}({text})")),
-            Kind::Truth,
-        )
+        let host = self.reader.host;
+        let function = host.function("_wr_flag");
+        part.into_condition(|text| {
+            if !self.reader.is_sqlite() {
+                return format!("CASE WHEN ({text}) IS NOT NULL THEN {function}({text}) END");
+            }
+            let spellings = FALSE_SPELLINGS.iter().chain(&TRUE_SPELLINGS);
+            let spellings = sql::list(spellings.map(|word| host.literal(word)));
+            let number = self.reader.number(text, Class::Numeric);
+            format!(
+                "CASE WHEN lower(trim({text})) IN ({spellings}) THEN {function}({text}) \
+                 ELSE coalesce({number}, {text}) END"
+            )
+        })
     }
 
     /// The kind of what is made from the text in the first part.

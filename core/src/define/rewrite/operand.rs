@@ -103,6 +103,14 @@ impl Operand {
         }
     }
 
+    /// Text with `read_flag` around it. Anything else is a condition as it is.
+    pub fn into_condition(self, read_flag: impl FnOnce(&str) -> String) -> Self {
+        match self.kind == Kind::Imported || (self.kind.is_text() && self.subject.is_some()) {
+            true => Self::new(self.sql.map(read_flag), Kind::Truth),
+            false => self,
+        }
+    }
+
     /// The bytes of all the SQL that it holds.
     pub fn size(&self) -> usize {
         let reads = self.sql.reads.iter();
