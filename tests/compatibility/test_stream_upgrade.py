@@ -1,5 +1,7 @@
 """Streams that release 0.1.1 made get the later mends at their first refresh."""
 
+import re
+
 import pytest
 from support import SIMPLE, assert_sound, config, create_stream, objects, tumbling
 
@@ -76,7 +78,7 @@ def test_two_streams_whose_triggers_had_one_name_get_their_own(pg, order):
     assert pg.rows("SELECT 1 FROM mark_stream UNION ALL SELECT 1 FROM tall_stream") == []
 
 
-def test_an_owner_who_may_not_make_views_is_told_the_grant(pg, role):
+def test_an_owner_who_may_not_make_views_goes_on_and_is_told_the_grant(pg, role):
     owner = role("owner")
     load(pg)
     relations = pg.column("""SELECT oid::regclass::text FROM pg_class WHERE relkind IN ('r', 'v')
@@ -85,12 +87,20 @@ def test_an_owner_who_may_not_make_views_is_told_the_grant(pg, role):
         pg.execute(f"ALTER TABLE {relation} OWNER TO {owner.user}")
     revoke = f"REVOKE CREATE ON SCHEMA public FROM {owner.user}"
     pg.execute(revoke)
-    failure = owner.error("SELECT wr_refresh('mark_stream')")
-    assert "mark_stream" in failure.message
-    pg.execute(failure.hint.removeprefix("Run ").split(".")[0])
-    owner.execute("SELECT wr_refresh('mark_stream')")
+    refresh = "SELECT wr_refresh('mark_stream')"
+    for _ in range(2):
+        (warning,) = [text for text in owner.warnings(refresh) if "GRANT" in text]
+        assert "mark_stream" in warning
+        owner.execute(f"UPDATE r SET t = t + 1000; {refresh}")
+        assert set(owner.column("SELECT t FROM mark_stream")) == {
+            owner.value("SELECT min(t) / 100 * 100 FROM r")
+        }
+    owner.execute("UPDATE r SET t = t - 2000")
+    pg.execute(re.search("GRANT [^.]*", warning)[0])
+    owner.execute(refresh)
     pg.execute(revoke)
-    owner.execute("INSERT INTO r (t, mark) VALUES (5, '9'); SELECT wr_refresh('mark_stream')")
+    owner.execute("INSERT INTO r (t, mark) VALUES (5, '9')")
+    assert owner.warnings(refresh) == []
     assert owner.value("SELECT x FROM mark_stream") == 7
 
 

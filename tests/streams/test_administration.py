@@ -71,6 +71,17 @@ def test_a_renamed_table_outlives_its_stream(two):
     assert (sums(two, "kept"), sums(two)) == ([(0, 1, 0)], [(0, 3, 0)])
 
 
+@pytest.mark.parametrize("way", ["DROP TABLE s", "ALTER TABLE s RENAME TO kept"])
+def test_a_table_that_took_a_streams_name_is_left_alone(two, way):
+    two.execute(f"{way}; CREATE TABLE s (note text); INSERT INTO s VALUES ('mine')")
+    other_columns = config(HUNDRED, field("max", "v", "peak"))
+    assert "wr_drop" in two.error("SELECT wr_refresh('s')")
+    assert "wr_drop" in two.error("SELECT wr_rebuild('s', ?)", other_columns)
+    two.execute("SELECT wr_drop('s'); SELECT wr_refresh()")
+    assert two.column("SELECT name FROM wr_list()") == ["other"]
+    assert two.rows("SELECT * FROM s") == [("mine",)]
+
+
 @pytest.mark.parametrize("part", ["s_changes", "s_rejects", "s_events", "_wr_segments_s", "_wr_pending_s"])
 @pytest.mark.parametrize("fix", ["wr_rebuild", "wr_drop"])
 def test_a_lost_part_is_an_error_whose_fixes_work(two, part, fix):

@@ -104,18 +104,22 @@ pub fn check_rights(host: &dyn Host, entry: &Entry, tables: &[&Name]) -> Result<
     Ok(())
 }
 
-/// Fails unless the owner, who is calling, can make the views that an upgrade needs.
-pub fn check_may_upgrade(host: &dyn Host, helpers: &Helpers) -> Result<()> {
+/// The warning for an owner, who is calling, that cannot make the views which an upgrade needs.
+pub fn upgrade_obstacle(host: &dyn Host, helpers: &Helpers) -> Result<Option<Error>> {
     if host.may_create_in(&helpers.schema)? {
-        return Ok(());
+        return Ok(None);
     }
     let (owner, schema) = (host.role_name(host.caller())?, quote(&helpers.schema));
-    let message = format!("its first refresh must make views in {schema}, and {owner} may not");
-    Err(
-        Error::new(ErrorKind::NotPermitted, message).with_hint(format!(
-            "Run GRANT CREATE ON SCHEMA {schema} TO {owner}. It can be revoked after that refresh."
-        )),
-    )
+    let message = format!(
+        "its upgrade must make views in {schema}, which {owner} may not, so each refresh reads the \
+         whole source"
+    );
+    let hint = format!(
+        "Run GRANT CREATE ON SCHEMA {schema} TO {owner}. It can be revoked after the next refresh."
+    );
+    Ok(Some(
+        Error::new(ErrorKind::NotPermitted, message).with_hint(hint),
+    ))
 }
 
 fn how_to_hand_over(host: &dyn Host, entry: &Entry) -> Result<String> {

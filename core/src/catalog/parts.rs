@@ -2,6 +2,7 @@
 
 use super::owner::check_rights;
 use super::{Entry, METADATA, Tables};
+use crate::base::Column;
 use crate::base::sql::{Name, quote};
 use crate::host::{Host, Relation};
 use crate::model::{Helpers, corrupt};
@@ -13,6 +14,8 @@ pub enum Whereabouts {
     InPlace,
     /// A table has its name but not its index, as after it was dropped and made by hand.
     WithoutIndex,
+    /// A table has its name, but neither its index nor its columns.
+    Replaced,
     Renamed(Name),
     Dropped,
 }
@@ -22,7 +25,12 @@ pub fn whereabouts(host: &dyn Host, entry: &Entry) -> Result<Whereabouts> {
     match host.table_of_index(&index)? {
         Some(table) if table == entry.name => return Ok(Whereabouts::InPlace),
         Some(table) => return Ok(Whereabouts::Renamed(table)),
-        None if host.relation(&entry.name)?.is_some() => return Ok(Whereabouts::WithoutIndex),
+        None if host.relation(&entry.name)?.is_some() => {
+            return Ok(match has_its_columns(host, entry)? {
+                true => Whereabouts::WithoutIndex,
+                false => Whereabouts::Replaced,
+            });
+        }
         None => {}
     }
     for table in host.tables_with_index(&index.name)? {
@@ -35,6 +43,30 @@ pub fn whereabouts(host: &dyn Host, entry: &Entry) -> Result<Whereabouts> {
         }
     }
     Ok(Whereabouts::Dropped)
+}
+
+/// A stream that has lost its definition has nothing to go by but the name.
+fn has_its_columns(host: &dyn Host, entry: &Entry) -> Result<bool> {
+    let (Ok(plan), columns) = (entry.plan(), host.columns(&entry.name)?) else {
+        return Ok(true);
+    };
+    let is_there = |wanted: &Column| columns.iter().any(|column| column.name == wanted.name);
+    Ok(plan.definition.outputs.iter().all(is_there))
+}
+
+/// Fails if the stream's name is now that of a table which is not the stream's.
+pub fn check_not_replaced(host: &dyn Host, entry: &Entry, whereabouts: &Whereabouts) -> Result<()> {
+    match whereabouts {
+        Whereabouts::Renamed(table) if host.relation(&entry.name)?.is_some() => {
+            Err(renamed(host, entry, table)?)
+        }
+        Whereabouts::Replaced => {
+            let message = "its table was dropped, and another has taken its name";
+            let hint = "Remove the stream with wr_drop, which leaves that table alone.";
+            Err(Error::new(ErrorKind::NoSuchTable, message).with_hint(hint))
+        }
+        _ => Ok(()),
+    }
 }
 
 /// Waits for any other call on a stream to end, and counts the rows of its metadata table. A write
@@ -109,6 +141,7 @@ pub fn hold(host: &dyn Host, entry: &Entry) -> Result<String> {
     if let Whereabouts::Renamed(table) = &whereabouts {
         return Err(renamed(host, entry, table)?);
     }
+    check_not_replaced(host, entry, &whereabouts)?;
     let relations = entry.relations();
     let kept = [&tables.output, &tables.segments, tables.pending()];
     let own: Vec<_> = relations[1..].iter().chain(kept).collect();

@@ -46,7 +46,8 @@ fn drop_view(host: &dyn Host, entry: &Entry) -> Result<()> {
     (entry.helpers.views(&entry.stored["config"]).iter()).try_for_each(|helper| host.drop(helper))
 }
 
-/// Removes all of a stream that the caller owns. A table that was renamed stays, as an ordinary one.
+/// Removes all of a stream that the caller owns. A table that was renamed stays, as an ordinary one,
+/// and so does another that has taken its name.
 fn drop_stream(host: &dyn Host, entry: &Entry) -> Result<()> {
     let (tables, owner) = (Tables::of(entry), owner_of(host, &entry.helpers)?);
     let whereabouts = whereabouts(host, entry)?;
@@ -72,7 +73,11 @@ fn drop_stream(host: &dyn Host, entry: &Entry) -> Result<()> {
         }
         Ok(parts)
     };
-    let (inner, outer) = (proven(inner)?, proven(entry.relations())?);
+    let mut outer = entry.relations();
+    if matches!(whereabouts, Whereabouts::Renamed(_) | Whereabouts::Replaced) {
+        outer.retain(|name| *name != entry.name);
+    }
+    let (inner, outer) = (proven(inner)?, proven(outer)?);
     let read: Vec<_> = outer.iter().map(|(name, _)| name.clone()).collect();
     in_use(host, &read)?.map_or(Ok(()), Err)?;
     for (part, role) in inner.iter().chain(&outer) {

@@ -52,17 +52,28 @@ impl Stream<'_> {
         };
         if doubt != Doubt::Nothing {
             self.check_columns()?;
-            match baseline.own {
-                None => self.upgrade()?,
-                Some(_) if has_same_source => {}
-                Some(_) => self.follow_source()?,
-            }
-            host.install(&self.tables.triggers)?;
-            self.set_baseline()?;
+            self.restore_capture(has_same_source)?;
         }
         self.check_helpers()?;
         self.warn_of_types();
         Ok(self.plan.time.map_or(Doubt::Nothing, |_| doubt))
+    }
+
+    fn restore_capture(&mut self, has_same_source: bool) -> Result<()> {
+        match self.progress.baseline.own {
+            None => match owner::upgrade_obstacle(self.host, &self.plan.helpers)? {
+                None => self.upgrade()?,
+                // With no baseline, the next refresh doubts everything again.
+                Some(warning) => {
+                    self.warn(warning);
+                    return self.host.pin(self.tables.source(), true);
+                }
+            },
+            Some(_) if has_same_source => {}
+            Some(_) => self.follow_source()?,
+        }
+        self.host.install(&self.tables.triggers)?;
+        self.set_baseline()
     }
 
     /// Checks the views that hold the config's SQL before any of it runs.
@@ -81,7 +92,6 @@ impl Stream<'_> {
     /// For a stream of 0.1.0 or 0.1.1, or one of which only the schema was restored.
     fn upgrade(&mut self) -> Result<()> {
         let host = self.host;
-        owner::check_may_upgrade(host, &self.plan.helpers)?;
         self.take_own_trigger_name()?;
         schema::create_index(host, &self.plan, &self.tables)?;
         if self.plan.definition.is_outdated()

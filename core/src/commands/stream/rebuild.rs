@@ -7,7 +7,9 @@ use crate::base::Class;
 use crate::base::arguments::optional_text;
 use crate::base::sql::quote;
 use crate::catalog::owner::{as_owner, check_rights, hand_over};
-use crate::catalog::parts::{Whereabouts, check_source, hold, lock_to_write, whereabouts};
+use crate::catalog::parts::{
+    Whereabouts, check_not_replaced, check_source, hold, lock_to_write, whereabouts,
+};
 use crate::catalog::{self, Entry, Tables, release_table};
 use crate::config::{BEFORE_ALL, Config};
 use crate::host::Host;
@@ -51,6 +53,7 @@ fn rebuild_entry(host: &dyn Host, entry: &Entry, given: Option<&str>) -> Result<
     host.claim_source(tables.source())?;
     host.pin(tables.source(), true)?;
     let whereabouts = whereabouts(host, entry)?;
+    check_not_replaced(host, entry, &whereabouts)?;
     if !matches!(whereabouts, Whereabouts::Renamed(_) | Whereabouts::Dropped) {
         check_rights(host, entry, &[&tables.output])?;
         host.hold(tables.source(), &[&tables.output])?;
