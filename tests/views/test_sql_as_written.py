@@ -1,7 +1,7 @@
 """A config's SQL over codes, words and an engine's own syntax gives what the engine alone gives."""
 
 import pytest
-from support import config, field, refusal, select
+from support import config, create_view, field, refusal, select
 
 from harness import exact
 
@@ -128,3 +128,18 @@ def test_a_mark_among_flags_stops_nothing_in_sqlite(sqlite):
 def test_a_missing_flag_is_unknown_in_sql(db):
     table(db, done=["yes", "No", ""])
     assert values(db, "NOT done") == [0, 1, None]
+
+
+def test_a_filter_that_gives_text_is_true_as_in_sqlite(sqlite):
+    table(sqlite, code=["0", "12", "-"])
+    assert select(sqlite, config(EACH, field("count"), filter="nullif(code, '-')"), "t") == [(1,)]
+
+
+@pytest.mark.parametrize("declared", ["text", ""])
+def test_a_column_without_values_keeps_the_bits_that_come(sqlite, declared):
+    sqlite.create_table("r", {"t": "integer", "status": declared})
+    outputs = [field("last", to="low", expression="status & 7"), field("last", expression="status % 10")]
+    create_view(sqlite, config(EACH, *outputs))
+    status = 2**60 + 5
+    sqlite.insert("r", [(0, status)])
+    assert exact(sqlite.row("SELECT low, last FROM w")) == exact((status & 7, status % 10))

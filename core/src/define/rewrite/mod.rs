@@ -78,7 +78,13 @@ impl<'a> Rewriter<'a> {
             let parts = root.parts.iter().filter(|_| root.form == Form::And);
             let parts = parts.map(condition).collect::<Result<_>>()?;
             let function = this.reader.host.function("_wr_flag");
-            let whole = (this.rewrite(root)?).into_condition(|text| format!("{function}({text})"));
+            // A field by itself is read as strictly as any other flag in a config.
+            let whole = match this.rewrite(root)? {
+                field if field.subject.is_some() => {
+                    field.into_condition(|text| format!("{function}({text})"))
+                }
+                whole => this.flag(whole),
+            };
             Ok((whole.sql, parts))
         })
     }
@@ -293,9 +299,12 @@ impl<'a> Rewriter<'a> {
 
     /// PostgreSQL has the same signs for times, JSON and text, which are left to it.
     fn arithmetic(&mut self, node: &Node, parts: &mut [Operand]) -> Result<Kind> {
+        let signs: Vec<_> = (node.parts.windows(2))
+            .map(|pair| self.term.text[pair[0].span.end..pair[1].span.start].trim())
+            .collect();
         // Between two texts, `%` is the similarity of pg_trgm.
-        if let ([left, right], false) = (&node.parts[..], self.reader.is_sqlite())
-            && self.term.text[left.span.end..right.span.start].trim() == "%"
+        if !self.reader.is_sqlite()
+            && signs == ["%"]
             && parts
                 .iter()
                 .all(|part| part.kind.is_text() && part.literal.is_none())
@@ -305,7 +314,13 @@ impl<'a> Rewriter<'a> {
         let has_word = parts.iter().any(|part| self.is_word(part));
         let is_foreign = |part: &Operand| matches!(part.kind, Kind::Other | Kind::Unknown);
         let is_plain = self.reader.is_sqlite() || !(has_word || parts.iter().any(is_foreign));
+        let is_for_integers = |sign: &&str| ["%", "&", "|", "<<", ">>"].contains(sign);
+        let reads_bits = !signs.is_empty() && signs.iter().all(is_for_integers);
         for at in 0..parts.len() {
+            // A column without values would be typed as doubles, which drop a long integer's bits.
+            if self.reader.is_sqlite() && reads_bits && parts[at].kind.is_imported() {
+                (parts[at].subject, parts[at].kind) = (None, Kind::Loose);
+            }
             let is_field = parts[at].subject.is_some() && !has_word;
             if parts[at].kind.is_text() && parts[at].literal.is_none() && (is_plain || is_field) {
                 self.read(node, parts, at, Need::Number)?;
