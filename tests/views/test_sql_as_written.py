@@ -27,6 +27,11 @@ def test_codes_are_ordered_against_quotes_as_text(db):
     assert_as_the_engine(db, "zip >= '01' AND zip < '02'", "zip BETWEEN '1' AND '2'")
 
 
+def test_a_code_with_leading_zeros_is_no_spelling_of_another(db):
+    table(db, code=["007", "7", "07", "A1"])
+    assert_as_the_engine(db, "nullif(code, '7')", "nullif(code, '007')")
+
+
 def test_a_piece_of_text_stays_text_until_it_is_used_as_a_number(db):
     table(db, serial=["SN-12", "SN-9"], body=['{"lot": "12"}', '{"lot": "9"}'])
     lot = "CAST(body AS json) ->> 'lot'" if db.is_postgres else "body ->> 'lot'"

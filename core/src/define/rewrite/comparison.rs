@@ -83,7 +83,8 @@ impl Rewriter<'_> {
     }
 
     /// Sets values against literals as text, so that a word can match. A literal that spells a
-    /// number matches every spelling of it in a column of numbers, and with `is_mark` in any.
+    /// number matches every spelling of it in a column of numbers, and with `is_mark` in any. There
+    /// a code such as `007` is equal only to itself.
     fn match_marks(&self, parts: &mut [Operand], places: &[usize], is_mark: bool) {
         let host = self.reader.host;
         let (mut numbers, mut names_null, mut has_bare_number) = (Vec::new(), false, false);
@@ -92,9 +93,10 @@ impl Rewriter<'_> {
                 continue;
             };
             names_null |= imported::present(&text).is_none();
+            let is_code = imported::is_identifier(text.trim());
             numbers.extend(
                 self.number_of(&parts[*at])
-                    .map(|number| (number, host.literal(&text))),
+                    .map(|number| (number, is_code, host.literal(&text))),
             );
             if parts[*at].kind == Kind::Number {
                 (parts[*at].sql.text, parts[*at].kind) = (host.literal(&text), Kind::Text);
@@ -112,10 +114,11 @@ impl Rewriter<'_> {
             // Testing what an inner `nullif` gives would multiply the SQL at each level.
             let with_marks = part.with_marks.as_ref().filter(|_| is_mark);
             let text = &with_marks.unwrap_or(&part.sql.text).clone();
-            let any_spelling =
-                was_number || has_bare_number || (is_mark && part.kind.is_imported());
-            let test = |number| match part.kind {
-                _ if any_spelling => Some(self.reader.spells(text, number)),
+            let test = |number, is_code: bool| match part.kind {
+                _ if was_number || has_bare_number => Some(self.reader.spells(text, number)),
+                kind if is_mark && kind.is_imported() && !is_code => {
+                    Some(self.reader.spells_plainly(text, number))
+                }
                 // SQLite takes no stored number for equal to text.
                 Kind::Loose | Kind::Unknown => {
                     Some(format!("({text}) = {}", self.reader.constant(number)))
@@ -123,7 +126,9 @@ impl Rewriter<'_> {
                 _ => None,
             };
             let mut branches: String = (numbers.iter())
-                .filter_map(|(number, mark)| Some(format!(" WHEN {} THEN {mark}", test(number)?)))
+                .filter_map(|(number, is_code, mark)| {
+                    Some(format!(" WHEN {} THEN {mark}", test(number, *is_code)?))
+                })
                 // SQL that has grown so long is refused, and need not be written to its end.
                 .take_while(|branch| {
                     let had_room = length <= LONGEST_SQL;

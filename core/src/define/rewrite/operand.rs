@@ -178,6 +178,16 @@ impl Reader<'_> {
         }
     }
 
+    /// As [`Self::spells`], but not as a code with leading zeros.
+    pub fn spells_plainly(&self, text: &str, number: &Value) -> String {
+        let spells = self.spells(text, number);
+        if !matches!(number, Value::Int(1..)) {
+            return spells;
+        }
+        let (substr, differs) = (self.host.builtin("substr"), self.host.builtin("<>"));
+        format!("{spells} AND {substr}({text}, 1, 1) {differs} '0'")
+    }
+
     /// SQLite misrounds some literals, and has none for infinity.
     pub fn constant(&self, number: &Value) -> String {
         match number {
