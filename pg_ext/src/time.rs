@@ -66,7 +66,7 @@ fn bucket<'call>(call: &'call Call, name: &str, edge: impl Fn(Window) -> i64) ->
     if let Some(instant @ EARLIEST..=LATEST) = call.argument(0).instant()
         && let Some(Some(grid)) = site.settings.as_ref().and_then(OnceCell::get)
     {
-        return call.result(&Value::Instant(edge(grid.window(instant))));
+        return call.instant_result(edge(grid.window(instant)));
     }
     any_bucket(call, name, &edge)
 }

@@ -7,7 +7,7 @@ use windrow_core::{Error, ErrorKind, Result, Value};
 
 use super::Postgres;
 use super::catalog::oid_in;
-use super::triggers::TREE;
+use super::triggers::{CLASS, TREE};
 use crate::sys::{catalog, transaction};
 
 impl Postgres<'_> {
@@ -37,8 +37,7 @@ impl Postgres<'_> {
     /// The tables in a source's tree, each with its file.
     pub(super) fn files(&self, source: &Name) -> Result<Vec<Vec<Value>>> {
         let query = format!(
-            "{TREE} SELECT relation::bigint, relfilenode::bigint \
-             FROM tree JOIN pg_class c ON c.oid = relation ORDER BY 1"
+            "{TREE} SELECT relation::bigint, relfilenode::bigint FROM tree, {CLASS} ORDER BY 1"
         );
         self.catalog_rows(&query, &[source.to_string().into()])
     }

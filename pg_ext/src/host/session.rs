@@ -6,7 +6,7 @@ use windrow_core::host::{Catalog, Rights, Session, Writes};
 use windrow_core::{Error, ErrorKind, Result};
 
 use super::Postgres;
-use super::triggers::LAST_CRASH;
+use super::triggers::{CLASS, LAST_CRASH};
 use crate::sys::catalog::oid_of;
 use crate::sys::{backend, error, subtransaction, transaction};
 
@@ -56,8 +56,8 @@ impl Session for Postgres<'_> {
         let query = format!(
             "SELECT row_security_active(c.oid), concat(relfilenode, {LAST_CRASH}), \
              CASE WHEN relfilenode <> c.oid THEN c.xmin::text::bigint END \
-             FROM unnest($1::text::oid[]) WITH ORDINALITY AS held(relation, place) \
-             JOIN pg_class c ON c.oid = relation ORDER BY place"
+             FROM unnest($1::text::oid[]) WITH ORDINALITY AS held(relation, place), {CLASS} \
+             ORDER BY place"
         );
         let oids = [format!("{{{}}}", sql::list(oids)).into()];
         let rows = self.catalog_rows(&query, &oids)?;

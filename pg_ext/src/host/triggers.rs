@@ -20,6 +20,9 @@ pub const LAST_CRASH: &str = "CASE WHEN relpersistence = 'u' THEN concat(\
      extract(epoch FROM pg_postmaster_start_time()), \
      extract(epoch FROM pg_stat_get_bgwriter_stat_reset_time())) END";
 
+/// The row of `pg_class` for each `relation`, as `c`. As a plain join it would read the whole catalog.
+pub const CLASS: &str = "LATERAL (SELECT oid, xmin, relfilenode, relpersistence FROM pg_class WHERE oid = relation OFFSET 0) AS c";
+
 const DEPENDS_ON_PENDING: &str = "SELECT FROM pg_depend d \
      WHERE d.classid = t.tableoid AND d.objid = t.oid AND d.refobjid = pending";
 
@@ -163,7 +166,7 @@ impl Postgres<'_> {
               WHERE attrelid = relation AND attnum > 0 AND attname = ANY (ARRAY(\
                SELECT attname FROM pg_attribute WHERE attrelid = pending)) ORDER BY attnum)), \
              CASE WHEN relation <> to_regclass($1) THEN c.xmin::text::bigint END \
-             FROM tree, stream, pg_class c WHERE c.oid = relation ORDER BY relation"
+             FROM tree, stream, {CLASS} ORDER BY relation"
         );
         let rows = self
             .snapshot

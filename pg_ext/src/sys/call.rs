@@ -186,6 +186,15 @@ impl Call {
         Ok(Output(datum, PhantomData))
     }
 
+    /// As [`Self::result`], with a short way for a plain `timestamptz`.
+    #[inline]
+    pub fn instant_result(&self, instant: i64) -> Returned<'_> {
+        match self.result_codec()?.plain_instant(instant) {
+            Some(datum) => Ok(Output(Some(datum), PhantomData)),
+            None => self.result(&Value::Instant(instant)),
+        }
+    }
+
     /// The result of the input function of a type that is like `oid`.
     pub fn oid_result(&self, oid: Oid) -> Output<'_> {
         // SAFETY: the function exists.

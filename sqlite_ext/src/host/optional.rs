@@ -41,7 +41,7 @@ pub fn column(row: &str, name: &str) -> String {
     format!("({})", select(row, Vec::new(), &[name.to_owned()]))
 }
 
-/// A query of some `values` and then of such columns, which costs less than a [`column`] for each.
+/// A query of some `values` and then of such columns. For several it costs less than a [`column`] each.
 pub fn select(row: &str, mut values: Vec<String>, optional: &[String]) -> String {
     values.extend((optional.iter()).map(|name| format!("(SELECT {row}.{})", quote(name))));
     let (values, nulls) = (sql::list(values), nulls(optional));

@@ -82,7 +82,7 @@ impl Script<'_> {
         let mut values: Vec<_> = own.chain(needed).collect();
         // A `SELECT` that reads the table which it fills needs a temporary one for each row.
         let reads_pending = [change::BEFORE_UPDATE, change::AFTER_UPDATE].contains(&change);
-        let rows = if self.optional.is_empty() || reads_pending {
+        let rows = if self.optional.len() <= 1 || reads_pending {
             values.extend(self.optional.iter().map(|name| optional::column(row, name)));
             format!("VALUES ({})", sql::list(values))
         } else {

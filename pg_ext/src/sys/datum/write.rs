@@ -36,6 +36,12 @@ impl Codec {
         Ok(Some(datum))
     }
 
+    /// The datum of an instant, if it is in range and this is `timestamptz` and no domain over it.
+    #[inline]
+    pub(in crate::sys) fn plain_instant(&self, instant: i64) -> Option<Datum> {
+        timestamp(instant).filter(|_| self.oid == pg_sys::TIMESTAMPTZOID)
+    }
+
     /// Makes rows of values what columns of these types would give back.
     pub fn round_trip(codecs: &[Self], values: &mut [Value]) -> Result<()> {
         let convert = || {
