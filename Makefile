@@ -9,6 +9,7 @@ VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
 OUT = $(or $(CARGO_TARGET_DIR),target)/$(if $(filter dev,$(PROFILE)),debug,$(PROFILE))
 VENV := build/venv
 STAGE ?= build/pg
+WORKERS ?= 2
 
 # Expanded only when used, so that the SQLite targets need no PostgreSQL.
 PG_MAJOR = $(shell $(PG_CONFIG) --version | sed 's/[^0-9]*\([0-9]*\).*/\1/')
@@ -48,11 +49,11 @@ check: all $(VENV)/test.ok
 
 test: needs-test all $(VENV)/test.ok
 	cargo test -p windrow-core -p windrow-pg-script
-	$(PYTEST) $(T)
+	$(PYTEST) -n $(WORKERS) $(T)
 
 ENGINES ?= sqlite-3.53 sqlite-3.39 postgresql-16 postgresql-17 postgresql-18
 test-versions: needs-test $(VENV)/test.ok
-	for engine in $(ENGINES); do tools/test-engine.sh $$engine $(T) || exit; done
+	for engine in $(ENGINES); do tools/test-engine.sh $$engine -n $(WORKERS) $(T) || exit; done
 
 test-dist: needs-test dist
 	$(PYTEST) tests/packages/test_*.py $(T)

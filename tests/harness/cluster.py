@@ -71,9 +71,11 @@ class Installation:
     def add(self, file: Path) -> None:
         """Adds a library, control file or script."""
         target = (self.libraries if file.suffix == ".so" else self.extensions) / file.name
-        target.unlink(missing_ok=True)
-        shutil.copyfile(file, target)
-        target.chmod(0o755)
+        # In place, another worker's server may be reading it.
+        copy = target.with_name(f"{file.name}.{os.getpid()}")
+        shutil.copyfile(file, copy)
+        copy.chmod(0o755)
+        copy.replace(target)
 
     def has_extension(self, name: str) -> bool:
         return (self.extensions / f"{name}.control").exists()
