@@ -20,6 +20,7 @@ def test_the_sql_surface_is_as_recorded(db):
     assert surface(db) == snapshot(db).read_text().splitlines(), HINT
 
 
+@pytest.mark.usefixtures("installation")
 def test_the_committed_install_script_is_the_generated_one():
     name = f"windrow--{VERSION}.sql"
     assert (ROOT / "sql" / name).read_text() == (STAGE / name).read_text(), HINT
