@@ -1,0 +1,1 @@
+\echo Use "ALTER EXTENSION windrow UPDATE" to load this file. \quit
