@@ -1307,6 +1307,8 @@ CREATE FUNCTION _wr_unreadable(stored text, decimal_comma integer, whole integer
   LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', '_wr_unreadable';
 CREATE FUNCTION _wr_flag(stored text) RETURNS boolean
   LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', '_wr_flag';
+CREATE FUNCTION _wr_is_missing(stored "any", marks text, decimal_comma integer) RETURNS boolean
+  LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', '_wr_is_missing';
 
 -- Streams
 CREATE FUNCTION wr_create_stream(name text, source text, config text) RETURNS text

@@ -201,6 +201,30 @@ class Readings:
         return None if self.rng.random() < 0.1 else value
 
 
+MARKS = ["-", -9999, "unavailable"]
+
+
+class MarkedReadings(Readings):
+    """Stores most NULLs as one of `MARKS`, in any spelling, and the weights as text."""
+
+    @property
+    def columns(self) -> dict:
+        return {**super().columns, "weight": "text"}
+
+    def stored(self, row: dict) -> tuple:
+        row = {**row, "weight": None if row["weight"] is None else str(row["weight"])}
+        words = [None, "-", " - ", "Unavailable", "-9999", "-9999.0", "-9.999E3"]
+        spellings = {
+            "x": [None, -9999.0],
+            "n": [None, -9999],
+            "machine": words,
+            "weight": words,
+            "state": words,
+        }
+        marks = {name: self.rng.choice(each) for name, each in spellings.items() if row[name] is None}
+        return super().stored({**row, **marks})
+
+
 def assert_matches(db, name: str, modelled: list[dict], times: Times, context: str = "") -> None:
     """The table or view `name` holds the model's rows and no others."""
     expected = [

@@ -1,5 +1,6 @@
 //! The SQL functions that manage and run views, and those that their helper views call.
 
+use windrow_core::base::missing::MissingMarks;
 use windrow_core::commands::catalog;
 use windrow_core::host::{Command, Host, Report};
 use windrow_core::model::{self, Definition, Plan, Reading};
@@ -18,6 +19,7 @@ crate::export!(
     _wr_integer,
     _wr_unreadable,
     _wr_flag,
+    _wr_is_missing,
     _wr_upgrade_views
 );
 
@@ -113,4 +115,11 @@ fn _wr_unreadable(call: &Call) -> Returned<'_> {
 
 fn _wr_flag(call: &Call) -> Returned<'_> {
     call.result(&Value::Bool(imported::flag(&call.value(0)?)?))
+}
+
+/// A helper view passes constants for all but the value.
+fn _wr_is_missing(call: &Call) -> Returned<'_> {
+    let marks =
+        call.cached(|| MissingMarks::parse(&call.value(1)?.to_string(), is_set(call, 2)))?;
+    call.result(&Value::Bool(marks.has(&call.value(0)?)))
 }

@@ -2,6 +2,7 @@
 
 use std::ops::RangeInclusive;
 
+use windrow_core::base::missing::MissingMarks;
 use windrow_core::commands::catalog;
 use windrow_core::host::{Command, Report};
 use windrow_core::model::Reading;
@@ -97,6 +98,14 @@ pub fn register(db: &Connection) -> Result<()> {
     })?;
     scalar(db, "_wr_flag", 1..=1, Effects::Pure, |call| {
         imported::flag(&call.value(0)?).map(Value::Bool)
+    })?;
+    scalar(db, "_wr_is_missing", 3..=3, Effects::Pure, |call| {
+        let marks = call.cached(1, || {
+            MissingMarks::parse(&call.value(1)?.to_string(), call.value(2)? == Value::Int(1))
+        })?;
+        let mut cell = Value::Null;
+        value::read_cell(call.raw(0), &mut cell);
+        Ok(Value::Bool(marks.has(&cell)))
     })?;
     scalar(db, "_wr_argument", 1..=1, Effects::Pure, |call| {
         Ok(windrow_core::host::argument(

@@ -135,8 +135,8 @@ pub fn not_a_number(text: &str, mark: DecimalMark) -> Error {
              minus sign, or rewrite it with replace()."
         }
         _ if text.starts_with('#') || !text.contains(char::is_alphanumeric) => {
-            "It may be a spreadsheet's error or a mark for a missing value. Turn it into NULL with \
-             nullif(), in a view under \"computed\", or set \"on_record_error\"."
+            "It may be a spreadsheet's error or a mark for a missing value. In a view, list it under \
+             \"missing\" or set \"on_record_error\". Elsewhere, turn it into NULL with nullif()."
         }
         _ if text.contains(|c: char| ('０'..='９').contains(&c)) => {
             "It has full-width digits. Save the file with plain ones."
@@ -146,8 +146,8 @@ pub fn not_a_number(text: &str, mark: DecimalMark) -> Error {
              \"computed\"."
         }
         _ => {
-            "If it marks a missing value, turn it into NULL with nullif(), in a view under \
-             \"computed\". For a repeated header row, or a row of units or totals, set \
+            "If it marks a missing value, list it under a view's \"missing\", or turn it into NULL \
+             with nullif(). For a repeated header row, or a row of units or totals, set \
              \"on_record_error\"."
         }
     };

@@ -8,6 +8,7 @@ pub mod exact;
 pub(crate) mod format;
 pub mod imported;
 pub mod memory;
+pub mod missing;
 pub(crate) mod spool;
 pub mod sql;
 pub mod time;

@@ -66,6 +66,9 @@ impl<'a> Appender<'a> {
     fn try_append(&mut self, row: &impl StoredRow) -> Option<i64> {
         let (plan, partitioner) = (self.plan, &mut *self.partitioner);
         let number = partitioner.stored_keys.find(&plan.partition, row)?;
+        if !plan.missing.is_empty() && has_mark(plan, row) {
+            return None;
+        }
         let time = read_time(&partitioner.times, row.get(self.time))?;
         let batch = &mut partitioner.batches[number as usize];
         if batch.is_full(partitioner.most_rows) {
@@ -101,6 +104,20 @@ impl<'a> Appender<'a> {
         batch.end_row(time, marks);
         Some(time)
     }
+}
+
+/// Whether a row has a mark for a missing value.
+#[inline(never)]
+fn has_mark(plan: &Plan, row: &impl StoredRow) -> bool {
+    (plan.missing.iter()).any(|(cell, marks)| match row.get(*cell) {
+        Stored::Float(x) => marks.has_float(x),
+        Stored::Int(n) => marks.has_integer(n),
+        // Other text is never copied, and its partition was learned from a row read in full.
+        Stored::Text(text) if text.is_ascii() => {
+            str::from_utf8(text).is_ok_and(|text| marks.has_text(text))
+        }
+        _ => false,
+    })
 }
 
 /// Adds a number or flag that reading would leave as it is.

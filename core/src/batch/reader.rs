@@ -48,6 +48,9 @@ impl RowReader {
             row.cells.resize(plan.cells.len(), Value::Null);
         }
         row.only_flags = false;
+        if !plan.missing.is_empty() {
+            take_out_marks(plan, row)?;
+        }
         if let Some(cell) = plan.time {
             self.read_time(plan, row, cell)?;
         }
@@ -119,6 +122,32 @@ impl RowReader {
             (self.equal_keys.borrow_mut()).unify(key, || values().cloned().collect());
         }
     }
+}
+
+/// Makes each mark for a missing value NULL. A row whose time is one is bad.
+fn take_out_marks(plan: &Plan, row: &mut Row) -> Result<(), Fault> {
+    for (cell, marks) in &plan.missing {
+        let value = &mut row.cells[*cell];
+        if !marks.has(value) {
+            continue;
+        }
+        let mark = std::mem::take(value);
+        if plan.time == Some(*cell) {
+            let message = format!("the time {} is listed under \"missing\"", mark.quoted());
+            let error = Error::new(ErrorKind::BadRow, message).with_hint(
+                "Give the row a time, or set \"on_record_error\". If that is a true time, name \
+                 the fields that have marks, as in \"missing\": {\"temperature\": [-1]}.",
+            );
+            return Err(Fault {
+                error: error.within(&plan.cells[*cell].place),
+                has_time: false,
+                may_be_blank: mark
+                    .as_text()
+                    .is_some_and(|text| text.trim_matches(' ').is_empty()),
+            });
+        }
+    }
+    Ok(())
 }
 
 /// The one form that stands for all numbers equal to this.

@@ -4,6 +4,7 @@ mod events;
 mod field;
 mod json;
 mod lateness;
+mod missing;
 mod suggest;
 mod term;
 mod window;
@@ -14,6 +15,7 @@ use serde_json::Value as Json;
 pub use events::{Alert, Events};
 pub use field::{Custom, Field, Function, Measure, MeasureKind};
 pub use lateness::{BEFORE_ALL, Lateness};
+pub use missing::Missing;
 pub use suggest::suggest;
 pub use term::Term;
 pub use window::{EmptyWindows, Windowing};
@@ -27,7 +29,7 @@ const MOST_BYTES: usize = 1 << 20;
 const MOST_FIELDS: usize = 1000;
 const MOST_LEVELS: usize = 32;
 
-const KEYS: [&str; 25] = [
+const KEYS: [&str; 26] = [
     "fields",
     "boundary_field",
     "window",
@@ -40,6 +42,7 @@ const KEYS: [&str; 25] = [
     "time_format",
     "field_types",
     "decimal",
+    "missing",
     "computed",
     "filter",
     "required_fields",
@@ -90,6 +93,7 @@ pub struct Config {
     /// Each field, and whether it is a number rather than text.
     pub field_types: Vec<(Term, bool)>,
     pub decimal: DecimalMark,
+    pub missing: Missing,
     pub computed: Vec<(String, Term)>,
     pub filter: Option<Term>,
     pub required_fields: Vec<Term>,
@@ -181,6 +185,7 @@ impl Config {
                 Ok((Term::named(name, &node.path), is_number))
             })?,
             decimal: decimal(&config)?,
+            missing: (config.optional("missing", Missing::parse)?).unwrap_or_default(),
             computed: members(&config, "computed", |name, node| {
                 Ok((name.to_owned(), Term::sql(&node)?))
             })?,

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::missing::with_marks;
 use super::rewrite::{Fields, Kind, Need, Operand, Read, Reader, Rewriter, Sql};
 use super::scope::{Field, Scope};
 use super::select::{Layers, carried, of_source};
@@ -132,6 +133,10 @@ impl<'a, 's> Binder<'a, 's> {
     fn add_column(&mut self, index: usize) -> Result<()> {
         let (field, column) = (Field::Source(index), self.scope.columns[index].clone());
         let (stored, name) = (of_source(&column.name), carried(field));
+        if self.scope.marks.contains_key(&field) {
+            (self.binding.layers).add(0, stored.clone(), with_marks(index));
+        }
+        let stored = self.scope.without_marks(field, &stored);
         let typing = self.add(
             Subject::Field(field),
             &Sql::new(&name),
@@ -180,6 +185,10 @@ impl<'a, 's> Binder<'a, 's> {
         let mut value = self
             .rewriter(&self.scope.config.computed[index].1)
             .value()?;
+        value.sql.text = self.scope.without_marks(field, &value.sql.text);
+        if let Some(text) = &mut value.written {
+            text.sql.text = self.scope.without_marks(field, &text.sql.text);
+        }
         let declared = self.describe(&value.sql)?;
         let sql = if value.sql.is_open {
             "NULL".into()

@@ -51,10 +51,12 @@ impl<'a> Census<'a> {
         self.take_through_sql(binding, others, &[])
     }
 
-    /// A source column's name, as SQL.
+    /// A source column without its marks, as SQL.
     fn column(&self, subject: &Subject) -> Option<String> {
         match subject {
-            Subject::Field(Field::Source(index)) => Some(quote(&self.scope.columns[*index].name)),
+            Subject::Field(field @ Field::Source(_)) => {
+                Some((self.scope).without_marks(*field, &quote(self.scope.name(*field))))
+            }
             _ => None,
         }
     }

@@ -59,9 +59,10 @@ impl Scope<'_> {
             }
             _ => return Ok(()),
         };
+        let times = self.without_marks(self.field(term)?, &column);
         let mut example = None;
         self.host.query(
-            &format!("SELECT {column} FROM {}", self.source),
+            &format!("SELECT {times} FROM {}", self.source),
             &[],
             &mut |row| {
                 let text = row[0].as_text().map(imported::present);

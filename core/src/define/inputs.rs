@@ -35,6 +35,7 @@ impl<'a> Inputs<'a> {
         for (subject, reads) in std::mem::take(&mut inputs.reads) {
             inputs.add_check(&subject, &reads);
         }
+        scope.leave_marks_to_reader(&mut inputs.list);
         check_roles(scope.config, &inputs.list).map(|()| inputs.list)
     }
 
@@ -60,6 +61,7 @@ impl<'a> Inputs<'a> {
             in_source: matches!(subject, Subject::Field(Field::Source(_))),
             verbatim: typing.verbatim,
             in_sql: None,
+            missing: Vec::new(),
         };
         self.list.push((input, sql));
     }

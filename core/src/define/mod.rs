@@ -8,6 +8,7 @@ mod formula;
 pub mod fuzzing;
 mod import_faults;
 mod inputs;
+mod missing;
 mod names;
 mod outputs;
 mod profile;

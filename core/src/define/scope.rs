@@ -1,6 +1,6 @@
 //! The fields that a config can name: the source's columns, and the computed ones.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::names::Names;
 use super::rewrite::Reader;
@@ -25,6 +25,8 @@ pub struct Scope<'a> {
     pub columns: Vec<Column>,
     /// How many of them `*` gives.
     pub visible: usize,
+    /// The marks for missing values, of each field that has any.
+    pub marks: BTreeMap<Field, Vec<serde_json::Value>>,
     column_names: Names,
     computed_names: Names,
 }
@@ -34,7 +36,7 @@ impl<'a> Scope<'a> {
         let mut columns = host.columns(source)?;
         let visible = columns.len();
         columns.extend(host.hidden_columns(source)?);
-        Ok(Self {
+        let mut scope = Self {
             host,
             config,
             source,
@@ -42,7 +44,10 @@ impl<'a> Scope<'a> {
             computed_names: Names::new(config.computed.iter().map(|(name, _)| name.as_str())),
             columns,
             visible,
-        })
+            marks: BTreeMap::new(),
+        };
+        scope.marks = scope.find_marks()?;
+        Ok(scope)
     }
 
     pub fn reader(&self) -> Reader<'a> {

@@ -353,9 +353,11 @@ impl<'a> Types<'a> {
         (self.earlier(subject).into_iter()).find(|input| input.column.class.is_number())
     }
 
-    /// What this release found to be text stays text.
+    /// What this release found to be text stays text, unless other marks are taken out of it now.
     fn frozen(&self, subject: &Subject) -> Option<&'a Input> {
-        self.known.filter(|known| known.has_current_types())?;
+        let missing = &self.scope.config.json["missing"];
+        (self.known)
+            .filter(|known| known.has_current_types() && known.config["missing"] == *missing)?;
         let earlier = self.earlier(subject).into_iter().next();
         earlier.filter(|_| self.earlier_number(subject).is_none())
     }

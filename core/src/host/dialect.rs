@@ -1,7 +1,8 @@
 //! The few places where the engines' SQL differs.
 
 use super::Reads;
-use crate::base::sql::{Conditions, Identifier, Name};
+use crate::base::imported::DecimalMark;
+use crate::base::sql::{Conditions, Identifier, Name, bracketed};
 use crate::base::{Class, Column};
 use crate::{Result, Value};
 
@@ -78,6 +79,22 @@ impl dyn Reads + '_ {
     /// A comparison of two numbers, times, texts or byte strings.
     pub(crate) fn compare(&self, left: &str, sign: &str, right: impl std::fmt::Display) -> String {
         format!("{left} {} {right}", self.builtin(sign))
+    }
+
+    /// `sql`, with NULL in the place of the marks for missing values.
+    pub(crate) fn without_marks(
+        &self,
+        sql: &str,
+        marks: &[serde_json::Value],
+        decimal: DecimalMark,
+    ) -> String {
+        if marks.is_empty() {
+            return sql.to_owned();
+        }
+        let (function, sql) = (self.function("_wr_is_missing"), bracketed(sql));
+        let marks = self.literal(&serde_json::Value::from(marks).to_string());
+        let comma = u8::from(decimal == DecimalMark::Comma);
+        format!("CASE WHEN NOT {function}({sql}, {marks}, {comma}) THEN {sql} END")
     }
 
     /// The condition that a column holds a value, or is NULL like it. The value becomes a parameter

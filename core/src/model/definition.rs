@@ -54,6 +54,9 @@ pub struct Input {
     pub verbatim: bool,
     /// How the config's SQL reads it, if that can fail.
     pub in_sql: Option<NumberInSql>,
+    /// The marks for missing values that are still in it, and are read as NULL.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub missing: Vec<serde_json::Value>,
 }
 
 /// What the config's SQL needs of a column that it reads as a number.

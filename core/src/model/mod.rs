@@ -21,6 +21,7 @@ pub(crate) use row::{Cells, Fault, KeyBy};
 pub use stream_definition::StreamDefinition;
 
 use crate::base::Class;
+use crate::base::missing::MissingMarks;
 use crate::base::sql::{self, Name};
 use crate::config::{Config, Term, Windowing};
 use crate::{Result, Value};
@@ -61,6 +62,8 @@ pub struct Plan {
     /// What each output column holds.
     pub slots: Vec<Slot>,
     pub(crate) cells: Vec<Cell>,
+    /// The cells that come with marks for missing values in them.
+    pub(crate) missing: Vec<(usize, MissingMarks)>,
     pub(crate) time: Option<usize>,
     pub(crate) partition: Vec<usize>,
     pub(crate) order: Vec<usize>,
@@ -205,6 +208,14 @@ impl Wiring<'_> {
         }
     }
 
+    fn cells_with_marks(&self, config: &Config) -> Vec<(usize, MissingMarks)> {
+        let marks = |(index, cell): (usize, &Cell)| {
+            let marks = &self.definition.inputs[cell.input?].missing;
+            (!marks.is_empty()).then(|| (index, MissingMarks::new(marks, config.decimal)))
+        };
+        self.cells.iter().enumerate().filter_map(marks).collect()
+    }
+
     /// Rows that arrive within one tick of the clock keep their order by a count.
     fn arrival_count(&mut self) -> usize {
         self.cells.push(Cell {
@@ -264,6 +275,7 @@ impl Plan {
             batch_columns: Vec::new(),
             column_places: Vec::new(),
             by_input: field::by_input(&fields.aggregates),
+            missing: wiring.cells_with_marks(&config),
             cells: wiring.cells,
             time,
             partition,

@@ -54,6 +54,7 @@ pub fn plan_of(config: &str) -> Result<Plan> {
         in_source: true,
         verbatim: false,
         in_sql: None,
+        missing: Vec::new(),
     });
     let mut definition = Definition {
         format: Definition::FORMAT,

@@ -115,7 +115,8 @@ fn make_final(stream: &mut Stream, before: &Value, conditions: &mut Conditions) 
                 conditions,
             );
         }
-        conditions.add(test(&column));
+        let decimal = stream.plan.config.decimal;
+        conditions.add(test(&host.without_marks(&column, &time.missing, decimal)));
         return Ok(());
     };
     host.check_helper(&stream.tables.clock)?;

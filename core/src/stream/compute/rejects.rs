@@ -77,7 +77,11 @@ impl Updates {
         halves.add_any(&kinds.map(|kind| host.compare(CHANGE, "=", kind)));
         let query = format!(
             "SELECT {CHANGE}, {TAG}, {} FROM {}{halves}",
-            stored_time.map_or("0".into(), |time| quote(&time.column.name)),
+            stored_time.map_or("0".into(), |time| host.without_marks(
+                &quote(&time.column.name),
+                &time.missing,
+                plan.config.decimal
+            )),
             tables.pending()
         );
         let is_final = |time: &Value| matches!(plan.config.times.read(time), Ok(Some(time)) if time.instant < horizon);

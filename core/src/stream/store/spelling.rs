@@ -44,7 +44,11 @@ impl Spelling {
     /// Notes a row as it is stored.
     #[inline]
     pub fn see(&mut self, plan: &Plan, row: &Row) {
-        for cell in &plan.partition {
+        let is_mark = |cell: &usize| {
+            (plan.missing.iter())
+                .any(|(other, marks)| other == cell && marks.has(&row.cells[*cell]))
+        };
+        for cell in plan.partition.iter().filter(|cell| !is_mark(cell)) {
             if let (Reading::Number | Reading::Float, Value::Text(text)) =
                 (plan.cells[*cell].reading, &row.cells[*cell])
             {
@@ -54,7 +58,7 @@ impl Spelling {
                 self.odd_keys |= !is_plain;
             }
         }
-        match plan.time.map(|cell| &row.cells[cell]) {
+        match (plan.time.filter(|cell| !is_mark(cell))).map(|cell| &row.cells[cell]) {
             Some(Value::Text(text)) => self.see_time(plan, Stored::Text(text.as_bytes())),
             Some(Value::Int(_) | Value::Float(_)) => self.numbers = true,
             _ => {}
@@ -191,6 +195,8 @@ impl Spelling {
         for (input, value) in inputs.zip(values).filter(|_| self.can_match_partition()) {
             let column = quote(&input.selected);
             let spellings = match value {
+                // A mark has spellings without end.
+                Value::Null if !input.missing.is_empty() => continue,
                 Value::Null if input.stored.may_be_text() => vec![value, "".into()],
                 Value::Null => vec![value],
                 _ if input.is_converted() && input.stored == Class::Text => {
