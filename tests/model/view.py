@@ -5,6 +5,7 @@ from collections import defaultdict
 
 from .aggregates import aggregate
 from .measures import MEASURES, Stretches, measure
+from .outputs import derive
 from .terms import SECOND, label, rank
 from .windows import Window, cut
 
@@ -23,7 +24,8 @@ def view(config: dict, rows: list[dict], watermark=math.inf, wait_for_rows: bool
     output = []
     for key, members in partitions.items():
         members.sort(key=lambda row: row["instant"])
-        output += [{**dict(key), **row} for row in _partition(config, members, watermark, wait_for_rows)]
+        windows = _partition(config, members, watermark, wait_for_rows)
+        output += derive(config, [{**dict(key), **row} for row in windows])
     return [row for row in output if row["window_complete"] or config.get("emit_window") != "when_complete"]
 
 

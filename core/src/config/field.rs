@@ -8,7 +8,7 @@ use crate::base::time::SECOND;
 use crate::{Error, Result};
 
 /// The keys that any field may have.
-const COMMON_KEYS: [&str; 5] = ["function", "to_field", "enabled", "title", "type"];
+const COMMON_KEYS: [&str; 6] = ["function", "to_field", "enabled", "title", "type", "hidden"];
 const INPUT_KEYS: [&str; 2] = ["from_field", "expression"];
 const ROW_KEYS: [&str; 2] = ["filter", "group_by"];
 const OTHER_FUNCTIONS: [&str; 7] = [
@@ -37,6 +37,7 @@ pub struct Field {
     pub is_integer: Option<bool>,
     pub state: bool,
     pub title: Option<String>,
+    pub hidden: bool,
     /// Where in the config it stands.
     pub path: String,
 }
@@ -133,6 +134,7 @@ impl Field {
             is_integer: field.optional("type", |node| node.choice(&types))?,
             state: field.optional("state", Node::flag)?.unwrap_or(false),
             title: field.optional("title", Node::text)?.map(str::to_owned),
+            hidden: field.optional("hidden", Node::flag)?.unwrap_or(false),
             path: path.to_owned(),
         };
         if parsed.state && parsed.group_by.is_some() {

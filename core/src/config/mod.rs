@@ -1,5 +1,6 @@
 //! The JSON config of a view or stream, checked as far as that can be done without its source.
 
+mod derived;
 mod events;
 mod field;
 mod json;
@@ -12,6 +13,7 @@ mod zones;
 
 use serde_json::Value as Json;
 
+pub use derived::{Derivation, Derived, PREVIOUS};
 pub use events::{Alert, Events};
 pub use field::{Custom, Field, Function, Measure, MeasureKind};
 pub use lateness::{BEFORE_ALL, Lateness};
@@ -29,8 +31,10 @@ const MOST_BYTES: usize = 1 << 20;
 const MOST_FIELDS: usize = 1000;
 const MOST_LEVELS: usize = 32;
 
-const KEYS: [&str; 26] = [
+const KEYS: [&str; 28] = [
     "fields",
+    "outputs",
+    "having",
     "boundary_field",
     "window",
     "partition_by",
@@ -79,6 +83,8 @@ pub struct Config {
     pub fields: Vec<Field>,
     /// The inputs of fields that are ignored or not enabled, which must exist all the same.
     pub unused: Vec<Term>,
+    /// `outputs` and `having`.
+    pub derivation: Derivation,
     pub window: Windowing,
     pub partition_by: Vec<Term>,
     /// `None` stands for arrival time.
@@ -166,6 +172,7 @@ impl Config {
         let writable = window.times_within(times.zone().calendar_range());
         let times = times.with_text_limits(writable);
         Ok(Self {
+            derivation: Derivation::parse(&config, &fields)?,
             fields,
             unused,
             window,

@@ -1,4 +1,5 @@
-//! SQL over a few named values rather than a source row: a custom aggregate's steps, and alerts.
+//! SQL over a few named values rather than a source row: a custom aggregate's steps, outputs
+//! and alerts.
 
 use super::names::Names;
 use super::rewrite::{Fields, Kind, Need, Operand, Reader, Rewriter, Sql};
@@ -174,14 +175,44 @@ impl<'a> Formula<'a> {
         }
     }
 
-    /// A term's SQL, rewritten by the arguments' types.
-    pub fn sql(&self, term: &Term) -> Result<String> {
-        let reader = Reader {
+    fn reader(&self) -> Reader<'a> {
+        Reader {
             host: self.host,
             decimal: DecimalMark::Point,
-        };
-        let value = Rewriter::new(reader, term, &mut &*self).value()?;
+        }
+    }
+
+    /// A term's SQL, rewritten by the arguments' types.
+    pub fn sql(&self, term: &Term) -> Result<String> {
+        let value = Rewriter::new(self.reader(), term, &mut &*self).value()?;
         Ok(bracketed(&value.sql.text))
+    }
+
+    /// The same, for a condition.
+    pub fn condition(&self, term: &Term) -> Result<String> {
+        let (whole, _) = Rewriter::new(self.reader(), term, &mut &*self).condition()?;
+        let sql = bracketed(&whole.text);
+        let query = format!("SELECT 1 {} WHERE {sql}", self.from);
+        refusals::check(self.host, term, &query, &[], |name| Error::invalid(name)).map(|()| sql)
+    }
+
+    /// The same, with its type. SQLite tells none, so there it follows from the shape of the SQL.
+    pub fn typed(&self, term: &Term) -> Result<(String, Column)> {
+        let value = Rewriter::new(self.reader(), term, &mut &*self).value()?;
+        let sql = bracketed(&value.sql.text);
+        let column = match value.kind {
+            _ if !self.host.is_dynamically_typed() => {
+                self.type_of(&sql).map_err(|error| term.locate(error))?
+            }
+            Kind::Truth => self.host.column("", Class::Bool),
+            // A declared type would turn 1.0 into 1, or 1 into 1.0.
+            Kind::Number => Column {
+                class: Class::Numeric,
+                ..self.host.column("", Class::Any)
+            },
+            _ => self.host.column("", Class::Any),
+        };
+        Ok((sql, column))
     }
 
     fn query(&self, results: &[String]) -> String {

@@ -2,6 +2,7 @@
 
 mod binding;
 mod census;
+mod derived;
 mod determinism;
 mod formula;
 #[cfg(any(fuzzing, test))]
@@ -257,6 +258,7 @@ impl<'a> Binder<'a> {
             time_class: Class::Any,
             outputs: Vec::new(),
             mistyped: Vec::new(),
+            derived: Default::default(),
         };
         let fix = |definition: &mut _| {
             outputs::fix(host, config, helpers, &rows, definition, self.is_stream)

@@ -1,5 +1,6 @@
 //! The type of each output column.
 
+use super::derived;
 use super::formula::Formula;
 use crate::aggregate::{Returns, state};
 use crate::base::sql::{Name, quote};
@@ -7,13 +8,14 @@ use crate::base::{Class, Column};
 use crate::catalog::check_length;
 use crate::config::{Config, Custom, Field, Function, MeasureKind, Term, Windowing};
 use crate::host::Host;
-use crate::model::{Definition, Helpers, Input, Slot, class_of_times, layout};
+use crate::model::{Definition, Helpers, Input, Slot, class_of_times, window_layout};
 use crate::{Error, ErrorKind, Result, Value};
 
 /// How often a custom partial's type may widen before it is taken to have none.
 const MOST_WIDENINGS: usize = 4;
 
-/// Fills in a definition's `time_class` and `outputs`, and makes the custom aggregates' helpers.
+/// Fills in a definition's `time_class` and `outputs`, and makes the helpers of custom aggregates
+/// and outputs.
 pub fn fix(
     host: &dyn Host,
     config: &Config,
@@ -33,11 +35,12 @@ pub fn fix(
         Some(time) if time_class == Class::Int && time.is_converted() => Class::Numeric,
         _ => time_class,
     };
-    let mut outputs = Vec::new();
-    for (slot, name) in layout(config, definition)? {
+    let mut window = Vec::new();
+    for (slot, name) in window_layout(config, definition)? {
         check_length(host, &name)?;
         let of_class = |class| host.column(&name, class);
-        outputs.push(match slot {
+        let column = match slot {
+            Slot::Derived(_) => continue,
             Slot::Start | Slot::End => of_class(time_column),
             Slot::Complete => of_class(Class::Bool),
             Slot::Warnings => of_class(Class::Text),
@@ -62,10 +65,11 @@ pub fn fix(
                 };
                 result.column(input.transpose()?)?.named(&name)
             }
-        });
+        };
+        window.push((slot, column));
     }
-    (definition.time_class, definition.outputs) = (time_class, outputs);
-    Ok(())
+    definition.time_class = time_class;
+    derived::fix(host, config, helpers, window, definition, is_stream)
 }
 
 /// Gives inputs their `known` types back where an output's type would otherwise change, and says
@@ -76,18 +80,16 @@ pub fn keep_types(
     definition: &mut Definition,
 ) -> Result<bool> {
     let (found, mut has_changed) = (definition.inputs.clone(), false);
-    for ((slot, name), output) in layout(config, definition)?
-        .into_iter()
-        .zip(definition.outputs.clone())
-    {
+    for (slot, name) in window_layout(config, definition)? {
         let term = match slot {
             Slot::Start | Slot::End => config.time_field.as_ref(),
             Slot::Partition(index) => config.partition_by.get(index),
             Slot::Key(index) => config.window.keys().get(index),
             Slot::Field(index) => config.fields[index].inputs.first(),
-            Slot::Complete | Slot::Warnings => None,
+            Slot::Derived(_) | Slot::Complete | Slot::Warnings => None,
         };
-        let is_retyped = (known.outputs.iter()).any(|old| old.name == name && *old != output);
+        let is_retyped = (known.column_named(&name))
+            .is_some_and(|old| Some(old) != definition.column_named(&name));
         let Some((term, Ok(old))) = term
             .filter(|_| is_retyped)
             .map(|term| (term, known.input(term)))

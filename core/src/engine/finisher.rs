@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 
 use super::measure::Stretches;
 use super::point::Point;
+use super::previous::{Predecessor, Previous};
 use super::slice::Slice;
 use super::window::{ClosedWindow, NEVER};
 use super::{Context, read_option, write_option};
@@ -52,6 +53,7 @@ pub struct Finisher {
     held: VecDeque<ClosedWindow>,
     /// The number of the first of them.
     emitted: usize,
+    predecessor: Option<Box<Predecessor>>,
 }
 
 impl Finisher {
@@ -60,6 +62,7 @@ impl Finisher {
             trails: plan.measures.iter().map(|_| Trail::default()).collect(),
             held: VecDeque::new(),
             emitted: 0,
+            predecessor: Predecessor::new(plan),
         }
     }
 
@@ -129,7 +132,10 @@ impl Finisher {
         Ok(())
     }
 
-    fn emit(&mut self, cx: &mut Context, window: ClosedWindow) -> Result<()> {
+    fn emit(&mut self, cx: &mut Context, mut window: ClosedWindow) -> Result<()> {
+        if let Some(predecessor) = &mut self.predecessor {
+            predecessor.pass_to(cx.plan, &mut window)?;
+        }
         self.emitted += 1;
         if self.emitted.is_multiple_of(WINDOWS_BETWEEN_POLLS) {
             cx.environment.poll()?;
@@ -195,6 +201,9 @@ impl Finisher {
     }
 
     pub fn write(&self, writer: &mut Writer) {
+        if let Some(predecessor) = &self.predecessor {
+            predecessor.write(writer);
+        }
         writer.length(self.held.len());
         self.held.iter().for_each(|window| window.write(writer));
         for trail in &self.trails {
@@ -208,6 +217,9 @@ impl Finisher {
     }
 
     pub fn restore(&mut self, plan: &Plan, reader: &mut Reader) -> Result<()> {
+        if let Some(predecessor) = &mut self.predecessor {
+            predecessor.restore(plan, reader)?;
+        }
         self.held = reader.list(|reader| ClosedWindow::read(plan, reader))?;
         if plan.config.events.is_some() {
             // A rebuild may have turned events on since these windows closed.
@@ -266,6 +278,7 @@ fn aggregated(cx: &Context, total: &Slice, edges: Edges) -> Result<ClosedWindow>
         values: nulls(true),
         aggregatables: nulls(plan.config.events.is_some()),
         warnings: Value::Null,
+        previous: Previous::none(plan),
     };
     for (part, field) in total.parts.iter().zip(&plan.aggregates) {
         part.finish(cx, field, &mut window)?;

@@ -11,6 +11,7 @@ mod finisher;
 mod measure;
 mod part;
 mod point;
+mod previous;
 mod queue;
 mod results;
 mod ruled;

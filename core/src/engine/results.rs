@@ -50,7 +50,8 @@ impl ClosedWindow {
         self.values[output.index] = Value::object(values);
     }
 
-    /// Makes `row` the window's row of the output, in the memory that its values have.
+    /// Makes `row` the window's row of the output, in the memory that its values have. With
+    /// `outputs` or `having` it is the wide row that those read.
     #[inline]
     pub fn write_row(
         &self,
@@ -60,19 +61,40 @@ impl ClosedWindow {
         watermark: i64,
         row: &mut Vec<Value>,
     ) -> Result<()> {
-        if row.len() != plan.slots.len() {
-            row.resize(plan.slots.len(), Value::Null);
+        let hidden = plan
+            .derived
+            .as_ref()
+            .map_or(&[][..], |derived| &derived.hidden);
+        let own = plan.slots.len() + hidden.len();
+        if row.len() != own + plan.previous_slots().len() {
+            row.resize(own + plan.previous_slots().len(), Value::Null);
         }
-        for (slot, value) in plan.slots.iter().zip(row) {
-            match *slot {
-                Slot::Start => *value = plan.write_time(time_class, self.start)?,
-                Slot::Partition(index) => value.set(&partition[index]),
-                Slot::Key(index) => value.set(&self.key[index]),
-                Slot::Field(index) => value.set(&self.values[index]),
-                Slot::End => *value = plan.write_time(time_class, self.end)?,
-                Slot::Complete => *value = Value::Bool(self.is_complete(watermark)),
-                Slot::Warnings => value.set(&self.warnings),
-            }
+        let (own, previous) = row.split_at_mut(own);
+        for (slot, value) in plan.slots.iter().chain(hidden).zip(own) {
+            self.write_slot(plan, *slot, time_class, partition, watermark, value)?;
+        }
+        (self.previous).write_row(plan, time_class, partition, watermark, previous)
+    }
+
+    #[inline(always)]
+    pub(super) fn write_slot(
+        &self,
+        plan: &Plan,
+        slot: Slot,
+        time_class: Class,
+        partition: &[Value],
+        watermark: i64,
+        value: &mut Value,
+    ) -> Result<()> {
+        match slot {
+            Slot::Start => *value = plan.write_time(time_class, self.start)?,
+            Slot::Partition(index) => value.set(&partition[index]),
+            Slot::Key(index) => value.set(&self.key[index]),
+            Slot::Field(index) => value.set(&self.values[index]),
+            Slot::Derived(_) => *value = Value::Null,
+            Slot::End => *value = plan.write_time(time_class, self.end)?,
+            Slot::Complete => *value = Value::Bool(self.is_complete(watermark)),
+            Slot::Warnings => value.set(&self.warnings),
         }
         Ok(())
     }

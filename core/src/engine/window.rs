@@ -1,3 +1,4 @@
+use super::previous::Previous;
 use super::read_instant;
 use crate::base::codec::{Reader, Writer, damaged};
 use crate::model::Plan;
@@ -23,6 +24,7 @@ pub struct ClosedWindow {
     pub aggregatables: Vec<Value>,
     /// NULL or text.
     pub warnings: Value,
+    pub previous: Previous,
 }
 
 impl ClosedWindow {
@@ -30,9 +32,21 @@ impl ClosedWindow {
         self.complete_at <= watermark
     }
 
-    /// The watermark that completes the window, if one does and this one does not.
+    /// Whether its row is the same at two watermarks.
+    pub fn is_same_at(&self, earlier: i64, later: i64) -> bool {
+        self.turns().all(|at| (at <= earlier) == (at <= later))
+    }
+
+    /// The watermarks at which its row changes.
+    fn turns(&self) -> impl Iterator<Item = i64> {
+        [self.complete_at]
+            .into_iter()
+            .chain(self.previous.completes_at)
+    }
+
+    /// The next watermark after this one at which its row changes, if there is one.
     pub fn due_after(&self, watermark: i64) -> Option<i64> {
-        Some(self.complete_at).filter(|due| *due > watermark && *due != NEVER)
+        (self.turns().filter(|due| *due > watermark && *due != NEVER)).min()
     }
 
     /// Adds a warning, unless the window has it already.
@@ -59,6 +73,7 @@ impl ClosedWindow {
         writer.values(&self.values);
         writer.values(&self.aggregatables);
         writer.value(&self.warnings);
+        self.previous.write(writer);
     }
 
     pub fn read(plan: &Plan, reader: &mut Reader) -> Result<Self> {
@@ -72,6 +87,7 @@ impl ClosedWindow {
             values: reader.values()?,
             aggregatables: reader.values()?,
             warnings: reader.value()?,
+            previous: Previous::read(plan, reader)?,
         };
         let fits = window.key.len() == plan.keys.len()
             && window.values.len() == plan.config.fields.len()

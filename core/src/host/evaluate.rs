@@ -1,7 +1,7 @@
 //! Runs SQL that is stored in a view on a batch of our own values. A view takes no parameters, so it asks for
 //! them through `_wr_argument`.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 
 use super::Reads;
 use crate::base::codec::ForeignReader;
@@ -9,13 +9,37 @@ use crate::base::sql::Name;
 use crate::engine::{Environment, NextArguments};
 use crate::{Result, Value};
 
+/// The arguments from here on are NULL. SQL asks for one to mark how far it has got, since PostgreSQL
+/// can run nothing after an error to find that out.
+pub const MARKS: usize = 1_000_000;
+
 thread_local! {
+    static MARK: Cell<Option<usize>> = const { Cell::new(None) };
     static ARGUMENTS: RefCell<Vec<Value>> = RefCell::default();
 }
 
 /// What `_wr_argument` gives.
 pub fn argument(index: usize) -> Value {
+    if let Some(mark) = index.checked_sub(MARKS) {
+        MARK.set(Some(mark));
+        return Value::Null;
+    }
     ARGUMENTS.with_borrow(|arguments| arguments.get(index).cloned().unwrap_or_default())
+}
+
+/// The latest mark that SQL has asked for.
+pub(super) fn take_mark() -> Option<usize> {
+    MARK.take()
+}
+
+/// Makes these the arguments, until the result is dropped.
+pub(super) fn lend_arguments(arguments: Vec<Value>) -> impl Drop {
+    Outer(ARGUMENTS.replace(arguments))
+}
+
+#[inline]
+pub(super) fn swap_arguments(row: &mut Vec<Value>) {
+    ARGUMENTS.with_borrow_mut(|arguments| std::mem::swap(arguments, row));
 }
 
 /// Puts the outer arguments back, also when an engine's error unwinds.
@@ -42,11 +66,11 @@ impl Environment for &dyn Reads {
         if !next(&mut arguments) {
             return Ok(());
         }
-        let _outer = Outer(ARGUMENTS.replace(arguments));
+        let _outer = lend_arguments(arguments);
         self.repeat(&format!("SELECT * FROM {view}"), &mut |row| {
             row.iter().try_for_each(Value::check_encoding)?;
             let goes_on = next(row);
-            ARGUMENTS.with_borrow_mut(|arguments| std::mem::swap(arguments, row));
+            swap_arguments(row);
             row.clear();
             Ok(goes_on)
         })

@@ -3,6 +3,7 @@
 
 mod capture;
 mod catalog;
+mod derive;
 mod dialect;
 mod evaluate;
 mod reads;
@@ -16,6 +17,7 @@ use std::ops::Deref;
 pub use capture::{Audit, CHANGE, Capture, Overtaking, TAG, Triggers, change};
 pub use catalog::{Catalog, Relation, Schema, StoredStream, StoredView};
 pub use dialect::{Dialect, Sameness};
+pub(crate) use evaluate::MARKS;
 pub use evaluate::argument;
 pub use reads::{Reads, RowSink};
 pub use rights::{Rights, Role};

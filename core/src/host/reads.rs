@@ -6,7 +6,7 @@ use super::{Dialect, Scanner};
 use crate::base::Column;
 use crate::base::codec::{ForeignReader, Reader};
 use crate::base::sql::Name;
-use crate::{Result, Value};
+use crate::{Error, Result, Value};
 
 /// Takes a query's next row, whose values fill the front of the vector, and says whether to go on.
 /// It may change the vector or swap it for another. A value may be [`Value::malformed`].
@@ -27,6 +27,16 @@ pub trait Reads: Dialect {
     /// Runs a query of one row again and again, for as long as `sink` says to go on. It is how SQL is
     /// evaluated over a batch, so each run should cost little more than its expressions.
     fn repeat(&self, sql: &str, sink: RowSink) -> Result<()>;
+    /// Runs `body`, and has `explain` say where any error arose. An engine that cannot go on after its
+    /// own error raises that at once, with the `owner` before it that no caller can then add.
+    fn explaining(
+        &self,
+        _owner: &str,
+        body: &mut dyn FnMut() -> Result<()>,
+        explain: &dyn Fn(Error) -> Error,
+    ) -> Result<()> {
+        body().map_err(explain)
+    }
     /// As [`Reads::query`], for many rows: `columns` of what follows `FROM`.
     fn scan(
         &self,

@@ -35,6 +35,9 @@ pub struct Definition {
     pub outputs: Vec<Column>,
     /// The outputs that keep an earlier release's type, though their input holds numbers.
     pub mistyped: Vec<String>,
+    /// What `outputs`, `having` and `hidden` need.
+    #[serde(default, skip_serializing_if = "super::DerivedDefinition::is_empty")]
+    pub derived: super::DerivedDefinition,
 }
 
 /// One column of the helper view.
@@ -195,7 +198,16 @@ impl Helpers {
             .enumerate();
         let custom = fields.filter(|(_, field)| field.get("combine").is_some());
         let custom = custom.flat_map(|(at, _)| [self.combine(at), self.lower(at)]);
-        custom.chain([self.rows()]).collect()
+        let has_derived = ["outputs", "having"]
+            .iter()
+            .any(|key| !config[key].is_null());
+        let derived = has_derived.then(|| self.derived());
+        custom.chain(derived).chain([self.rows()]).collect()
+    }
+
+    /// The view that runs `outputs` and `having`.
+    pub fn derived(&self) -> Name {
+        self.named("outputs")
     }
 
     /// The view that runs a custom aggregate's `combine`.

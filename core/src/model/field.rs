@@ -1,7 +1,7 @@
 //! Wires each field to the cells that it reads.
 
 use super::output::Output;
-use super::{Cells, Helpers, KeyBy, Role, Slot, Wiring};
+use super::{Cells, Helpers, KeyBy, Role, Wiring, corrupt};
 use crate::Result;
 use crate::aggregate::{self, Partial, Settings};
 use crate::base::sql::Name;
@@ -93,13 +93,12 @@ pub(super) fn wire(
     config: &Config,
     wiring: &mut Wiring,
     helpers: &Helpers,
-    slots: &[Slot],
     has_order: bool,
 ) -> Result<Fields> {
     let mut fields = Fields::default();
-    let columns = slots.iter().zip(&wiring.definition.outputs);
-    let columns = columns.filter(|(slot, _)| matches!(slot, Slot::Field(_)));
-    for (index, (field, (_, column))) in config.fields.iter().zip(columns).enumerate() {
+    for (index, field) in config.fields.iter().enumerate() {
+        let column = wiring.definition.column_named(&field.to_field);
+        let column = column.ok_or_else(|| corrupt("columns of another config"))?;
         let output = Output::new(index, field, column.class, config.events.is_some());
         let arguments = input_roles(field).map(|(term, role)| wiring.cell(term, role));
         let arguments = arguments.collect::<Result<Vec<_>>>()?;

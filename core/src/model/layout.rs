@@ -18,6 +18,8 @@ pub enum Slot {
     Key(usize),
     /// The result of this one of the fields.
     Field(usize),
+    /// The result of this one of `outputs`.
+    Derived(usize),
     /// `window_end`
     End,
     /// `window_complete`
@@ -26,8 +28,31 @@ pub enum Slot {
     Warnings,
 }
 
-/// The output's columns with their names. A field replaces the automatic column of its name.
+impl Slot {
+    /// Whether it says which window a row is of, rather than what came of that.
+    pub(crate) fn names_window(self) -> bool {
+        !matches!(
+            self,
+            Self::Field(_) | Self::Derived(_) | Self::Complete | Self::Warnings
+        )
+    }
+}
+
+/// The output's columns with their names.
 pub fn layout(config: &Config, definition: &Definition) -> Result<Vec<(Slot, String)>> {
+    let mut slots = window_layout(config, definition)?;
+    let is_field = |(slot, _): &(Slot, String)| matches!(slot, Slot::Field(_));
+    let after_fields = slots.iter().rposition(is_field).map_or(0, |last| last + 1);
+    let outputs = config.derivation.outputs.iter().enumerate();
+    let outputs = (outputs.filter(|(_, output)| !output.hidden))
+        .map(|(index, output)| (Slot::Derived(index), output.to_field.clone()));
+    slots.splice(after_fields..after_fields, outputs);
+    slots.retain(|(slot, _)| !matches!(slot, Slot::Field(at) if config.fields[*at].hidden));
+    Ok(slots)
+}
+
+/// The columns that `outputs` read, hidden ones too. A field replaces the automatic column of its name.
+pub fn window_layout(config: &Config, definition: &Definition) -> Result<Vec<(Slot, String)>> {
     let name = |term| Result::<_>::Ok(definition.input(term)?.column.name.clone());
     let start = (config.time_field.as_ref()).map_or(Ok("window_start".to_owned()), name)?;
     let mut slots = vec![(Slot::Start, start)];

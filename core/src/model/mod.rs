@@ -2,6 +2,7 @@
 
 mod cell;
 mod definition;
+mod derived;
 mod field;
 mod layout;
 mod output;
@@ -12,9 +13,11 @@ pub(crate) use cell::Role;
 pub use cell::{Reading, number_in_sql};
 pub(crate) use definition::corrupt;
 pub use definition::{Definition, Helpers, Input, NumberInSql};
+pub use derived::DerivedDefinition;
+pub(crate) use derived::DerivedPlan;
 pub(crate) use field::{AggregatePlan, MeasurePlan, Work, input_roles};
 pub use layout::Slot;
-pub(crate) use layout::{class_of_times, layout};
+pub(crate) use layout::{class_of_times, layout, window_layout};
 pub(crate) use output::Output;
 pub use row::Row;
 pub(crate) use row::{Cells, Fault, KeyBy};
@@ -79,6 +82,7 @@ pub struct Plan {
     pub(crate) aggregates: Vec<AggregatePlan>,
     pub(crate) measures: Vec<MeasurePlan>,
     pub(crate) durations: Vec<Output>,
+    pub(crate) derived: Option<DerivedPlan>,
     /// The aggregates that parse their input, by their place in `aggregates`.
     pub(crate) parsing: Vec<usize>,
     /// Whether first and last need `order_by` in their key.
@@ -266,7 +270,7 @@ impl Plan {
         if slots.len() != definition.outputs.len() {
             return Err(corrupt("columns of another config"));
         }
-        let fields = field::wire(&config, &mut wiring, &helpers, &slots, !order.is_empty())?;
+        let fields = field::wire(&config, &mut wiring, &helpers, !order.is_empty())?;
         let cuts_by_time = matches!(
             config.window,
             Windowing::Time { .. } | Windowing::Session { .. }
@@ -295,6 +299,7 @@ impl Plan {
             aggregates: fields.aggregates,
             measures: fields.measures,
             durations: fields.durations,
+            derived: DerivedPlan::wire(&config, &definition, &helpers, &slots)?,
             config,
             definition,
             helpers,
@@ -340,13 +345,14 @@ impl Plan {
         self.column_places[cell]
     }
 
-    /// The views that hold the SQL of custom aggregates.
+    /// The views that hold the SQL of custom aggregates and of outputs.
     pub(crate) fn custom_helpers(&self) -> impl Iterator<Item = &Name> {
         let custom = self.aggregates.iter().flat_map(|field| match &field.work {
             Work::Custom { combine, lower } => [Some(combine), lower.as_ref()],
             Work::Builtin(_) => [None, None],
         });
-        custom.flatten()
+        let derived = self.derived.iter().map(|derived| &derived.view);
+        custom.flatten().chain(derived)
     }
 
     /// The input behind a cell.

@@ -67,9 +67,16 @@ pub fn plan_of(config: &str) -> Result<Plan> {
         time_class: Class::Float,
         outputs: Vec::new(),
         mistyped: Vec::new(),
+        derived: Default::default(),
     };
     let layout = model::layout(&config, &definition)?;
     definition.outputs = layout.iter().map(|(_, name)| column(name)).collect();
+    let hidden = config.fields.iter().filter(|field| field.hidden);
+    definition.derived.hidden = hidden.map(|field| column(&field.to_field)).collect();
+    if !config.derivation.is_empty() {
+        let message = "\"outputs\" and \"having\" need a database";
+        return Err(Error::new(ErrorKind::Unsupported, message));
+    }
     Plan::new(definition, "")
 }
 

@@ -1,5 +1,6 @@
 //! Views: a config run over its source whenever it is read.
 
+mod deferred;
 mod read;
 mod spooled;
 mod upgrade;

@@ -81,16 +81,18 @@ pub fn read(
             conditions.add_any(&each);
         }
     }
-    let mut windows = Windows {
-        host,
-        plan,
-        reader,
-        watermark: plan.config.lateness.watermark(host.now()),
-        sink,
-        row: Vec::new(),
-    };
-    let mut feed = |take: scan::Take| query.feed(BEFORE_ALL, None, take).map(drop);
-    scan::scan(host, plan, &mut feed, &mut windows)
+    super::deferred::with_outputs(host, plan, sink, |sink| {
+        let mut windows = Windows {
+            host,
+            plan,
+            reader,
+            watermark: plan.config.lateness.watermark(host.now()),
+            sink,
+            row: Vec::new(),
+        };
+        let mut feed = |take: scan::Take| query.feed(BEFORE_ALL, None, take).map(drop);
+        scan::scan(host, plan, &mut feed, &mut windows)
+    })
 }
 
 struct Windows<'a> {

@@ -3,7 +3,7 @@
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use super::{Equality, Sink, read};
-use crate::base::codec::{Reader, Writer};
+use crate::base::codec::{ForeignReader, Reader, Writer};
 use crate::base::spool::{Records, Spool};
 use crate::base::sql::Name;
 use crate::host::{Host, Reads};
@@ -13,13 +13,33 @@ use crate::{Result, Value};
 /// Rows that have been computed, and may have spilled to disk.
 pub struct SpooledRows {
     records: Records,
+    foreign: Option<ForeignReader>,
     row: Vec<Value>,
 }
 
-struct Spooling<'a> {
+pub(super) struct Spooling<'a> {
     host: &'a dyn Reads,
     spool: Spool,
     record: Writer,
+}
+
+impl<'a> Spooling<'a> {
+    pub fn new(host: &'a dyn Reads) -> Self {
+        let (spool, record) = Default::default();
+        Self {
+            host,
+            spool,
+            record,
+        }
+    }
+
+    pub fn finish(self) -> Result<SpooledRows> {
+        Ok(SpooledRows {
+            records: self.spool.finish()?,
+            foreign: self.host.foreign_reader(),
+            row: Vec::new(),
+        })
+    }
 }
 
 impl Sink for Spooling<'_> {
@@ -45,17 +65,9 @@ pub fn spool(
     rows: &Name,
     equalities: &[Equality],
 ) -> Result<SpooledRows> {
-    let (spool, record) = Default::default();
-    let mut sink = Spooling {
-        host,
-        spool,
-        record,
-    };
+    let mut sink = Spooling::new(host);
     read(host, plan, rows, equalities, &mut sink)?;
-    Ok(SpooledRows {
-        records: sink.spool.finish()?,
-        row: Vec::new(),
-    })
+    sink.finish()
 }
 
 impl SpooledRows {
@@ -64,12 +76,20 @@ impl SpooledRows {
     /// # Errors
     /// If the temporary file fails.
     pub fn advance(&mut self) -> Result<bool> {
+        let mut row = std::mem::take(&mut self.row);
+        let has_row = self.advance_into(&mut row);
+        self.row = row;
+        has_row
+    }
+
+    #[inline]
+    pub(super) fn advance_into(&mut self, row: &mut Vec<Value>) -> Result<bool> {
         if !self.records.advance()? {
             return Ok(false);
         }
-        let mut reader = Reader::new(self.records.record());
-        self.row.resize(reader.length()?, Value::Null);
-        (self.row.iter_mut()).try_for_each(|value| reader.value_into(value))?;
+        let mut reader = Reader::new(self.records.record()).with_foreign(self.foreign);
+        row.resize(reader.length()?, Value::Null);
+        (row.iter_mut()).try_for_each(|value| reader.value_into(value))?;
         Ok(true)
     }
 

@@ -6,13 +6,13 @@ use windrow_core::base::Column;
 use windrow_core::base::sql::{self, Name};
 use windrow_core::codec::ForeignReader;
 use windrow_core::host::{Reads, RowSink, Scanner};
-use windrow_core::{Result, Value};
+use windrow_core::{Error, Result, Value};
 
 use super::{Postgres, dialect};
 use crate::settings::READ_PAGES;
-use crate::sys::backend;
 use crate::sys::datum::{Codec, foreign};
 use crate::sys::spi::{Statement, connected};
+use crate::sys::{backend, error};
 
 impl Reads for Postgres<'_> {
     fn poll(&self) -> Result<()> {
@@ -44,6 +44,15 @@ impl Reads for Postgres<'_> {
 
     fn repeat(&self, sql: &str, sink: RowSink) -> Result<()> {
         self.read(sql, &[], |query| query.repeat(sink))
+    }
+
+    fn explaining(
+        &self,
+        owner: &str,
+        body: &mut dyn FnMut() -> Result<()>,
+        explain: &dyn Fn(Error) -> Error,
+    ) -> Result<()> {
+        error::rewording(body, |error| explain(error).within(owner)).map_err(explain)
     }
 
     fn scan(

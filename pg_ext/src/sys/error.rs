@@ -123,6 +123,26 @@ pub(super) fn catch_with<R>(
     })
 }
 
+/// Runs `body` under [`keeping_reports`], and raises any `ERROR` in it again in other words. Unlike
+/// [`catch_with`] it serves within a query, which must not go on.
+pub fn rewording<R>(
+    body: impl FnOnce() -> Result<R>,
+    reword: impl FnOnce(Error) -> Error,
+) -> Result<R> {
+    let mut is_caught = false;
+    let error = match catch_with(body, || is_caught = true) {
+        Err(error) if is_caught => reword(error),
+        outcome => return outcome,
+    };
+    let mut ours = report(pg_sys::PGERROR, sqlstate(error.kind()), &error);
+    if let Some(caught) = kept(|code, _| code == ours.sqlerrcode) {
+        (ours.detail, ours.context) = (caught.detail, caught.context);
+    }
+    // SAFETY: the report is complete, and its texts are copied before the kept one is replaced.
+    unsafe { pg_sys::ThrowErrorData(&raw mut ours) };
+    unreachable!("an ERROR does not return")
+}
+
 /// Runs the body of a function that PostgreSQL calls. An error or a panic becomes an `ERROR`.
 ///
 /// # Safety

@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::ffi::{CStr, c_char, c_int};
 use std::ptr::null_mut;
 
+use pgrx::pg_sys::ffi::pg_guard_ffi_boundary;
 use pgrx::pg_sys::{self, Oid};
 use windrow_core::host::{RowSink, Scanner, Written};
 use windrow_core::{Error, ErrorKind, Result, Value};
@@ -13,6 +14,11 @@ use super::relation::Attribute;
 use super::row_set::RowSet;
 use super::snapshot::Snapshot;
 use super::{memory, nodes, scan, text};
+
+unsafe extern "C-unwind" {
+    // pgrx's binding would set up a guard of its own for each row.
+    fn ExecReScan(plan: *mut pg_sys::PlanState);
+}
 
 /// A statement with its one plan for all parameters.
 pub struct Statement {
@@ -225,19 +231,12 @@ impl Statement {
                 // Rewinding is far cheaper than starting anew, but a subquery would keep its result.
                 let can_rewind = !query.is_null() && (*(*query).plannedstmt).subplans.is_null();
                 let outcome = scan::receiving(scanner, |dest| {
-                    loop {
-                        goes_on.set(false);
-                        pg_sys::PortalRunFetch(
-                            cursor,
-                            pg_sys::FetchDirection::FETCH_FORWARD,
-                            1,
-                            dest,
-                        );
-                        if !(goes_on.get() && can_rewind) {
-                            return Ok(());
-                        }
-                        pg_sys::ExecutorRewind(query);
+                    goes_on.set(false);
+                    pg_sys::PortalRunFetch(cursor, pg_sys::FetchDirection::FETCH_FORWARD, 1, dest);
+                    while can_rewind && goes_on.take() {
+                        run_again(query, dest);
                     }
+                    Ok(())
                 });
                 pg_sys::UnpinPortal(cursor);
                 pg_sys::SPI_cursor_close(cursor);
@@ -282,6 +281,31 @@ impl Statement {
             }
             Ok(Written { count, rows })
         }
+    }
+}
+
+/// Sends a query's first row once more. A fetch would start the receiver anew, which takes longer than
+/// most expressions.
+///
+/// # Safety
+/// The query has sent a row to `dest`, and has no subquery.
+unsafe fn run_again(query: *mut pg_sys::QueryDesc, dest: *mut pg_sys::DestReceiver) {
+    // SAFETY: these are the executor's own steps for one row, in its context and under the snapshot
+    // that is still active. Nothing in the closure has a destructor.
+    unsafe {
+        let plan = (*query).planstate;
+        let (Some(next), Some(receive)) = ((*plan).ExecProcNode, (*dest).receiveSlot) else {
+            return;
+        };
+        memory::within((*(*query).estate).es_query_cxt, || {
+            pg_guard_ffi_boundary(|| {
+                ExecReScan(plan);
+                let slot = next(plan);
+                if !slot.is_null() && u32::from((*slot).tts_flags) & pg_sys::TTS_FLAG_EMPTY == 0 {
+                    receive(slot, dest);
+                }
+            });
+        });
     }
 }
 

@@ -1,11 +1,13 @@
 //! Writing names and values into SQL, and reading the SQL in a config.
 
+mod dotted;
 mod expression;
 pub mod tokens;
 pub(crate) mod tree;
 
 use std::fmt;
 
+pub use dotted::{DottedName, dotted_names};
 pub use expression::{Identifier, identifiers};
 
 /// A table or view, with its schema.

@@ -2,13 +2,15 @@
 
 use serde_json::Value as Json;
 
-use crate::config::{Config, EmptyWindows, Function, Windowing};
+use crate::config::{Config, EmptyWindows, Function, PREVIOUS, Windowing};
 use crate::stream::Stream;
 use crate::stream::compute::{Jobs, Runner};
 use crate::{Error, Result};
 
 /// The keys that change nothing in a checkpoint.
-const OUTWARD_KEYS: [&str; 10] = [
+const OUTWARD_KEYS: [&str; 12] = [
+    "outputs",
+    "having",
     "description",
     "emit_window",
     "on_record_error",
@@ -34,7 +36,7 @@ pub fn has_same_checkpoints(old: &Config, new: &Config) -> bool {
         }
         json
     };
-    inward(old) == inward(new)
+    inward(old) == inward(new) && old.derivation.dotted_names() == new.derivation.dotted_names()
 }
 
 pub fn needs_the_past(why: &str) -> Error {
@@ -49,6 +51,9 @@ pub(super) fn check_at_rest(stream: &Stream, new: &Config, jobs: Jobs) -> Result
     let is_same = |key: &str| old.json[key] == new.json[key];
     if let Some(key) = PLACING_KEYS.into_iter().find(|key| !is_same(key)) {
         return Err(needs_the_past(&format!("\"{key}\" has changed")));
+    }
+    if (new.derivation.dotted_names().iter()).any(|[table, _]| table == PREVIOUS) {
+        return Err(needs_the_past("its outputs read the window before"));
     }
     let looks_back = match &new.window {
         Windowing::Time { empty, .. } if *empty != EmptyWindows::Never => true,

@@ -20,12 +20,25 @@ use crate::{Result, Value};
 
 type Row = Vec<Value>;
 
+/// How many windows wait, so that their outputs are worked out together.
+pub(super) const ROWS_AT_ONCE: usize = 256;
+
+/// A window as it was at the last refresh and as it is now, and the row of each if it may have one.
+struct Replacement {
+    partition: Vec<Value>,
+    windows: [Option<ClosedWindow>; 2],
+    rows: [Option<Row>; 2],
+    corrects_until: i64,
+}
+
 /// What a computation has found so far.
 pub struct Differences<'a> {
     pub cx: &'a Computation<'a>,
     delta: Delta<'a>,
     events: Events<'a>,
     flushed: BTreeSet<Vec<u8>>,
+    /// Those whose rows still lack their outputs.
+    waiting: Vec<Replacement>,
     /// The starts of the stored segments that have been replaced. The table still has them.
     replaced: HashMap<Key, Vec<Range<i64>>>,
     /// While a partition's past is run again, the time of the latest row that was known before.
@@ -45,6 +58,7 @@ impl<'a> Differences<'a> {
             delta: Delta::new(cx.store.host),
             events: Events::new(cx.store),
             flushed: cx.before.flushed.clone(),
+            waiting: Vec::new(),
             replaced: HashMap::default(),
             corrects_until: BEFORE_ALL,
         }
@@ -52,6 +66,7 @@ impl<'a> Differences<'a> {
 
     /// What is to be written, and the progress after that.
     pub(in crate::stream) fn finish(mut self) -> Result<(Delta<'a>, Progress)> {
+        self.replace_waiting()?;
         self.events.flush(&mut self.delta)?;
         let progress = Progress {
             flushed: self.flushed,
@@ -184,7 +199,13 @@ impl<'a> Differences<'a> {
         self.write(Write::StoreSegment, &row)
     }
 
-    fn row(&self, partition: &[Value], window: &ClosedWindow, watermark: i64) -> Result<Row> {
+    /// A window's row before its outputs are worked out.
+    pub(super) fn row(
+        &self,
+        partition: &[Value],
+        window: &ClosedWindow,
+        watermark: i64,
+    ) -> Result<Row> {
         let (store, mut row) = (self.cx.store, Vec::new());
         window.write_row(
             store.plan,
@@ -196,19 +217,41 @@ impl<'a> Differences<'a> {
         Ok(row)
     }
 
-    /// A window's row at a watermark, if the table has it then.
+    /// The same, unless the table cannot have it at this watermark.
+    fn candidate(
+        &self,
+        partition: &[Value],
+        window: Option<&ClosedWindow>,
+        watermark: i64,
+    ) -> Result<Option<Row>> {
+        let window =
+            window.filter(|window| self.is_emitted(window, watermark) || !self.flushed.is_empty());
+        (window.map(|window| self.row(partition, window, watermark))).transpose()
+    }
+
+    fn is_emitted(&self, window: &ClosedWindow, watermark: i64) -> bool {
+        self.cx.store.plan.config.each_update || window.is_complete(watermark)
+    }
+
+    /// A candidate with its outputs, if the table has it.
+    fn if_shown(&self, window: Option<&ClosedWindow>, row: Option<Row>, at: i64) -> Option<Row> {
+        let window = window?;
+        row.filter(|row| self.is_emitted(window, at) || self.flushed.contains(&encoded(row)))
+    }
+
+    /// Each window's row at a watermark, if the table has it then.
     pub(super) fn shown(
         &self,
         partition: &[Value],
-        window: &ClosedWindow,
+        windows: &[ClosedWindow],
         watermark: i64,
-    ) -> Result<Option<Row>> {
-        let is_shown = self.cx.store.plan.config.each_update || window.is_complete(watermark);
-        if !is_shown && self.flushed.is_empty() {
-            return Ok(None);
-        }
-        let row = self.row(partition, window, watermark)?;
-        Ok((is_shown || self.flushed.contains(&encoded(&row))).then_some(row))
+    ) -> Result<Vec<Option<Row>>> {
+        let rows =
+            (windows.iter()).map(|window| self.candidate(partition, Some(window), watermark));
+        let (store, mut rows) = (self.cx.store, rows.collect::<Result<Vec<_>>>()?);
+        store.host.derive_rows(store.plan, rows.iter_mut())?;
+        let shown = |(window, row)| self.if_shown(Some(window), row, watermark);
+        Ok(windows.iter().zip(rows).map(shown).collect())
     }
 
     /// Puts a window as it is now in place of what it was at the last refresh.
@@ -219,13 +262,49 @@ impl<'a> Differences<'a> {
         new: Option<&ClosedWindow>,
     ) -> Result<()> {
         let (before, now) = (self.cx.before.watermark, self.cx.watermark());
-        if old == new && new.is_none_or(|new| new.is_complete(before) == new.is_complete(now)) {
+        if old == new && new.is_none_or(|new| new.is_same_at(before, now)) {
             return Ok(());
         }
-        let shown = |window: Option<_>, at| {
-            window.map_or(Ok(None), |window| self.shown(partition, window, at))
-        };
-        let (old_row, new_row) = (shown(old, before)?, shown(new, now)?);
+        let rows = [
+            self.candidate(partition, old, before)?,
+            self.candidate(partition, new, now)?,
+        ];
+        let corrects_until = self.corrects_until;
+        if self.cx.store.plan.derived.is_none() {
+            return self.replace_rows(partition, [old, new], rows, corrects_until);
+        }
+        self.waiting.push(Replacement {
+            partition: partition.to_vec(),
+            windows: [old.cloned(), new.cloned()],
+            rows,
+            corrects_until,
+        });
+        match self.waiting.len() >= ROWS_AT_ONCE {
+            true => self.replace_waiting(),
+            false => Ok(()),
+        }
+    }
+
+    fn replace_waiting(&mut self) -> Result<()> {
+        let (store, mut waiting) = (self.cx.store, std::mem::take(&mut self.waiting));
+        let rows = waiting.iter_mut().flat_map(|each| &mut each.rows);
+        store.host.derive_rows(store.plan, rows)?;
+        waiting.into_iter().try_for_each(|each| {
+            let windows = each.windows.each_ref().map(Option::as_ref);
+            self.replace_rows(&each.partition, windows, each.rows, each.corrects_until)
+        })
+    }
+
+    fn replace_rows(
+        &mut self,
+        partition: &[Value],
+        [old, new]: [Option<&ClosedWindow>; 2],
+        [old_row, new_row]: [Option<Row>; 2],
+        corrects_until: i64,
+    ) -> Result<()> {
+        let (before, now) = (self.cx.before.watermark, self.cx.watermark());
+        let old_row = self.if_shown(old, old_row, before);
+        let new_row = self.if_shown(new, new_row, now);
         let is_published = match (old, new, &new_row) {
             (Some(old), None, _) => self.outlasts_later_rows(old),
             (None, Some(new), Some(row)) if self.outlasts_later_rows(new) => {
@@ -243,10 +322,17 @@ impl<'a> Differences<'a> {
             return Ok(());
         };
         let was_open = old.filter(|old| !old.is_complete(before));
-        let only_completes = was_open.is_some_and(|old| old.values == window.values);
-        let is_correction = window.last <= self.corrects_until && !only_completes;
+        let only_completes = was_open
+            .is_some_and(|old| old.values == window.values && old.previous == window.previous);
+        let is_correction = window.last <= corrects_until && !only_completes;
         if window.is_complete(now) {
-            (self.events).announce(partition, window, true, is_correction && was_open.is_none());
+            (self.events).announce(
+                partition,
+                window,
+                &row,
+                true,
+                is_correction && was_open.is_none(),
+            );
         }
         self.insert(&row)?;
         (self.events).test_alerts(&mut self.delta, old_row, row, is_correction)
@@ -271,11 +357,15 @@ impl<'a> Differences<'a> {
 
     /// Emits a window that is not complete, unless that has been done.
     pub(super) fn flush(&mut self, partition: &[Value], window: &ClosedWindow) -> Result<()> {
-        let row = self.row(partition, window, self.cx.watermark())?;
-        if !self.flushed.insert(encoded(&row)) {
+        let (store, mut row) = (
+            self.cx.store,
+            Some(self.row(partition, window, self.cx.watermark())?),
+        );
+        store.host.derive_rows(store.plan, [&mut row].into_iter())?;
+        let Some(row) = row.filter(|row| self.flushed.insert(encoded(row))) else {
             return Ok(());
-        }
-        self.events.announce(partition, window, false, false);
+        };
+        self.events.announce(partition, window, &row, false, false);
         if self.cx.store.plan.config.each_update {
             return self.events.make_room(&mut self.delta);
         }

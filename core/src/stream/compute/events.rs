@@ -1,6 +1,7 @@
 //! The events of windows, and their alerts. They wait in order, so that the alerts are tested in batches.
 
 use crate::engine::ClosedWindow;
+use crate::model::{Plan, Slot};
 use crate::stream::delta::{Delta, Write};
 use crate::stream::store::Store;
 use crate::{Result, Value};
@@ -30,6 +31,20 @@ fn correction(is_correction: bool) -> Option<(&'static str, Value)> {
     is_correction.then_some(("correction", Value::Bool(true)))
 }
 
+/// The name of each output in a row, and its value in the shape of a field's.
+fn outputs<'a>(plan: &'a Plan, row: &[Value]) -> impl Iterator<Item = (&'a String, Value)> {
+    let columns = plan.slots.iter().zip(&plan.definition.outputs).zip(row);
+    let outputs = columns.filter(|((slot, _), _)| matches!(slot, Slot::Derived(_)));
+    outputs.map(|((_, column), value)| {
+        let members = [
+            ("name", column.name.as_str().into()),
+            ("type", "output".into()),
+            ("value", value.clone()),
+        ];
+        (&column.name, Value::object(members))
+    })
+}
+
 impl<'a> Events<'a> {
     pub fn new(store: Store<'a>) -> Self {
         let waiting = Vec::new();
@@ -41,6 +56,7 @@ impl<'a> Events<'a> {
         &mut self,
         partition: &[Value],
         window: &ClosedWindow,
+        row: &[Value],
         is_complete: bool,
         is_correction: bool,
     ) {
@@ -54,12 +70,14 @@ impl<'a> Events<'a> {
         let partition =
             (!partition.is_empty()).then(|| Value::object(names.zip(partition.iter().cloned())));
         let fields = plan.config.fields.iter().zip(&window.aggregatables);
-        let bodies: Vec<_> = fields
-            .map(|(field, aggregatable)| {
+        let fields = (fields.filter(|(field, _)| !field.hidden))
+            .map(|(field, aggregatable)| (&field.to_field, aggregatable.clone()));
+        let bodies: Vec<_> = (fields.chain(outputs(plan, row)))
+            .map(|(name, aggregatable)| {
                 let members = [
-                    ("name", field.to_field.as_str().into()),
+                    ("name", name.as_str().into()),
                     ("time", time.div_euclid(1000).into()),
-                    ("aggregatable", aggregatable.clone()),
+                    ("aggregatable", aggregatable),
                     ("complete", Value::Bool(is_complete)),
                 ];
                 let partition = partition.clone().map(|values| ("partition", values));
