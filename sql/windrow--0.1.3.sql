@@ -941,6 +941,14 @@ CREATE FUNCTION wr_span(opens boolean) RETURNS bigint WINDOW
   LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'wr_span';
 CREATE FUNCTION wr_span(opens boolean, closes boolean) RETURNS bigint WINDOW
   LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'wr_span';
+CREATE FUNCTION wr_infer_time(value text, zone text) RETURNS timestamptz WINDOW
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'wr_infer_time';
+CREATE FUNCTION wr_infer_time(value text, zone text, format text) RETURNS timestamptz WINDOW
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'wr_infer_time';
+CREATE FUNCTION wr_infer_time(value timestamp, zone text) RETURNS timestamptz WINDOW
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'wr_infer_time';
+CREATE FUNCTION wr_infer_time(value timestamp, zone text, format text) RETURNS timestamptz WINDOW
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'wr_infer_time';
 CREATE FUNCTION wr_seconds(since timestamptz, until timestamptz) RETURNS double precision
   LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'wr_seconds';
 CREATE FUNCTION wr_seconds(since timestamptz, until timestamp) RETURNS double precision

@@ -4,7 +4,7 @@ import random
 from dataclasses import dataclass
 from datetime import datetime, timedelta, timezone
 
-from support import field, session, sliding, tumbling
+from support import cumulative, field, session, sliding, tumbling
 
 from harness import time_text
 from model import SECOND, Sql
@@ -43,6 +43,27 @@ WINDOWS = {
     "sliding": sliding(60, 20),
     "sliding_uneven": sliding(50, 20, emit_empty=True),
     "sliding_sampling": sliding(20, 50),
+}
+# Short enough that many rows lie on an edge.
+GRIDS = {
+    "tumbling_right": tumbling(10, closed="right"),
+    "tumbling_right_empty": tumbling(5, closed="right", emit_empty=True),
+    "sliding_right": sliding(15, 5, closed="right"),
+    "sliding_right_uneven": sliding(25, 10, closed="right", emit_empty=True),
+    "sampling_right": sliding(4, 10, closed="right"),
+    "cumulative": cumulative(60, 10),
+    "cumulative_uneven_empty": cumulative(30, 7, emit_empty=True),
+    "cumulative_right": cumulative(20, 5, closed="right"),
+    "cumulative_right_empty": cumulative(40, 10, closed="right", emit_empty=True),
+}
+# As machines, these have their zone for a name. The first's clock goes back at NEW_YORK_CHANGE.
+ZONES = ["America/New_York", "Asia/Kathmandu", "UTC"]
+NEW_YORK_CHANGE = 1_730_613_600 * SECOND
+ZONED_GRIDS = {
+    "days": tumbling("1 day", emit_empty=True),
+    "shifts_right": tumbling("8 hours", origin="06:00", closed="right"),
+    "sliding": sliding("3 hours", "1 hour"),
+    "day_so_far": cumulative("1 day", "2 hours", origin="06:00"),
 }
 
 PATH = field(

@@ -34,6 +34,10 @@ def sliding(size, slide, **keys) -> dict:
     return {"type": "sliding", "size": size, "slide": slide, **keys}
 
 
+def cumulative(size, step, **keys) -> dict:
+    return {"type": "cumulative", "size": size, "step": step, **keys}
+
+
 def session(gap) -> dict:
     return {"type": "session", "gap": gap}
 

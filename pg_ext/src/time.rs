@@ -1,20 +1,22 @@
 //! The functions on times and time windows.
 
-use std::cell::{Cell, OnceCell};
+use std::cell::{Cell, OnceCell, RefCell};
 
 use windrow_core::time::{
-    Duration, EARLIEST, Grid, Hops, LATEST, TimeReader, Window, ZoneRules, functions,
+    Duration, EARLIEST, Grid, Hops, LATEST, LocalLog, TimeReader, Window, ZoneRules, functions,
 };
 use windrow_core::{Error, ErrorKind, Result, Value};
 
 use crate::sys::call::{Call, Returned};
 use crate::sys::datum::{Codec, Form};
+use crate::sys::window::Partition;
 use crate::sys::{error, row_set};
 
 crate::export!(
     wr_version,
     wr_zone_rules,
     wr_time,
+    wr_infer_time,
     wr_seconds,
     wr_bucket,
     wr_bucket_end,
@@ -43,6 +45,30 @@ fn wr_time(call: &Call) -> Returned<'_> {
             call.result(&instant.map_or(Value::Null, Value::Instant))
         })
     })
+}
+
+fn wr_infer_time(call: &Call) -> Returned<'_> {
+    let instant = infer_time(call).map_err(|error| error.within("wr_infer_time"))?;
+    call.result(&instant.map_or(Value::Null, Value::Instant))
+}
+
+fn infer_time(call: &Call) -> Result<Option<i64>> {
+    let state = call.cached(|| Ok(RefCell::<(LocalLog, [Value; 3])>::default()))?;
+    let ((log, arguments), partition) = (&mut *state.borrow_mut(), Partition::of(call)?);
+    let position = partition.position();
+    if position == 0 {
+        *log = LocalLog::default();
+    }
+    let end = partition.read_ties(|mut row| {
+        let mut given = arguments.iter_mut().take(call.codecs().len()).enumerate();
+        given.try_for_each(|(index, target)| row.argument(index).read(target))
+    })?;
+    if end > position + 1 {
+        return Err(LocalLog::needs_order());
+    }
+    let (instant, warning) = log.read(&arguments[0], &arguments[1], &arguments[2])?;
+    warning.inspect(error::warn);
+    Ok(instant)
 }
 
 fn wr_seconds(call: &Call) -> Returned<'_> {

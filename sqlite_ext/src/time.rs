@@ -3,11 +3,12 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
-use windrow_core::time::{Grid, Hops, TimeKind, TimeReader, ZoneRules, functions};
+use windrow_core::time::{Grid, Hops, LocalLog, TimeKind, TimeReader, ZoneRules, functions};
 use windrow_core::{Result, Value};
 
+use crate::cut::needs_default_frame;
 use crate::error;
-use crate::sys::function::{Effects, scalar};
+use crate::sys::function::{Effects, WindowFunction, scalar, window};
 use crate::sys::{Call, Connection};
 use crate::table_function::{self, Signature};
 
@@ -30,6 +31,7 @@ pub fn register(db: &Connection) -> Result<()> {
         Ok(functions::version().into())
     })?;
     scalar(db, "wr_time", 1..=3, Effects::Pure, time)?;
+    window(db, "wr_infer_time", 2..=3, Effects::Pure, InferTime)?;
     scalar(db, "wr_seconds", 2..=2, Effects::Pure, |call| {
         functions::seconds(&call.value(0)?, &call.value(1)?)
     })?;
@@ -74,8 +76,46 @@ fn time(call: &Call<'_>) -> Result<Value> {
     if let Some(warning) = warning.filter(|_| !has_warned.replace(true)) {
         error::warn(&warning);
     }
-    let as_text = |instant| TimeReader::default().write(instant, TimeKind::Text);
-    instant.map_or(Ok(Value::Null), as_text)
+    as_text(instant)
+}
+
+fn as_text(instant: Option<i64>) -> Result<Value> {
+    let write = |instant| TimeReader::default().write(instant, TimeKind::Text);
+    instant.map_or(Ok(Value::Null), write)
+}
+
+#[derive(Clone)]
+struct InferTime;
+
+impl WindowFunction for InferTime {
+    /// The log, and the result for the row that has been stepped until it is asked for.
+    type State = (LocalLog, Option<Value>);
+
+    fn start(&self) -> Self::State {
+        Default::default()
+    }
+
+    fn step(&self, (log, result): &mut Self::State, row: &Call<'_>) -> Result<()> {
+        if result.is_some() {
+            return Err(LocalLog::needs_order());
+        }
+        let (instant, warning) = log.read(&row.value(0)?, &row.value(1)?, &row.value(2)?)?;
+        warning.inspect(error::warn);
+        *result = Some(as_text(instant)?);
+        Ok(())
+    }
+
+    fn inverse(&self, _: &mut Self::State, _: &Call<'_>) -> Result<()> {
+        Err(needs_default_frame())
+    }
+
+    fn value(&self, (_, result): &mut Self::State) -> Result<Value> {
+        result.take().ok_or_else(needs_default_frame)
+    }
+
+    fn finish(&self, _: Self::State) -> Result<Value> {
+        Err(needs_default_frame())
+    }
 }
 
 fn bucket(call: &Call<'_>, edge: fn(&Grid, i64) -> i64) -> Result<Value> {

@@ -12,6 +12,8 @@ MICROSECOND = timedelta(microseconds=1)
 
 def time_windows(window: dict, zone_name: str, earliest: int, latest: int) -> list[tuple[int, int]]:
     """The start and end of each window from well before `earliest` to well after `latest`."""
+    if "step" in window:
+        return _cumulative(window, zone_name, earliest, latest)
     zone = ZoneInfo(zone_name)
     size = duration(window["size"])
     slide = duration(window.get("slide", window["size"]))
@@ -36,6 +38,17 @@ def time_windows(window: dict, zone_name: str, earliest: int, latest: int) -> li
             end = edges[index + size // slide] if size % slide == 0 else start + size
         found.append((start, max(end, edges[index + 1]) if size >= slide else end))
     return found
+
+
+def _cumulative(window: dict, zone_name: str, earliest: int, latest: int) -> list[tuple[int, int]]:
+    origin = {"origin": window.get("origin", "00:00")}
+    wholes = time_windows({"size": window["size"], **origin}, zone_name, earliest, latest)
+    steps = time_windows({"size": window["step"], **origin}, zone_name, wholes[0][0], wholes[-1][1])
+    return [
+        (start, edge)
+        for start, end in wholes
+        for edge in [*(edge for edge, _ in steps if start < edge < end), end]
+    ]
 
 
 def _local(instant: int, zone) -> int:

@@ -55,7 +55,8 @@ class Stream:
         return self.config["window"].get("emit_empty") is True and (self.wait_for_rows or not has_measures)
 
     def _name(self, window: dict) -> tuple:
-        return (self._time(window), *(window[name] for name in self.config.get("partition_by", [])))
+        partition = (window[name] for name in self.config.get("partition_by", []))
+        return (self._time(window), window["window_end"], *partition)
 
     def _see(self, time: int) -> None:
         self.watermark = max(self.watermark, (time - self.disorder) // self.interval * self.interval)

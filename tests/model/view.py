@@ -9,7 +9,7 @@ from .outputs import derive
 from .terms import SECOND, label, rank
 from .windows import Window, cut
 
-ON_GRID = ("tumbling", "sliding")
+ON_GRID = ("tumbling", "sliding", "cumulative")
 
 
 def view(config: dict, rows: list[dict], watermark=math.inf, wait_for_rows: bool = False) -> list[dict]:
@@ -31,7 +31,8 @@ def view(config: dict, rows: list[dict], watermark=math.inf, wait_for_rows: bool
 
 def _partition(config, rows, watermark, wait_for_rows):
     kind = config["window"]["type"]
-    windows = cut(config["window"], rows, config.get("time_zone", "UTC"))
+    zone = config.get("time_zone", "UTC")
+    windows = cut(config["window"], rows, rows[0][zone["field"]] if isinstance(zone, dict) else zone)
     stretches = {
         field["to_field"]: Stretches(field, rows, windows if kind == "session" else [])
         for field in config["fields"]
@@ -42,7 +43,8 @@ def _partition(config, rows, watermark, wait_for_rows):
             complete = watermark > window.end
         else:
             if kind in ON_GRID:
-                closed = watermark >= window.end
+                is_right = config["window"].get("closed") == "right"
+                closed = watermark > window.end if is_right else watermark >= window.end
             else:
                 closed = window.closing_time is not None and (
                     not wait_for_rows or watermark > window.closing_time

@@ -102,10 +102,14 @@ def _counts(size, slide, rows):
 
 def _on_grid(window, rows, zone):
     times = [row["time"] for row in rows]
+    is_right = window.get("closed") == "right"
+    place = bisect.bisect_right if is_right else bisect.bisect_left
     windows = [
-        Window(start, end, rows[bisect.bisect_left(times, start) : bisect.bisect_left(times, end)])
+        Window(start, end, rows[place(times, start) : place(times, end)])
         for start, end in time_windows(window, zone, times[0], times[-1])
     ]
+    if window.get("emit_empty") and is_right:
+        return [found for found in windows if found.end >= times[0] and found.start < times[-1]]
     if window.get("emit_empty"):
         return [found for found in windows if found.end > times[0] and found.start <= times[-1]]
     return [found for found in windows if found.rows]

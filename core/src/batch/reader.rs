@@ -3,10 +3,12 @@
 use std::cell::{Cell, RefCell};
 
 use bigdecimal::BigDecimal;
+use foldhash::HashSet;
 
 use super::equal_keys::EqualKeys;
 use crate::base::Class;
 use crate::base::codec::Writer;
+use crate::base::time::Zone;
 use crate::config::{OnError, Windowing};
 use crate::model::{Cells, Fault, Plan, Reading, Row, class_of_times};
 use crate::{Error, ErrorKind, Result, Value};
@@ -15,6 +17,8 @@ use crate::{Error, ErrorKind, Result, Value};
 pub struct RowReader {
     time_class: Cell<Class>,
     equal_keys: RefCell<EqualKeys>,
+    /// The names that have been found to be zones.
+    zones: RefCell<HashSet<String>>,
 }
 
 impl RowReader {
@@ -26,6 +30,7 @@ impl RowReader {
                 defined => defined,
             }),
             equal_keys: RefCell::default(),
+            zones: RefCell::default(),
         }
     }
 
@@ -63,7 +68,11 @@ impl RowReader {
                 first.1 |= is_vital;
             }
         }
-        let refused = || plan.check(row).err().map(|error| (error, false));
+        let check = || {
+            plan.zone
+                .map_or(Ok(()), |cell| self.check_zone(plan, row, cell))
+        };
+        let refused = || (plan.check(row).and_then(|()| check()).err()).map(|error| (error, false));
         let Some((error, has_no_partition)) = error.or_else(refused) else {
             return Ok(());
         };
@@ -102,6 +111,26 @@ impl RowReader {
             has_time: false,
             may_be_blank: value.is_null() || value.as_text().is_some_and(is_spaces),
         })
+    }
+
+    /// The zone follows from the partition, so rows that are appended to one need no such check.
+    fn check_zone(&self, plan: &Plan, row: &Row, cell: usize) -> Result<()> {
+        let (value, mut zones) = (&row.cells[cell], self.zones.borrow_mut());
+        if value.as_text().is_some_and(|name| zones.contains(name)) {
+            return Ok(());
+        }
+        let zone = match value {
+            Value::Null => Err(
+                Error::new(ErrorKind::BadRow, "the time zone is NULL").with_hint(
+                    "Give its partition a zone, or make a default under \"computed\", as in \
+                 coalesce(zone, 'UTC').",
+                ),
+            ),
+            _ => Zone::parse(&value.to_string()),
+        };
+        zone.map_err(|error| error.within(&plan.cells[cell].place))?;
+        zones.insert(value.to_string());
+        Ok(())
     }
 
     /// Writes the bytes that name a row's partition, which are the same for equal values.

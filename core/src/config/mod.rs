@@ -92,7 +92,10 @@ pub struct Config {
     pub order_by: Vec<Term>,
     /// Whether open windows are emitted too.
     pub each_update: bool,
+    /// That of `input_zone` where there is a `zone_field`.
     pub time_zone: Zone,
+    /// The field that gives each partition its own zone.
+    pub zone_field: Option<Term>,
     /// Reads and writes times by `time_format` and `input_zone`. It refuses a time whose window
     /// it could not write.
     pub times: TimeReader,
@@ -159,7 +162,11 @@ impl Config {
             .object()?
             .only_or(&KEYS, window::home_of_key)?;
         let times = read_times(&json)?;
-        let time_zone = zone(&config, "time_zone")?.unwrap_or(times.zone());
+        let zone_field = zones::zone_field(&config)?;
+        let time_zone = match zone_field {
+            Some(_) => times.zone(),
+            None => zone(&config, "time_zone")?.unwrap_or(times.zone()),
+        };
         let emits = [("each_update", true), ("when_complete", false)];
         let on_errors = [
             ("stop", OnError::Stop),
@@ -169,6 +176,7 @@ impl Config {
         config.optional("description", Node::text)?;
         let (fields, unused) = fields(&config.required("fields")?)?;
         let window = Windowing::parse(&config, time_zone)?;
+        zones::check_has_grid(zone_field.as_ref(), &window)?;
         let writable = window.times_within(times.zone().calendar_range());
         let times = times.with_text_limits(writable);
         Ok(Self {
@@ -186,6 +194,7 @@ impl Config {
             order_by: config.list("order_by", Term::field)?,
             each_update: choice(&config, "emit_window", &emits)?,
             time_zone,
+            zone_field,
             times,
             field_types: members(&config, "field_types", |name, node| {
                 let is_number = node.choice(&[("number", true), ("text", false)])?;

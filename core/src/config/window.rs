@@ -4,8 +4,10 @@ use std::ops::RangeInclusive;
 
 use super::json::{Node, Object};
 use super::{KEYS, Term, duration, exact_duration};
-use crate::base::time::{Duration, Hops, Origin, Zone, check_overlap};
-use crate::{Error, Result};
+use crate::base::time::{Duration, Grid, Hops, Origin, Zone, check_overlap};
+use crate::{Error, ErrorKind, Result};
+
+const MOST_STEPS: i64 = 100_000;
 
 /// How rows are cut into windows.
 #[derive(Clone, Debug)]
@@ -31,10 +33,13 @@ pub enum Windowing {
         size: u64,
         slide: u64,
     },
-    /// Tumbling windows are those whose slide is their size.
+    /// Tumbling windows are those whose slide is their size. Cumulative ones are tumbling ones with
+    /// `steps`, at each of whose edges a window ends too.
     Time {
         hops: Box<Hops>,
+        steps: Option<Box<Grid>>,
         sliding: bool,
+        closed_right: bool,
         empty: EmptyWindows,
     },
 }
@@ -53,11 +58,12 @@ pub enum EmptyWindows {
 type Parser = fn(Object, Zone) -> Result<Windowing>;
 
 const SPAN_KEYS: [&str; 5] = ["type", "opens", "closes", "include_closing", "min_duration"];
-const TUMBLING_KEYS: [&str; 4] = ["type", "size", "origin", "emit_empty"];
-const SLIDING_KEYS: [&str; 5] = ["type", "size", "slide", "origin", "emit_empty"];
+const TUMBLING_KEYS: [&str; 5] = ["type", "size", "origin", "closed", "emit_empty"];
+const SLIDING_KEYS: [&str; 6] = ["type", "size", "slide", "origin", "closed", "emit_empty"];
+const CUMULATIVE_KEYS: [&str; 6] = ["type", "size", "step", "origin", "closed", "emit_empty"];
 
 /// Each type of window, with its keys.
-const TYPES: [(&str, (&[&str], Parser)); 8] = [
+const TYPES: [(&str, (&[&str], Parser)); 9] = [
     ("boundary", (&["type", "field", "marks"], boundary)),
     ("change", (&["type", "fields"], change)),
     ("span", (&SPAN_KEYS, span)),
@@ -66,6 +72,7 @@ const TYPES: [(&str, (&[&str], Parser)); 8] = [
     ("tumbling", (&TUMBLING_KEYS, tumbling)),
     ("rolling", (&TUMBLING_KEYS, tumbling)),
     ("sliding", (&SLIDING_KEYS, sliding)),
+    ("cumulative", (&CUMULATIVE_KEYS, cumulative)),
 ];
 
 /// The types of window that take a key, or else the config if that does.
@@ -99,10 +106,32 @@ impl Windowing {
     /// The times of the rows whose windows start and end within `edges`.
     pub(super) fn times_within(&self, edges: RangeInclusive<i64>) -> RangeInclusive<i64> {
         match self {
-            Self::Time { hops, .. } => hops.instants_within(edges),
+            Self::Time { hops, .. } => {
+                let (first, last) = hops.instants_within(edges).into_inner();
+                first + self.lag()..=last + self.lag()
+            }
             Self::Session { gap } => *edges.start()..=edges.end() - gap,
             _ => edges,
         }
+    }
+
+    /// By how many microseconds a row is set back to find its windows: 1 where they are closed on
+    /// the right, and else 0.
+    #[inline]
+    pub fn lag(&self) -> i64 {
+        matches!(
+            self,
+            Self::Time {
+                closed_right: true,
+                ..
+            }
+        )
+        .into()
+    }
+
+    /// Whether a partition's windows are told apart by their ends, as several have one start.
+    pub fn is_cumulative(&self) -> bool {
+        matches!(self, Self::Time { steps: Some(_), .. })
     }
 
     /// The word for this kind of window in an event's type.
@@ -114,6 +143,7 @@ impl Windowing {
             Self::Session { .. } => "session",
             Self::Count { .. } => "count",
             Self::Time { sliding: true, .. } => "sliding",
+            Self::Time { steps: Some(_), .. } => "cumulative",
             Self::Time { .. } => "rolling",
         }
     }
@@ -175,6 +205,28 @@ fn sliding(window: Object, zone: Zone) -> Result<Windowing> {
     })
 }
 
+fn cumulative(window: Object, zone: Zone) -> Result<Windowing> {
+    window.required("step")?;
+    on_grid(&window, zone, false, Ok)
+}
+
+fn steps(node: &Node, size: Duration, zone: Zone, origin: Origin) -> Result<Box<Grid>> {
+    let step = (duration(node)?.above_zero("step")).map_err(|error| node.locate(error))?;
+    let (whole, part) = (size.mean_micros(), step.mean_micros());
+    if part > whole {
+        let error = Error::invalid(format!("the step {step} is longer than the size {size}"));
+        let hint = "For the day so far at each hour, the size is 1 day and the step 1 hour.";
+        return Err(node.locate(error.with_hint(hint)));
+    }
+    let count = (whole - 1) / part + 1;
+    if count > MOST_STEPS {
+        let message = format!("{size} has {count} steps of {step}, and the limit is 100,000");
+        let error = Error::new(ErrorKind::Limit, message);
+        return Err(node.locate(error.with_hint("Use a longer step or a shorter size.")));
+    }
+    Grid::new(step, zone, origin).map(Box::new)
+}
+
 fn on_grid(
     window: &Object,
     zone: Zone,
@@ -183,8 +235,9 @@ fn on_grid(
 ) -> Result<Windowing> {
     let size = duration(&window.required("size")?)?;
     let origin = window.optional("origin", |node| node.parsed(Origin::parse))?;
-    let hops =
-        slide(size).and_then(|slide| Hops::new(size, slide, zone, origin.unwrap_or_default()));
+    let origin = origin.unwrap_or_default();
+    let hops = slide(size).and_then(|slide| Hops::new(size, slide, zone, origin));
+    let closed = |node: &Node| node.choice(&[("left", false), ("right", true)]);
     let empty = window.optional("emit_empty", |node| match node.json.as_bool() {
         Some(true) => Ok(EmptyWindows::Between),
         Some(false) => Ok(EmptyWindows::Never),
@@ -193,7 +246,9 @@ fn on_grid(
     })?;
     Ok(Windowing::Time {
         hops: Box::new(hops.map_err(|error| window.locate(error))?),
+        steps: window.optional("step", |node| steps(node, size, zone, origin))?,
         sliding,
+        closed_right: window.optional("closed", closed)?.unwrap_or(false),
         empty: empty.unwrap_or(EmptyWindows::Never),
     })
 }

@@ -20,6 +20,7 @@ mod scope;
 mod select;
 mod subject;
 mod typing;
+mod zone;
 
 use std::collections::BTreeSet;
 
@@ -83,6 +84,7 @@ impl<'a> Binder<'a> {
             scope.check_import()?;
         }
         let mut types = Types::new(&scope, known, is_stream)?;
+        scope.check_zone_field()?;
         let binding = types.settle(helpers)?;
         Ok(Self {
             inputs: Inputs::of(&scope, &binding)?,

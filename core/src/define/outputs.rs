@@ -167,9 +167,11 @@ fn time_class(config: &Config, time: &Input) -> Result<Class> {
     let kind = config.times.kind_of(&sample);
     let offsets = match &config.window {
         Windowing::Session { gap } => vec![*gap],
-        Windowing::Time { hops, .. } => {
+        Windowing::Time { hops, steps, .. } => {
             let first = hops.first_ending_after(0);
-            vec![first.start, first.end, hops.starts().next_edge(first.start)]
+            let grid = steps.as_deref().unwrap_or(hops.starts());
+            let next = grid.next_edge(first.start);
+            vec![first.start, first.end, next, grid.next_edge(next)]
         }
         _ => Vec::new(),
     };

@@ -8,6 +8,7 @@
 mod counted;
 mod encoding;
 mod finisher;
+mod grid;
 mod measure;
 mod part;
 mod point;
@@ -22,6 +23,7 @@ mod window;
 use std::cmp::Ordering;
 
 pub use encoding::read_time;
+pub use grid::TimeGrid;
 pub use window::ClosedWindow;
 
 use crate::base::codec::{ForeignReader, Reader, Writer};
@@ -33,6 +35,7 @@ use crate::{Error, ErrorKind, Result, Value};
 use counted::Counted;
 use encoding::{read_instant, read_option, write_option};
 use finisher::Finisher;
+use grid::ZonedGrid;
 use ruled::Ruled;
 use timed::Timed;
 
@@ -81,6 +84,14 @@ trait Assigner {
     fn advance(&mut self, _cx: &mut Context, _finisher: &mut Finisher, _time: i64) -> Result<()> {
         Ok(())
     }
+    /// Takes up the zone of the rows that come next, where a field gives it.
+    fn follow_zone(&mut self, _plan: &Plan, _zone: &Value) -> Result<()> {
+        Ok(())
+    }
+    /// The grid in that zone.
+    fn zoned_grid(&self) -> Option<&ZonedGrid> {
+        None
+    }
     /// Closes the open windows as they stand.
     fn finish(&mut self, cx: &mut Context, finisher: &mut Finisher) -> Result<()>;
     /// Writes the same bytes for the same open windows, however they came about.
@@ -100,7 +111,7 @@ pub struct Partition {
 impl Partition {
     pub fn new(plan: &Plan) -> Self {
         let assigner: Box<dyn Assigner> = match &plan.config.window {
-            config::Windowing::Time { .. } => Box::<Timed>::default(),
+            config::Windowing::Time { .. } => Box::new(Timed::new(plan)),
             config::Windowing::Count { size, slide } => Box::new(Counted::new(*size, *slide)),
             window => Box::new(Ruled::new(window)),
         };
@@ -131,6 +142,7 @@ impl Partition {
     pub fn push(&mut self, cx: &mut Context, rows: Rows, until: Until) -> Result<usize> {
         let mut taken = self.join_held(cx.plan, rows)?;
         self.settle(cx)?;
+        self.follow_zone(cx.plan, rows)?;
         while taken < rows.len() && (taken == 0 || until == Until::End) {
             taken += (self.assigner).take(cx, &mut self.finisher, rows.skip(taken), until)?;
             self.latest = rows.times()[taken - 1];
@@ -145,11 +157,26 @@ impl Partition {
         }
         if self.join_held(cx.plan, instant)? < instant.len() {
             self.settle(cx)?;
+            self.follow_zone(cx.plan, instant)?;
             let held = self.held.insert(Box::new(Batch::new(cx.plan)));
             held.extend(instant, 0..instant.len());
             self.latest = instant.times()[0];
         }
         Ok(())
+    }
+
+    /// All the rows of a batch have one zone, as they are of one partition and were read together.
+    #[inline]
+    fn follow_zone(&mut self, plan: &Plan, rows: Rows) -> Result<()> {
+        match plan.zone.filter(|_| !rows.is_empty()) {
+            Some(cell) => self.assigner.follow_zone(plan, &rows.row(0).cell(cell)),
+            None => Ok(()),
+        }
+    }
+
+    /// The grid of its time windows.
+    pub fn grid<'a>(&'a self, plan: &'a Plan) -> TimeGrid<'a> {
+        TimeGrid::of(plan, self.assigner.zoned_grid())
     }
 
     /// Adds the first instant to the held one if they tie, and gives how many rows did.

@@ -1,15 +1,19 @@
-//! Tumbling and sliding windows on the time grid.
+//! Tumbling, sliding and cumulative windows on the time grid.
+//!
+//! Cumulative windows are a tumbling one whose only slice is also closed at each step on its way.
 
 use std::collections::VecDeque;
+use std::rc::Rc;
 
 use super::finisher::{Edges, Finisher, Following};
+use super::grid::{TimeGrid, ZonedGrid};
 use super::queue::Queue;
 use super::slice::Slice;
 use super::{Assigner, Context, Until, read_instant, read_time};
 use crate::base::codec::{Reader, Writer, damaged};
-use crate::base::time::{Hops, Window};
+use crate::base::time::Window;
 use crate::batch::Rows;
-use crate::config::{self, BEFORE_ALL, EmptyWindows};
+use crate::config::{BEFORE_ALL, EmptyWindows};
 use crate::model::Plan;
 use crate::{Error, ErrorKind, Result, Value};
 
@@ -30,10 +34,15 @@ pub struct Timed {
     /// The start of the latest window that ends before the one before it, as can happen around a
     /// clock change or a month's end.
     overtaker: i64,
+    /// The end of the next cumulative window.
+    next_step: i64,
+    /// The partition's own grid, where a field gives its zone.
+    zoned: Option<Rc<ZonedGrid>>,
 }
 
-impl Default for Timed {
-    fn default() -> Self {
+impl Timed {
+    pub fn new(plan: &Plan) -> Self {
+        let zoned = plan.zone.and_then(|_| ZonedGrid::new(plan, "").ok());
         Self {
             queue: Queue::default(),
             open: VecDeque::with_capacity(1),
@@ -41,18 +50,11 @@ impl Default for Timed {
             next_edge: BEFORE_ALL,
             growing: false,
             overtaker: BEFORE_ALL,
+            next_step: BEFORE_ALL,
+            zoned: zoned.map(Rc::new),
         }
     }
-}
 
-fn grid(plan: &Plan) -> (&Hops, EmptyWindows) {
-    match &plan.config.window {
-        config::Windowing::Time { hops, empty, .. } => (hops, *empty),
-        _ => unreachable!("only time windows have a grid"),
-    }
-}
-
-impl Timed {
     /// Closes the windows that end by `time` and opens those that start by then.
     fn reach(
         &mut self,
@@ -61,13 +63,16 @@ impl Timed {
         time: i64,
         rows: Rows,
     ) -> Result<()> {
-        let (hops, empty) = grid(cx.plan);
+        let zoned = self.zoned.clone();
+        let grid @ TimeGrid { hops, empty, .. } = TimeGrid::of(cx.plan, zoned.as_deref());
         if self.next_start == BEFORE_ALL {
             self.next_start = hops.first_ending_after(time).start;
+            self.skip_steps(grid, time);
         } else if empty != EmptyWindows::Never {
-            self.check_gap(cx.plan, time)?;
+            self.check_gap(cx.plan, grid, time)?;
         }
         loop {
+            self.close_steps(cx, finisher, grid, time, rows)?;
             while self.open.front().is_some_and(|window| window.end <= time) {
                 self.close(cx, finisher, rows)?;
             }
@@ -77,7 +82,7 @@ impl Timed {
             let end = hops.end(self.next_start);
             match end <= time && empty == EmptyWindows::Never && self.open.is_empty() {
                 true => self.next_start = hops.first_ending_after(time).start,
-                false => self.open_next(hops, end),
+                false => self.open_next(grid, end),
             }
         }
         let in_order = (self.open.front()).is_none_or(|first| first.start >= self.overtaker);
@@ -87,22 +92,62 @@ impl Timed {
             .filter(|end| *end > time);
         self.next_edge = ends.fold(self.next_start, i64::min);
         self.growing = false;
+        if grid.steps.is_some() {
+            self.next_edge = self.next_edge.min(self.next_step);
+            self.growing = !self.queue.slices().is_empty();
+        }
         Ok(())
     }
 
-    fn open_next(&mut self, hops: &Hops, end: i64) {
+    /// Passes over the cumulative windows that end by `time`.
+    fn skip_steps(&mut self, grid: TimeGrid, time: i64) {
+        if let Some(steps) = grid.steps {
+            self.next_step = self.next_step.max(steps.next_edge(time));
+        }
+    }
+
+    /// Closes the cumulative windows that end by `time`, and before the open window does.
+    fn close_steps(
+        &mut self,
+        cx: &mut Context,
+        finisher: &mut Finisher,
+        grid: TimeGrid,
+        time: i64,
+        upcoming: Rows,
+    ) -> Result<()> {
+        let (Some(steps), Some(&Window { start, end })) = (grid.steps, self.open.front()) else {
+            return Ok(());
+        };
+        let (last, slice) = (time.min(end - 1), self.queue.slices().front());
+        if slice.is_none() && grid.empty == EmptyWindows::Never {
+            self.skip_steps(grid, last);
+            return Ok(());
+        }
+        while self.next_step <= last {
+            let empty = slice.is_none().then(|| finisher.new_slice(cx.plan));
+            if let Some(total) = slice.or(empty.as_ref()) {
+                let edges = edges(cx.plan, start, self.next_step);
+                finisher.close(cx, total, edges, Following::Rows(upcoming))?;
+            }
+            self.next_step = steps.next_edge(self.next_step);
+        }
+        Ok(())
+    }
+
+    fn open_next(&mut self, grid: TimeGrid, end: i64) {
         let start = self.next_start;
         if self.open.back().is_some_and(|last| end < last.end) {
             self.overtaker = start;
         }
         self.open.push_back(Window { start, end });
-        self.next_start = hops.starts().next_edge(start);
+        self.next_start = grid.hops.starts().next_edge(start);
+        self.skip_steps(grid, start);
     }
 
-    fn check_gap(&self, plan: &Plan, time: i64) -> Result<()> {
-        let hops = grid(plan).0;
+    fn check_gap(&self, plan: &Plan, grid: TimeGrid, time: i64) -> Result<()> {
+        let hops = grid.hops;
         let gap = time - self.next_start - hops.size().mean_micros();
-        let count = gap / hops.starts().size().mean_micros() + 1;
+        let count = gap / grid.steps.unwrap_or(hops.starts()).size().mean_micros() + 1;
         if count <= MOST_EMPTY_WINDOWS {
             return Ok(());
         }
@@ -125,17 +170,13 @@ impl Timed {
         let Some(Window { start, end }) = self.open.pop_front() else {
             return Ok(());
         };
-        let edges = Edges {
-            start,
-            end,
-            complete_at: end,
-            key: Vec::new(),
-        };
-        let wants_empty = grid(cx.plan).1 != EmptyWindows::Never;
+        let edges = edges(cx.plan, start, end);
+        let TimeGrid { empty, lag, .. } = TimeGrid::of(cx.plan, None);
+        let wants_empty = empty != EmptyWindows::Never;
         let slices = self.queue.slices();
-        if slices.back().is_some_and(|last| last.first >= end) {
+        if slices.back().is_some_and(|last| last.first - lag >= end) {
             // It was held up by a window that started earlier and ended later.
-            let count = slices.partition_point(|slice| slice.first < end);
+            let count = slices.partition_point(|slice| slice.first - lag < end);
             let later: Vec<_> = slices.range(count..).collect();
             let mut total = match count {
                 0 => Slice::new(cx.plan, later[0].measures.iter().map(|part| &part.before)),
@@ -153,10 +194,20 @@ impl Timed {
             }
         }
         let needed_from = self.open.front().map_or(i64::MAX, |next| next.start);
-        while (self.queue.slices().front()).is_some_and(|slice| slice.last < needed_from) {
+        while (self.queue.slices().front()).is_some_and(|slice| slice.last - lag < needed_from) {
             self.queue.pop();
         }
         Ok(())
+    }
+}
+
+/// A row at the end of a window that is closed on the right is still on time when the watermark is there.
+fn edges(plan: &Plan, start: i64, end: i64) -> Edges {
+    Edges {
+        start,
+        end,
+        complete_at: end + plan.config.window.lag(),
+        key: Vec::new(),
     }
 }
 
@@ -168,12 +219,13 @@ impl Assigner for Timed {
         mut rows: Rows,
         until: Until,
     ) -> Result<usize> {
-        if rows.times()[0] >= self.next_edge {
+        let lag = cx.plan.config.window.lag();
+        if rows.times()[0] - lag >= self.next_edge {
             let instant = rows.instant(0);
-            self.reach(cx, finisher, rows.times()[0], instant)?;
+            self.reach(cx, finisher, rows.times()[0] - lag, instant)?;
             rows = if until == Until::Close { instant } else { rows };
         }
-        let rows = rows.take(rows.count_before(self.next_edge));
+        let rows = rows.take(rows.count_before(self.next_edge + lag));
         if !self.growing && !self.open.is_empty() {
             self.queue.push(cx.plan, finisher);
             self.growing = true;
@@ -185,13 +237,31 @@ impl Assigner for Timed {
     }
 
     fn advance(&mut self, cx: &mut Context, finisher: &mut Finisher, time: i64) -> Result<()> {
-        match grid(cx.plan).1 == EmptyWindows::UntilNow && time >= self.next_edge {
-            true => self.reach(cx, finisher, time, Rows::none(cx.plan)),
+        let TimeGrid { empty, lag, .. } = TimeGrid::of(cx.plan, None);
+        match empty == EmptyWindows::UntilNow && time - lag >= self.next_edge {
+            true => self.reach(cx, finisher, time - lag, Rows::none(cx.plan)),
             false => Ok(()),
         }
     }
 
+    /// A stream's zone can change at its horizon. The open windows then keep their ends, and the
+    /// next one leads over to the new grid.
+    fn follow_zone(&mut self, plan: &Plan, zone: &Value) -> Result<()> {
+        let name = zone.to_string();
+        if self.zoned.as_ref().is_some_and(|zoned| zoned.zone != name) {
+            self.zoned = Some(Rc::new(ZonedGrid::new(plan, &name)?));
+        }
+        Ok(())
+    }
+
+    fn zoned_grid(&self) -> Option<&ZonedGrid> {
+        self.zoned.as_deref()
+    }
+
     fn finish(&mut self, cx: &mut Context, finisher: &mut Finisher) -> Result<()> {
+        let zoned = self.zoned.clone();
+        let grid = TimeGrid::of(cx.plan, zoned.as_deref());
+        self.close_steps(cx, finisher, grid, i64::MAX, Rows::none(cx.plan))?;
         while !self.open.is_empty() {
             self.close(cx, finisher, Rows::none(cx.plan))?;
         }
@@ -199,19 +269,34 @@ impl Assigner for Timed {
     }
 
     fn write(&self, writer: &mut Writer) {
+        if let Some(zoned) = &self.zoned {
+            writer.bytes(zoned.zone.as_bytes());
+        }
         writer.signed(
             self.open
                 .front()
                 .map_or(self.next_start, |first| first.start),
         );
         writer.unsigned(self.open.len() as u64);
+        if self.zoned.is_some() {
+            // They may be those of an earlier zone.
+            let starts = self.open.iter().skip(1).map(|window| window.start);
+            for (window, next_start) in self.open.iter().zip(starts.chain([self.next_start])) {
+                writer.signed(window.end - window.start);
+                writer.signed(next_start - window.start);
+            }
+        }
         writer.signed(self.next_edge);
         writer.flag(self.growing);
         self.queue.write(writer);
     }
 
     fn restore(&mut self, plan: &Plan, reader: &mut Reader) -> Result<()> {
-        let hops = grid(plan).0;
+        if self.zoned.is_some() {
+            self.zoned = Some(Rc::new(ZonedGrid::new(plan, reader.text()?)?));
+        }
+        let zoned = self.zoned.clone();
+        let grid @ TimeGrid { hops, .. } = TimeGrid::of(plan, zoned.as_deref());
         self.next_start = read_time(reader)?;
         let count = reader.unsigned()?;
         let span = (count as i128) * i128::from(hops.starts().size().mean_micros());
@@ -222,11 +307,24 @@ impl Assigner for Timed {
         {
             return Err(damaged("too many open windows"));
         }
-        (0..count).for_each(|_| self.open_next(hops, hops.end(self.next_start)));
+        for _ in 0..count {
+            let start = self.next_start;
+            if zoned.is_none() {
+                self.open_next(grid, hops.end(start));
+                continue;
+            }
+            self.open_next(grid, read_later(reader, start)?);
+            self.next_start = read_later(reader, start)?;
+        }
         self.next_edge = match self.next_start {
             BEFORE_ALL => read_time(reader)?,
             _ => read_instant(reader)?,
         };
+        self.next_step = self.next_edge.max(
+            self.open
+                .front()
+                .map_or(BEFORE_ALL, |first| first.start + 1),
+        );
         self.growing = reader.flag()?;
         self.queue = Queue::read(plan, reader)?;
         match self.growing && self.queue.slices().is_empty() {
@@ -234,4 +332,11 @@ impl Assigner for Timed {
             false => Ok(()),
         }
     }
+}
+
+/// A time that was written as its distance from an earlier one.
+fn read_later(reader: &mut Reader, earlier: i64) -> Result<i64> {
+    let later = Some(earlier + read_instant(reader)?);
+    let later = later.filter(|later| (earlier + 1..4 * crate::base::time::LATEST).contains(later));
+    later.ok_or_else(|| damaged("a window out of range"))
 }

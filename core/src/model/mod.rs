@@ -69,6 +69,8 @@ pub struct Plan {
     pub(crate) missing: Vec<(usize, MissingMarks)>,
     pub(crate) time: Option<usize>,
     pub(crate) partition: Vec<usize>,
+    /// The zone of the partition's grid, where a field gives it.
+    pub(crate) zone: Option<usize>,
     pub(crate) order: Vec<usize>,
     /// A cycle's flag, or a span's `opens`.
     pub(crate) flag: Option<usize>,
@@ -104,6 +106,7 @@ pub(crate) fn uses(config: &Config) -> Vec<(&Term, Role)> {
     let mut add = |terms, role| uses.extend(<[Term]>::iter(terms).map(|term| (term, role)));
     add(config.time_field.as_slice(), Role::Time);
     add(&config.partition_by, Role::Key);
+    add(config.zone_field.as_slice(), Role::Key);
     add(&config.order_by, Role::Ordered);
     add(config.window.keys(), Role::Key);
     add(&config.required_fields, Role::Key);
@@ -253,6 +256,7 @@ impl Plan {
         };
         let time = wiring.optional(config.time_field.as_ref(), Role::Time)?;
         let partition = wiring.all(&config.partition_by, Role::Key)?;
+        let zone = wiring.optional(config.zone_field.as_ref(), Role::Key)?;
         let order = match time {
             Some(_) => wiring.all(&config.order_by, Role::Ordered)?,
             None => vec![wiring.arrival_count()],
@@ -283,6 +287,7 @@ impl Plan {
             cells: wiring.cells,
             time,
             partition,
+            zone,
             order,
             flag,
             closes,
@@ -316,6 +321,7 @@ impl Plan {
         let read: Vec<usize> = (selections.flat_map(|selection| selection.cells.clone()))
             .chain(self.requirements.iter().map(|required| required.cell))
             .chain([&self.values[..], &self.order, &self.signals].concat())
+            .chain(self.zone)
             .collect();
         // A count window orders tied rows by all the cells in which they can differ.
         let parts_ties = |cell| {

@@ -171,7 +171,10 @@ impl Stream<'_> {
     }
 
     fn own_fingerprint(&self) -> String {
-        format!("{} {}", self.storage, self.plan.config.zone_rules_digest())
+        let config = &self.plan.config;
+        // Up to 0.1.2 a window's warning of a repeated hour had other words.
+        let wording = (config.times.zone().rules_digest()).map_or("", |_| " warnings 2");
+        format!("{} {}{wording}", self.storage, config.zone_rules_digest())
     }
 
     /// Whether the pending rows account for the source. Of arrivals there is no other record.

@@ -30,6 +30,12 @@ pub fn script() -> String {
     declare("wr_run", "VARIADIC keys \"any\"", "bigint WINDOW");
     declare("wr_span", "opens boolean", "bigint WINDOW");
     declare("wr_span", "opens boolean, closes boolean", "bigint WINDOW");
+    for time in ["text", "timestamp"] {
+        for format in ["", ", format text"] {
+            let arguments = format!("value {time}, zone text{format}");
+            declare("wr_infer_time", &arguments, "timestamptz WINDOW");
+        }
+    }
     for (time, _) in &TIMES[..UNCASTABLE_TIMES] {
         for (until, _) in &TIMES[..UNCASTABLE_TIMES] {
             declare(

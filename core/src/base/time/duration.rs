@@ -119,7 +119,7 @@ impl Duration {
         }
     }
 
-    pub(super) fn above_zero(self, role: &str) -> Result<Self> {
+    pub(crate) fn above_zero(self, role: &str) -> Result<Self> {
         match self.mean_micros() {
             1.. => Ok(self),
             _ => Err(Error::invalid(format!("a window's {role} must be above 0"))),

@@ -77,6 +77,16 @@ impl Grid {
         })
     }
 
+    /// The same grid on another clock.
+    pub(crate) fn in_zone(&self, zone: Zone) -> Self {
+        Self {
+            zone,
+            last_window: Cell::default(),
+            last_period: Cell::default(),
+            ..*self
+        }
+    }
+
     /// The distance between edges on the local clock.
     pub fn size(&self) -> Duration {
         self.size

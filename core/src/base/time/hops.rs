@@ -54,6 +54,12 @@ impl Hops {
         })
     }
 
+    /// The same windows on another clock.
+    pub(crate) fn in_zone(&self, zone: Zone) -> Self {
+        let starts = self.starts.in_zone(zone);
+        Self { starts, ..*self }
+    }
+
     /// The slide of a view's sliding window that names none.
     ///
     /// # Errors

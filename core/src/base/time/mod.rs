@@ -10,6 +10,7 @@ mod format;
 pub mod functions;
 mod grid;
 mod hops;
+mod infer;
 mod iso;
 mod kind;
 mod pattern;
@@ -26,6 +27,8 @@ pub use format::TimeFormat;
 pub use grid::{Grid, Origin, Window};
 pub use hops::Hops;
 pub(crate) use hops::check_overlap;
+#[doc(hidden)]
+pub use infer::LocalLog;
 pub use kind::TimeKind;
 pub use reader::{Reading, TimeReader};
 pub(crate) use refusal::is_year_last_date;

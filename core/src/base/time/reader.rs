@@ -114,7 +114,10 @@ impl TimeReader {
     /// The warning for a value whose [`Reading`] is `shown_twice`.
     pub fn shown_twice_warning(&self, instant: i64) -> String {
         let (local, zone) = (Value::Timestamp(self.zone.local(instant)), self.zone);
-        format!("the clock in {zone} shows {local} twice, and the earlier time was taken")
+        format!(
+            "the clock in {zone} shows {local} twice, and the earlier time was taken \
+             (wr_infer_time tells them apart by the order of the rows)"
+        )
     }
 
     /// The quick way for `YYYY-MM-DD HH:MM:SS`, which leaves every doubtful case to the general one.

@@ -139,7 +139,7 @@ impl Source<'_> {
     fn is_labelled_by_start(&self) -> bool {
         let are_days = matches!(
             &self.plan.config.window,
-            Windowing::Time { hops, sliding: false, .. } if hops.size().mean_micros() >= DAY
+            Windowing::Time { hops, steps: None, sliding: false, .. } if hops.size().mean_micros() >= DAY
         );
         self.column(Slot::End).is_none() || are_days && self.column(Slot::Start).is_some()
     }
@@ -183,7 +183,8 @@ impl Source<'_> {
             (0..config.partition_by.len()).filter_map(|index| self.column(Slot::Partition(index)));
         let columns: Vec<_> = columns.into_iter().chain(partition).collect();
         let query = format!("SELECT {} FROM {}", sql::list(&columns), self.entry.name);
-        let by_start = self.is_labelled_by_start();
+        let (by_start, is_cumulative) =
+            (self.is_labelled_by_start(), config.window.is_cumulative());
         let (mut latest, mut first_open, mut are_numbers) = (ByEnd::new(), ByEnd::new(), false);
         self.host.query(&query, &[], &mut |row| {
             are_numbers = row[1].is_number();
@@ -195,7 +196,7 @@ impl Source<'_> {
                 is_open: !imported::flag(&row[2])?,
             };
             let time = if by_start { start } else { end };
-            if is_sliding && window.is_open {
+            if (is_sliding || is_cumulative) && window.is_open {
                 first_open.entry(time).or_default().push(window);
                 (first_open.len() > 1).then(|| first_open.pop_last());
             } else {
@@ -204,6 +205,11 @@ impl Source<'_> {
             }
             Ok(true)
         })?;
+        // The later open ones would only repeat the first.
+        if let Some((time, open)) = is_cumulative.then(|| first_open.pop_first()).flatten() {
+            latest.entry(time).or_default().extend(open);
+            (latest.len() > count).then(|| latest.pop_first());
+        }
         Ok((
             if latest.is_empty() {
                 first_open

@@ -57,7 +57,11 @@ pub(super) fn check_at_rest(stream: &Stream, new: &Config, jobs: Jobs) -> Result
     }
     let looks_back = match &new.window {
         Windowing::Time { empty, .. } if *empty != EmptyWindows::Never => true,
-        Windowing::Time { hops, .. } => hops.first_ending_after(horizon).start < horizon,
+        Windowing::Time { .. } if new.zone_field.is_some() => true,
+        Windowing::Time { hops, .. } => {
+            let first = horizon - new.window.lag();
+            hops.first_ending_after(first).start < first
+        }
         Windowing::Count { size, slide } if size != slide => true,
         _ => !is_same("window") || !is_same("boundary_field"),
     };

@@ -9,9 +9,8 @@ use super::Computation;
 use super::events::Events;
 use super::pairing::Pairing;
 use super::replay::Replayed;
-use super::runner::until_now;
+use super::runner::{next_start, until_now};
 use crate::base::codec::Writer;
-use crate::base::time::EARLIEST;
 use crate::config::{self, BEFORE_ALL, EmptyWindows};
 use crate::engine::ClosedWindow;
 use crate::stream::delta::{Delta, Write};
@@ -178,8 +177,9 @@ impl<'a> Differences<'a> {
             return Ok(());
         }
         let (store, watermark) = (self.cx.store, self.cx.watermark());
-        let grid = until_now(store.plan).filter(|_| segment.head.is_some());
-        let mut due = grid.map(|grid| grid.next_edge(watermark.max(EARLIEST)));
+        let head = until_now(store.plan).and(segment.head.as_ref());
+        let due = head.map(|head| next_start(&store.host, store.plan, head, watermark));
+        let mut due = due.transpose()?;
         let (since, first_row, body, mut open) =
             (segment.since, segment.first_row, segment.to_bytes(), 0);
         store.each_window(segment, |window| {

@@ -19,6 +19,14 @@ pub struct Pairing {
     new: Vec<ClosedWindow>,
 }
 
+/// What an old window and the new one that replaces it have in common.
+type Place = (i64, Option<i64>);
+
+fn place(out: &Differences, window: &ClosedWindow) -> Place {
+    let is_cumulative = out.cx.store.plan.config.window.is_cumulative();
+    (window.start, is_cumulative.then_some(window.end))
+}
+
 impl Pairing {
     pub fn new(partition: Vec<Value>, old: Vec<u8>) -> Self {
         Self {
@@ -29,7 +37,7 @@ impl Pairing {
     }
 
     pub fn push(&mut self, out: &mut Differences, window: ClosedWindow) -> Result<()> {
-        if (self.new.last()).is_some_and(|last| last.start != window.start) {
+        if (self.new.last()).is_some_and(|last| place(out, last) != place(out, &window)) {
             self.settle(out)?;
         }
         self.new.push(window);
@@ -44,10 +52,10 @@ impl Pairing {
 
     /// Gives the waiting new windows, and retracts the other old ones that start no later.
     fn settle(&mut self, out: &mut Differences) -> Result<()> {
-        let start = self.new.first().map(|window| window.start);
+        let start = self.new.first().map(|window| place(out, window));
         let mut same_start = Vec::new();
         while let Some(old) = self.take_old(out, start)? {
-            match Some(old.start) == start {
+            match Some(place(out, &old)) == start {
                 true => same_start.push(old),
                 false => out.replace(&self.partition, Some(&old), None)?,
             }
@@ -82,13 +90,17 @@ impl Pairing {
     }
 
     /// The next old window, unless it starts after `start`.
-    fn take_old(&mut self, out: &Differences, start: Option<i64>) -> Result<Option<ClosedWindow>> {
+    fn take_old(
+        &mut self,
+        out: &Differences,
+        start: Option<Place>,
+    ) -> Result<Option<ClosedWindow>> {
         if self.next_old.is_none() && self.read < self.old.len() {
             let store = out.cx.store;
             let mut reader = store.host.reader(&self.old[self.read..]);
             self.next_old = Some(ClosedWindow::read(store.plan, &mut reader)?);
             self.read = self.old.len() - reader.rest().len();
         }
-        Ok((self.next_old).take_if(|old| start.is_none_or(|start| old.start <= start)))
+        Ok((self.next_old).take_if(|old| start.is_none_or(|start| place(out, old) <= start)))
     }
 }

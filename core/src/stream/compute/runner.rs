@@ -2,10 +2,10 @@
 
 use crate::Result;
 use crate::base::codec::Writer;
-use crate::base::time::Grid;
+use crate::base::time::{EARLIEST, Grid};
 use crate::batch::Rows;
 use crate::config::{self, BEFORE_ALL, EmptyWindows};
-use crate::engine::{ClosedWindow, Context, Environment, Partition, Until};
+use crate::engine::{ClosedWindow, Context, Environment, Partition, TimeGrid, Until};
 use crate::model::{Plan, Row};
 use crate::stream::store::{Head, Segment};
 
@@ -43,6 +43,22 @@ pub fn until_now(plan: &Plan) -> Option<&Grid> {
         } => Some(hops.starts()),
         _ => None,
     }
+}
+
+/// The watermark at which such a config gives a head's partition a further window.
+pub fn next_start(
+    environment: &dyn Environment,
+    plan: &Plan,
+    head: &Head,
+    watermark: i64,
+) -> Result<i64> {
+    let watermark = watermark.max(EARLIEST);
+    Ok(match plan.zone {
+        Some(_) => {
+            (Partition::restore(environment, plan, &head.state)?.grid(plan)).next_start(watermark)
+        }
+        None => TimeGrid::of(plan, None).next_start(watermark),
+    })
 }
 
 fn append(window: &ClosedWindow, bytes: &mut Vec<u8>) {

@@ -9,7 +9,10 @@ use crate::{Result, Value};
 /// The output columns by which a window's row is found.
 pub fn key_columns(plan: &Plan) -> Vec<usize> {
     let partition = (0..plan.partition.len()).filter_map(|at| plan.column_of(Slot::Partition(at)));
-    (partition.chain(plan.column_of(Slot::Start).or(plan.column_of(Slot::End)))).collect()
+    let edges = [Slot::Start, Slot::End].into_iter();
+    let edges = edges.filter_map(|slot| plan.column_of(slot));
+    let count = 1 + usize::from(plan.config.window.is_cumulative());
+    partition.chain(edges.take(count)).collect()
 }
 
 impl Store<'_> {
@@ -37,7 +40,10 @@ impl Store<'_> {
         };
         let has_ended = |row: &[Value]| {
             let end = time.map(|at| plan.config.times.read_written(&row[at]));
-            Result::<_>::Ok((end.transpose()?.flatten()).is_none_or(|end| end.instant <= horizon))
+            Result::<_>::Ok(
+                (end.transpose()?.flatten())
+                    .is_none_or(|end| end.instant + plan.config.window.lag() <= horizon),
+            )
         };
         let query = format!("SELECT {} FROM {}", self.output_names(), self.tables.output);
         self.host.query(&query, &[], &mut |row| {
