@@ -901,6 +901,642 @@ CREATE AGGREGATE wr_quantile_disc_state(x anycompatible, q double precision) (
 CREATE FUNCTION wr_cycle_quantile_disc(x anycompatible, q double precision, flag boolean) RETURNS anycompatible WINDOW
   LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_cycle';
 
+-- wr_range
+CREATE FUNCTION _wr_range_add(internal, "any") RETURNS internal
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_add';
+CREATE FUNCTION _wr_range_enter(internal, "any") RETURNS internal
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_enter';
+CREATE FUNCTION _wr_range_leave(internal, "any") RETURNS internal
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_leave';
+CREATE FUNCTION _wr_range_value(internal) RETURNS double precision
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_value';
+CREATE AGGREGATE wr_range(x double precision) (
+  STYPE = internal, SSPACE = 56, SFUNC = @extschema@._wr_range_add, FINALFUNC = @extschema@._wr_range_value,
+  MSTYPE = internal, MSFUNC = @extschema@._wr_range_enter, MINVFUNC = @extschema@._wr_range_leave, MFINALFUNC = @extschema@._wr_range_value,
+  PARALLEL = SAFE, COMBINEFUNC = @extschema@._wr_partial_combine,
+  SERIALFUNC = @extschema@._wr_partial_send, DESERIALFUNC = @extschema@._wr_partial_receive);
+CREATE FUNCTION _wr_range_state(internal) RETURNS bytea
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_state';
+CREATE AGGREGATE wr_range_state(x double precision) (
+  STYPE = internal, SSPACE = 56, SFUNC = @extschema@._wr_range_add, FINALFUNC = @extschema@._wr_range_state,
+  MSTYPE = internal, MSFUNC = @extschema@._wr_range_enter, MINVFUNC = @extschema@._wr_range_leave, MFINALFUNC = @extschema@._wr_range_state,
+  PARALLEL = SAFE, COMBINEFUNC = @extschema@._wr_partial_combine,
+  SERIALFUNC = @extschema@._wr_partial_send, DESERIALFUNC = @extschema@._wr_partial_receive);
+CREATE FUNCTION wr_cycle_range(x double precision, flag boolean) RETURNS double precision WINDOW
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_cycle';
+CREATE AGGREGATE wr_range(x bigint) (
+  STYPE = internal, SSPACE = 56, SFUNC = @extschema@._wr_range_add, FINALFUNC = @extschema@._wr_range_value,
+  MSTYPE = internal, MSFUNC = @extschema@._wr_range_enter, MINVFUNC = @extschema@._wr_range_leave, MFINALFUNC = @extschema@._wr_range_value,
+  PARALLEL = SAFE, COMBINEFUNC = @extschema@._wr_partial_combine,
+  SERIALFUNC = @extschema@._wr_partial_send, DESERIALFUNC = @extschema@._wr_partial_receive);
+CREATE AGGREGATE wr_range_state(x bigint) (
+  STYPE = internal, SSPACE = 56, SFUNC = @extschema@._wr_range_add, FINALFUNC = @extschema@._wr_range_state,
+  MSTYPE = internal, MSFUNC = @extschema@._wr_range_enter, MINVFUNC = @extschema@._wr_range_leave, MFINALFUNC = @extschema@._wr_range_state,
+  PARALLEL = SAFE, COMBINEFUNC = @extschema@._wr_partial_combine,
+  SERIALFUNC = @extschema@._wr_partial_send, DESERIALFUNC = @extschema@._wr_partial_receive);
+CREATE FUNCTION wr_cycle_range(x bigint, flag boolean) RETURNS double precision WINDOW
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_cycle';
+CREATE AGGREGATE wr_range(x numeric) (
+  STYPE = internal, SSPACE = 56, SFUNC = @extschema@._wr_range_add, FINALFUNC = @extschema@._wr_range_value,
+  MSTYPE = internal, MSFUNC = @extschema@._wr_range_enter, MINVFUNC = @extschema@._wr_range_leave, MFINALFUNC = @extschema@._wr_range_value,
+  PARALLEL = SAFE, COMBINEFUNC = @extschema@._wr_partial_combine,
+  SERIALFUNC = @extschema@._wr_partial_send, DESERIALFUNC = @extschema@._wr_partial_receive);
+CREATE AGGREGATE wr_range_state(x numeric) (
+  STYPE = internal, SSPACE = 56, SFUNC = @extschema@._wr_range_add, FINALFUNC = @extschema@._wr_range_state,
+  MSTYPE = internal, MSFUNC = @extschema@._wr_range_enter, MINVFUNC = @extschema@._wr_range_leave, MFINALFUNC = @extschema@._wr_range_state,
+  PARALLEL = SAFE, COMBINEFUNC = @extschema@._wr_partial_combine,
+  SERIALFUNC = @extschema@._wr_partial_send, DESERIALFUNC = @extschema@._wr_partial_receive);
+CREATE FUNCTION wr_cycle_range(x numeric, flag boolean) RETURNS double precision WINDOW
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_cycle';
+
+-- wr_rms
+CREATE FUNCTION _wr_rms_add(internal, "any") RETURNS internal
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_add';
+CREATE FUNCTION _wr_rms_enter(internal, "any") RETURNS internal
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_enter';
+CREATE FUNCTION _wr_rms_leave(internal, "any") RETURNS internal
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_leave';
+CREATE FUNCTION _wr_rms_value(internal) RETURNS double precision
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_value';
+CREATE AGGREGATE wr_rms(x double precision) (
+  STYPE = internal, SSPACE = 56, SFUNC = @extschema@._wr_rms_add, FINALFUNC = @extschema@._wr_rms_value,
+  MSTYPE = internal, MSFUNC = @extschema@._wr_rms_enter, MINVFUNC = @extschema@._wr_rms_leave, MFINALFUNC = @extschema@._wr_rms_value,
+  PARALLEL = SAFE, COMBINEFUNC = @extschema@._wr_partial_combine,
+  SERIALFUNC = @extschema@._wr_partial_send, DESERIALFUNC = @extschema@._wr_partial_receive);
+CREATE FUNCTION _wr_rms_state(internal) RETURNS bytea
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_state';
+CREATE AGGREGATE wr_rms_state(x double precision) (
+  STYPE = internal, SSPACE = 56, SFUNC = @extschema@._wr_rms_add, FINALFUNC = @extschema@._wr_rms_state,
+  MSTYPE = internal, MSFUNC = @extschema@._wr_rms_enter, MINVFUNC = @extschema@._wr_rms_leave, MFINALFUNC = @extschema@._wr_rms_state,
+  PARALLEL = SAFE, COMBINEFUNC = @extschema@._wr_partial_combine,
+  SERIALFUNC = @extschema@._wr_partial_send, DESERIALFUNC = @extschema@._wr_partial_receive);
+CREATE FUNCTION wr_cycle_rms(x double precision, flag boolean) RETURNS double precision WINDOW
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_cycle';
+CREATE AGGREGATE wr_rms(x bigint) (
+  STYPE = internal, SSPACE = 56, SFUNC = @extschema@._wr_rms_add, FINALFUNC = @extschema@._wr_rms_value,
+  MSTYPE = internal, MSFUNC = @extschema@._wr_rms_enter, MINVFUNC = @extschema@._wr_rms_leave, MFINALFUNC = @extschema@._wr_rms_value,
+  PARALLEL = SAFE, COMBINEFUNC = @extschema@._wr_partial_combine,
+  SERIALFUNC = @extschema@._wr_partial_send, DESERIALFUNC = @extschema@._wr_partial_receive);
+CREATE AGGREGATE wr_rms_state(x bigint) (
+  STYPE = internal, SSPACE = 56, SFUNC = @extschema@._wr_rms_add, FINALFUNC = @extschema@._wr_rms_state,
+  MSTYPE = internal, MSFUNC = @extschema@._wr_rms_enter, MINVFUNC = @extschema@._wr_rms_leave, MFINALFUNC = @extschema@._wr_rms_state,
+  PARALLEL = SAFE, COMBINEFUNC = @extschema@._wr_partial_combine,
+  SERIALFUNC = @extschema@._wr_partial_send, DESERIALFUNC = @extschema@._wr_partial_receive);
+CREATE FUNCTION wr_cycle_rms(x bigint, flag boolean) RETURNS double precision WINDOW
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_cycle';
+CREATE AGGREGATE wr_rms(x numeric) (
+  STYPE = internal, SSPACE = 56, SFUNC = @extschema@._wr_rms_add, FINALFUNC = @extschema@._wr_rms_value,
+  MSTYPE = internal, MSFUNC = @extschema@._wr_rms_enter, MINVFUNC = @extschema@._wr_rms_leave, MFINALFUNC = @extschema@._wr_rms_value,
+  PARALLEL = SAFE, COMBINEFUNC = @extschema@._wr_partial_combine,
+  SERIALFUNC = @extschema@._wr_partial_send, DESERIALFUNC = @extschema@._wr_partial_receive);
+CREATE AGGREGATE wr_rms_state(x numeric) (
+  STYPE = internal, SSPACE = 56, SFUNC = @extschema@._wr_rms_add, FINALFUNC = @extschema@._wr_rms_state,
+  MSTYPE = internal, MSFUNC = @extschema@._wr_rms_enter, MINVFUNC = @extschema@._wr_rms_leave, MFINALFUNC = @extschema@._wr_rms_state,
+  PARALLEL = SAFE, COMBINEFUNC = @extschema@._wr_partial_combine,
+  SERIALFUNC = @extschema@._wr_partial_send, DESERIALFUNC = @extschema@._wr_partial_receive);
+CREATE FUNCTION wr_cycle_rms(x numeric, flag boolean) RETURNS double precision WINDOW
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_cycle';
+
+-- wr_slope
+CREATE FUNCTION _wr_slope_add(internal, "any", "any") RETURNS internal
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_add';
+CREATE FUNCTION _wr_slope_enter(internal, "any", "any") RETURNS internal
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_enter';
+CREATE FUNCTION _wr_slope_leave(internal, "any", "any") RETURNS internal
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_leave';
+CREATE FUNCTION _wr_slope_value(internal) RETURNS double precision
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_value';
+CREATE AGGREGATE wr_slope(y double precision, x anycompatible) (
+  STYPE = internal, SSPACE = 512, SFUNC = @extschema@._wr_slope_add, FINALFUNC = @extschema@._wr_slope_value,
+  MSTYPE = internal, MSFUNC = @extschema@._wr_slope_enter, MINVFUNC = @extschema@._wr_slope_leave, MFINALFUNC = @extschema@._wr_slope_value,
+  PARALLEL = SAFE, COMBINEFUNC = @extschema@._wr_partial_combine,
+  SERIALFUNC = @extschema@._wr_partial_send, DESERIALFUNC = @extschema@._wr_partial_receive);
+CREATE FUNCTION _wr_slope_state(internal) RETURNS bytea
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_state';
+CREATE AGGREGATE wr_slope_state(y double precision, x anycompatible) (
+  STYPE = internal, SSPACE = 512, SFUNC = @extschema@._wr_slope_add, FINALFUNC = @extschema@._wr_slope_state,
+  MSTYPE = internal, MSFUNC = @extschema@._wr_slope_enter, MINVFUNC = @extschema@._wr_slope_leave, MFINALFUNC = @extschema@._wr_slope_state,
+  PARALLEL = SAFE, COMBINEFUNC = @extschema@._wr_partial_combine,
+  SERIALFUNC = @extschema@._wr_partial_send, DESERIALFUNC = @extschema@._wr_partial_receive);
+CREATE FUNCTION wr_cycle_slope(y double precision, x anycompatible, flag boolean) RETURNS double precision WINDOW
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_cycle';
+CREATE AGGREGATE wr_slope(y bigint, x anycompatible) (
+  STYPE = internal, SSPACE = 512, SFUNC = @extschema@._wr_slope_add, FINALFUNC = @extschema@._wr_slope_value,
+  MSTYPE = internal, MSFUNC = @extschema@._wr_slope_enter, MINVFUNC = @extschema@._wr_slope_leave, MFINALFUNC = @extschema@._wr_slope_value,
+  PARALLEL = SAFE, COMBINEFUNC = @extschema@._wr_partial_combine,
+  SERIALFUNC = @extschema@._wr_partial_send, DESERIALFUNC = @extschema@._wr_partial_receive);
+CREATE AGGREGATE wr_slope_state(y bigint, x anycompatible) (
+  STYPE = internal, SSPACE = 512, SFUNC = @extschema@._wr_slope_add, FINALFUNC = @extschema@._wr_slope_state,
+  MSTYPE = internal, MSFUNC = @extschema@._wr_slope_enter, MINVFUNC = @extschema@._wr_slope_leave, MFINALFUNC = @extschema@._wr_slope_state,
+  PARALLEL = SAFE, COMBINEFUNC = @extschema@._wr_partial_combine,
+  SERIALFUNC = @extschema@._wr_partial_send, DESERIALFUNC = @extschema@._wr_partial_receive);
+CREATE FUNCTION wr_cycle_slope(y bigint, x anycompatible, flag boolean) RETURNS double precision WINDOW
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_cycle';
+CREATE AGGREGATE wr_slope(y numeric, x anycompatible) (
+  STYPE = internal, SSPACE = 512, SFUNC = @extschema@._wr_slope_add, FINALFUNC = @extschema@._wr_slope_value,
+  MSTYPE = internal, MSFUNC = @extschema@._wr_slope_enter, MINVFUNC = @extschema@._wr_slope_leave, MFINALFUNC = @extschema@._wr_slope_value,
+  PARALLEL = SAFE, COMBINEFUNC = @extschema@._wr_partial_combine,
+  SERIALFUNC = @extschema@._wr_partial_send, DESERIALFUNC = @extschema@._wr_partial_receive);
+CREATE AGGREGATE wr_slope_state(y numeric, x anycompatible) (
+  STYPE = internal, SSPACE = 512, SFUNC = @extschema@._wr_slope_add, FINALFUNC = @extschema@._wr_slope_state,
+  MSTYPE = internal, MSFUNC = @extschema@._wr_slope_enter, MINVFUNC = @extschema@._wr_slope_leave, MFINALFUNC = @extschema@._wr_slope_state,
+  PARALLEL = SAFE, COMBINEFUNC = @extschema@._wr_partial_combine,
+  SERIALFUNC = @extschema@._wr_partial_send, DESERIALFUNC = @extschema@._wr_partial_receive);
+CREATE FUNCTION wr_cycle_slope(y numeric, x anycompatible, flag boolean) RETURNS double precision WINDOW
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_cycle';
+
+-- wr_intercept
+CREATE FUNCTION _wr_intercept_add(internal, "any", "any") RETURNS internal
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_add';
+CREATE FUNCTION _wr_intercept_enter(internal, "any", "any") RETURNS internal
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_enter';
+CREATE FUNCTION _wr_intercept_leave(internal, "any", "any") RETURNS internal
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_leave';
+CREATE FUNCTION _wr_intercept_value(internal) RETURNS double precision
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_value';
+CREATE AGGREGATE wr_intercept(y double precision, x anycompatible) (
+  STYPE = internal, SSPACE = 512, SFUNC = @extschema@._wr_intercept_add, FINALFUNC = @extschema@._wr_intercept_value,
+  MSTYPE = internal, MSFUNC = @extschema@._wr_intercept_enter, MINVFUNC = @extschema@._wr_intercept_leave, MFINALFUNC = @extschema@._wr_intercept_value,
+  PARALLEL = SAFE, COMBINEFUNC = @extschema@._wr_partial_combine,
+  SERIALFUNC = @extschema@._wr_partial_send, DESERIALFUNC = @extschema@._wr_partial_receive);
+CREATE FUNCTION _wr_intercept_state(internal) RETURNS bytea
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_state';
+CREATE AGGREGATE wr_intercept_state(y double precision, x anycompatible) (
+  STYPE = internal, SSPACE = 512, SFUNC = @extschema@._wr_intercept_add, FINALFUNC = @extschema@._wr_intercept_state,
+  MSTYPE = internal, MSFUNC = @extschema@._wr_intercept_enter, MINVFUNC = @extschema@._wr_intercept_leave, MFINALFUNC = @extschema@._wr_intercept_state,
+  PARALLEL = SAFE, COMBINEFUNC = @extschema@._wr_partial_combine,
+  SERIALFUNC = @extschema@._wr_partial_send, DESERIALFUNC = @extschema@._wr_partial_receive);
+CREATE FUNCTION wr_cycle_intercept(y double precision, x anycompatible, flag boolean) RETURNS double precision WINDOW
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_cycle';
+CREATE AGGREGATE wr_intercept(y bigint, x anycompatible) (
+  STYPE = internal, SSPACE = 512, SFUNC = @extschema@._wr_intercept_add, FINALFUNC = @extschema@._wr_intercept_value,
+  MSTYPE = internal, MSFUNC = @extschema@._wr_intercept_enter, MINVFUNC = @extschema@._wr_intercept_leave, MFINALFUNC = @extschema@._wr_intercept_value,
+  PARALLEL = SAFE, COMBINEFUNC = @extschema@._wr_partial_combine,
+  SERIALFUNC = @extschema@._wr_partial_send, DESERIALFUNC = @extschema@._wr_partial_receive);
+CREATE AGGREGATE wr_intercept_state(y bigint, x anycompatible) (
+  STYPE = internal, SSPACE = 512, SFUNC = @extschema@._wr_intercept_add, FINALFUNC = @extschema@._wr_intercept_state,
+  MSTYPE = internal, MSFUNC = @extschema@._wr_intercept_enter, MINVFUNC = @extschema@._wr_intercept_leave, MFINALFUNC = @extschema@._wr_intercept_state,
+  PARALLEL = SAFE, COMBINEFUNC = @extschema@._wr_partial_combine,
+  SERIALFUNC = @extschema@._wr_partial_send, DESERIALFUNC = @extschema@._wr_partial_receive);
+CREATE FUNCTION wr_cycle_intercept(y bigint, x anycompatible, flag boolean) RETURNS double precision WINDOW
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_cycle';
+CREATE AGGREGATE wr_intercept(y numeric, x anycompatible) (
+  STYPE = internal, SSPACE = 512, SFUNC = @extschema@._wr_intercept_add, FINALFUNC = @extschema@._wr_intercept_value,
+  MSTYPE = internal, MSFUNC = @extschema@._wr_intercept_enter, MINVFUNC = @extschema@._wr_intercept_leave, MFINALFUNC = @extschema@._wr_intercept_value,
+  PARALLEL = SAFE, COMBINEFUNC = @extschema@._wr_partial_combine,
+  SERIALFUNC = @extschema@._wr_partial_send, DESERIALFUNC = @extschema@._wr_partial_receive);
+CREATE AGGREGATE wr_intercept_state(y numeric, x anycompatible) (
+  STYPE = internal, SSPACE = 512, SFUNC = @extschema@._wr_intercept_add, FINALFUNC = @extschema@._wr_intercept_state,
+  MSTYPE = internal, MSFUNC = @extschema@._wr_intercept_enter, MINVFUNC = @extschema@._wr_intercept_leave, MFINALFUNC = @extschema@._wr_intercept_state,
+  PARALLEL = SAFE, COMBINEFUNC = @extschema@._wr_partial_combine,
+  SERIALFUNC = @extschema@._wr_partial_send, DESERIALFUNC = @extschema@._wr_partial_receive);
+CREATE FUNCTION wr_cycle_intercept(y numeric, x anycompatible, flag boolean) RETURNS double precision WINDOW
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_cycle';
+
+-- wr_corr
+CREATE FUNCTION _wr_corr_add(internal, "any", "any") RETURNS internal
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_add';
+CREATE FUNCTION _wr_corr_enter(internal, "any", "any") RETURNS internal
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_enter';
+CREATE FUNCTION _wr_corr_leave(internal, "any", "any") RETURNS internal
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_leave';
+CREATE FUNCTION _wr_corr_value(internal) RETURNS double precision
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_value';
+CREATE AGGREGATE wr_corr(y double precision, x anycompatible) (
+  STYPE = internal, SSPACE = 512, SFUNC = @extschema@._wr_corr_add, FINALFUNC = @extschema@._wr_corr_value,
+  MSTYPE = internal, MSFUNC = @extschema@._wr_corr_enter, MINVFUNC = @extschema@._wr_corr_leave, MFINALFUNC = @extschema@._wr_corr_value,
+  PARALLEL = SAFE, COMBINEFUNC = @extschema@._wr_partial_combine,
+  SERIALFUNC = @extschema@._wr_partial_send, DESERIALFUNC = @extschema@._wr_partial_receive);
+CREATE FUNCTION _wr_corr_state(internal) RETURNS bytea
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_state';
+CREATE AGGREGATE wr_corr_state(y double precision, x anycompatible) (
+  STYPE = internal, SSPACE = 512, SFUNC = @extschema@._wr_corr_add, FINALFUNC = @extschema@._wr_corr_state,
+  MSTYPE = internal, MSFUNC = @extschema@._wr_corr_enter, MINVFUNC = @extschema@._wr_corr_leave, MFINALFUNC = @extschema@._wr_corr_state,
+  PARALLEL = SAFE, COMBINEFUNC = @extschema@._wr_partial_combine,
+  SERIALFUNC = @extschema@._wr_partial_send, DESERIALFUNC = @extschema@._wr_partial_receive);
+CREATE FUNCTION wr_cycle_corr(y double precision, x anycompatible, flag boolean) RETURNS double precision WINDOW
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_cycle';
+CREATE AGGREGATE wr_corr(y bigint, x anycompatible) (
+  STYPE = internal, SSPACE = 512, SFUNC = @extschema@._wr_corr_add, FINALFUNC = @extschema@._wr_corr_value,
+  MSTYPE = internal, MSFUNC = @extschema@._wr_corr_enter, MINVFUNC = @extschema@._wr_corr_leave, MFINALFUNC = @extschema@._wr_corr_value,
+  PARALLEL = SAFE, COMBINEFUNC = @extschema@._wr_partial_combine,
+  SERIALFUNC = @extschema@._wr_partial_send, DESERIALFUNC = @extschema@._wr_partial_receive);
+CREATE AGGREGATE wr_corr_state(y bigint, x anycompatible) (
+  STYPE = internal, SSPACE = 512, SFUNC = @extschema@._wr_corr_add, FINALFUNC = @extschema@._wr_corr_state,
+  MSTYPE = internal, MSFUNC = @extschema@._wr_corr_enter, MINVFUNC = @extschema@._wr_corr_leave, MFINALFUNC = @extschema@._wr_corr_state,
+  PARALLEL = SAFE, COMBINEFUNC = @extschema@._wr_partial_combine,
+  SERIALFUNC = @extschema@._wr_partial_send, DESERIALFUNC = @extschema@._wr_partial_receive);
+CREATE FUNCTION wr_cycle_corr(y bigint, x anycompatible, flag boolean) RETURNS double precision WINDOW
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_cycle';
+CREATE AGGREGATE wr_corr(y numeric, x anycompatible) (
+  STYPE = internal, SSPACE = 512, SFUNC = @extschema@._wr_corr_add, FINALFUNC = @extschema@._wr_corr_value,
+  MSTYPE = internal, MSFUNC = @extschema@._wr_corr_enter, MINVFUNC = @extschema@._wr_corr_leave, MFINALFUNC = @extschema@._wr_corr_value,
+  PARALLEL = SAFE, COMBINEFUNC = @extschema@._wr_partial_combine,
+  SERIALFUNC = @extschema@._wr_partial_send, DESERIALFUNC = @extschema@._wr_partial_receive);
+CREATE AGGREGATE wr_corr_state(y numeric, x anycompatible) (
+  STYPE = internal, SSPACE = 512, SFUNC = @extschema@._wr_corr_add, FINALFUNC = @extschema@._wr_corr_state,
+  MSTYPE = internal, MSFUNC = @extschema@._wr_corr_enter, MINVFUNC = @extschema@._wr_corr_leave, MFINALFUNC = @extschema@._wr_corr_state,
+  PARALLEL = SAFE, COMBINEFUNC = @extschema@._wr_partial_combine,
+  SERIALFUNC = @extschema@._wr_partial_send, DESERIALFUNC = @extschema@._wr_partial_receive);
+CREATE FUNCTION wr_cycle_corr(y numeric, x anycompatible, flag boolean) RETURNS double precision WINDOW
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_cycle';
+
+-- wr_covar_samp
+CREATE FUNCTION _wr_covar_samp_add(internal, "any", "any") RETURNS internal
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_add';
+CREATE FUNCTION _wr_covar_samp_enter(internal, "any", "any") RETURNS internal
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_enter';
+CREATE FUNCTION _wr_covar_samp_leave(internal, "any", "any") RETURNS internal
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_leave';
+CREATE FUNCTION _wr_covar_samp_value(internal) RETURNS double precision
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_value';
+CREATE AGGREGATE wr_covar_samp(y double precision, x anycompatible) (
+  STYPE = internal, SSPACE = 512, SFUNC = @extschema@._wr_covar_samp_add, FINALFUNC = @extschema@._wr_covar_samp_value,
+  MSTYPE = internal, MSFUNC = @extschema@._wr_covar_samp_enter, MINVFUNC = @extschema@._wr_covar_samp_leave, MFINALFUNC = @extschema@._wr_covar_samp_value,
+  PARALLEL = SAFE, COMBINEFUNC = @extschema@._wr_partial_combine,
+  SERIALFUNC = @extschema@._wr_partial_send, DESERIALFUNC = @extschema@._wr_partial_receive);
+CREATE FUNCTION _wr_covar_samp_state(internal) RETURNS bytea
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_state';
+CREATE AGGREGATE wr_covar_samp_state(y double precision, x anycompatible) (
+  STYPE = internal, SSPACE = 512, SFUNC = @extschema@._wr_covar_samp_add, FINALFUNC = @extschema@._wr_covar_samp_state,
+  MSTYPE = internal, MSFUNC = @extschema@._wr_covar_samp_enter, MINVFUNC = @extschema@._wr_covar_samp_leave, MFINALFUNC = @extschema@._wr_covar_samp_state,
+  PARALLEL = SAFE, COMBINEFUNC = @extschema@._wr_partial_combine,
+  SERIALFUNC = @extschema@._wr_partial_send, DESERIALFUNC = @extschema@._wr_partial_receive);
+CREATE FUNCTION wr_cycle_covar_samp(y double precision, x anycompatible, flag boolean) RETURNS double precision WINDOW
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_cycle';
+CREATE AGGREGATE wr_covar_samp(y bigint, x anycompatible) (
+  STYPE = internal, SSPACE = 512, SFUNC = @extschema@._wr_covar_samp_add, FINALFUNC = @extschema@._wr_covar_samp_value,
+  MSTYPE = internal, MSFUNC = @extschema@._wr_covar_samp_enter, MINVFUNC = @extschema@._wr_covar_samp_leave, MFINALFUNC = @extschema@._wr_covar_samp_value,
+  PARALLEL = SAFE, COMBINEFUNC = @extschema@._wr_partial_combine,
+  SERIALFUNC = @extschema@._wr_partial_send, DESERIALFUNC = @extschema@._wr_partial_receive);
+CREATE AGGREGATE wr_covar_samp_state(y bigint, x anycompatible) (
+  STYPE = internal, SSPACE = 512, SFUNC = @extschema@._wr_covar_samp_add, FINALFUNC = @extschema@._wr_covar_samp_state,
+  MSTYPE = internal, MSFUNC = @extschema@._wr_covar_samp_enter, MINVFUNC = @extschema@._wr_covar_samp_leave, MFINALFUNC = @extschema@._wr_covar_samp_state,
+  PARALLEL = SAFE, COMBINEFUNC = @extschema@._wr_partial_combine,
+  SERIALFUNC = @extschema@._wr_partial_send, DESERIALFUNC = @extschema@._wr_partial_receive);
+CREATE FUNCTION wr_cycle_covar_samp(y bigint, x anycompatible, flag boolean) RETURNS double precision WINDOW
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_cycle';
+CREATE AGGREGATE wr_covar_samp(y numeric, x anycompatible) (
+  STYPE = internal, SSPACE = 512, SFUNC = @extschema@._wr_covar_samp_add, FINALFUNC = @extschema@._wr_covar_samp_value,
+  MSTYPE = internal, MSFUNC = @extschema@._wr_covar_samp_enter, MINVFUNC = @extschema@._wr_covar_samp_leave, MFINALFUNC = @extschema@._wr_covar_samp_value,
+  PARALLEL = SAFE, COMBINEFUNC = @extschema@._wr_partial_combine,
+  SERIALFUNC = @extschema@._wr_partial_send, DESERIALFUNC = @extschema@._wr_partial_receive);
+CREATE AGGREGATE wr_covar_samp_state(y numeric, x anycompatible) (
+  STYPE = internal, SSPACE = 512, SFUNC = @extschema@._wr_covar_samp_add, FINALFUNC = @extschema@._wr_covar_samp_state,
+  MSTYPE = internal, MSFUNC = @extschema@._wr_covar_samp_enter, MINVFUNC = @extschema@._wr_covar_samp_leave, MFINALFUNC = @extschema@._wr_covar_samp_state,
+  PARALLEL = SAFE, COMBINEFUNC = @extschema@._wr_partial_combine,
+  SERIALFUNC = @extschema@._wr_partial_send, DESERIALFUNC = @extschema@._wr_partial_receive);
+CREATE FUNCTION wr_cycle_covar_samp(y numeric, x anycompatible, flag boolean) RETURNS double precision WINDOW
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_cycle';
+
+-- wr_covar_pop
+CREATE FUNCTION _wr_covar_pop_add(internal, "any", "any") RETURNS internal
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_add';
+CREATE FUNCTION _wr_covar_pop_enter(internal, "any", "any") RETURNS internal
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_enter';
+CREATE FUNCTION _wr_covar_pop_leave(internal, "any", "any") RETURNS internal
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_leave';
+CREATE FUNCTION _wr_covar_pop_value(internal) RETURNS double precision
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_value';
+CREATE AGGREGATE wr_covar_pop(y double precision, x anycompatible) (
+  STYPE = internal, SSPACE = 512, SFUNC = @extschema@._wr_covar_pop_add, FINALFUNC = @extschema@._wr_covar_pop_value,
+  MSTYPE = internal, MSFUNC = @extschema@._wr_covar_pop_enter, MINVFUNC = @extschema@._wr_covar_pop_leave, MFINALFUNC = @extschema@._wr_covar_pop_value,
+  PARALLEL = SAFE, COMBINEFUNC = @extschema@._wr_partial_combine,
+  SERIALFUNC = @extschema@._wr_partial_send, DESERIALFUNC = @extschema@._wr_partial_receive);
+CREATE FUNCTION _wr_covar_pop_state(internal) RETURNS bytea
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_state';
+CREATE AGGREGATE wr_covar_pop_state(y double precision, x anycompatible) (
+  STYPE = internal, SSPACE = 512, SFUNC = @extschema@._wr_covar_pop_add, FINALFUNC = @extschema@._wr_covar_pop_state,
+  MSTYPE = internal, MSFUNC = @extschema@._wr_covar_pop_enter, MINVFUNC = @extschema@._wr_covar_pop_leave, MFINALFUNC = @extschema@._wr_covar_pop_state,
+  PARALLEL = SAFE, COMBINEFUNC = @extschema@._wr_partial_combine,
+  SERIALFUNC = @extschema@._wr_partial_send, DESERIALFUNC = @extschema@._wr_partial_receive);
+CREATE FUNCTION wr_cycle_covar_pop(y double precision, x anycompatible, flag boolean) RETURNS double precision WINDOW
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_cycle';
+CREATE AGGREGATE wr_covar_pop(y bigint, x anycompatible) (
+  STYPE = internal, SSPACE = 512, SFUNC = @extschema@._wr_covar_pop_add, FINALFUNC = @extschema@._wr_covar_pop_value,
+  MSTYPE = internal, MSFUNC = @extschema@._wr_covar_pop_enter, MINVFUNC = @extschema@._wr_covar_pop_leave, MFINALFUNC = @extschema@._wr_covar_pop_value,
+  PARALLEL = SAFE, COMBINEFUNC = @extschema@._wr_partial_combine,
+  SERIALFUNC = @extschema@._wr_partial_send, DESERIALFUNC = @extschema@._wr_partial_receive);
+CREATE AGGREGATE wr_covar_pop_state(y bigint, x anycompatible) (
+  STYPE = internal, SSPACE = 512, SFUNC = @extschema@._wr_covar_pop_add, FINALFUNC = @extschema@._wr_covar_pop_state,
+  MSTYPE = internal, MSFUNC = @extschema@._wr_covar_pop_enter, MINVFUNC = @extschema@._wr_covar_pop_leave, MFINALFUNC = @extschema@._wr_covar_pop_state,
+  PARALLEL = SAFE, COMBINEFUNC = @extschema@._wr_partial_combine,
+  SERIALFUNC = @extschema@._wr_partial_send, DESERIALFUNC = @extschema@._wr_partial_receive);
+CREATE FUNCTION wr_cycle_covar_pop(y bigint, x anycompatible, flag boolean) RETURNS double precision WINDOW
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_cycle';
+CREATE AGGREGATE wr_covar_pop(y numeric, x anycompatible) (
+  STYPE = internal, SSPACE = 512, SFUNC = @extschema@._wr_covar_pop_add, FINALFUNC = @extschema@._wr_covar_pop_value,
+  MSTYPE = internal, MSFUNC = @extschema@._wr_covar_pop_enter, MINVFUNC = @extschema@._wr_covar_pop_leave, MFINALFUNC = @extschema@._wr_covar_pop_value,
+  PARALLEL = SAFE, COMBINEFUNC = @extschema@._wr_partial_combine,
+  SERIALFUNC = @extschema@._wr_partial_send, DESERIALFUNC = @extschema@._wr_partial_receive);
+CREATE AGGREGATE wr_covar_pop_state(y numeric, x anycompatible) (
+  STYPE = internal, SSPACE = 512, SFUNC = @extschema@._wr_covar_pop_add, FINALFUNC = @extschema@._wr_covar_pop_state,
+  MSTYPE = internal, MSFUNC = @extschema@._wr_covar_pop_enter, MINVFUNC = @extschema@._wr_covar_pop_leave, MFINALFUNC = @extschema@._wr_covar_pop_state,
+  PARALLEL = SAFE, COMBINEFUNC = @extschema@._wr_partial_combine,
+  SERIALFUNC = @extschema@._wr_partial_send, DESERIALFUNC = @extschema@._wr_partial_receive);
+CREATE FUNCTION wr_cycle_covar_pop(y numeric, x anycompatible, flag boolean) RETURNS double precision WINDOW
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_cycle';
+
+-- wr_count_distinct
+CREATE FUNCTION _wr_count_distinct_add(internal, "any") RETURNS internal
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_add';
+CREATE FUNCTION _wr_count_distinct_enter(internal, "any") RETURNS internal
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_enter';
+CREATE FUNCTION _wr_count_distinct_leave(internal, "any") RETURNS internal
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_leave';
+CREATE FUNCTION _wr_count_distinct_value(internal) RETURNS bigint
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_value';
+CREATE AGGREGATE wr_count_distinct(x anycompatible) (
+  STYPE = internal, SSPACE = 8192, SFUNC = @extschema@._wr_count_distinct_add, FINALFUNC = @extschema@._wr_count_distinct_value,
+  MSTYPE = internal, MSFUNC = @extschema@._wr_count_distinct_enter, MINVFUNC = @extschema@._wr_count_distinct_leave, MFINALFUNC = @extschema@._wr_count_distinct_value,
+  PARALLEL = SAFE, COMBINEFUNC = @extschema@._wr_partial_combine,
+  SERIALFUNC = @extschema@._wr_partial_send, DESERIALFUNC = @extschema@._wr_partial_receive);
+CREATE FUNCTION _wr_count_distinct_state(internal) RETURNS bytea
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_state';
+CREATE AGGREGATE wr_count_distinct_state(x anycompatible) (
+  STYPE = internal, SSPACE = 8192, SFUNC = @extschema@._wr_count_distinct_add, FINALFUNC = @extschema@._wr_count_distinct_state,
+  MSTYPE = internal, MSFUNC = @extschema@._wr_count_distinct_enter, MINVFUNC = @extschema@._wr_count_distinct_leave, MFINALFUNC = @extschema@._wr_count_distinct_state,
+  PARALLEL = SAFE, COMBINEFUNC = @extschema@._wr_partial_combine,
+  SERIALFUNC = @extschema@._wr_partial_send, DESERIALFUNC = @extschema@._wr_partial_receive);
+CREATE FUNCTION wr_cycle_count_distinct(x anycompatible, flag boolean) RETURNS bigint WINDOW
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_cycle';
+
+-- wr_mode
+CREATE FUNCTION _wr_mode_add(internal, "any") RETURNS internal
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_add';
+CREATE FUNCTION _wr_mode_enter(internal, "any") RETURNS internal
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_enter';
+CREATE FUNCTION _wr_mode_leave(internal, "any") RETURNS internal
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_leave';
+CREATE FUNCTION _wr_mode_value(internal, anycompatible) RETURNS anycompatible
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_value';
+CREATE AGGREGATE wr_mode(x anycompatible) (
+  STYPE = internal, SSPACE = 8192, SFUNC = @extschema@._wr_mode_add, FINALFUNC = @extschema@._wr_mode_value, FINALFUNC_EXTRA, MFINALFUNC_EXTRA,
+  MSTYPE = internal, MSFUNC = @extschema@._wr_mode_enter, MINVFUNC = @extschema@._wr_mode_leave, MFINALFUNC = @extschema@._wr_mode_value,
+  PARALLEL = SAFE, COMBINEFUNC = @extschema@._wr_partial_combine,
+  SERIALFUNC = @extschema@._wr_partial_send, DESERIALFUNC = @extschema@._wr_partial_receive);
+CREATE FUNCTION _wr_mode_state(internal) RETURNS bytea
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_state';
+CREATE AGGREGATE wr_mode_state(x anycompatible) (
+  STYPE = internal, SSPACE = 8192, SFUNC = @extschema@._wr_mode_add, FINALFUNC = @extschema@._wr_mode_state,
+  MSTYPE = internal, MSFUNC = @extschema@._wr_mode_enter, MINVFUNC = @extschema@._wr_mode_leave, MFINALFUNC = @extschema@._wr_mode_state,
+  PARALLEL = SAFE, COMBINEFUNC = @extschema@._wr_partial_combine,
+  SERIALFUNC = @extschema@._wr_partial_send, DESERIALFUNC = @extschema@._wr_partial_receive);
+CREATE FUNCTION wr_cycle_mode(x anycompatible, flag boolean) RETURNS anycompatible WINDOW
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_cycle';
+
+-- wr_histogram
+CREATE FUNCTION _wr_histogram_add(internal, "any", "any", "any", "any") RETURNS internal
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_add';
+CREATE FUNCTION _wr_histogram_enter(internal, "any", "any", "any", "any") RETURNS internal
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_enter';
+CREATE FUNCTION _wr_histogram_leave(internal, "any", "any", "any", "any") RETURNS internal
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_leave';
+CREATE FUNCTION _wr_histogram_value(internal) RETURNS bigint[]
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_value';
+CREATE AGGREGATE wr_histogram(x double precision, low double precision, high double precision, bins bigint) (
+  STYPE = internal, SSPACE = 512, SFUNC = @extschema@._wr_histogram_add, FINALFUNC = @extschema@._wr_histogram_value,
+  MSTYPE = internal, MSFUNC = @extschema@._wr_histogram_enter, MINVFUNC = @extschema@._wr_histogram_leave, MFINALFUNC = @extschema@._wr_histogram_value,
+  PARALLEL = SAFE, COMBINEFUNC = @extschema@._wr_partial_combine,
+  SERIALFUNC = @extschema@._wr_partial_send, DESERIALFUNC = @extschema@._wr_partial_receive);
+CREATE FUNCTION _wr_histogram_state(internal) RETURNS bytea
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_state';
+CREATE AGGREGATE wr_histogram_state(x double precision, low double precision, high double precision, bins bigint) (
+  STYPE = internal, SSPACE = 512, SFUNC = @extschema@._wr_histogram_add, FINALFUNC = @extschema@._wr_histogram_state,
+  MSTYPE = internal, MSFUNC = @extschema@._wr_histogram_enter, MINVFUNC = @extschema@._wr_histogram_leave, MFINALFUNC = @extschema@._wr_histogram_state,
+  PARALLEL = SAFE, COMBINEFUNC = @extschema@._wr_partial_combine,
+  SERIALFUNC = @extschema@._wr_partial_send, DESERIALFUNC = @extschema@._wr_partial_receive);
+CREATE FUNCTION wr_cycle_histogram(x double precision, low double precision, high double precision, bins bigint, flag boolean) RETURNS bigint[] WINDOW
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_cycle';
+CREATE AGGREGATE wr_histogram(x bigint, low double precision, high double precision, bins bigint) (
+  STYPE = internal, SSPACE = 512, SFUNC = @extschema@._wr_histogram_add, FINALFUNC = @extschema@._wr_histogram_value,
+  MSTYPE = internal, MSFUNC = @extschema@._wr_histogram_enter, MINVFUNC = @extschema@._wr_histogram_leave, MFINALFUNC = @extschema@._wr_histogram_value,
+  PARALLEL = SAFE, COMBINEFUNC = @extschema@._wr_partial_combine,
+  SERIALFUNC = @extschema@._wr_partial_send, DESERIALFUNC = @extschema@._wr_partial_receive);
+CREATE AGGREGATE wr_histogram_state(x bigint, low double precision, high double precision, bins bigint) (
+  STYPE = internal, SSPACE = 512, SFUNC = @extschema@._wr_histogram_add, FINALFUNC = @extschema@._wr_histogram_state,
+  MSTYPE = internal, MSFUNC = @extschema@._wr_histogram_enter, MINVFUNC = @extschema@._wr_histogram_leave, MFINALFUNC = @extschema@._wr_histogram_state,
+  PARALLEL = SAFE, COMBINEFUNC = @extschema@._wr_partial_combine,
+  SERIALFUNC = @extschema@._wr_partial_send, DESERIALFUNC = @extschema@._wr_partial_receive);
+CREATE FUNCTION wr_cycle_histogram(x bigint, low double precision, high double precision, bins bigint, flag boolean) RETURNS bigint[] WINDOW
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_cycle';
+CREATE AGGREGATE wr_histogram(x numeric, low double precision, high double precision, bins bigint) (
+  STYPE = internal, SSPACE = 512, SFUNC = @extschema@._wr_histogram_add, FINALFUNC = @extschema@._wr_histogram_value,
+  MSTYPE = internal, MSFUNC = @extschema@._wr_histogram_enter, MINVFUNC = @extschema@._wr_histogram_leave, MFINALFUNC = @extschema@._wr_histogram_value,
+  PARALLEL = SAFE, COMBINEFUNC = @extschema@._wr_partial_combine,
+  SERIALFUNC = @extschema@._wr_partial_send, DESERIALFUNC = @extschema@._wr_partial_receive);
+CREATE AGGREGATE wr_histogram_state(x numeric, low double precision, high double precision, bins bigint) (
+  STYPE = internal, SSPACE = 512, SFUNC = @extschema@._wr_histogram_add, FINALFUNC = @extschema@._wr_histogram_state,
+  MSTYPE = internal, MSFUNC = @extschema@._wr_histogram_enter, MINVFUNC = @extschema@._wr_histogram_leave, MFINALFUNC = @extschema@._wr_histogram_state,
+  PARALLEL = SAFE, COMBINEFUNC = @extschema@._wr_partial_combine,
+  SERIALFUNC = @extschema@._wr_partial_send, DESERIALFUNC = @extschema@._wr_partial_receive);
+CREATE FUNCTION wr_cycle_histogram(x numeric, low double precision, high double precision, bins bigint, flag boolean) RETURNS bigint[] WINDOW
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_cycle';
+
+-- wr_circular_mean
+CREATE FUNCTION _wr_circular_mean_add(internal, "any") RETURNS internal
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_add';
+CREATE FUNCTION _wr_circular_mean_enter(internal, "any") RETURNS internal
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_enter';
+CREATE FUNCTION _wr_circular_mean_leave(internal, "any") RETURNS internal
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_leave';
+CREATE FUNCTION _wr_circular_mean_value(internal) RETURNS double precision
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_value';
+CREATE AGGREGATE wr_circular_mean(x double precision) (
+  STYPE = internal, SSPACE = 80, SFUNC = @extschema@._wr_circular_mean_add, FINALFUNC = @extschema@._wr_circular_mean_value,
+  MSTYPE = internal, MSFUNC = @extschema@._wr_circular_mean_enter, MINVFUNC = @extschema@._wr_circular_mean_leave, MFINALFUNC = @extschema@._wr_circular_mean_value,
+  PARALLEL = SAFE, COMBINEFUNC = @extschema@._wr_partial_combine,
+  SERIALFUNC = @extschema@._wr_partial_send, DESERIALFUNC = @extschema@._wr_partial_receive);
+CREATE FUNCTION _wr_circular_mean_state(internal) RETURNS bytea
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_state';
+CREATE AGGREGATE wr_circular_mean_state(x double precision) (
+  STYPE = internal, SSPACE = 80, SFUNC = @extschema@._wr_circular_mean_add, FINALFUNC = @extschema@._wr_circular_mean_state,
+  MSTYPE = internal, MSFUNC = @extschema@._wr_circular_mean_enter, MINVFUNC = @extschema@._wr_circular_mean_leave, MFINALFUNC = @extschema@._wr_circular_mean_state,
+  PARALLEL = SAFE, COMBINEFUNC = @extschema@._wr_partial_combine,
+  SERIALFUNC = @extschema@._wr_partial_send, DESERIALFUNC = @extschema@._wr_partial_receive);
+CREATE FUNCTION wr_cycle_circular_mean(x double precision, flag boolean) RETURNS double precision WINDOW
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_cycle';
+CREATE AGGREGATE wr_circular_mean(x bigint) (
+  STYPE = internal, SSPACE = 80, SFUNC = @extschema@._wr_circular_mean_add, FINALFUNC = @extschema@._wr_circular_mean_value,
+  MSTYPE = internal, MSFUNC = @extschema@._wr_circular_mean_enter, MINVFUNC = @extschema@._wr_circular_mean_leave, MFINALFUNC = @extschema@._wr_circular_mean_value,
+  PARALLEL = SAFE, COMBINEFUNC = @extschema@._wr_partial_combine,
+  SERIALFUNC = @extschema@._wr_partial_send, DESERIALFUNC = @extschema@._wr_partial_receive);
+CREATE AGGREGATE wr_circular_mean_state(x bigint) (
+  STYPE = internal, SSPACE = 80, SFUNC = @extschema@._wr_circular_mean_add, FINALFUNC = @extschema@._wr_circular_mean_state,
+  MSTYPE = internal, MSFUNC = @extschema@._wr_circular_mean_enter, MINVFUNC = @extschema@._wr_circular_mean_leave, MFINALFUNC = @extschema@._wr_circular_mean_state,
+  PARALLEL = SAFE, COMBINEFUNC = @extschema@._wr_partial_combine,
+  SERIALFUNC = @extschema@._wr_partial_send, DESERIALFUNC = @extschema@._wr_partial_receive);
+CREATE FUNCTION wr_cycle_circular_mean(x bigint, flag boolean) RETURNS double precision WINDOW
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_cycle';
+CREATE AGGREGATE wr_circular_mean(x numeric) (
+  STYPE = internal, SSPACE = 80, SFUNC = @extschema@._wr_circular_mean_add, FINALFUNC = @extschema@._wr_circular_mean_value,
+  MSTYPE = internal, MSFUNC = @extschema@._wr_circular_mean_enter, MINVFUNC = @extschema@._wr_circular_mean_leave, MFINALFUNC = @extschema@._wr_circular_mean_value,
+  PARALLEL = SAFE, COMBINEFUNC = @extschema@._wr_partial_combine,
+  SERIALFUNC = @extschema@._wr_partial_send, DESERIALFUNC = @extschema@._wr_partial_receive);
+CREATE AGGREGATE wr_circular_mean_state(x numeric) (
+  STYPE = internal, SSPACE = 80, SFUNC = @extschema@._wr_circular_mean_add, FINALFUNC = @extschema@._wr_circular_mean_state,
+  MSTYPE = internal, MSFUNC = @extschema@._wr_circular_mean_enter, MINVFUNC = @extschema@._wr_circular_mean_leave, MFINALFUNC = @extschema@._wr_circular_mean_state,
+  PARALLEL = SAFE, COMBINEFUNC = @extschema@._wr_partial_combine,
+  SERIALFUNC = @extschema@._wr_partial_send, DESERIALFUNC = @extschema@._wr_partial_receive);
+CREATE FUNCTION wr_cycle_circular_mean(x numeric, flag boolean) RETURNS double precision WINDOW
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_cycle';
+CREATE FUNCTION _wr_circular_mean_add(internal, "any", "any") RETURNS internal
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_add';
+CREATE FUNCTION _wr_circular_mean_enter(internal, "any", "any") RETURNS internal
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_enter';
+CREATE FUNCTION _wr_circular_mean_leave(internal, "any", "any") RETURNS internal
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_leave';
+CREATE AGGREGATE wr_circular_mean(x double precision, period double precision) (
+  STYPE = internal, SSPACE = 80, SFUNC = @extschema@._wr_circular_mean_add, FINALFUNC = @extschema@._wr_circular_mean_value,
+  MSTYPE = internal, MSFUNC = @extschema@._wr_circular_mean_enter, MINVFUNC = @extschema@._wr_circular_mean_leave, MFINALFUNC = @extschema@._wr_circular_mean_value,
+  PARALLEL = SAFE, COMBINEFUNC = @extschema@._wr_partial_combine,
+  SERIALFUNC = @extschema@._wr_partial_send, DESERIALFUNC = @extschema@._wr_partial_receive);
+CREATE AGGREGATE wr_circular_mean_state(x double precision, period double precision) (
+  STYPE = internal, SSPACE = 80, SFUNC = @extschema@._wr_circular_mean_add, FINALFUNC = @extschema@._wr_circular_mean_state,
+  MSTYPE = internal, MSFUNC = @extschema@._wr_circular_mean_enter, MINVFUNC = @extschema@._wr_circular_mean_leave, MFINALFUNC = @extschema@._wr_circular_mean_state,
+  PARALLEL = SAFE, COMBINEFUNC = @extschema@._wr_partial_combine,
+  SERIALFUNC = @extschema@._wr_partial_send, DESERIALFUNC = @extschema@._wr_partial_receive);
+CREATE FUNCTION wr_cycle_circular_mean(x double precision, period double precision, flag boolean) RETURNS double precision WINDOW
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_cycle';
+CREATE AGGREGATE wr_circular_mean(x bigint, period double precision) (
+  STYPE = internal, SSPACE = 80, SFUNC = @extschema@._wr_circular_mean_add, FINALFUNC = @extschema@._wr_circular_mean_value,
+  MSTYPE = internal, MSFUNC = @extschema@._wr_circular_mean_enter, MINVFUNC = @extschema@._wr_circular_mean_leave, MFINALFUNC = @extschema@._wr_circular_mean_value,
+  PARALLEL = SAFE, COMBINEFUNC = @extschema@._wr_partial_combine,
+  SERIALFUNC = @extschema@._wr_partial_send, DESERIALFUNC = @extschema@._wr_partial_receive);
+CREATE AGGREGATE wr_circular_mean_state(x bigint, period double precision) (
+  STYPE = internal, SSPACE = 80, SFUNC = @extschema@._wr_circular_mean_add, FINALFUNC = @extschema@._wr_circular_mean_state,
+  MSTYPE = internal, MSFUNC = @extschema@._wr_circular_mean_enter, MINVFUNC = @extschema@._wr_circular_mean_leave, MFINALFUNC = @extschema@._wr_circular_mean_state,
+  PARALLEL = SAFE, COMBINEFUNC = @extschema@._wr_partial_combine,
+  SERIALFUNC = @extschema@._wr_partial_send, DESERIALFUNC = @extschema@._wr_partial_receive);
+CREATE FUNCTION wr_cycle_circular_mean(x bigint, period double precision, flag boolean) RETURNS double precision WINDOW
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_cycle';
+CREATE AGGREGATE wr_circular_mean(x numeric, period double precision) (
+  STYPE = internal, SSPACE = 80, SFUNC = @extschema@._wr_circular_mean_add, FINALFUNC = @extschema@._wr_circular_mean_value,
+  MSTYPE = internal, MSFUNC = @extschema@._wr_circular_mean_enter, MINVFUNC = @extschema@._wr_circular_mean_leave, MFINALFUNC = @extschema@._wr_circular_mean_value,
+  PARALLEL = SAFE, COMBINEFUNC = @extschema@._wr_partial_combine,
+  SERIALFUNC = @extschema@._wr_partial_send, DESERIALFUNC = @extschema@._wr_partial_receive);
+CREATE AGGREGATE wr_circular_mean_state(x numeric, period double precision) (
+  STYPE = internal, SSPACE = 80, SFUNC = @extschema@._wr_circular_mean_add, FINALFUNC = @extschema@._wr_circular_mean_state,
+  MSTYPE = internal, MSFUNC = @extschema@._wr_circular_mean_enter, MINVFUNC = @extschema@._wr_circular_mean_leave, MFINALFUNC = @extschema@._wr_circular_mean_state,
+  PARALLEL = SAFE, COMBINEFUNC = @extschema@._wr_partial_combine,
+  SERIALFUNC = @extschema@._wr_partial_send, DESERIALFUNC = @extschema@._wr_partial_receive);
+CREATE FUNCTION wr_cycle_circular_mean(x numeric, period double precision, flag boolean) RETURNS double precision WINDOW
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_cycle';
+
+-- wr_approx_quantile
+CREATE FUNCTION _wr_approx_quantile_add(internal, "any", "any") RETURNS internal
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_add';
+CREATE FUNCTION _wr_approx_quantile_enter(internal, "any", "any") RETURNS internal
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_enter';
+CREATE FUNCTION _wr_approx_quantile_leave(internal, "any", "any") RETURNS internal
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_leave';
+CREATE FUNCTION _wr_approx_quantile_value(internal) RETURNS double precision
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_value';
+CREATE AGGREGATE wr_approx_quantile(x double precision, q double precision) (
+  STYPE = internal, SSPACE = 4096, SFUNC = @extschema@._wr_approx_quantile_add, FINALFUNC = @extschema@._wr_approx_quantile_value,
+  MSTYPE = internal, MSFUNC = @extschema@._wr_approx_quantile_enter, MINVFUNC = @extschema@._wr_approx_quantile_leave, MFINALFUNC = @extschema@._wr_approx_quantile_value,
+  PARALLEL = SAFE, COMBINEFUNC = @extschema@._wr_partial_combine,
+  SERIALFUNC = @extschema@._wr_partial_send, DESERIALFUNC = @extschema@._wr_partial_receive);
+CREATE FUNCTION _wr_approx_quantile_state(internal) RETURNS bytea
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_state';
+CREATE AGGREGATE wr_approx_quantile_state(x double precision, q double precision) (
+  STYPE = internal, SSPACE = 4096, SFUNC = @extschema@._wr_approx_quantile_add, FINALFUNC = @extschema@._wr_approx_quantile_state,
+  MSTYPE = internal, MSFUNC = @extschema@._wr_approx_quantile_enter, MINVFUNC = @extschema@._wr_approx_quantile_leave, MFINALFUNC = @extschema@._wr_approx_quantile_state,
+  PARALLEL = SAFE, COMBINEFUNC = @extschema@._wr_partial_combine,
+  SERIALFUNC = @extschema@._wr_partial_send, DESERIALFUNC = @extschema@._wr_partial_receive);
+CREATE FUNCTION wr_cycle_approx_quantile(x double precision, q double precision, flag boolean) RETURNS double precision WINDOW
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_cycle';
+CREATE AGGREGATE wr_approx_quantile(x bigint, q double precision) (
+  STYPE = internal, SSPACE = 4096, SFUNC = @extschema@._wr_approx_quantile_add, FINALFUNC = @extschema@._wr_approx_quantile_value,
+  MSTYPE = internal, MSFUNC = @extschema@._wr_approx_quantile_enter, MINVFUNC = @extschema@._wr_approx_quantile_leave, MFINALFUNC = @extschema@._wr_approx_quantile_value,
+  PARALLEL = SAFE, COMBINEFUNC = @extschema@._wr_partial_combine,
+  SERIALFUNC = @extschema@._wr_partial_send, DESERIALFUNC = @extschema@._wr_partial_receive);
+CREATE AGGREGATE wr_approx_quantile_state(x bigint, q double precision) (
+  STYPE = internal, SSPACE = 4096, SFUNC = @extschema@._wr_approx_quantile_add, FINALFUNC = @extschema@._wr_approx_quantile_state,
+  MSTYPE = internal, MSFUNC = @extschema@._wr_approx_quantile_enter, MINVFUNC = @extschema@._wr_approx_quantile_leave, MFINALFUNC = @extschema@._wr_approx_quantile_state,
+  PARALLEL = SAFE, COMBINEFUNC = @extschema@._wr_partial_combine,
+  SERIALFUNC = @extschema@._wr_partial_send, DESERIALFUNC = @extschema@._wr_partial_receive);
+CREATE FUNCTION wr_cycle_approx_quantile(x bigint, q double precision, flag boolean) RETURNS double precision WINDOW
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_cycle';
+CREATE AGGREGATE wr_approx_quantile(x numeric, q double precision) (
+  STYPE = internal, SSPACE = 4096, SFUNC = @extschema@._wr_approx_quantile_add, FINALFUNC = @extschema@._wr_approx_quantile_value,
+  MSTYPE = internal, MSFUNC = @extschema@._wr_approx_quantile_enter, MINVFUNC = @extschema@._wr_approx_quantile_leave, MFINALFUNC = @extschema@._wr_approx_quantile_value,
+  PARALLEL = SAFE, COMBINEFUNC = @extschema@._wr_partial_combine,
+  SERIALFUNC = @extschema@._wr_partial_send, DESERIALFUNC = @extschema@._wr_partial_receive);
+CREATE AGGREGATE wr_approx_quantile_state(x numeric, q double precision) (
+  STYPE = internal, SSPACE = 4096, SFUNC = @extschema@._wr_approx_quantile_add, FINALFUNC = @extschema@._wr_approx_quantile_state,
+  MSTYPE = internal, MSFUNC = @extschema@._wr_approx_quantile_enter, MINVFUNC = @extschema@._wr_approx_quantile_leave, MFINALFUNC = @extschema@._wr_approx_quantile_state,
+  PARALLEL = SAFE, COMBINEFUNC = @extschema@._wr_partial_combine,
+  SERIALFUNC = @extschema@._wr_partial_send, DESERIALFUNC = @extschema@._wr_partial_receive);
+CREATE FUNCTION wr_cycle_approx_quantile(x numeric, q double precision, flag boolean) RETURNS double precision WINDOW
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_cycle';
+CREATE FUNCTION _wr_approx_quantile_add(internal, "any", "any", "any") RETURNS internal
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_add';
+CREATE FUNCTION _wr_approx_quantile_enter(internal, "any", "any", "any") RETURNS internal
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_enter';
+CREATE FUNCTION _wr_approx_quantile_leave(internal, "any", "any", "any") RETURNS internal
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_leave';
+CREATE AGGREGATE wr_approx_quantile(x double precision, q double precision, error double precision) (
+  STYPE = internal, SSPACE = 4096, SFUNC = @extschema@._wr_approx_quantile_add, FINALFUNC = @extschema@._wr_approx_quantile_value,
+  MSTYPE = internal, MSFUNC = @extschema@._wr_approx_quantile_enter, MINVFUNC = @extschema@._wr_approx_quantile_leave, MFINALFUNC = @extschema@._wr_approx_quantile_value,
+  PARALLEL = SAFE, COMBINEFUNC = @extschema@._wr_partial_combine,
+  SERIALFUNC = @extschema@._wr_partial_send, DESERIALFUNC = @extschema@._wr_partial_receive);
+CREATE AGGREGATE wr_approx_quantile_state(x double precision, q double precision, error double precision) (
+  STYPE = internal, SSPACE = 4096, SFUNC = @extschema@._wr_approx_quantile_add, FINALFUNC = @extschema@._wr_approx_quantile_state,
+  MSTYPE = internal, MSFUNC = @extschema@._wr_approx_quantile_enter, MINVFUNC = @extschema@._wr_approx_quantile_leave, MFINALFUNC = @extschema@._wr_approx_quantile_state,
+  PARALLEL = SAFE, COMBINEFUNC = @extschema@._wr_partial_combine,
+  SERIALFUNC = @extschema@._wr_partial_send, DESERIALFUNC = @extschema@._wr_partial_receive);
+CREATE FUNCTION wr_cycle_approx_quantile(x double precision, q double precision, error double precision, flag boolean) RETURNS double precision WINDOW
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_cycle';
+CREATE AGGREGATE wr_approx_quantile(x bigint, q double precision, error double precision) (
+  STYPE = internal, SSPACE = 4096, SFUNC = @extschema@._wr_approx_quantile_add, FINALFUNC = @extschema@._wr_approx_quantile_value,
+  MSTYPE = internal, MSFUNC = @extschema@._wr_approx_quantile_enter, MINVFUNC = @extschema@._wr_approx_quantile_leave, MFINALFUNC = @extschema@._wr_approx_quantile_value,
+  PARALLEL = SAFE, COMBINEFUNC = @extschema@._wr_partial_combine,
+  SERIALFUNC = @extschema@._wr_partial_send, DESERIALFUNC = @extschema@._wr_partial_receive);
+CREATE AGGREGATE wr_approx_quantile_state(x bigint, q double precision, error double precision) (
+  STYPE = internal, SSPACE = 4096, SFUNC = @extschema@._wr_approx_quantile_add, FINALFUNC = @extschema@._wr_approx_quantile_state,
+  MSTYPE = internal, MSFUNC = @extschema@._wr_approx_quantile_enter, MINVFUNC = @extschema@._wr_approx_quantile_leave, MFINALFUNC = @extschema@._wr_approx_quantile_state,
+  PARALLEL = SAFE, COMBINEFUNC = @extschema@._wr_partial_combine,
+  SERIALFUNC = @extschema@._wr_partial_send, DESERIALFUNC = @extschema@._wr_partial_receive);
+CREATE FUNCTION wr_cycle_approx_quantile(x bigint, q double precision, error double precision, flag boolean) RETURNS double precision WINDOW
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_cycle';
+CREATE AGGREGATE wr_approx_quantile(x numeric, q double precision, error double precision) (
+  STYPE = internal, SSPACE = 4096, SFUNC = @extschema@._wr_approx_quantile_add, FINALFUNC = @extschema@._wr_approx_quantile_value,
+  MSTYPE = internal, MSFUNC = @extschema@._wr_approx_quantile_enter, MINVFUNC = @extschema@._wr_approx_quantile_leave, MFINALFUNC = @extschema@._wr_approx_quantile_value,
+  PARALLEL = SAFE, COMBINEFUNC = @extschema@._wr_partial_combine,
+  SERIALFUNC = @extschema@._wr_partial_send, DESERIALFUNC = @extschema@._wr_partial_receive);
+CREATE AGGREGATE wr_approx_quantile_state(x numeric, q double precision, error double precision) (
+  STYPE = internal, SSPACE = 4096, SFUNC = @extschema@._wr_approx_quantile_add, FINALFUNC = @extschema@._wr_approx_quantile_state,
+  MSTYPE = internal, MSFUNC = @extschema@._wr_approx_quantile_enter, MINVFUNC = @extschema@._wr_approx_quantile_leave, MFINALFUNC = @extschema@._wr_approx_quantile_state,
+  PARALLEL = SAFE, COMBINEFUNC = @extschema@._wr_partial_combine,
+  SERIALFUNC = @extschema@._wr_partial_send, DESERIALFUNC = @extschema@._wr_partial_receive);
+CREATE FUNCTION wr_cycle_approx_quantile(x numeric, q double precision, error double precision, flag boolean) RETURNS double precision WINDOW
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_cycle';
+
+-- wr_approx_count_distinct
+CREATE FUNCTION _wr_approx_count_distinct_add(internal, "any") RETURNS internal
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_add';
+CREATE FUNCTION _wr_approx_count_distinct_enter(internal, "any") RETURNS internal
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_enter';
+CREATE FUNCTION _wr_approx_count_distinct_leave(internal, "any") RETURNS internal
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_leave';
+CREATE FUNCTION _wr_approx_count_distinct_value(internal) RETURNS bigint
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_value';
+CREATE AGGREGATE wr_approx_count_distinct(x anycompatible) (
+  STYPE = internal, SSPACE = 8192, SFUNC = @extschema@._wr_approx_count_distinct_add, FINALFUNC = @extschema@._wr_approx_count_distinct_value,
+  MSTYPE = internal, MSFUNC = @extschema@._wr_approx_count_distinct_enter, MINVFUNC = @extschema@._wr_approx_count_distinct_leave, MFINALFUNC = @extschema@._wr_approx_count_distinct_value,
+  PARALLEL = SAFE, COMBINEFUNC = @extschema@._wr_partial_combine,
+  SERIALFUNC = @extschema@._wr_partial_send, DESERIALFUNC = @extschema@._wr_partial_receive);
+CREATE FUNCTION _wr_approx_count_distinct_state(internal) RETURNS bytea
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_state';
+CREATE AGGREGATE wr_approx_count_distinct_state(x anycompatible) (
+  STYPE = internal, SSPACE = 8192, SFUNC = @extschema@._wr_approx_count_distinct_add, FINALFUNC = @extschema@._wr_approx_count_distinct_state,
+  MSTYPE = internal, MSFUNC = @extschema@._wr_approx_count_distinct_enter, MINVFUNC = @extschema@._wr_approx_count_distinct_leave, MFINALFUNC = @extschema@._wr_approx_count_distinct_state,
+  PARALLEL = SAFE, COMBINEFUNC = @extschema@._wr_partial_combine,
+  SERIALFUNC = @extschema@._wr_partial_send, DESERIALFUNC = @extschema@._wr_partial_receive);
+CREATE FUNCTION wr_cycle_approx_count_distinct(x anycompatible, flag boolean) RETURNS bigint WINDOW
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_cycle';
+
 -- wr_merge
 CREATE FUNCTION _wr_merge_add(internal, "any") RETURNS internal
   LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_add';
@@ -916,6 +1552,31 @@ CREATE AGGREGATE wr_merge(state bytea) (
   PARALLEL = SAFE, COMBINEFUNC = @extschema@._wr_partial_combine,
   SERIALFUNC = @extschema@._wr_partial_send, DESERIALFUNC = @extschema@._wr_partial_receive);
 
+-- wr_downsample
+CREATE FUNCTION _wr_downsample_add(internal, "any", "any", "any") RETURNS internal
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_add';
+CREATE FUNCTION _wr_downsample_enter(internal, "any", "any", "any") RETURNS internal
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_enter';
+CREATE FUNCTION _wr_downsample_leave(internal, "any", "any", "any") RETURNS internal
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_leave';
+CREATE FUNCTION _wr_downsample_value(internal) RETURNS json
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'aggregate_value';
+CREATE AGGREGATE wr_downsample(ts anycompatible, x double precision, n bigint) (
+  STYPE = internal, SSPACE = 8192, SFUNC = @extschema@._wr_downsample_add, FINALFUNC = @extschema@._wr_downsample_value,
+  MSTYPE = internal, MSFUNC = @extschema@._wr_downsample_enter, MINVFUNC = @extschema@._wr_downsample_leave, MFINALFUNC = @extschema@._wr_downsample_value,
+  PARALLEL = SAFE, COMBINEFUNC = @extschema@._wr_partial_combine,
+  SERIALFUNC = @extschema@._wr_partial_send, DESERIALFUNC = @extschema@._wr_partial_receive);
+CREATE AGGREGATE wr_downsample(ts anycompatible, x bigint, n bigint) (
+  STYPE = internal, SSPACE = 8192, SFUNC = @extschema@._wr_downsample_add, FINALFUNC = @extschema@._wr_downsample_value,
+  MSTYPE = internal, MSFUNC = @extschema@._wr_downsample_enter, MINVFUNC = @extschema@._wr_downsample_leave, MFINALFUNC = @extschema@._wr_downsample_value,
+  PARALLEL = SAFE, COMBINEFUNC = @extschema@._wr_partial_combine,
+  SERIALFUNC = @extschema@._wr_partial_send, DESERIALFUNC = @extschema@._wr_partial_receive);
+CREATE AGGREGATE wr_downsample(ts anycompatible, x numeric, n bigint) (
+  STYPE = internal, SSPACE = 8192, SFUNC = @extschema@._wr_downsample_add, FINALFUNC = @extschema@._wr_downsample_value,
+  MSTYPE = internal, MSFUNC = @extschema@._wr_downsample_enter, MINVFUNC = @extschema@._wr_downsample_leave, MFINALFUNC = @extschema@._wr_downsample_value,
+  PARALLEL = SAFE, COMBINEFUNC = @extschema@._wr_partial_combine,
+  SERIALFUNC = @extschema@._wr_partial_send, DESERIALFUNC = @extschema@._wr_partial_receive);
+
 -- States
 CREATE FUNCTION wr_combine(a bytea, b bytea) RETURNS bytea
   LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'wr_combine';
@@ -925,6 +1586,10 @@ CREATE FUNCTION wr_value(state bytea) RETURNS double precision
   LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'wr_value';
 CREATE FUNCTION wr_value(state bytea, sample anyelement) RETURNS anyelement
   LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'wr_value';
+CREATE FUNCTION wr_quantile_of(state bytea, q double precision) RETURNS double precision
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'wr_quantile_of';
+CREATE FUNCTION wr_quantile_of(state bytea, q double precision, sample anyelement) RETURNS anyelement
+  LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'wr_quantile_of';
 CREATE FUNCTION wr_describe(state bytea) RETURNS json
   LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'wr_describe';
 

@@ -4,6 +4,7 @@ import random
 from dataclasses import dataclass, field
 
 from model.aggregates import aggregate
+from model.statistics import REGRESSIONS
 
 COLUMNS = {"i": "integer", "k": "integer", "x": "double", "n": "integer", "w": "double", "s": "text"}
 
@@ -35,6 +36,8 @@ ARITHMETIC = [
     "var_samp",
     "var_pop",
     "median",
+    "range",
+    "rms",
 ]
 CALLS = [
     Call("count", "*"),
@@ -47,6 +50,13 @@ CALLS = [
     *(Call(name, "n, k, true", {"include_nulls": True}) for name in ("first", "last")),
     *(Call(name, "x, 0.875", {"q": 0.875}) for name in ("quantile", "quantile_disc")),
     Call("quantile_disc", "s, 0.25", {"q": 0.25}),
+    *(Call(name, "x, n", {"x_field": "n"}) for name in REGRESSIONS),
+    Call("slope", "n, w", {"x_field": "w"}),
+    *(Call(name, column) for name in ("count_distinct", "approx_count_distinct", "mode") for column in "xs"),
+    Call("mode", "n"),
+    Call("histogram", "x, 10, 90, 8", {"low": 10, "high": 90, "bins": 8}),
+    Call("approx_quantile", "x, 0.875", {"q": 0.875}),
+    Call("approx_quantile", "n, 0.25, 0.125", {"q": 0.25, "error": 0.125}),
 ]
 
 

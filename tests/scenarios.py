@@ -102,6 +102,19 @@ MEASURES = [
     field("increase", "weight"),
     field("increase", "n", "rises", on_drop="ignore"),
 ]
+STATISTICS = [
+    *(field(name, "x") for name in ("range", "rms", "slope", "intercept", "covar_pop", "count_distinct")),
+    field("slope", "n", "hourly", unit=3600, filter=RUNNING),
+    field("corr", "x", x_field="weight"),
+    field("covar_samp", "x", x_expression=Sql("n * 2", lambda row: row["n"] and row["n"] * 2)),
+    field("mode", "state"),
+    field("histogram", "weight", low=0.5, high=3, bins=25),
+    field("histogram", "n", "by_state", low=0, high=4, bins=2, group_by=STATE),
+    field("approx_quantile", "x", q=0.75),
+    field("approx_count_distinct", "n"),
+    field("last", "id", by="x"),
+    field("first", "state", by="n", include_nulls=True),
+]
 # Those that add a column of numbers at once.
 NUMBERS = [
     *BASIC,

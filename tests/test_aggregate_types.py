@@ -149,7 +149,7 @@ def test_an_imported_table_gives_the_results_of_a_typed_one(sqlite):
         sqlite.records(f"SELECT {every_call()} FROM {table}")[0] for table in ("t", "imported")
     )
     for call, expected in typed.items():
-        if call.startswith(("wr_first", "wr_last", "wr_unique")):
+        if call.startswith(("wr_first", "wr_last", "wr_unique", "wr_mode")):
             as_stored = (lambda v: v and [x if x is None else str(x) for x in v]) if "unique" in call else str
             expected = expected if expected is None else as_stored(expected)
         assert exact(imported[call]) == exact(expected), call

@@ -28,6 +28,8 @@ def assert_runs_out(db, sql: str) -> None:
         "wr_median(i)",
         "wr_quantile_disc('reading ' || i, 0.9)",
         "wr_unique(i)",
+        "wr_mode(i)",
+        "wr_downsample(i, i, 9)",
         "wr_unique_state('reading ' || i)",
     ],
 )

@@ -9,7 +9,7 @@ from aggregate_calls import CALLS, every_call, load, random_rows
 
 from harness import ROOT, exact
 
-# Written by release 0.1.0. Add to them, and never change one: users keep such bytes.
+# Written by the release that brought each function. Add to them, and never change one: users keep such bytes.
 FIXTURES = json.loads((ROOT / "tests/fixtures/states.json").read_text())
 SAMPLES = {float: "double precision", int: "bigint", str: "text", list: "json"}
 
@@ -47,7 +47,7 @@ def test_combine_and_retract(db):
             a,
             b,
         )
-        if call.name in ("min", "max", "first", "last", "unique"):
+        if call.name in ("min", "max", "first", "last", "unique", "range", "approx_count_distinct"):
             assert f"cannot retract from a state of wr_{call.name}" in db.error(
                 "SELECT wr_retract(?, ?)", both, b
             )

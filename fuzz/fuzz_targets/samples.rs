@@ -15,7 +15,10 @@ const WINDOWS: [&str; 9] = [
     r#"{"type": "sliding", "size": 50, "slide": 20}"#,
     r#"{"type": "sliding", "size": "2 months", "slide": "1 month", "emit_empty": true}"#,
 ];
-const FIELDS: [&str; 3] = [
+const FIELDS: [&str; 4] = [
+    r#"{"function": "slope", "from_field": "x", "to_field": "a"},
+       {"function": "histogram", "from_field": "x", "to_field": "b", "low": 0, "high": 1, "bins": 2},
+       {"function": "approx_quantile", "from_field": "x", "to_field": "c", "q": 0.5}"#,
     r#"{"function": "mean", "from_field": "x", "to_field": "a", "group_by": "key"},
        {"function": "last", "from_field": "x", "to_field": "b"}, {"function": "duration", "to_field": "c"}"#,
     r#"{"function": "time_weighted_mean", "from_field": "x", "to_field": "a", "method": "linear", "max_gap": 40},

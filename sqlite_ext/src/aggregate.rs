@@ -4,7 +4,8 @@ use std::ops::RangeInclusive;
 
 use rusqlite::types::ValueRef;
 use windrow_core::aggregate::{
-    Arguments, FUNCTIONS, Frame, Function, MERGE, Role, Rows, RunningCycle, Settings, state,
+    Arguments, DOWNSAMPLE, FUNCTIONS, Frame, Function, MERGE, Role, Rows, RunningCycle, Settings,
+    state,
 };
 use windrow_core::{Error, Result, Value, imported};
 
@@ -49,6 +50,7 @@ pub fn register(db: &Connection) -> Result<()> {
         }
     }
     aggregate("wr_merge", MERGE, MERGE.arities(), true)?;
+    aggregate("wr_downsample", DOWNSAMPLE, DOWNSAMPLE.arities(), false)?;
     function::scalar(db, "wr_combine", 2..=2, Effects::Pure, |call| {
         state::combine(&state_at(call, 0)?, &state_at(call, 1)?, IMPORTED_TEXT)
     })?;
@@ -57,6 +59,13 @@ pub fn register(db: &Connection) -> Result<()> {
     })?;
     function::scalar(db, "wr_value", 1..=2, Effects::PureJson, |call| {
         state::value(&state_at(call, 0)?, IMPORTED_TEXT)
+    })?;
+    function::scalar(db, "wr_quantile_of", 2..=3, Effects::Pure, |call| {
+        let q = match call.value(1)? {
+            Value::Text(text) => imported::number(&text, Default::default())?,
+            q => q,
+        };
+        state::quantile(&state_at(call, 0)?, &q)
     })?;
     function::scalar(db, "wr_describe", 1..=1, Effects::PureJson, |call| {
         state::describe(&state_at(call, 0)?)

@@ -2,9 +2,11 @@
 
 import functools
 import math
+from collections import Counter
 from fractions import Fraction
 
-from .terms import rank
+from .statistics import REGRESSIONS, histogram, regression, root, to_significant_bits
+from .terms import SECOND, rank
 
 ALIASES = {"avg": "mean", "set": "unique", "stddev": "stddev_samp"}
 
@@ -18,6 +20,12 @@ def aggregate(field: dict, rows: list[dict]):
         return _weighted_mean([(row[field["value_field"]], row[field["weight_field"]]) for row in rows])
 
     inputs = [input_of(field, row) for row in rows]
+    if function in REGRESSIONS:
+        return regression(
+            function,
+            [(y, _x_of(field, row)) for y, row in zip(inputs, rows, strict=True)],
+            field.get("unit", 1),
+        )
     values = [value for value in inputs if value is not None]
     nulls = field.get("include_nulls", function in ("min", "unique"))
     match function:
@@ -25,13 +33,17 @@ def aggregate(field: dict, rows: list[dict]):
             return len(values)
         case "sum":
             return sum(values) if all(isinstance(value, int) for value in values) else float(_sum(values))
+        case "count_distinct" | "approx_count_distinct":
+            return len(set(values))
         case "unique":
             return sorted(set(inputs if nulls else values), key=rank)
         case "min" | "max":
             return {"min": min, "max": max}[function](inputs if nulls else values, key=rank, default=None)
         case "first" | "last":
-            keyed = [(row["instant"], value) for row, value in zip(rows, inputs, strict=True)]
-            keyed = [pair for pair in keyed if nulls or pair[1] is not None]
+            keyed = [
+                (row[field.get("by", "instant")], value) for row, value in zip(rows, inputs, strict=True)
+            ]
+            keyed = [pair for pair in keyed if pair[0] is not None and (nulls or pair[1] is not None)]
             pick = min if function == "first" else max
             return pick(keyed, key=lambda pair: (pair[0], rank(pair[1])), default=(None, None))[1]
     if not values:
@@ -43,17 +55,34 @@ def aggregate(field: dict, rows: list[dict]):
         case "standard_deviation":
             if any(abs(value) >= 1e12 for value in values):
                 return None
-            return _root(_variance([0 if abs(value) < 1e-15 else value for value in values], 1) or 0)
+            return root(_variance([0 if abs(value) < 1e-15 else value for value in values], 1) or 0)
         case "var_samp" | "var_pop" | "stddev_samp" | "stddev_pop":
             variance = _variance(values, function.endswith("samp"))
-            return variance if variance is None else (float if function[0] == "v" else _root)(variance)
+            return variance if variance is None else (float if function[0] == "v" else root)(variance)
         case "median" | "quantile":
             place = field.get("q", 0.5) * (len(values) - 1)
             low, high = (float(sorted(values)[index]) for index in (math.floor(place), math.ceil(place)))
             return low + (place - math.floor(place)) * (high - low)
         case "quantile_disc":
             return sorted(values)[max(math.ceil(field["q"] * len(values)), 1) - 1]
+        case "approx_quantile":
+            true = aggregate({**field, "function": "quantile_disc"}, rows)
+            return to_significant_bits(float(true), field.get("error", 0.01))
+        case "range":
+            return float(Fraction(max(values)) - Fraction(min(values)))
+        case "rms":
+            return root(sum(Fraction(value) ** 2 for value in values) / len(values))
+        case "mode":
+            return Counter(sorted(values)).most_common(1)[0][0]
+        case "histogram":
+            return histogram(values, str(field["low"]), str(field["high"]), field["bins"])
     raise NotImplementedError(function)
+
+
+def _x_of(field: dict, row: dict):
+    if "x_expression" in field:
+        return field["x_expression"](row)
+    return row[field["x_field"]] if "x_field" in field else Fraction(row["time"], SECOND)
 
 
 def input_of(field: dict, row: dict):
@@ -73,14 +102,6 @@ def _variance(values, correction):
         return None
     mean = _sum(values) / len(values)
     return sum((Fraction(value) - mean) ** 2 for value in values) / (len(values) - correction)
-
-
-def _root(square) -> float:
-    """The double nearest to a square root: far more digits than a double has, and a last for the rest."""
-    scale = 2**1200
-    scaled = Fraction(square) * scale**2
-    root = math.isqrt(math.floor(scaled))
-    return float(Fraction(2 * root + (root * root != scaled), 2 * scale))
 
 
 def _weighted_mean(pairs):

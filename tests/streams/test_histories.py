@@ -12,6 +12,7 @@ from scenarios import (
     NUMBERS,
     PATH,
     QUICK_WINDOWS,
+    STATISTICS,
     TIMES,
     WINDOWS,
     Readings,
@@ -60,6 +61,13 @@ def play(db, seed, window, fields, lateness, *, rounds, rows, batch, calm, machi
 def test_short_history(db, kind, fields, lateness):
     shape = {"rounds": 16, "rows": [0, 40], "batch": 8, "calm": [3, 8], "machines": ["a", "a", None]}
     play(db, (db.engine, kind, fields, lateness), WINDOWS[kind], FIELDS[fields], lateness, **shape)
+
+
+@pytest.mark.parametrize("lateness", ["corrected", "purged"])
+@pytest.mark.parametrize("kind", ["cycle", "session", "tumbling_empty", "sliding"])
+def test_history_of_statistics(db, kind, lateness):
+    shape = {"rounds": 10, "rows": [0, 40], "batch": 8, "calm": [3, 8], "machines": ["a", "a", None]}
+    play(db, (db.engine, kind, lateness), WINDOWS[kind], STATISTICS, lateness, **shape)
 
 
 @pytest.mark.parametrize("lateness", ["corrected", "purged"])

@@ -31,13 +31,13 @@ def test_hints(db):
         '"on_drop"': config(TEN, field("increase", "v", wrap=65536)),
         '"from_field"': config(TEN, field("max", "v", range=[0, 1])),
         '"send_to_error"': config(TEN, on_record_error="skip"),
-        '"median"': config(TEN, field("mode", "v")),
+        '"median"': config(TEN, field("skewness", "v")),
         'no column "x"': config(TEN, field("max", "x")),
         'of a span window. The keys here are "type", "fields"': config({**CHANGE, "min_duration": 5}),
         "of a count or sliding window": config(tumbling(10, slide=5)),
         "of a session window": config(TEN, gap=5),
         "of the config itself": config(tumbling(10, time_zone="UTC")),
-        "of integral or time_in_state": config(TEN, field("sum", "v", unit="1 hour")),
+        "of slope or integral or time_in_state": config(TEN, field("sum", "v", unit="1 hour")),
     }
     for words, settings in far.items():
         failure = refusal(db, settings)

@@ -1,63 +1,14 @@
 //! The contract of an aggregate.
 
-use std::fmt::{self, Debug};
+use std::fmt::Debug;
 
-use super::{Function, Inputs};
+use super::{Function, Inputs, Settings};
 use crate::base::codec::{Reader, Writer};
 use crate::base::exact;
 use crate::{Error, ErrorKind, Result, Value};
 
 /// One row's arguments, without the settings. An optional one that was not passed is left out.
 pub type Row<'a> = &'a [&'a Value];
-
-/// The arguments that are the same on every row. `None` stands for the function's default.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-#[non_exhaustive]
-pub struct Settings {
-    /// Whether NULL counts as a value.
-    pub include_nulls: Option<bool>,
-    /// A quantile's fraction, from 0 to 1.
-    pub q: Option<f64>,
-    /// Whether text in the states that are merged is imported text, as all of SQLite's is.
-    #[doc(hidden)]
-    pub imported_text: bool,
-}
-
-impl Settings {
-    /// Checks the settings.
-    ///
-    /// # Errors
-    /// If `q` is not between 0 and 1.
-    pub fn new(include_nulls: Option<bool>, q: Option<f64>) -> Result<Self> {
-        if let Some(q) = q.filter(|q| !(0.0..=1.0).contains(q)) {
-            let message = format!("q must be between 0 and 1, not {}", Value::from(q));
-            return Err(Error::invalid(message).with_hint("The 95th percentile is 0.95."));
-        }
-        Ok(Self {
-            include_nulls,
-            q: q.map(f64::abs),
-            imported_text: false,
-        })
-    }
-
-    pub(super) fn including_nulls(include_nulls: bool) -> Self {
-        Self {
-            include_nulls: Some(include_nulls),
-            ..Self::default()
-        }
-    }
-}
-
-impl fmt::Display for Settings {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match (self.include_nulls, self.q) {
-            (Some(flag), Some(q)) => write!(f, "include_nulls = {flag}, q = {q}"),
-            (Some(flag), None) => write!(f, "include_nulls = {flag}"),
-            (None, Some(q)) => write!(f, "q = {q}"),
-            (None, None) => f.write_str("no settings"),
-        }
-    }
-}
 
 /// A partial aggregate of one function.
 ///
@@ -232,6 +183,11 @@ pub trait Accumulator: Clone + Debug + 'static {
     /// If it does not fit in 64 bits.
     fn integer(&self, count: u64) -> Result<Value> {
         exact::nearest_integer(self.value(count)?)
+    }
+
+    /// The result for another `q`, as `wr_quantile_of` gives it, or `None` if this is no quantile.
+    fn quantile(&self, _q: f64, _count: u64) -> Option<Result<Value>> {
+        None
     }
 
     /// The partial figures by name, as `wr_describe` shows them.

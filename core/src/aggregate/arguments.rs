@@ -64,7 +64,10 @@ impl Arguments {
         self.values[index] = match role {
             _ if text.is_empty() => Value::Null,
             Role::Presence => Value::Bool(true),
-            Role::Number | Role::Fraction => imported::number(text, DecimalMark::Point)?,
+            Role::Number | Role::Fraction | Role::Setting(_) => {
+                imported::number(text, DecimalMark::Point)?
+            }
+            Role::Coordinate => self.times.read_coordinate_text(text)?,
             Role::Stored | Role::StoredOrdered => imported::spelled(text),
             Role::Ordered | Role::Key => match self.ordered(text, role)? {
                 Some(value) => value,
@@ -109,20 +112,20 @@ impl Arguments {
     /// # Errors
     /// If one is out of its range.
     pub fn settings(&self) -> Result<Settings> {
-        let (mut include_nulls, mut q) = (None, None);
+        let mut settings = Settings::default();
         for index in self.width..self.passed {
-            match (self.role(index), &self.values[index]) {
-                (Role::Fraction, Value::Null) => {
-                    return Err(Error::invalid("q must be between 0 and 1, not NULL"));
+            match (self.role(index).number_setting(), &self.values[index]) {
+                (Some(setting), Value::Null) => return Err(setting.refusal(&Value::Null)),
+                (Some(setting), value) => {
+                    settings = settings.with(setting, exact::float(value)?)?
                 }
-                (Role::Fraction, value) => q = Some(exact::float(value)?),
-                (_, value) => {
-                    include_nulls =
-                        Some(imported::flag(value).map_err(|error| error.within("include_nulls"))?)
+                (None, value) => {
+                    let flag = imported::flag(value).map_err(|error| error.within("include_nulls"));
+                    settings.include_nulls = Some(flag?);
                 }
             }
         }
-        Settings::new(include_nulls, q)
+        Ok(settings)
     }
 
     /// Checks that this row passes the settings of the earlier ones.
@@ -133,22 +136,28 @@ impl Arguments {
     pub fn check_settings(&self, earlier: impl FnOnce() -> Settings) -> Result<()> {
         match self.width == self.passed {
             true => Ok(()),
-            false => self.compare_settings(earlier()),
+            false => self.check_each_setting(&earlier()),
         }
     }
 
-    fn compare_settings(&self, earlier: Settings) -> Result<()> {
-        let passed = self.settings()?;
-        let name = if passed.q.is_some_and(|q| Some(q) != earlier.q) {
-            "q"
-        } else if passed
-            .include_nulls
-            .is_some_and(|flag| Some(flag) != earlier.include_nulls)
-        {
-            "include_nulls"
-        } else {
-            return Ok(());
-        };
+    #[inline]
+    fn check_each_setting(&self, earlier: &Settings) -> Result<()> {
+        for index in self.width..self.passed {
+            let value = &self.values[index];
+            let is_same = match self.role(index).number_setting() {
+                Some(setting) => value.as_float() == earlier.get(setting),
+                None => imported::flag(value).ok() == earlier.include_nulls,
+            };
+            if !is_same {
+                return self.refuse_change(index, earlier);
+            }
+        }
+        Ok(())
+    }
+
+    #[cold]
+    fn refuse_change(&self, index: usize, earlier: &Settings) -> Result<()> {
+        let (name, passed) = (self.function.parameters[index].name, self.settings()?);
         let message =
             format!("{name} must be the same on every row, but there is {earlier} and {passed}");
         Err(Error::invalid(message).with_hint("Pass a constant."))

@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use super::frame::{self, Frame, Rows};
-use super::{Accumulator, Partial, Settings, Tally};
+use super::{Accumulator, Partial, Setting, Settings, Tally};
 
 /// An aggregate's name, parameters and result.
 #[derive(Clone, Copy, Debug)]
@@ -63,6 +63,10 @@ pub enum Role {
     IncludeNulls,
     /// The setting [`Settings::q`].
     Fraction,
+    /// A number, or a time that counts in Unix seconds. Imported text is whichever it spells.
+    Coordinate,
+    /// Any other setting that is a number.
+    Setting(Setting),
 }
 
 /// The type of a result.
@@ -81,6 +85,10 @@ pub enum Returns {
     ArrayOfInput,
     /// Whatever the function of the merged states returns.
     Merged,
+    /// An array of 64-bit integers.
+    Counts,
+    /// JSON.
+    Json,
 }
 
 /// What an accumulator can take away again.
@@ -98,7 +106,17 @@ impl Role {
     /// Whether the argument is the same on every row.
     #[inline]
     pub fn is_setting(self) -> bool {
-        matches!(self, Self::IncludeNulls | Self::Fraction)
+        matches!(self, Self::IncludeNulls | Self::Fraction | Self::Setting(_))
+    }
+
+    /// Which setting it is, if that is a number.
+    #[inline]
+    pub fn number_setting(self) -> Option<Setting> {
+        match self {
+            Self::Fraction => Some(Setting::Q),
+            Self::Setting(setting) => Some(setting),
+            _ => None,
+        }
     }
 }
 
@@ -117,6 +135,11 @@ impl Parameter {
             role,
             is_optional: false,
         }
+    }
+
+    /// A setting that is a number, under its own name.
+    pub const fn setting(setting: Setting) -> Self {
+        Self::new(setting.name(), Role::Setting(setting))
     }
 
     /// Lets a call leave the parameter out.
@@ -164,7 +187,12 @@ impl Function {
     #[must_use]
     pub const fn keeping_values(self) -> Self {
         // What PostgreSQL assumes of its own aggregates that do.
-        let typical_size = 8192;
+        self.with_typical_size(8192)
+    }
+
+    /// Says how many bytes a group takes, where most of them are on the heap.
+    #[must_use]
+    pub const fn with_typical_size(self, typical_size: usize) -> Self {
         Self {
             typical_size,
             ..self
@@ -201,6 +229,12 @@ impl Function {
         (self.parameters.iter()).filter(move |parameter| is_input(parameter.role))
     }
 
+    /// The settings that are numbers, each with whether a call may leave it out.
+    pub fn number_settings(&self) -> impl Iterator<Item = (Setting, bool)> + use<> {
+        let parameters = self.parameters.iter();
+        parameters.filter_map(|it| Some((it.role.number_setting()?, it.is_optional)))
+    }
+
     /// How many arguments a call may pass.
     pub fn arities(&self) -> RangeInclusive<usize> {
         let required = self
@@ -210,11 +244,13 @@ impl Function {
         required.count()..=self.parameters.len()
     }
 
-    /// How many arguments `wr_cycle_<name>` takes before its flag: the required ones, or for a
-    /// count also its value.
+    /// How many arguments `wr_cycle_<name>` takes before its flag: the required ones, and if it
+    /// likes a count's value or the settings that are numbers.
     pub fn cycle_arities(&self) -> RangeInclusive<usize> {
         let (least, most) = self.arities().into_inner();
-        least..=least.max(1).min(most)
+        let is_number = |parameter: &Parameter| parameter.role.number_setting().is_some();
+        let last = self.parameters.iter().rposition(is_number).unwrap_or(0);
+        least..=least.max(last + 1).min(most)
     }
 
     /// How many arguments the `_state` form takes. It needs a key, since states merge in any order.

@@ -3,8 +3,10 @@
 use std::sync::{PoisonError, RwLock};
 
 use super::functions::{
-    Count, First, GuardedDeviation, Last, Max, Mean, Median, Merge, Min, Quantile, QuantileDisc,
-    StddevPop, StddevSamp, Sum, Union, Unique, VarPop, VarSamp, WeightedMean,
+    ApproxCountDistinct, ApproxQuantile, CircularMean, Corr, Count, CountDistinct, CovarPop,
+    CovarSamp, Downsample, First, GuardedDeviation, Histogram, Intercept, Last, Max, Mean, Median,
+    Merge, Min, Mode, Quantile, QuantileDisc, Range, Rms, Slope, StddevPop, StddevSamp, Sum, Union,
+    Unique, VarPop, VarSamp, WeightedMean,
 };
 use super::{Accumulator, Function};
 use crate::{Error, ErrorKind, Result};
@@ -20,7 +22,7 @@ pub trait Visitor {
 
 macro_rules! functions {
     ($($accumulator:ty),+ $(,)?) => {
-        /// Every aggregate but [`MERGE`].
+        /// Every aggregate that comes in all forms.
         pub const FUNCTIONS: &[Function] = &[$(<$accumulator>::FUNCTION),+];
 
         impl Function {
@@ -31,6 +33,9 @@ macro_rules! functions {
                 $(if code == <$accumulator>::FUNCTION.code {
                     return visitor.visit::<$accumulator>();
                 })+
+                if code == DOWNSAMPLE.code {
+                    return visitor.visit::<Downsample>();
+                }
                 assert_eq!(code, MERGE.code, "a function that is not in the list");
                 visitor.visit::<Merge>()
             }
@@ -57,7 +62,23 @@ functions![
     Quantile,
     Median,
     QuantileDisc,
+    Range,
+    Rms,
+    Slope,
+    Intercept,
+    Corr,
+    CovarSamp,
+    CovarPop,
+    CountDistinct,
+    Mode,
+    Histogram,
+    CircularMean,
+    ApproxQuantile,
+    ApproxCountDistinct,
 ];
+
+/// `wr_downsample`, which has no state, no running value and no field, and so is in no list.
+pub const DOWNSAMPLE: &Function = &Downsample::FUNCTION;
 
 /// The aggregate over a column of states. Its value and its state are those of the merged states.
 pub const MERGE: &Function = &Merge::FUNCTION;

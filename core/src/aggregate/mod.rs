@@ -13,12 +13,13 @@ mod functions;
 mod inputs;
 mod list;
 mod partial;
+mod settings;
 pub mod state;
 mod summary;
 mod tally;
 mod two_stacks;
 
-pub use accumulator::{Accumulator, Row, Settings};
+pub use accumulator::{Accumulator, Row};
 #[doc(hidden)]
 pub use arguments::Arguments;
 #[doc(hidden)]
@@ -28,9 +29,10 @@ pub use frame::{Frame, Rows};
 pub use function::{Function, Parameter, Removal, Returns, Role};
 pub use inputs::Inputs;
 #[doc(hidden)]
-pub use list::Visitor;
+pub use list::{DOWNSAMPLE, Visitor};
 pub use list::{FUNCTIONS, MERGE, register};
 pub use partial::Partial;
+pub use settings::{Setting, Settings};
 pub(crate) use summary::Summary;
 pub use tally::Tally;
 pub(crate) use two_stacks::{TOTALS_APART, Totals, TwoStacks};

@@ -65,6 +65,9 @@ pub trait Partial: Any + Debug + sealed::Sealed {
     /// If it does not fit in 64 bits.
     fn integer(&self) -> Result<Value>;
 
+    /// The result for another `q`, or `None` if the function is no quantile.
+    fn quantile(&self, q: f64) -> Option<Result<Value>>;
+
     /// The state as [`Value::Bytes`]. For `merge` that is the merged state, or NULL for none.
     ///
     /// # Errors

@@ -3,8 +3,9 @@
 //! A state is the format's version, the function's code, what [`Partial::write`] writes, and a
 //! CRC-32 of all that. `docs/states.md` specifies the format.
 
-use super::{Function, MERGE, Partial, Settings};
+use super::{Function, MERGE, Partial, Setting, Settings};
 use crate::base::codec::{Reader, Writer, damaged};
+use crate::base::exact;
 use crate::{Error, ErrorKind, Result, Value};
 
 /// The version of the format that this release writes.
@@ -128,6 +129,28 @@ pub fn value(state: &Value, imported_text: bool) -> Result<Value> {
     }
 }
 
+/// `wr_quantile_of`: any quantile of the rows of a quantile's state. A NULL state gives NULL.
+///
+/// # Errors
+/// As for [`decode`], if the state is of another function, or if `q` is not between 0 and 1.
+pub fn quantile(state: &Value, q: &Value) -> Result<Value> {
+    if q.is_null() {
+        return Err(Setting::Q.refusal(q));
+    }
+    let q = exact::float(q)?;
+    Settings::new(None, Some(q))?;
+    if state.is_null() {
+        return Ok(Value::Null);
+    }
+    let partial = decode(state, false)?;
+    partial.quantile(q).unwrap_or_else(|| {
+        let message = format!("a state of wr_{} has no quantiles", partial.function().name);
+        Err(Error::invalid(message).with_hint(
+            "Store the state of wr_approx_quantile, wr_quantile, wr_quantile_disc or wr_median.",
+        ))
+    })
+}
+
 /// `wr_describe`: a JSON object of what the state holds. NULL gives NULL.
 ///
 /// # Errors
@@ -143,13 +166,7 @@ pub fn describe(state: &Value) -> Result<Value> {
         ("count", Value::Int(partial.count() as i64)),
     ];
     if partial.count() > 0 {
-        let settings = partial.settings();
-        members.extend(
-            settings
-                .include_nulls
-                .map(|flag| ("include_nulls", Value::Bool(flag))),
-        );
-        members.extend(settings.q.map(|q| ("q", Value::Float(q))));
+        members.extend(partial.settings().named());
     }
     members.extend(partial.figures());
     Ok(Value::object(members))

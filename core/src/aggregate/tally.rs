@@ -171,6 +171,10 @@ impl<A: Accumulator> Partial for Tally<A> {
         self.accumulator.integer(self.count)
     }
 
+    fn quantile(&self, q: f64) -> Option<Result<Value>> {
+        self.accumulator.quantile(q, self.count)
+    }
+
     fn state(&self) -> Result<Value> {
         match (&self.accumulator as &dyn Any).downcast_ref::<Merge>() {
             Some(merge) => merge.merged().map_or(Ok(Value::Null), Partial::state),
@@ -199,8 +203,8 @@ impl<A: Accumulator> Partial for Tally<A> {
             if A::FUNCTION.has(Role::IncludeNulls) {
                 writer.flag(settings.include_nulls.unwrap_or_default());
             }
-            if A::FUNCTION.has(Role::Fraction) {
-                writer.float(settings.q.unwrap_or_default());
+            for (setting, _) in A::FUNCTION.number_settings() {
+                writer.float(settings.get(setting).unwrap_or_default());
             }
             self.accumulator.write(writer);
         }
@@ -213,9 +217,11 @@ impl<A: Accumulator> Partial for Tally<A> {
             return Ok(());
         }
         let include_nulls = A::FUNCTION.has(Role::IncludeNulls).then(|| reader.flag());
-        let q = A::FUNCTION.has(Role::Fraction).then(|| reader.float());
-        let settings = Settings::new(include_nulls.transpose()?, q.transpose()?);
-        let mut settings = settings.map_err(|_| damaged("a setting out of range"))?;
+        let mut settings = Settings::new(include_nulls.transpose()?, None)?;
+        for (setting, _) in A::FUNCTION.number_settings() {
+            let more = settings.with(setting, reader.float()?);
+            settings = more.map_err(|_| damaged("a setting out of range"))?;
+        }
         settings.imported_text = self.settings().imported_text;
         let accumulator = A::read(settings, reader)?;
         if count > MOST_ROWS || !accumulator.is_possible(count) {

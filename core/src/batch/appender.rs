@@ -137,7 +137,7 @@ fn read(
     vector: &mut Vector,
 ) -> Option<usize> {
     stored.copy_to(cell)?;
-    reading.apply(cell, plan.config.decimal).ok()?;
+    reading.apply_in(&plan.config, cell).ok()?;
     Some(vector.push(cell))
 }
 

@@ -61,7 +61,7 @@ impl RowReader {
         }
         let mut error = None;
         for (index, (cell, value)) in plan.cells.iter().zip(&mut row.cells).enumerate() {
-            if let Err(unreadable) = cell.reading.apply(value, plan.config.decimal) {
+            if let Err(unreadable) = cell.reading.apply_in(&plan.config, value) {
                 *value = Value::Null;
                 let is_vital = plan.partition.contains(&index);
                 let first = error.get_or_insert((unreadable.within(&cell.place), false));

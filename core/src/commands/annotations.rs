@@ -15,7 +15,20 @@ use crate::{Error, ErrorKind, Result, Value};
 const UNIT: &str = "unit-of-measure";
 const DEFAULT_AGGREGATION: &str = "default-aggregation";
 const AGGREGATIONS: [&str; 6] = ["sum", "mean", "min", "max", "first", "last"];
-const UNIT_CHANGERS: [&str; 5] = ["count", "var_samp", "var_pop", "integral", "time_in_state"];
+const UNIT_CHANGERS: &[&str] = &[
+    "count",
+    "count_distinct",
+    "approx_count_distinct",
+    "histogram",
+    "var_samp",
+    "var_pop",
+    "slope",
+    "corr",
+    "covar_samp",
+    "covar_pop",
+    "integral",
+    "time_in_state",
+];
 /// Ends a circle of views, which renaming can make.
 const DEEPEST_VIEW: usize = 64;
 

@@ -2,7 +2,7 @@
 
 use super::json::{Node, Object};
 use super::suggest::unknown;
-use super::{Term, exact_duration};
+use super::{Term, arguments, exact_duration};
 use crate::aggregate::{self, Role, Settings};
 use crate::base::time::SECOND;
 use crate::{Error, Result};
@@ -173,17 +173,8 @@ fn home_of_key(key: &str) -> Option<String> {
     }
 }
 
-/// The keys that name a function's inputs after the first, each with whether it may be left out.
-fn further_inputs(name: &str) -> Vec<(String, bool)> {
-    let inputs = aggregate::Function::named(name).into_iter();
-    (inputs.flat_map(|function| function.inputs().skip(1)))
-        .map(|input| (format!("{}_field", input.name), input.is_optional))
-        .collect()
-}
-
 /// The keys that a function takes.
 fn keys(name: &str) -> Vec<String> {
-    let further = further_inputs(name);
     let own: &[&str] = match name {
         "custom" => &["lift", "combine", "lower", "empty"],
         "integral" => &["method", "max_gap", "unit"],
@@ -191,16 +182,15 @@ fn keys(name: &str) -> Vec<String> {
         "time_in_state" => &["method", "max_gap", "unit"],
         "increase" => &["on_drop", "max_gap"],
         "ignore" => &["include_nulls"],
-        _ if !further.is_empty() => &["value_field"],
         _ => &[],
     };
     let mut keys = [&COMMON_KEYS, own].concat();
-    keys.extend(further.iter().map(|(key, _)| key.as_str()));
+    let further = aggregate::Function::named(name).map(arguments::keys);
+    keys.extend(further.iter().flatten().map(String::as_str));
     keys.extend(INPUT_KEYS.iter().filter(|_| name != "custom"));
     keys.extend(ROW_KEYS.iter().filter(|_| name != "duration"));
     if let Some(function) = aggregate::Function::named(name) {
         keys.push("state");
-        keys.extend(function.has(Role::Fraction).then_some("q"));
         // Sight Machine's configs give it to `max` and `union` too, where it changes nothing.
         let takes_nulls = function.has(Role::IncludeNulls) || ["max", "union"].contains(&name);
         keys.extend(takes_nulls.then_some("include_nulls"));
@@ -209,7 +199,7 @@ fn keys(name: &str) -> Vec<String> {
 }
 
 fn inputs(field: &Object, name: &str) -> Result<Vec<Term>> {
-    let (mut inputs, further) = (Vec::new(), further_inputs(name));
+    let (mut inputs, function) = (Vec::new(), aggregate::Function::named(name));
     inputs.extend(field.optional("from_field", Term::field)?);
     inputs.extend(field.optional("expression", Term::sql)?);
     inputs.extend(field.optional("value_field", Term::field)?);
@@ -217,17 +207,18 @@ fn inputs(field: &Object, name: &str) -> Result<Vec<Term>> {
         ("custom", _) => inputs.push(Term::sql(&field.required("lift")?)?),
         ("count" | "duration" | "ignore", 0) | (_, 1) => {}
         (_, count) => {
-            let first = if further.is_empty() { "from" } else { "value" };
+            let first = if name == "weighted_mean" {
+                "value"
+            } else {
+                "from"
+            };
             let amount = if count == 0 { "needs" } else { "takes only" };
             let message = format!("{name} {amount} one of \"{first}_field\" and \"expression\"");
             return Err(field.locate(Error::invalid(message)));
         }
     }
-    for (key, is_optional) in further {
-        if is_optional && field.get(&key).is_none() {
-            break;
-        }
-        inputs.push(Term::field(&field.required(&key)?)?);
+    if let Some(function) = function {
+        inputs.extend(arguments::further_inputs(field, function)?);
     }
     Ok(inputs)
 }
@@ -235,7 +226,8 @@ fn inputs(field: &Object, name: &str) -> Result<Vec<Term>> {
 fn function(field: &Object, name: &str) -> Result<Function> {
     let kind = match (name, aggregate::Function::named(name)) {
         (_, Some(function)) => {
-            return Ok(Function::Aggregate(function, settings(field, function)?));
+            let settings = arguments::settings(field, function)?;
+            return Ok(Function::Aggregate(function, settings));
         }
         ("duration", _) => return Ok(Function::Duration),
         ("custom", _) => {
@@ -265,17 +257,4 @@ fn function(field: &Object, name: &str) -> Result<Function> {
         max_gap: field.optional("max_gap", exact_duration)?,
         ignores_drops: super::choice(field, "on_drop", &[("restart", false), ("ignore", true)])?,
     }))
-}
-
-fn settings(field: &Object, function: &aggregate::Function) -> Result<Settings> {
-    let include_nulls = field.optional("include_nulls", Node::flag)?;
-    if !function.has(Role::Fraction) {
-        return Settings::new(include_nulls, None);
-    }
-    let node = field.required("q")?;
-    let q = node
-        .json
-        .as_f64()
-        .ok_or_else(|| node.expected("a number"))?;
-    Settings::new(include_nulls, Some(q)).map_err(|error| node.locate(error))
 }

@@ -1,5 +1,6 @@
 //! The JSON config of a view or stream, checked as far as that can be done without its source.
 
+mod arguments;
 mod derived;
 mod events;
 mod field;

@@ -176,7 +176,11 @@ fn check_roles(config: &Config, inputs: &[(Input, String)]) -> Result<()> {
             ),
             Role::Number | Role::Integer => ("a number", &[Class::Bool][..]),
             Role::Flag | Role::Condition => ("a flag", &[Class::Bool][..]),
-            Role::Key | Role::Ordered | Role::Extreme => continue,
+            Role::Coordinate => (
+                "a number or a time",
+                &[Class::Bool, Class::Date, Class::Timestamp, Class::Instant][..],
+            ),
+            Role::Key | Role::Ordered | Role::Extreme | Role::SortKey => continue,
         };
         let class = column.class;
         if !class.is_number() && !class.may_be_text() && !also.contains(&class) {

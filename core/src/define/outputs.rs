@@ -235,8 +235,11 @@ impl Results<'_> {
             return Err(Error::new(ErrorKind::WrongType, message).within(&self.field.path));
         }
         Ok(match (returns, forced) {
-            (Returns::ArrayOfInput, Some(forced)) => self.host.array_of(&forced)?,
+            (Returns::ArrayOfInput | Returns::Counts, Some(forced)) => {
+                self.host.array_of(&forced)?
+            }
             (Returns::ArrayOfInput, None) => self.host.array_of(&input.column)?,
+            (Returns::Counts, None) => self.host.array_of(&self.of_class(Class::Int))?,
             _ if name == "union" && class == Class::Array => input.column.clone(),
             _ if name == "union" => self.of_class(Class::Json),
             (_, Some(forced)) => forced,

@@ -3,6 +3,8 @@
 use super::definition::Input;
 use crate::base::Class;
 use crate::base::imported::{self, DecimalMark};
+use crate::base::time::{self, TimeReader};
+use crate::config::Config;
 use crate::{Error, ErrorKind, Result, Value};
 
 /// What a config uses a term for.
@@ -15,6 +17,10 @@ pub enum Role {
     Ordered,
     /// A value whose least or greatest is wanted.
     Extreme,
+    /// A value that first and last go by.
+    SortKey,
+    /// A number or a time.
+    Coordinate,
     Number,
     /// A number that is cut toward zero.
     Integer,
@@ -30,6 +36,10 @@ pub enum Reading {
     Spelled,
     /// As `Spelled`, and the spellings of NULL are NULL.
     Extreme,
+    /// As `Extreme`, but as the number or the instant that it stands for.
+    SortKey,
+    /// A number, or a time as an instant.
+    Coordinate,
     Number,
     Float,
     /// Cut toward zero.
@@ -49,6 +59,8 @@ impl Reading {
             (Role::Integer, _) => Self::Truncated,
             (_, Class::Float) => Self::Float,
             (Role::Number, _) | (_, Class::Int | Class::Numeric) => Self::Number,
+            (Role::Coordinate, _) => Self::Coordinate,
+            (Role::SortKey, _) if !input.verbatim => Self::SortKey,
             (Role::Ordered, Class::Text | Class::Any) if !input.verbatim => Self::Spelled,
             (Role::Extreme, Class::Text | Class::Any) if !input.verbatim => Self::Extreme,
             _ => Self::Stored,
@@ -64,6 +76,32 @@ impl Reading {
         }
     }
 
+    /// As [`Reading::apply`], with a config's zone and format for the readings that take times.
+    #[inline]
+    pub(crate) fn apply_in(self, config: &Config, value: &mut Value) -> Result<()> {
+        match self {
+            _ if self.keeps(value) => Ok(()),
+            Self::SortKey | Self::Coordinate => self.convert_with(&config.times, value),
+            _ => self.convert(value, config.decimal),
+        }
+    }
+
+    fn convert_with(self, times: &TimeReader, value: &mut Value) -> Result<()> {
+        value.check_encoding()?;
+        match (times.read_coordinate(value), value.as_text()) {
+            (Ok(coordinate), _) => *value = coordinate,
+            (Err(error), _) if self == Self::Coordinate => return Err(error),
+            // As text, these would be in the wrong order.
+            (Err(error), Some(text))
+                if time::is_year_last_date(text) || imported::is_number_with_comma(text) =>
+            {
+                return Err(error);
+            }
+            (Err(_), _) => {}
+        }
+        Ok(())
+    }
+
     /// Whether a value is sure to be read as itself.
     #[inline(always)]
     pub(crate) fn keeps(self, value: &Value) -> bool {
@@ -71,7 +109,7 @@ impl Reading {
             (Self::Float | Self::Number, Value::Float(_))
             | (Self::Number, Value::Int(_))
             | (Self::Flag | Self::Condition, Value::Bool(_) | Value::Null | Value::Int(0 | 1))
-            | (Self::Stored, Value::Instant(_)) => true,
+            | (Self::Stored | Self::SortKey | Self::Coordinate, Value::Instant(_)) => true,
             (Self::Stored, Value::Text(text)) => !text.is_empty(),
             _ => false,
         }
@@ -82,6 +120,10 @@ impl Reading {
         *value = match (self, &*value) {
             (_, Value::Null) => return Ok(()),
             (_, Value::Text(text)) if text.is_empty() => Value::Null,
+            (Self::SortKey | Self::Coordinate, _) => {
+                let times = TimeReader::new(Default::default(), Default::default(), decimal);
+                return self.convert_with(&times, value);
+            }
             (Self::Spelled | Self::Extreme, Value::Text(text)) => match imported::present(text) {
                 None if self == Self::Extreme => Value::Null,
                 Some(bare) if imported::spelled_number(bare, DecimalMark::Point).is_some() => {

@@ -74,6 +74,8 @@ pub fn input_roles(field: &Field) -> impl Iterator<Item = (&Term, Role)> {
         Function::Aggregate(function, _) => match function.inputs().nth(index).map(|x| x.role) {
             Some(Takes::Number) => Role::Number,
             Some(Takes::Ordered) => Role::Extreme,
+            Some(Takes::Coordinate) => Role::Coordinate,
+            None if function.has(Takes::Key) => Role::SortKey,
             Some(Takes::Stored | Takes::StoredOrdered) => Role::Ordered,
             _ => Role::Key,
         },
@@ -81,7 +83,7 @@ pub fn input_roles(field: &Field) -> impl Iterator<Item = (&Term, Role)> {
         _ => Role::Key,
     };
     let typed = |role| match field.is_integer {
-        _ if role == Role::Key => role,
+        _ if matches!(role, Role::Key | Role::Coordinate | Role::SortKey) => role,
         Some(true) => Role::Integer,
         Some(false) => Role::Number,
         None => role,
@@ -138,7 +140,11 @@ pub(super) fn wire(
             }
             Function::Aggregate(function, settings) => {
                 let partial = start(wiring, field, function, *settings)?;
-                if partial.function().has(aggregate::Role::Key) {
+                let goes_by_time = arguments.len() == 1;
+                if goes_by_time && function.has(aggregate::Role::Coordinate) {
+                    key = Some(KeyBy::Time);
+                }
+                if goes_by_time && partial.function().has(aggregate::Role::Key) {
                     // A state's key is the time alone, so that it merges with any other.
                     let by_order = has_order && !field.state;
                     fields.has_order_key |= by_order;

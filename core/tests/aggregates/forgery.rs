@@ -70,6 +70,7 @@ fn forged_bytes_with_a_valid_checksum_cause_no_panic() {
                 if let Ok(partial) = state::decode(&forged, false) {
                     prop_assert_eq!(partial.state(), Ok(forged.clone()));
                     _ = (partial.value(), partial.integer(), state::describe(&forged));
+                    _ = partial.quantile(0.9);
                     for other in [&honest, &forged] {
                         _ = state::combine(&forged, other, true)
                             .map(|both| state::value(&both, true));

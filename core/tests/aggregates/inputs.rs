@@ -4,7 +4,7 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::{Config, RngAlgorithm, TestCaseResult, TestRng, TestRunner};
-use windrow_core::aggregate::{FUNCTIONS, Function, MERGE, Partial, Role, Settings};
+use windrow_core::aggregate::{FUNCTIONS, Function, MERGE, Partial, Role, Setting, Settings};
 use windrow_core::{Value, imported};
 
 pub type Rows = Vec<Vec<Value>>;
@@ -106,6 +106,7 @@ fn values(role: Role, kind: u8) -> BoxedStrategy<Value> {
             let state = |rows: Rows| fold(function, Settings::default(), &rows).state().unwrap();
             rows_of(function, kind, 3).prop_map(state).boxed()
         }
+        (Role::Coordinate, 1) => prop_oneof![numbers(), times].boxed(),
         (Role::Number, _) | (_, 0) => numbers(),
         (Role::Stored | Role::StoredOrdered, 1) => "[19a]{1,2}(\\.0)?"
             .prop_map(|text| imported::spelled(&text))
@@ -130,6 +131,15 @@ pub fn inputs(function: &'static Function) -> impl Strategy<Value = (Settings, R
     let q = prop_oneof![select(vec![0.0, 0.5, 1.0]), 0.0..1.0];
     let settings = (any::<bool>(), q).prop_map(|(include_nulls, q)| {
         let mut settings = Settings::new(Some(include_nulls), Some(q)).unwrap();
+        for (setting, number) in [
+            (Setting::Error, 1e-4 + q / 4.0),
+            (Setting::Low, -q),
+            (Setting::High, 2.0),
+            (Setting::Bins, (1.0 + 5.0 * q).floor()),
+            (Setting::Period, 4.0 + q),
+        ] {
+            settings = settings.with(setting, number).unwrap();
+        }
         settings.imported_text = true;
         settings
     });

@@ -3,7 +3,7 @@
 //! The support functions of all aggregates are the same few in the library. Each finds its
 //! aggregate by its own name, `_wr_<name>_<job>`.
 
-use windrow_core::aggregate::{Function, MERGE, Returns, Role};
+use windrow_core::aggregate::{DOWNSAMPLE, Function, MERGE, Returns, Role};
 
 const DOUBLE: &str = "double precision";
 const ANY: &str = "\"any\"";
@@ -58,6 +58,10 @@ pub fn script() -> String {
             }
         }
     }
+    script.add("\n-- wr_downsample\n".to_owned());
+    for overload in overloads(DOWNSAMPLE, DOWNSAMPLE.parameters.len()) {
+        script.aggregate("wr_downsample", DOWNSAMPLE, &overload, false);
+    }
     format!("-- Aggregates\n{}", script.statements.concat())
 }
 
@@ -73,7 +77,8 @@ fn types(role: Role, returns: Returns) -> &'static [&'static str] {
         Role::Array => &["anyarray"],
         Role::State => &["bytea"],
         Role::IncludeNulls => &["boolean"],
-        Role::Fraction => &[DOUBLE],
+        Role::Setting(setting) if setting.is_whole() => &["bigint"],
+        Role::Fraction | Role::Setting(_) => &[DOUBLE],
         // Unlike anyelement, this takes a literal.
         _ => &["anycompatible"],
     }
@@ -98,6 +103,8 @@ fn result_type(function: &Function, overload: &Overload) -> &'static str {
         (Returns::Integer, _) | (Returns::WidestOfKind, Some("smallint" | "integer")) => "bigint",
         (Returns::WidestOfKind | Returns::Input, Some(input)) => input,
         (Returns::ArrayOfInput, _) => "anycompatiblearray",
+        (Returns::Counts, _) => "bigint[]",
+        (Returns::Json, _) => "json",
         _ => DOUBLE,
     }
 }
@@ -158,8 +165,11 @@ impl Script {
         let [add, enter, leave] =
             ["add", "enter", "leave"].map(|job| self.support(function, job, &row, "internal"));
         // A result whose type follows the input needs the inputs' types among its own parameters.
-        let follows_input =
-            !gives_state && !matches!(function.returns, Returns::Integer | Returns::Double);
+        let follows_input = !gives_state
+            && !matches!(
+                function.returns,
+                Returns::Integer | Returns::Double | Returns::Counts | Returns::Json
+            );
         let inputs = overload
             .iter()
             .map(|(_, kind)| *kind)

@@ -1,6 +1,6 @@
 //! Which aggregate a function serves, and how its arguments are read.
 
-use windrow_core::aggregate::{Arguments, Function, Role};
+use windrow_core::aggregate::{Arguments, DOWNSAMPLE, Function, Role};
 use windrow_core::{Error, ErrorKind, Result, Value};
 
 use crate::sys::call::Call;
@@ -13,7 +13,7 @@ pub fn function_of(call: &Call) -> Result<&'static Function> {
     let support = || Some(own.strip_prefix("_wr_")?.rsplit_once('_')?.0);
     own.strip_prefix("wr_cycle_")
         .or_else(support)
-        .and_then(Function::named)
+        .and_then(|name| Function::named(name).or((name == DOWNSAMPLE.name).then_some(DOWNSAMPLE)))
         .ok_or_else(|| {
             let message = format!("{own} belongs to no aggregate of this release");
             Error::new(ErrorKind::Unsupported, message)
@@ -35,6 +35,20 @@ pub fn arguments_for(function: &'static Function, codecs: &[Codec]) -> Result<Ar
             (Role::Key, Form::Bool) => {
                 let hint = "The order of the arguments is x, key, include_nulls.";
                 return refuse("a key cannot be a boolean".to_owned(), hint);
+            }
+            (
+                Role::Coordinate,
+                Form::Bool
+                | Form::Text
+                | Form::Name
+                | Form::Unknown
+                | Form::Bytes
+                | Form::Uuid
+                | Form::Foreign(_),
+            ) => {
+                let (name, kind) = (parameter.name, codec.type_name()?);
+                let message = format!("{name} is of type {kind}, and a number or a time is wanted");
+                return refuse(message, "Cast it, or read text with wr_time.");
             }
             (Role::Ordered | Role::StoredOrdered | Role::Key | Role::Array, _)
                 if !codec.is_ordered() =>

@@ -1,6 +1,7 @@
 //! The functions that `CREATE AGGREGATE` names.
 
 use std::cell::{Cell, RefCell, RefMut};
+use std::mem::ManuallyDrop;
 
 use windrow_core::aggregate::{
     Accumulator, Arguments, Function, Partial, Role, Rows, Settings, Visitor,
@@ -73,6 +74,10 @@ impl Visitor for ChooseAdd<'_> {
     type Output = Add;
 
     fn visit<A: Accumulator>(self) -> Add {
+        // A constant, so that only the regressions are compiled for each pair of types.
+        if const { is_of_pairs(&A::FUNCTION) } {
+            return add_of_pairs::<A>(self.0[0].form(), self.0[1].form());
+        }
         let takes_number = A::FUNCTION.has(Role::Number) || A::FUNCTION.has(Role::Ordered);
         match self
             .0
@@ -91,6 +96,53 @@ impl Visitor for ChooseAdd<'_> {
             }
             _ => |intake, call| add_row::<A>(intake, call, Group::of(call)),
         }
+    }
+}
+
+const fn is_of_pairs(function: &Function) -> bool {
+    matches!(function.parameters, [_, x] if matches!(x.role, Role::Coordinate))
+}
+
+fn add_of_pairs<A: Accumulator>(y: Form, x: Form) -> Add {
+    macro_rules! add {
+        ($y:ident, $x:ident, $value:expr) => {
+            |intake, call| {
+                let y = call.argument(1).$y().map(Value::from);
+                add_pair::<A>(intake, call, y, call.argument(2).$x().map($value))
+            }
+        };
+    }
+    match (y, x) {
+        (Form::Float8, Form::Float8) => add!(float8, float8, Value::Float),
+        (Form::Float8, Form::Int8) => add!(float8, int8, Value::Int),
+        (Form::Float8, Form::Int4) => add!(float8, int4, |n| Value::Int(n.into())),
+        (Form::Float8, Form::Instant | Form::Timestamp) => {
+            add!(float8, finite_time, Value::Instant)
+        }
+        (Form::Int8, Form::Int8) => add!(int8, int8, Value::Int),
+        (Form::Int8, Form::Instant | Form::Timestamp) => add!(int8, finite_time, Value::Instant),
+        _ => |intake, call| add_row::<A>(intake, call, Group::of(call)),
+    }
+}
+
+/// [`add_row`] for two values that own no memory, with no buffer between.
+#[inline(always)]
+fn add_pair<'call, A: Accumulator>(
+    intake: &Intake,
+    call: &'call Call,
+    y: Option<Value>,
+    x: Option<Value>,
+) -> Returned<'call> {
+    let (y, x) = (ManuallyDrop::new(y), ManuallyDrop::new(x));
+    match (Group::of(call), &*y, &*x) {
+        (Some(mut group), Some(y), Some(x)) => {
+            group.change::<A>(
+                #[inline(always)]
+                |tally| tally.add(&[y, x]),
+            )?;
+            Ok(group.into_output())
+        }
+        (group, ..) => add_row::<A>(intake, call, group),
     }
 }
 

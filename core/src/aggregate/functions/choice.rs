@@ -3,6 +3,8 @@
 use std::mem::discriminant;
 
 use super::prelude::*;
+use crate::base::exact;
+use crate::base::time::DAY;
 
 /// Whether `candidate` is to be kept over `holder`: it is the greater if `GREATEST` and else the
 /// lesser, or it is the same value in a better form.
@@ -54,6 +56,27 @@ fn kind(value: &Value) -> &'static str {
         Value::Bytes(_) => "bytes",
         Value::Uuid(_) => "UUIDs",
         _ => "other values",
+    }
+}
+
+/// A date or a time without a zone as an instant, so that all kinds of time give one state.
+#[inline]
+pub fn as_instant(key: &Value) -> Option<i64> {
+    match *key {
+        Value::Timestamp(micros) => Some(micros),
+        Value::Date(i32::MIN) => Some(i64::MIN),
+        Value::Date(i32::MAX) => Some(i64::MAX),
+        Value::Date(days) => DAY.checked_mul(days.into()),
+        _ => None,
+    }
+}
+
+/// An integer or a float as it is, and any other number as its nearest double.
+#[inline]
+pub fn binary_number(value: &Value) -> Result<Value> {
+    match *value {
+        Value::Int(n) => Ok(n.into()),
+        _ => exact::float(value).map(Value::Float),
     }
 }
 

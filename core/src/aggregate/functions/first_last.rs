@@ -2,9 +2,8 @@
 
 use std::cmp::Ordering;
 
-use super::choice::{beats, check_comparable, owns_memory};
+use super::choice::{as_instant, beats, check_comparable, owns_memory};
 use super::prelude::*;
-use crate::base::time::DAY;
 
 pub type First = End<false>;
 pub type Last = End<true>;
@@ -65,18 +64,6 @@ impl<const LAST: bool> End<LAST> {
     }
 }
 
-/// A date or a time without a zone as an instant, so that all kinds of time give one state.
-#[inline]
-fn as_instant(key: &Value) -> Option<i64> {
-    match *key {
-        Value::Timestamp(micros) => Some(micros),
-        Value::Date(i32::MIN) => Some(i64::MIN),
-        Value::Date(i32::MAX) => Some(i64::MAX),
-        Value::Date(days) => DAY.checked_mul(days.into()),
-        _ => None,
-    }
-}
-
 impl<const LAST: bool> Accumulator for End<LAST> {
     const FUNCTION: Function = {
         const PARAMETERS: &[Parameter] = &[
@@ -118,6 +105,9 @@ impl<const LAST: bool> Accumulator for End<LAST> {
     }
 
     fn add_batch(&mut self, inputs: &Inputs) -> Result<u64> {
+        if inputs.key.is_none() {
+            return inputs.add_each(self);
+        }
         // The keys ascend with the times, so only the rows of the first or last time can matter.
         let (values, times) = (inputs.columns()[0], inputs.times);
         let include_nulls = self.include_nulls;

@@ -45,6 +45,35 @@ impl Multiset {
         self.counts.iter().map(|(value, count)| (value, *count))
     }
 
+    /// Each value in its best form, with the count of all its forms.
+    pub fn by_value(&self) -> impl Iterator<Item = (&Value, u64)> {
+        let mut forms = self.iter().peekable();
+        std::iter::from_fn(move || {
+            let (best, mut total) = forms.next()?;
+            while let Some((_, count)) = forms.next_if(|(form, _)| form.order(best).is_eq()) {
+                total += count;
+            }
+            Some((best, total))
+        })
+    }
+
+    /// What [`Self::by_value`] gives for one value.
+    pub fn all_forms_of(&self, value: &Value) -> Option<(&Value, u64)> {
+        let is_form = |(form, _): &(&Value, &u64)| form.order(value).is_eq();
+        let better = self.counts.range(..value).rev().take_while(is_form);
+        let forms = better.chain(self.counts.range(value..).take_while(is_form));
+        (forms.map(|(form, count)| (form, *count))).reduce(|a, b| (a.0.min(b.0), a.1 + b.1))
+    }
+
+    /// Writes each value with its count.
+    pub fn write(&self, writer: &mut Writer) {
+        writer.length(self.entries());
+        for (value, count) in self.iter() {
+            writer.value(value);
+            writer.unsigned(count);
+        }
+    }
+
     pub fn first(&self) -> Option<(&Value, u64)> {
         self.counts
             .first_key_value()

@@ -33,13 +33,29 @@ impl<const DISCRETE: bool, const TAKES_Q: bool> Ranked<DISCRETE, TAKES_Q> {
 
     /// The position from 0 of the value at or below the quantile, and how far it is to the next.
     /// The arithmetic is PostgreSQL's, rounding and all.
-    fn rank(&self) -> (u64, f64) {
+    fn rank(&self, q: f64) -> (u64, f64) {
+        if DISCRETE {
+            return (discrete_rank(q, self.len()), 0.0);
+        }
         let last = self.len().saturating_sub(1);
-        let position = match DISCRETE {
-            true => (self.q * self.len() as f64).ceil() - 1.0,
-            false => self.q * last as f64,
-        };
+        let position = q * last as f64;
         ((position as u64).min(last), position.fract())
+    }
+
+    fn at(&self, q: f64) -> Result<Value> {
+        let (rank, fraction) = self.rank(q);
+        let mut values = self.values.borrow_mut();
+        let Some((at_rank, next)) = values.at(rank) else {
+            return Ok(Value::Null);
+        };
+        if DISCRETE || fraction == 0.0 {
+            return Ok(at_rank.clone());
+        }
+        let (low, high) = (
+            exact::float(at_rank)?,
+            exact::float(next.unwrap_or(at_rank))?,
+        );
+        Ok(Value::Float(interpolate(low, high, fraction)))
     }
 
     fn insert(&mut self, value: Value, count: u64) -> Result<()> {
@@ -50,11 +66,16 @@ impl<const DISCRETE: bool, const TAKES_Q: bool> Ranked<DISCRETE, TAKES_Q> {
         values.insert(value, count);
         if values.is_batch_due() {
             // Asking now keeps the halves near the quantile, so that the last move is short.
-            let (rank, _) = self.rank();
+            let (rank, _) = self.rank(self.q);
             self.values.get_mut().at(rank);
         }
         Ok(())
     }
+}
+
+/// The position from 0 of the value that `percentile_disc` picks among so many.
+pub fn discrete_rank(q: f64, count: u64) -> u64 {
+    (((q * count as f64).ceil() - 1.0) as u64).min(count.saturating_sub(1))
 }
 
 /// PostgreSQL's formula, except where that overflows or subtracts an infinity from itself.
@@ -124,19 +145,11 @@ impl<const DISCRETE: bool, const TAKES_Q: bool> Accumulator for Ranked<DISCRETE,
     }
 
     fn value(&self, _: u64) -> Result<Value> {
-        let (rank, fraction) = self.rank();
-        let mut values = self.values.borrow_mut();
-        let Some((at_rank, next)) = values.at(rank) else {
-            return Ok(Value::Null);
-        };
-        if DISCRETE || fraction == 0.0 {
-            return Ok(at_rank.clone());
-        }
-        let (low, high) = (
-            exact::float(at_rank)?,
-            exact::float(next.unwrap_or(at_rank))?,
-        );
-        Ok(Value::Float(interpolate(low, high, fraction)))
+        self.at(self.q)
+    }
+
+    fn quantile(&self, q: f64, _: u64) -> Option<Result<Value>> {
+        Some(self.at(q))
     }
 
     fn figures(&self, _: u64) -> Vec<(&'static str, Value)> {

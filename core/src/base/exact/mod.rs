@@ -4,6 +4,7 @@
 //! [`ExactSum`] adds such terms, a [`Dyadic`] is its total, and a [`Ratio`] of two is rounded once.
 
 mod dyadic;
+mod moments;
 mod ratio;
 mod register;
 mod spill;
@@ -11,6 +12,7 @@ mod sum;
 mod totals;
 
 pub use dyadic::Dyadic;
+pub use moments::{MomentTotals, Moments};
 pub use ratio::{Ratio, nearest_integer};
 pub use sum::{ExactSum, NonFinite, ProductSum};
 pub(crate) use totals::{FLOAT_SLACK, totals};
@@ -63,6 +65,18 @@ impl From<i64> for Term {
 }
 
 impl Term {
+    /// The significand and the exponent, if it has them.
+    #[inline]
+    pub fn finite(self) -> Option<(i64, i32)> {
+        match self {
+            Self::Finite {
+                significand,
+                exponent,
+            } => Some((significand, exponent)),
+            Self::NonFinite(_) => None,
+        }
+    }
+
     /// An integer or a float exactly, and a `numeric` as its nearest double.
     ///
     /// # Errors
@@ -81,6 +95,7 @@ impl Term {
 ///
 /// # Errors
 /// If the value is no number.
+#[inline]
 pub fn float(value: &Value) -> Result<f64> {
     value.as_float().ok_or_else(|| match value.as_text() {
         Some(text) => imported::not_a_number(text, imported::DecimalMark::Point),

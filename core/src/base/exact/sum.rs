@@ -298,7 +298,7 @@ impl<W: Register> ExactSum<W> {
             .merge(one, sign);
     }
 
-    fn add_total(&mut self, total: &Dyadic) {
+    pub(super) fn add_total(&mut self, total: &Dyadic) {
         match &total.integer {
             Integer::Small(small) => self.rescale_and_add(*small, total.exponent),
             Integer::Big(big) => {

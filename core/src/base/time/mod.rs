@@ -4,6 +4,7 @@
 //! on a zone's clock.
 
 mod changes;
+mod coordinate;
 mod duration;
 mod format;
 #[doc(hidden)]

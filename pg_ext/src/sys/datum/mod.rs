@@ -211,9 +211,16 @@ impl<'a> Datum<'a> {
         )
     }
 
+    /// A `timestamptz` or `timestamp` in microseconds from 1970, if it is finite and that fits.
+    #[inline]
+    pub fn finite_time(self) -> Option<i64> {
+        let micros = (self.wide(pg_sys::TIMESTAMPTZOID)).or(self.wide(pg_sys::TIMESTAMPOID))?;
+        (micros.checked_add(EPOCH_MICROS)).filter(|_| micros != i64::MIN)
+    }
+
     #[inline]
     fn wide(self, oid: Oid) -> Option<i64> {
-        // SAFETY: the three callers name types of eight bytes.
+        // SAFETY: the callers name types of eight bytes.
         Some(unsafe { read::wide(self.of_type(oid)?) })
     }
 
