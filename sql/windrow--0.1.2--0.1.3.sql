@@ -648,3 +648,11 @@ CREATE FUNCTION wr_quantile_of(state bytea, q double precision) RETURNS double p
   LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'wr_quantile_of';
 CREATE FUNCTION wr_quantile_of(state bytea, q double precision, sample anyelement) RETURNS anyelement
   LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'wr_quantile_of';
+CREATE FUNCTION wr_replace(name text, source text, config text) RETURNS text
+    LANGUAGE c AS 'MODULE_PATHNAME', 'wr_replace';
+CREATE FUNCTION wr_replace(name text, source text, config json) RETURNS text
+    LANGUAGE c AS 'MODULE_PATHNAME', 'wr_replace';
+CREATE FUNCTION wr_replace(name text, source text, config jsonb) RETURNS text
+    LANGUAGE c AS 'MODULE_PATHNAME', 'wr_replace';
+CREATE FUNCTION wr_drop(name text, if_exists boolean) RETURNS text
+    LANGUAGE c AS 'MODULE_PATHNAME', 'wr_drop';

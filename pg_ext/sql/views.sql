@@ -5,6 +5,14 @@ CREATE FUNCTION wr_create_view(name text, source text, config json) RETURNS text
   LANGUAGE c AS 'MODULE_PATHNAME', 'wr_create_view';
 CREATE FUNCTION wr_create_view(name text, source text, config jsonb) RETURNS text
   LANGUAGE c AS 'MODULE_PATHNAME', 'wr_create_view';
+CREATE FUNCTION wr_replace(name text, source text, config text) RETURNS text
+    LANGUAGE c AS 'MODULE_PATHNAME', 'wr_replace';
+CREATE FUNCTION wr_replace(name text, source text, config json) RETURNS text
+    LANGUAGE c AS 'MODULE_PATHNAME', 'wr_replace';
+CREATE FUNCTION wr_replace(name text, source text, config jsonb) RETURNS text
+    LANGUAGE c AS 'MODULE_PATHNAME', 'wr_replace';
+CREATE FUNCTION wr_drop(name text, if_exists boolean) RETURNS text
+    LANGUAGE c AS 'MODULE_PATHNAME', 'wr_drop';
 CREATE FUNCTION wr_drop(name text) RETURNS text
   LANGUAGE c AS 'MODULE_PATHNAME', 'wr_drop';
 CREATE FUNCTION wr_list() RETURNS TABLE (name text, kind text, source text, config jsonb)

@@ -1,11 +1,11 @@
-//! Takes a reader's `WHERE machine = …` down to a view's source.
+//! Takes a reader's `WHERE machine = … AND ts > …` down to a view's source.
 //!
 //! The planner asks `_wr_windows`' support function for a row count once it knows the conditions on
-//! the function's rows. That adds each equality to the call, as two further arguments: the column
+//! the function's rows. That adds each of them to the call, as two further arguments: the column
 //! and the value. The planner still tests the conditions itself.
 
 use pgrx::pg_sys::{self, Oid};
-use windrow_core::view::Equality;
+use windrow_core::model::{Bound, Equality, Wanted};
 use windrow_core::{Result, Value};
 
 use crate::sys::call::{Call, Returned};
@@ -16,17 +16,41 @@ crate::export!(_wr_windows_support);
 
 /// The arguments that the view itself passes.
 const OWN_ARGUMENTS: usize = 3;
-const MOST_EQUALITIES: usize = 16;
+const MOST_OF_A_KIND: usize = 16;
 const MOST_VALUES: usize = 1000;
 const INTEGERS: [Oid; 3] = [pg_sys::INT2OID, pg_sys::INT4OID, pg_sys::INT8OID];
 
-/// The equalities that were added to a call. A column below 0 comes with an array of values.
-pub fn equalities(call: &Call) -> Result<Vec<Equality>> {
-    let mut equalities = Vec::new();
+/// The types of a bound's value that the core compares as PostgreSQL does.
+const TIMES_AND_NUMBERS: [Oid; 8] = [
+    pg_sys::TIMESTAMPTZOID,
+    pg_sys::TIMESTAMPOID,
+    pg_sys::DATEOID,
+    pg_sys::INT2OID,
+    pg_sys::INT4OID,
+    pg_sys::INT8OID,
+    pg_sys::FLOAT8OID,
+    pg_sys::NUMERICOID,
+];
+/// These are added to a column's number to mark a bound. No row has so many columns.
+const AT_LEAST: i32 = 10_000;
+const AT_MOST: i32 = 20_000;
+
+/// The conditions that were added to a call. A column below 0 comes with an array of values.
+pub fn wanted(call: &Call) -> Result<Wanted> {
+    let mut wanted = Wanted::default();
     for at in (OWN_ARGUMENTS..call.codecs().len()).step_by(2) {
-        let (column, values) = match (call.value(at)?, call.value(at + 1)?) {
-            (Value::Int(column @ 1..), value) => (column, vec![value]),
-            (Value::Int(column), Value::Foreign(array)) => (
+        let (column, values) = match (call.argument(at).int4(), call.value(at + 1)?) {
+            (Some(marked @ AT_LEAST..), value) => {
+                let (column, is_upper) = ((marked % AT_LEAST) as usize - 1, marked >= AT_MOST);
+                wanted.bounds.push(Bound {
+                    column,
+                    is_upper,
+                    value,
+                });
+                continue;
+            }
+            (Some(column @ 1..), value) => (column, vec![value]),
+            (Some(column), Value::Foreign(array)) => (
                 -column,
                 array.kind.elements(&array.bytes)?.unwrap_or_default(),
             ),
@@ -34,21 +58,75 @@ pub fn equalities(call: &Call) -> Result<Vec<Equality>> {
         };
         if (1..=MOST_VALUES).contains(&values.len()) {
             let column = column as usize - 1;
-            equalities.push(Equality { column, values });
+            wanted.equalities.push(Equality { column, values });
         }
     }
-    Ok(equalities)
+    Ok(wanted)
 }
 
 fn _wr_windows_support(call: &Call) -> Returned<'_> {
     Ok(planner::support(call, |scan| {
         if scan.argument_count() == OWN_ARGUMENTS {
-            let found = scan.conditions.iter().copied().filter_map(equality);
-            for (column, value) in found.take(MOST_EQUALITIES) {
-                scan.pass(column, value);
-            }
+            let conditions = || scan.conditions.iter().copied();
+            let equalities = conditions().filter_map(equality).take(MOST_OF_A_KIND);
+            let bounds = conditions()
+                .filter_map(bounds)
+                .flatten()
+                .take(MOST_OF_A_KIND);
+            equalities
+                .chain(bounds)
+                .for_each(|(column, value)| scan.pass(column, value));
         }
     }))
+}
+
+/// The marked column and the value for each bound that a condition sets.
+fn bounds(condition: Node<'_>) -> Option<Vec<(i32, Node<'_>)>> {
+    let Expression::Operator {
+        operator,
+        operands,
+        is_any: false,
+        ..
+    } = condition.expression()
+    else {
+        return None;
+    };
+    let (&[left, right], true) = (&operands[..], is_built_in(operator)) else {
+        return None;
+    };
+    let (column, value, [below, above]) = match ordered_column(left) {
+        Some(column) => (column, right, [AT_MOST, AT_LEAST]),
+        None => (ordered_column(right)?, left, [AT_LEAST, AT_MOST]),
+    };
+    let marks = match catalog::operator_name(operator).ok()?.1.as_str() {
+        "<" | "<=" => vec![below],
+        ">" | ">=" => vec![above],
+        "=" => vec![below, above],
+        _ => return None,
+    };
+    (TIMES_AND_NUMBERS.contains(&value.type_oid()) && value.is_fixed_for_statement())
+        .then(|| marks.iter().map(|mark| (mark + column, value)).collect())
+}
+
+/// The number of a column that stands alone, or in a cast that keeps its order.
+fn ordered_column(node: Node<'_>) -> Option<i32> {
+    match node.expression() {
+        Expression::Column {
+            number: number @ 1..,
+        } => Some(number.into()),
+        Expression::Function {
+            function,
+            arguments,
+        } if is_built_in(function) && arguments.len() == 1 => {
+            let name = catalog::function_name(function).ok()?;
+            ordered_column(arguments[0]).filter(|_| ["numeric", "float8"].contains(&name.as_str()))
+        }
+        _ => None,
+    }
+}
+
+fn is_built_in(object: Oid) -> bool {
+    u32::from(object) < pg_sys::FirstNormalObjectId
 }
 
 /// The column's number and the value, if a condition says that a column equals a constant or a
@@ -83,8 +161,7 @@ fn equality(condition: Node<'_>) -> Option<(i32, Node<'_>)> {
         true => (-number, catalog::element_type(value.type_oid())?),
         false => (number, value.type_oid()),
     };
-    let is_equality = u32::from(operator) < pg_sys::FirstNormalObjectId
-        && catalog::is_equality(operator, given, collation);
+    let is_equality = is_built_in(operator) && catalog::is_equality(operator, given, collation);
     (is_equality && fits(given, column.type_oid())).then_some((number.into(), value))
 }
 

@@ -1,8 +1,8 @@
 //! The SQL functions that manage and run views, and those that their helper views call.
 
 use windrow_core::base::missing::MissingMarks;
-use windrow_core::commands::catalog;
-use windrow_core::host::{Command, Host, Report};
+use windrow_core::commands::{self, catalog};
+use windrow_core::host::{Command, Host, Report, StoredView};
 use windrow_core::model::{self, Definition, Plan, Reading};
 use windrow_core::{Error, Result, Value, imported, view};
 
@@ -11,7 +11,7 @@ use crate::sys::catalog::function_name;
 use crate::sys::row_set::{self, RowSet};
 use crate::{host, pushdown};
 
-crate::export!(wr_create_view, wr_drop, wr_list);
+crate::export!(wr_create_view, wr_replace, wr_drop, wr_list);
 crate::export!(
     _wr_windows,
     _wr_argument,
@@ -45,6 +45,10 @@ fn wr_create_view(call: &Call) -> Returned<'_> {
     command(call, view::create)
 }
 
+fn wr_replace(call: &Call) -> Returned<'_> {
+    command(call, view::replace)
+}
+
 fn wr_drop(call: &Call) -> Returned<'_> {
     command(call, catalog::drop)
 }
@@ -61,21 +65,26 @@ fn wr_list(call: &Call) -> Returned<'_> {
 }
 
 fn _wr_windows(call: &Call) -> Returned<'_> {
-    let rows = call
-        .argument(1)
-        .regclass()
-        .ok_or_else(|| Error::invalid("the helper view is NULL"))?;
-    let rows = host::name_of(rows)?;
-    let stem = rows.name.strip_prefix("_wr_rows_").unwrap_or(&rows.name);
-    let read = |host: &dyn Host| {
-        let plan = Plan::new(
-            Definition::parse(&call.value(2)?.to_string())?,
-            &rows.schema,
-        )?;
-        let equalities = pushdown::equalities(call)?;
-        view::read(host, &plan, &rows, &equalities, &mut RowSet::begin(call)?)
+    let relation = |at| {
+        let oid = call.argument(at).regclass();
+        host::name_of(oid.ok_or_else(|| Error::invalid("the source or the helper view is NULL"))?)
     };
-    (host::with(call, read).map(|()| Output::NULL)).map_err(|error| view::in_view(stem, error))
+    let stored = StoredView {
+        source: relation(0)?,
+        rows: relation(1)?,
+        definition: call.value(2)?.to_string(),
+    };
+    let read = |host: &dyn Host| {
+        let plan = Plan::new(Definition::parse(&stored.definition)?, &stored.rows.schema)?;
+        let wanted = pushdown::wanted(call)?;
+        commands::read::read(host, &plan, &stored, &wanted, &mut RowSet::begin(call)?)
+    };
+    let name = &stored.rows.name;
+    let live = name
+        .strip_prefix("_wr_stream_")
+        .map(|stem| format!("{stem}_live"));
+    let name = (live.as_deref().or(name.strip_prefix("_wr_rows_"))).unwrap_or(name);
+    (host::with(call, read).map(|()| Output::NULL)).map_err(|error| view::in_view(name, error))
 }
 
 fn _wr_argument(call: &Call) -> Returned<'_> {

@@ -5,7 +5,8 @@ use std::ops::Range;
 
 use rusqlite::types::ValueRef;
 use windrow_core::base::memory;
-use windrow_core::view::{Equality, SpooledRows};
+use windrow_core::model::Wanted;
+use windrow_core::view::SpooledRows;
 use windrow_core::{Result, Value};
 
 use crate::value;
@@ -95,7 +96,7 @@ impl Index {
 pub struct ViewRows {
     spooled: SpooledRows,
     /// The conditions for which they were computed.
-    conditions: Vec<Equality>,
+    pub conditions: Wanted,
     index: Option<Index>,
     has_started: bool,
     /// The rows of the index that are left, from the current one on. `None` goes through the spool.
@@ -104,7 +105,7 @@ pub struct ViewRows {
 }
 
 impl ViewRows {
-    pub fn new(spooled: SpooledRows, conditions: Vec<Equality>) -> Self {
+    pub fn new(spooled: SpooledRows, conditions: Wanted) -> Self {
         Self {
             spooled,
             conditions,
@@ -116,8 +117,10 @@ impl ViewRows {
     }
 
     /// Whether all the rows that meet these conditions are here.
-    pub fn cover(&self, conditions: &[Equality]) -> bool {
-        self.conditions.is_empty() || self.conditions == conditions
+    pub fn cover(&self, conditions: &Wanted) -> bool {
+        let Wanted { equalities, bounds } = &self.conditions;
+        (equalities.is_empty() || *equalities == conditions.equalities)
+            && (bounds.is_empty() || *bounds == conditions.bounds)
     }
 
     /// Goes to the first row that may have these values. The second search makes an index.

@@ -8,9 +8,9 @@ use rusqlite::vtab::{Filters, IndexConstraintOp, IndexInfo};
 use windrow_core::base::sql::{self, Name};
 use windrow_core::base::{Class, Column};
 use windrow_core::host::{Host, StoredView};
-use windrow_core::model::{Definition, Plan};
-use windrow_core::view::{self, Equality};
+use windrow_core::model::{Bound, Definition, Equality, Plan, Wanted};
 use windrow_core::{Error, ErrorKind, Result, Value};
+use windrow_core::{commands, view};
 
 use crate::sys::Connection;
 use crate::sys::virtual_table::{self, Connected, Cursor, VirtualTable};
@@ -85,28 +85,39 @@ impl VirtualTable for Table {
         })
     }
 
-    /// The plan's text lists the columns whose values are passed.
+    /// The plan's text lists the sign and the column of each value that is passed.
     fn plan(&self, index: &mut IndexInfo) -> Result<bool> {
-        let (mut columns, mut cost) = (Vec::new(), FULL_COST);
-        let equalities: Vec<_> = (index.constraints().enumerate())
-            .filter(|(_, constraint)| {
-                constraint.is_usable()
-                    && constraint.column() >= 0
-                    && constraint.operator() == IndexConstraintOp::SQLITE_INDEX_CONSTRAINT_EQ
+        use IndexConstraintOp::*;
+        let (mut columns, mut cost, plan) = (
+            Vec::new(),
+            FULL_COST,
+            self.view.as_ref().ok().map(|(plan, _)| plan),
+        );
+        let conditions: Vec<_> = (index.constraints().enumerate())
+            .filter(|(_, constraint)| constraint.is_usable())
+            .filter_map(|(at, constraint)| {
+                let column = usize::try_from(constraint.column()).ok()?;
+                let sign = match constraint.operator() {
+                    SQLITE_INDEX_CONSTRAINT_EQ => '=',
+                    _ if !plan?.takes_bounds(column) => return None,
+                    SQLITE_INDEX_CONSTRAINT_GT | SQLITE_INDEX_CONSTRAINT_GE => '>',
+                    SQLITE_INDEX_CONSTRAINT_LT | SQLITE_INDEX_CONSTRAINT_LE => '<',
+                    _ => return None,
+                };
+                Some((at, sign, column))
             })
-            .map(|(at, constraint)| (at, constraint.column() as usize))
             .collect();
-        for (at, column) in equalities {
-            let is_partition =
-                (self.view.as_ref()).is_ok_and(|(plan, _)| plan.passes_down(column).is_some());
+        for (at, sign, column) in conditions {
+            let is_partition = plan.is_some_and(|plan| plan.passes_down(column).is_some());
             let collation = index.collation(at).map_err(error::from_sqlite)?;
             if collation.eq_ignore_ascii_case("BINARY") {
-                columns.push(column);
+                columns.push(format!("{sign}{column}"));
                 (index.constraint_usage(at)).set_argv_index(columns.len() as c_int);
-                cost = cost.min(if is_partition {
-                    NARROWED_COST
-                } else {
-                    SEARCH_COST
+                // A bound leaves the cost, and so the order of a join, as it is.
+                cost = cost.min(match sign {
+                    '=' if is_partition => NARROWED_COST,
+                    '=' => SEARCH_COST,
+                    _ => FULL_COST,
                 });
             }
         }
@@ -160,7 +171,7 @@ fn compares_alike(class: Class, value: &Value) -> bool {
 }
 
 impl Table {
-    fn compute(&self, db: &Connection, conditions: Vec<Equality>) -> Result<ViewRows> {
+    fn compute(&self, db: &Connection, conditions: Wanted) -> Result<ViewRows> {
         let (plan, stored) = self.view.as_ref().map_err(Clone::clone)?;
         // The table's plan is as old as the connection.
         let renewed = (plan.config.has_outdated_zone_rules())
@@ -168,7 +179,9 @@ impl Table {
             .transpose()?;
         let plan = renewed.as_ref().unwrap_or(plan);
         let read = |host: &dyn Host| {
-            let spooled = view::spool(host, plan, &stored.rows, &conditions);
+            let spooled = view::spool(host, |sink| {
+                commands::read::read(host, plan, stored, &conditions, sink)
+            });
             spooled.map_err(explain_missing)
         };
         let spooled = nested(|| host::with(db, read))?;
@@ -199,13 +212,25 @@ impl Cursor for ViewCursor {
             self.reading = Some(inherited).filter(|reading| reading.changes == changes);
         }
         let scans = self.reading.as_ref().map_or(0, |reading| reading.scans);
-        let search = |(column, stored)| {
-            let mut search = (column, Value::Null);
-            value::read_cell(stored, &mut search.1);
-            search
-        };
-        let columns = columns.split(", ").flat_map(str::parse);
-        let searches: Vec<Search> = columns.zip(values.iter()).map(search).collect();
+        let (mut searches, mut bounds) = (Vec::<Search>::new(), Vec::new());
+        for (passed, stored) in columns.split(", ").zip(values.iter()) {
+            let (sign, column) = passed.split_at(1);
+            let (column, mut value) = (column.parse().unwrap_or_default(), Value::Null);
+            value::read_cell(stored, &mut value);
+            let sides = [(false, "<"), (true, ">")].into_iter();
+            let sides =
+                sides.filter(|(_, opposite)| sign != *opposite && plan.takes_bounds(column));
+            bounds.extend(sides.map(|(is_upper, _)| Bound {
+                column,
+                is_upper,
+                value: value.clone(),
+            }));
+            searches.extend((sign == "=").then_some((column, value)));
+        }
+        // Bounds that change are a join's, which asks again for each of its rows.
+        if (self.reading.as_ref()).is_some_and(|reading| reading.rows.conditions.bounds != bounds) {
+            bounds.clear();
+        }
         let reaches_source = |(column, value): &&Search| {
             let input = plan.passes_down(*column).filter(|_| scans < MOST_SCANS);
             input.is_some_and(|input| compares_alike(input.column.class, value))
@@ -214,11 +239,12 @@ impl Cursor for ViewCursor {
             column: *column,
             values: vec![value.clone()],
         };
-        let conditions: Vec<_> = searches
+        let equalities = searches
             .iter()
             .filter(reaches_source)
             .map(condition)
             .collect();
+        let conditions = Wanted { equalities, bounds };
         let reading = match self.reading.take() {
             Some(reading) if reading.rows.cover(&conditions) => reading,
             _ => Reading {

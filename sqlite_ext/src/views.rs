@@ -77,7 +77,8 @@ pub fn register(db: &Connection) -> Result<()> {
     crate::view_table::register(db)?;
     feed::register(db)?;
     command(db, "wr_create_view", 3..=3, view::create)?;
-    command(db, "wr_drop", 1..=1, catalog::drop)?;
+    command(db, "wr_replace", 3..=3, view::replace)?;
+    command(db, "wr_drop", 1..=2, catalog::drop)?;
     let list = ("wr_list", &["name", "kind", "source", "config"][..]);
     report(db, list, (&[], 0), catalog::list)?;
 

@@ -1,6 +1,7 @@
 """Plays one random history to a real stream and to the model, and compares them after each refresh."""
 
 import math
+import random
 
 from scenarios import Readings, assert_matches
 from support import assert_sound, bag, create_stream, refresh, status
@@ -28,7 +29,7 @@ class History:
         if indexed:
             db.execute("CREATE INDEX by_machine ON r (machine, t)")
         self._insert([readings.next() for _ in range(rows)])
-        create_stream(db, config)
+        create_stream(db, {**config, "live": True})
         self.model.refresh(self._rows())
         self._compare()
 
@@ -39,6 +40,7 @@ class History:
         for _ in range(rounds):
             for change in self.rng.choices(changes, k=self.rng.choice([1, 1, 2, 5])):
                 (change if self.source else self.append)()
+                self._check_live()
             self.rng.choice(endings)()
             self._compare()
         assert_sound(self.db)
@@ -109,6 +111,29 @@ class History:
         kept = {number: row for number, row in self.source.items() if row["t"] >= before}
         assert deleted == len(self.source) - len(kept)
         self.source = kept
+
+    def _check_live(self) -> None:
+        """The live view, whole and in part, has the rows that a refresh would leave."""
+        moves_with_clock = "until_now" in str(self.config) or self.config.get("hold_until") == "now"
+        if moves_with_clock:
+            return  # Years of empty windows lie between these rows and the clock.
+        rng = random.Random(len(self.source))  # Its own, which leaves the history as it is.
+        condition = f"{rng.choice(['t', 'window_end'])} {rng.choice(['>=', '<', '='])}"
+        condition += f" {self.times.argument(self.db)}"
+        if "machine" in self.config.get("partition_by", ()) and rng.random() < 0.5:
+            condition += " AND machine = ?"
+        ends = self.db.column("SELECT t FROM s") or [self.times.shown(self.readings.now)]
+        values = [rng.choice(sorted(ends)), "a"][: condition.count("?")]
+
+        def read(name):
+            part = self.db.rows(f"SELECT * FROM {name} WHERE {condition}", *values)
+            return bag(self.db.rows(f"SELECT * FROM {name}")), bag(part)
+
+        live = read("s_live")
+        self.db.execute("BEGIN; SELECT wr_refresh('s')")
+        refreshed = read("s")
+        self.db.execute("ROLLBACK")
+        assert live == refreshed, f"{condition} {values}\n{self._story()}"
 
     def _past(self) -> int:
         return self.readings.past(self.rng.choice([10 * SECOND, 100 * SECOND, None]))

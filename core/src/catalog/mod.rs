@@ -3,14 +3,18 @@
 mod naming;
 pub(crate) mod owner;
 pub(crate) mod parts;
+pub(crate) mod readers;
 mod remove;
 mod tables;
 
 use serde::Deserialize;
 
 pub(crate) use naming::{check_length, name_triggers, reserve};
+pub use readers::needs_column;
 pub(crate) use remove::{drop, in_use, is_gone, release_table, remove_gone};
-pub(crate) use tables::{CHANGES, DEFINITION, EVENTS, METADATA, REJECTS, Tables, reject_columns};
+pub(crate) use tables::{
+    CHANGES, DEFINITION, EVENTS, LIVE, METADATA, REJECTS, Tables, reject_columns,
+};
 pub use tables::{pending_beside, trigger_name};
 
 use crate::base::sql::{self, Name};
@@ -48,7 +52,7 @@ impl Entry {
         }
     }
 
-    fn of_stream(host: &dyn Host, helpers: Helpers) -> Result<Option<Self>> {
+    pub(crate) fn of_stream(host: &dyn Host, helpers: Helpers) -> Result<Option<Self>> {
         let metadata = helpers.named(METADATA);
         let Some(mut stream) = host.stored_stream(&metadata)? else {
             return Ok(None);
@@ -106,6 +110,30 @@ impl Entry {
         existing
             .map(|(suffix, _)| self.name.with_suffix(suffix))
             .collect()
+    }
+
+    /// A stream's live view, if it has one.
+    pub(crate) fn live_view(&self, host: &dyn Host) -> Result<Option<Name>> {
+        let (name, metadata) = (self.name.with_suffix(LIVE), self.helpers.named(METADATA));
+        Ok(host
+            .stored_view(&name)?
+            .filter(|view| view.rows == metadata)
+            .map(|_| name))
+    }
+
+    /// A view's list of rejects, if it has one, under its present name.
+    pub(crate) fn list_of_rejects(&self, host: &dyn Host) -> Result<Option<Name>> {
+        for name in host.views()? {
+            let other = host
+                .stored_view(&name)?
+                .map(|view| Self::of_view(name.clone(), &view));
+            if other.is_some_and(|other| {
+                other.helpers == self.helpers && other.stored["lists_rejects"] == true
+            }) {
+                return Ok(Some(name));
+            }
+        }
+        Ok(None)
     }
 
     /// The streams whose helpers meet a condition, by name. Nothing of the others is read or locked.
@@ -174,8 +202,9 @@ impl Entry {
     /// The engine's own.
     pub fn named(host: &dyn Host, name: &Name) -> Result<Option<Self>> {
         if let Some(view) = host.stored_view(name)? {
-            return Ok(Some(Self::of_view(name.clone(), &view))
-                .filter(|view| view.stored["lists_rejects"] != true));
+            return Ok(Some(Self::of_view(name.clone(), &view)).filter(|view| {
+                view.stored["lists_rejects"] != true && view.stored["stream"].is_null()
+            }));
         }
         Self::stream_named(host, name)
     }

@@ -46,7 +46,7 @@ pub fn hand_over(host: &dyn Host, entry: &Entry) -> Result<()> {
         return Ok(());
     };
     let parts = Tables::of(entry).inner(&entry.stored["config"]);
-    for part in parts.iter().chain(&entry.relations()) {
+    for part in (parts.iter().chain(&entry.relations())).chain(&entry.live_view(host)?) {
         if host.owner(part)? == Some(owner) {
             host.give(part, heir)?;
         }

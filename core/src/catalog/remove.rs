@@ -62,7 +62,9 @@ fn drop_stream(host: &dyn Host, entry: &Entry) -> Result<()> {
     } else if !owns_table {
         return Err(in_stream(&entry.name.name, not_the_owner(host, entry)?));
     }
-    let inner = tables.inner(&entry.stored["config"]);
+    // The live view reads the metadata table.
+    let live = Vec::from_iter(entry.live_view(host)?);
+    let inner = [&live[..], &tables.inner(&entry.stored["config"])].concat();
     let proven = |names: Vec<Name>| -> Result<Vec<(Name, Role)>> {
         let mut parts = Vec::new();
         for name in names {
@@ -78,7 +80,9 @@ fn drop_stream(host: &dyn Host, entry: &Entry) -> Result<()> {
         outer.retain(|name| *name != entry.name);
     }
     let (inner, outer) = (proven(inner)?, proven(outer)?);
-    let read: Vec<_> = outer.iter().map(|(name, _)| name.clone()).collect();
+    let read: Vec<_> = (outer.iter().map(|(name, _)| name.clone()))
+        .chain(live)
+        .collect();
     in_use(host, &read)?.map_or(Ok(()), Err)?;
     for (part, role) in inner.iter().chain(&outer) {
         if caller_acts_for(host, *role) {

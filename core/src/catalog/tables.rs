@@ -11,6 +11,7 @@ use crate::model::{Helpers, StreamDefinition};
 pub const REJECTS: &str = "_rejects";
 pub const CHANGES: &str = "_changes";
 pub const EVENTS: &str = "_events";
+pub const LIVE: &str = "_live";
 /// The role of the metadata table among a stream's helpers.
 pub const METADATA: &str = "stream";
 const PENDING: &str = "pending";

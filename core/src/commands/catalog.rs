@@ -3,7 +3,7 @@
 use crate::base::arguments::texts;
 use crate::catalog::{self, Entry};
 use crate::host::Host;
-use crate::{Result, Value};
+use crate::{ErrorKind, Result, Value};
 
 /// The rows of `wr_list`: `name`, `kind`, `source` and `config`.
 ///
@@ -21,13 +21,19 @@ pub fn list(host: &dyn Host, _: &[Value]) -> Result<Vec<Vec<Value>>> {
     Entry::all(host)?.into_iter().map(row).collect()
 }
 
-/// `wr_drop`. It gives the name.
+/// `wr_drop(name [, if_exists])`. It gives the name, or NULL where it passes over one.
 ///
 /// # Errors
 /// If there is no such view or stream, or something else depends on it.
 pub fn drop(host: &dyn Host, arguments: &[Value]) -> Result<Value> {
     let [name] = texts(arguments, ["name"])?;
-    let entry = Entry::find(host, &name)?;
+    let if_exists = arguments.get(1).map_or(Ok(false), crate::imported::flag)?;
+    let entry = match Entry::find(host, &name) {
+        Err(error) if if_exists && error.kind() == ErrorKind::NoSuchTable => {
+            return Ok(Value::Null);
+        }
+        found => found?,
+    };
     let shown = host.shown(&entry.name)?;
     host.atomic(|| catalog::drop(host, &entry))
         .map(|()| shown.into())

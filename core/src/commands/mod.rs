@@ -4,4 +4,5 @@ pub mod annotations;
 pub mod catalog;
 pub mod chart;
 pub mod draft;
+pub mod read;
 pub mod stream;

@@ -32,7 +32,7 @@ const MOST_BYTES: usize = 1 << 20;
 const MOST_FIELDS: usize = 1000;
 const MOST_LEVELS: usize = 32;
 
-const KEYS: [&str; 28] = [
+const KEYS: [&str; 30] = [
     "fields",
     "outputs",
     "having",
@@ -58,6 +58,8 @@ const KEYS: [&str; 28] = [
     "watermark_interval",
     "allowed_lateness",
     "keep_log",
+    "live",
+    "rights",
     "events",
     "alerts",
     "windows_to_remember",
@@ -111,6 +113,9 @@ pub struct Config {
     pub on_record_error: OnError,
     pub lateness: Lateness,
     pub keep_log: i64,
+    pub live: bool,
+    /// Whether a view reads its source as its owner.
+    pub owners_rights: bool,
     pub events: Option<Events>,
     pub alerts: Vec<Alert>,
     pub windows_to_remember: u64,
@@ -212,6 +217,8 @@ impl Config {
             on_record_error: choice(&config, "on_record_error", &on_errors)?,
             lateness: Lateness::parse(&config)?,
             keep_log: (config.optional("keep_log", exact_duration)?).unwrap_or(7 * DAY),
+            live: config.optional("live", Node::flag)?.unwrap_or(false),
+            owners_rights: choice(&config, "rights", &[("reader", false), ("owner", true)])?,
             events: config.optional("events", Events::parse)?,
             alerts: config.list("alerts", Alert::parse)?,
             windows_to_remember: (config.optional("windows_to_remember", Node::count)?)

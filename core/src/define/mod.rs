@@ -255,6 +255,7 @@ impl<'a> Binder<'a> {
             config: config.json.clone(),
             lists_rejects: false,
             stream: None,
+            settings: Vec::new(),
             inputs,
             record: record.collect(),
             time_class: Class::Any,

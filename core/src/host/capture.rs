@@ -89,6 +89,11 @@ pub trait Capture {
     /// Looks for rows that came or went past sound triggers, before the pending rows are applied.
     /// `tally` is what the last audit gave, or empty. It may mend the triggers if it finds any.
     fn audit(&self, triggers: &Triggers, tally: &[u8]) -> Result<Audit>;
+    /// As [`Capture::audit`], but it writes nothing, and says only whether all is accounted for.
+    fn is_whole(&self, triggers: &Triggers, tally: &[u8]) -> Result<bool> {
+        Ok(self.audit(triggers, tally)?.is_whole)
+    }
+
     /// Is asked after the source has been read.
     fn overtaking(&self, _triggers: &Triggers) -> Result<Overtaking> {
         Ok(Overtaking::default())

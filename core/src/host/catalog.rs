@@ -3,6 +3,7 @@
 use crate::Result;
 use crate::base::Column;
 use crate::base::sql::Name;
+use crate::model::Order;
 
 /// What kind of thing a name stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -16,7 +17,7 @@ pub enum Relation {
 }
 
 /// What is stored for one of Windrow's views.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct StoredView {
     /// The table or view that it reads.
     pub source: Name,
@@ -83,6 +84,30 @@ pub trait Schema {
     fn release_helpers(&self, name: &Name) -> Result<()>;
     /// Changes what is stored for a view. Its columns, its rights and what reads it stay.
     fn replace_view(&self, name: &Name, columns: &[Column], view: &StoredView) -> Result<()>;
+    /// Gives one of Windrow's views other columns, shown in this order. Its rights, its comments and what
+    /// reads it stay, or else it fails.
+    fn reshape_view(
+        &self,
+        name: &Name,
+        columns: &[Column],
+        order: &Order,
+        view: &StoredView,
+    ) -> Result<()>;
+
+    /// Whether others are bound to a relation, so that it cannot simply be dropped and made again.
+    fn pins_columns(&self, _relation: &Name) -> Result<bool> {
+        Ok(false)
+    }
+
+    /// Runs `change`, after which a relation has only the `kept` ones of its columns, and fails if an SQL
+    /// view needs any other.
+    fn guard_dependents(
+        &self,
+        relation: &Name,
+        kept: &[&str],
+        change: &mut dyn FnMut() -> Result<()>,
+    ) -> Result<()>;
+
     /// Makes a table from its columns and constraints.
     fn create_table(&self, name: &Name, columns: &str) -> Result<()>;
     /// Makes an index from its columns in brackets, and any `WHERE`.

@@ -1,5 +1,6 @@
 //! Owners and their rights.
 
+use super::StoredView;
 use crate::Result;
 use crate::base::sql::Name;
 
@@ -46,6 +47,16 @@ pub trait Rights {
 
     /// Whether a table's owner, or an earlier one, had its changes copied into a pending table.
     fn feeds(&self, _source: &Name, _pending: &Name) -> Result<bool> {
+        Ok(true)
+    }
+
+    /// The owner of the relation for which this is stored, if the caller may read that relation.
+    fn lender(&self, _view: &StoredView) -> Result<Option<Role>> {
+        Ok(Some(Role::default()))
+    }
+
+    /// Whether the caller may see how every stream is getting on.
+    fn is_monitor(&self) -> Result<bool> {
         Ok(true)
     }
 

@@ -24,6 +24,9 @@ pub struct Definition {
     /// What a stream has besides.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub stream: Option<super::StreamDefinition>,
+    /// The creator's settings, in a view that reads with its owner's rights.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub settings: Vec<(String, String)>,
     /// What the helper view gives for each row.
     pub inputs: Vec<Input>,
     /// The helper view's columns that make up the whole row, each after the source's name for it.

@@ -5,9 +5,11 @@ mod definition;
 mod derived;
 mod field;
 mod layout;
+mod order;
 mod output;
 mod row;
 mod stream_definition;
+mod wanted;
 
 pub(crate) use cell::Role;
 pub use cell::{Reading, number_in_sql};
@@ -18,10 +20,12 @@ pub(crate) use derived::DerivedPlan;
 pub(crate) use field::{AggregatePlan, MeasurePlan, Work, input_roles};
 pub use layout::Slot;
 pub(crate) use layout::{class_of_times, layout, window_layout};
+pub use order::Order;
 pub(crate) use output::Output;
 pub use row::Row;
 pub(crate) use row::{Cells, Fault, KeyBy};
 pub use stream_definition::StreamDefinition;
+pub use wanted::{Bound, Equality, Wanted};
 
 use crate::base::Class;
 use crate::base::missing::MissingMarks;

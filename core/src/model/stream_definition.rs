@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Order;
+
 /// What a stream's definition has beyond a view's.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -18,4 +20,7 @@ pub struct StreamDefinition {
     pub clock: Option<Vec<String>>,
     /// The creator's settings, under which the config's SQL always runs.
     pub settings: Vec<(String, String)>,
+    /// The output that each column of the table holds, where those are not in the outputs' order.
+    #[serde(skip_serializing_if = "Order::is_natural")]
+    pub order: Order,
 }

@@ -62,6 +62,7 @@ pub fn plan_of(config: &str) -> Result<Plan> {
         config: config.json.clone(),
         lists_rejects: false,
         stream: Default::default(),
+        settings: Vec::new(),
         inputs: inputs.collect(),
         record: Vec::new(),
         time_class: Class::Float,

@@ -59,6 +59,26 @@ impl Stream<'_> {
         Ok(self.plan.time.map_or(Doubt::Nothing, |_| doubt))
     }
 
+    /// What [`Stream::mend`] would find. Nothing is written.
+    pub(super) fn doubt(&self) -> Result<Doubt> {
+        let (host, triggers, baseline) =
+            (self.host, &self.tables.triggers, &self.progress.baseline);
+        let doubt = match () {
+            () if self.plan.time.is_none() => Doubt::Nothing,
+            () if baseline.own != Some(digest(&self.own_fingerprint())) => Doubt::Table,
+            () if digest(&host.fingerprint(triggers)?) == baseline.source
+                && host.is_whole(triggers, &baseline.audit)? =>
+            {
+                Doubt::Nothing
+            }
+            () => Doubt::Pending,
+        };
+        if doubt != Doubt::Nothing {
+            self.check_columns()?;
+        }
+        self.check_helpers().map(|()| doubt)
+    }
+
     fn restore_capture(&mut self, has_same_source: bool) -> Result<()> {
         match self.progress.baseline.own {
             None => match owner::upgrade_obstacle(self.host, &self.plan.helpers)? {

@@ -10,7 +10,9 @@ mod delta;
 #[cfg(any(fuzzing, test))]
 pub mod fuzzing;
 pub(crate) mod helpers;
+pub(crate) mod live;
 mod mend;
+mod preview;
 mod publish;
 mod refresh;
 pub(crate) mod store;

@@ -31,6 +31,17 @@ impl Default for Goal {
     }
 }
 
+impl Goal {
+    /// As if a row at `time` had been seen.
+    pub fn reaching(stream: &Stream, time: i64) -> Self {
+        Self {
+            seen: time.min(stream.now),
+            watermark: stream.plan.config.lateness.watermark(time),
+            ..Self::default()
+        }
+    }
+}
+
 /// The steps of one call.
 pub struct Steps<'a> {
     stream: &'a Stream<'a>,

@@ -6,7 +6,7 @@ use crate::batch::{RowReader, Rows};
 use crate::config::BEFORE_ALL;
 use crate::engine::{ClosedWindow, Context, Partition, Until};
 use crate::host::{Host, Reads};
-use crate::model::{Plan, Slot};
+use crate::model::{Equality, Plan, Slot, Wanted};
 use crate::scan::{self, Consumer, Query};
 use crate::{Result, Value};
 
@@ -19,16 +19,6 @@ pub trait Sink {
     fn push(&mut self, row: &[Value]) -> Result<()>;
     /// Forgets all rows.
     fn clear(&mut self);
-}
-
-/// A condition of the reader's: an output column is one of these values. Rows that fail it may
-/// still be given, and may then be wrong, so the engine must test it too.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Equality {
-    /// The column's place in the output.
-    pub column: usize,
-    /// The values.
-    pub values: Vec<Value>,
 }
 
 impl Plan {
@@ -45,7 +35,7 @@ impl Plan {
         match self.slots.get(column)? {
             Slot::Partition(index) if !self.definition.lists_rejects => self
                 .input_of(self.partition[*index])
-                .filter(|input| !input.is_converted()),
+                .filter(|input| !input.is_converted() || self.definition.stream.is_some()),
             _ => None,
         }
     }
@@ -59,7 +49,7 @@ pub fn read(
     host: &dyn Host,
     plan: &Plan,
     rows: &Name,
-    equalities: &[Equality],
+    wanted: &Wanted,
     sink: &mut dyn Sink,
 ) -> Result<()> {
     (plan.custom_helpers().chain([rows])).try_for_each(|helper| host.check_helper(helper))?;
@@ -73,7 +63,7 @@ pub fn read(
             sink.push(&[fault.error.to_string().into(), record.json])
         });
     }
-    for Equality { column, values } in equalities {
+    for Equality { column, values } in &wanted.equalities {
         if let Some(input) = plan.passes_down(*column) {
             let (column, conditions) = (quote(&input.selected), &mut query.conditions);
             let each = (values.iter()).map(|value| host.holds(&column, value.clone(), conditions));

@@ -2,12 +2,11 @@
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
-use super::{Equality, Sink, read};
+use super::Sink;
 use crate::base::codec::{ForeignReader, Reader, Writer};
+
 use crate::base::spool::{Records, Spool};
-use crate::base::sql::Name;
-use crate::host::{Host, Reads};
-use crate::model::Plan;
+use crate::host::Reads;
 use crate::{Result, Value};
 
 /// Rows that have been computed, and may have spilled to disk.
@@ -55,18 +54,16 @@ impl Sink for Spooling<'_> {
     }
 }
 
-/// As [`read`], for an engine with no types of its own.
+/// Keeps the rows that `read` gives, for an engine with no types of its own.
 ///
 /// # Errors
-/// As for [`read`].
+/// Those of `read`.
 pub fn spool(
-    host: &dyn Host,
-    plan: &Plan,
-    rows: &Name,
-    equalities: &[Equality],
+    host: &dyn Reads,
+    read: impl FnOnce(&mut dyn Sink) -> Result<()>,
 ) -> Result<SpooledRows> {
     let mut sink = Spooling::new(host);
-    read(host, plan, rows, equalities, &mut sink)?;
+    read(&mut sink)?;
     sink.finish()
 }
 

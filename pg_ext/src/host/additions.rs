@@ -1,4 +1,4 @@
-//! What users have added to a stream's table, as the statements that add it to a new one.
+//! What users have added to a stream's table or a view, as the statements that add it to a new one.
 
 use windrow_core::base::sql::{Name, quote};
 use windrow_core::host::Catalog;
@@ -17,7 +17,11 @@ const BROKEN_POLICY: &str = "SELECT polname, attname FROM broken, pg_policy p \
     WHERE classid = p.tableoid AND objid = p.oid";
 
 /// Indexes and grants that need a lost column go with it, as under `DROP COLUMN`.
-const STATEMENTS: &str = ", grants(privileges, grantee, is_grantable) AS (\
+const STATEMENTS: &str = ", indexes AS (SELECT indexrelid FROM kept, pg_index, pg_class i \
+     WHERE indrelid = kept.oid AND i.oid = indexrelid AND NOT starts_with(i.relname, '_wr_') AND NOT indisprimary \
+     AND NOT EXISTS (SELECT FROM lost WHERE attnum = ANY (indkey)) \
+     AND indexrelid NOT IN (SELECT objid FROM broken WHERE classid = i.tableoid)), \
+    grants(privileges, grantee, is_grantable) AS (\
      SELECT privilege_type, grantee, is_grantable FROM kept, aclexplode(relacl) \
      UNION ALL SELECT format('%s (%I)', privilege_type, attname), grantee, is_grantable \
      FROM kept, pg_attribute, aclexplode(attacl) \
@@ -31,11 +35,13 @@ const STATEMENTS: &str = ", grants(privileges, grantee, is_grantable) AS (\
      (SELECT string_agg(quote_ident(role), ', ') FROM unnest(roles) AS role), \
      ' USING (' || qual || ')', ' WITH CHECK (' || with_check || ')') FROM kept, pg_policies, pg_namespace n \
      WHERE n.oid = relnamespace AND schemaname = nspname AND tablename = relname \
-    UNION ALL SELECT pg_get_indexdef(indexrelid) FROM kept, pg_index, pg_class i \
-     WHERE indrelid = kept.oid AND i.oid = indexrelid AND NOT starts_with(i.relname, '_wr_') AND NOT indisprimary \
-     AND NOT EXISTS (SELECT FROM lost WHERE attnum = ANY (indkey)) \
-     AND indexrelid NOT IN (SELECT objid FROM broken WHERE classid = i.tableoid) \
-    UNION ALL SELECT format('COMMENT ON TABLE %s IS %L', name, description) \
+    UNION ALL SELECT pg_get_indexdef(indexrelid) FROM indexes \
+    UNION ALL SELECT format('COMMENT ON COLUMN %s.%I IS %L', name, attname, description) \
+    FROM kept, pg_attribute, col_description(kept.oid, attnum) AS description WHERE description IS NOT NULL \
+    AND attrelid = kept.oid AND attnum > 0 AND attnum NOT IN (SELECT attnum FROM lost) \
+    UNION ALL SELECT format('COMMENT ON INDEX %s IS %L', indexrelid::regclass, description) \
+    FROM indexes, obj_description(indexrelid, 'pg_class') AS description WHERE description IS NOT NULL \
+    UNION ALL SELECT format('COMMENT ON %s %s IS %L', CASE relkind WHEN 'v' THEN 'VIEW' ELSE 'TABLE' END, name, description) \
      FROM kept, obj_description(kept.oid, 'pg_class') AS description WHERE description IS NOT NULL \
     UNION ALL SELECT format('ALTER TABLE %s OWNER TO %s', name, relowner::regrole) FROM kept \
      WHERE pg_get_userbyid(relowner) <> current_user";

@@ -8,6 +8,7 @@ mod dialect;
 mod link;
 mod metadata;
 mod reads;
+mod reshape;
 mod rights;
 mod schema;
 mod session;
@@ -124,7 +125,7 @@ impl<'call> Postgres<'call> {
 
     /// Runs `body` under a snapshot that shows what this call has written.
     fn with_snapshot<R>(&self, body: impl FnOnce() -> R) -> R {
-        match self.writes {
+        match self.writes || self.snapshot.is_pinned() {
             true => self.snapshot.activate(body),
             false => body(),
         }

@@ -2,14 +2,16 @@
 
 use pgrx::pg_sys::Oid;
 use windrow_core::base::sql::{self, Name};
-use windrow_core::host::{Rights, Role};
+use windrow_core::host::{Catalog, Rights, Role, StoredView};
 use windrow_core::{Result, Value};
 
-use super::catalog::oid_value;
+use super::catalog::{oid_in, oid_value};
 use super::triggers::TREE;
 use super::{Postgres, settings};
-use crate::sys::catalog::{oid_of, owner_of};
+use crate::sys::catalog::{name_of, oid_of, owner_of};
+use crate::sys::relation::{Attribute, view_attributes};
 use crate::sys::roles;
+use crate::sys::row_set::declared_types;
 
 impl Postgres<'_> {
     pub(super) fn is_true(&self, query: &str, parameters: &[Value]) -> Result<bool> {
@@ -37,10 +39,11 @@ impl Rights for Postgres<'_> {
     }
 
     fn has_privileges(&self, role: Role, table: &Name, privileges: &[&str]) -> Result<bool> {
-        let query = "SELECT bool_and(has_table_privilege($1::bigint::oid, $2::text, privilege)) \
+        let query = "SELECT bool_and(has_table_privilege($1::bigint::oid, $2::bigint::oid, privilege)) \
              FROM string_to_table($3::text, ', ') AS privilege";
         let (role, privileges) = (oid_value(role.0.into()), sql::list(privileges));
-        self.is_true(query, &[role, table.to_string().into(), privileges.into()])
+        let table = oid_of(table)?.map_or(Value::Null, oid_value);
+        self.is_true(query, &[role, table, privileges.into()])
     }
 
     fn may_create_in(&self, schema: &str) -> Result<bool> {
@@ -63,6 +66,38 @@ impl Rights for Postgres<'_> {
              WHERE tgrelid = $1::bigint::oid AND refobjid = $2::bigint::oid";
         let oid = |table| Result::<_>::Ok(oid_value(oid_of(table)?.unwrap_or(Oid::INVALID)));
         self.is_true(query, &[oid(source)?, oid(pending)?])
+    }
+
+    /// Anyone can call a view's function, with any arguments and columns. A column of the caller's own
+    /// type could run the caller's SQL, so only the view's types will do.
+    fn lender(&self, view: &StoredView) -> Result<Option<Role>> {
+        let query = "SELECT c.oid::bigint FROM pg_depend d \
+        JOIN pg_rewrite r ON r.oid = d.objid AND r.tableoid = d.classid JOIN pg_class c ON c.oid = ev_class \
+        WHERE refclassid = 'pg_class'::regclass AND refobjid = $1::bigint::oid \
+        AND has_table_privilege(c.oid, 'SELECT') \
+        ORDER BY c.relowner <> (SELECT relowner FROM pg_class WHERE oid = refobjid), c.oid";
+        let inputs = [oid_of(&view.rows)?.map_or(Value::Null, oid_value)];
+        let declared = declared_types(self.call);
+        for row in self
+            .snapshot
+            .under_latest(|| self.catalog_rows(query, &inputs))?
+        {
+            let candidate = oid_in(&row[0]);
+            let types: Vec<_> = view_attributes(candidate)
+                .iter()
+                .map(Attribute::type_oid)
+                .collect();
+            if declared.iter().all(|kind| types.contains(kind))
+                && self.stored_view(&name_of(candidate)?)?.as_ref() == Some(view)
+            {
+                return Ok(owner_of(candidate).map(|owner| Role(owner.into())));
+            }
+        }
+        Ok(None)
+    }
+
+    fn is_monitor(&self) -> Result<bool> {
+        self.is_true("SELECT pg_has_role('pg_monitor', 'USAGE')", &[])
     }
 
     fn give(&self, relation: &Name, role: Role) -> Result<()> {

@@ -7,6 +7,7 @@ use pgrx::{PgSqlErrorCode, PgTryBuilder};
 use windrow_core::base::Column;
 use windrow_core::base::sql::{self, Name, quote};
 use windrow_core::host::{Catalog, Dialect, Relation, Rights, Schema, StoredView, Writes};
+use windrow_core::model::Order;
 use windrow_core::{Error, ErrorKind, Result};
 
 use super::catalog::WINDOWS;
@@ -25,12 +26,37 @@ impl Postgres<'_> {
         Ok(rows.into_iter().flatten().next().unwrap_or_default())
     }
 
-    /// `CREATE OR REPLACE` would forget the view's options, and any new names of its columns.
-    fn redefine(&self, name: &Name, query: &str) -> Result<()> {
-        let options = self.of_relation(
+    /// A view's `WITH` clause with a space before it, or nothing.
+    pub(super) fn options_of(&self, name: &Name) -> Result<windrow_core::Value> {
+        self.of_relation(
             name,
             "coalesce(' WITH (' || array_to_string(reloptions, ', ') || ')', '')",
-        )?;
+        )
+    }
+
+    /// The query of one of Windrow's views.
+    pub(super) fn windows_query(
+        &self,
+        shown: &str,
+        columns: &[Column],
+        view: &StoredView,
+    ) -> String {
+        let arguments = [
+            &view.source.to_string(),
+            &view.rows.to_string(),
+            &view.definition,
+        ];
+        format!(
+            "SELECT {shown} FROM {}({}) AS windows({})",
+            self.function(WINDOWS),
+            sql::list(arguments.map(|text| self.literal(text))),
+            sql::list(columns.iter().map(Column::declaration)),
+        )
+    }
+
+    /// `CREATE OR REPLACE` would forget the view's options, and any new names of its columns.
+    pub(super) fn redefine(&self, name: &Name, query: &str) -> Result<()> {
+        let options = self.options_of(name)?;
         let columns = self.host().columns(name)?;
         let columns = sql::list(columns.iter().map(|column| quote(&column.name)));
         self.run(&format!(
@@ -52,19 +78,8 @@ impl Schema for Postgres<'_> {
     }
 
     fn create_view(&self, name: &Name, columns: &[Column], view: &StoredView) -> Result<()> {
-        let arguments = [
-            &view.source.to_string(),
-            &view.rows.to_string(),
-            &view.definition,
-        ];
-        let arguments = sql::list(arguments.map(|text| self.literal(text)));
-        let (function, columns) = (
-            self.function(WINDOWS),
-            sql::list(columns.iter().map(Column::declaration)),
-        );
-        self.run(&format!(
-            "CREATE VIEW {name} AS SELECT * FROM {function}({arguments}) AS windows({columns})"
-        ))
+        let query = self.windows_query("*", columns, view);
+        self.run(&format!("CREATE VIEW {name} AS {query}"))
     }
 
     fn release_helpers(&self, name: &Name) -> Result<()> {
@@ -82,18 +97,36 @@ impl Schema for Postgres<'_> {
             .iter()
             .zip(columns)
             .map(|(present, column)| present.named(&column.name));
-        let arguments = [
-            &view.source.to_string(),
-            &view.rows.to_string(),
-            &view.definition,
-        ];
-        let query = format!(
-            "SELECT * FROM {}({}) AS windows({})",
-            self.function(WINDOWS),
-            sql::list(arguments.map(|text| self.literal(text))),
-            sql::list(columns.map(|column| column.declaration())),
-        );
-        self.redefine(name, &query)
+        self.redefine(
+            name,
+            &self.windows_query("*", &Vec::from_iter(columns), view),
+        )
+    }
+
+    fn reshape_view(
+        &self,
+        name: &Name,
+        columns: &[Column],
+        order: &Order,
+        view: &StoredView,
+    ) -> Result<()> {
+        let shown = order.arrange(columns.to_vec());
+        let names = sql::list(shown.iter().map(|column| quote(&column.name)));
+        self.reshape(name, &shown, &self.windows_query(&names, columns, view))
+    }
+
+    fn pins_columns(&self, relation: &Name) -> Result<bool> {
+        self.has_dependents(relation)
+    }
+
+    fn guard_dependents(
+        &self,
+        relation: &Name,
+        kept: &[&str],
+        change: &mut dyn FnMut() -> Result<()>,
+    ) -> Result<()> {
+        self.check_dependents(relation, kept)
+            .and_then(|()| change())
     }
 
     /// Without a replica identity, a table in a publication of all tables refuses deletes.

@@ -78,6 +78,16 @@ unsafe extern "C-unwind" fn keep_report(outer: *mut c_void) {
     }
 }
 
+/// Keeps the latest report's detail and context out of any error that is raised in its place.
+pub(super) fn forget_report() {
+    // SAFETY: the report is alone in its context, and nothing else points to it.
+    unsafe {
+        if let Some(report) = LATEST.replace(null_mut()).as_ref() {
+            pg_sys::MemoryContextDelete(report.assoc_context);
+        }
+    }
+}
+
 /// The kept report, if `is_it` knows its SQLSTATE, and its message as pgrx spells that.
 fn kept(is_it: impl FnOnce(c_int, &str) -> bool) -> Option<ErrorData> {
     // SAFETY: the report lasts until the next one, and its message is null or a C string.

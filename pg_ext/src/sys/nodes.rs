@@ -1,5 +1,6 @@
 //! Looking into the parser's and planner's trees.
 
+use std::ffi::c_void;
 use std::marker::PhantomData;
 
 use pgrx::pg_sys::{self, List, NodeTag, Oid};
@@ -101,6 +102,32 @@ impl<'a> Node<'a> {
             };
             let datum = (!constant.constisnull).then_some(constant.constvalue);
             Ok(read(Datum::new(&Codec::of(constant.consttype)?, datum)))
+        }
+    }
+
+    /// Whether it can be evaluated anywhere in its statement, and gives the same each time.
+    pub fn is_fixed_for_statement(self) -> bool {
+        /// Stops at what is set anew for each row, here or in an outer query.
+        #[pgrx::pg_guard]
+        unsafe extern "C-unwind" fn varies(node: *mut pg_sys::Node, context: *mut c_void) -> bool {
+            // SAFETY: the walker gives null or a node of the tree.
+            unsafe {
+                let tags = [
+                    NodeTag::T_Var,
+                    NodeTag::T_PlaceHolderVar,
+                    NodeTag::T_SubPlan,
+                    NodeTag::T_AlternativeSubPlan,
+                ];
+                tags.iter().any(|tag| pgrx::is_a(node, *tag))
+                    || cast::<pg_sys::Param>(node, NodeTag::T_Param).is_some_and(|parameter| {
+                        parameter.paramkind != pg_sys::ParamKind::PARAM_EXTERN
+                    })
+                    || pg_sys::expression_tree_walker(node, Some(varies), context)
+            }
+        }
+        // SAFETY: both take null or an expression.
+        unsafe {
+            !varies(self.0, std::ptr::null_mut()) && !pg_sys::contain_volatile_functions(self.0)
         }
     }
 

@@ -4,7 +4,7 @@ use pgrx::pg_sys::{self, NodeTag, Oid};
 
 use super::call::{Call, Output};
 use super::memory;
-use super::nodes::{Expression, Node, cast, items};
+use super::nodes::{Node, cast, items};
 
 /// The planner's own copy of a call of a table function, with the conditions on its rows.
 pub struct FunctionScan<'a> {
@@ -72,12 +72,9 @@ impl<'a> FunctionScan<'a> {
         unsafe { items::<()>((*self.call).args).len() }
     }
 
-    /// Passes two more arguments: an integer, and a constant or parameter out of the conditions.
+    /// Passes two more arguments: an integer, and an expression out of the conditions.
     pub fn pass(&self, number: i32, value: Node<'a>) {
-        assert!(matches!(
-            value.expression(),
-            Expression::Constant | Expression::Parameter
-        ));
+        assert!(value.is_fixed_for_statement());
         // SAFETY: both can be evaluated anywhere in the statement, and the copy is the plan's own.
         unsafe {
             memory::within(self.context, || {

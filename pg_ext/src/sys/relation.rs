@@ -86,6 +86,11 @@ pub fn with_table<R>(oid: Oid, body: impl FnOnce(&Table) -> R) -> Option<R> {
     with_relation(oid, pg_sys::RELKIND_RELATION, body)
 }
 
+/// The columns of a view, whatever the caller's rights.
+pub fn view_attributes(oid: Oid) -> Vec<Attribute> {
+    with_relation(oid, pg_sys::RELKIND_VIEW, Table::attributes).unwrap_or_default()
+}
+
 /// Lends the first call of a function in a view's `FROM`.
 pub fn with_view_call<R>(oid: Oid, body: impl FnOnce(Node<'_>) -> R) -> Option<R> {
     // SAFETY: the query belongs to the open view, and each list holds the nodes that are declared for it.

@@ -9,12 +9,27 @@ use windrow_core::{Error, ErrorKind, Result, Value};
 use super::call::{Call, Output, Returned};
 use super::datum::Codec;
 use super::memory::{self, Scratch};
+use super::nodes::cast;
+use super::relation::Attribute;
 
 /// Makes `rows` the result of a function that `RETURNS TABLE`. Return what this returns.
 pub fn give(call: &Call, rows: impl IntoIterator<Item = Vec<Value>>) -> Returned<'_> {
     let mut set = RowSet::begin(call)?;
     rows.into_iter().try_for_each(|row| set.put(&row))?;
     Ok(Output::NULL)
+}
+
+/// The types of the columns that the caller of a table function has declared.
+pub fn declared_types(call: &Call) -> Vec<pg_sys::Oid> {
+    // SAFETY: `resultinfo` is null or a node, and its descriptor is null or valid.
+    unsafe {
+        let request = cast::<ReturnSetInfo>((*call.fcinfo).resultinfo, NodeTag::T_ReturnSetInfo);
+        let shape = request
+            .map(|request| request.expectedDesc)
+            .filter(|shape| !shape.is_null());
+        let columns = shape.map(|shape| Attribute::all(shape)).unwrap_or_default();
+        columns.iter().map(Attribute::type_oid).collect()
+    }
 }
 
 /// The result of a function that `RETURNS TABLE`, filled a row at a time. It spills to disk, and

@@ -24,6 +24,10 @@ impl<'call> Snapshot<'call> {
         }
     }
 
+    pub fn is_pinned(&self) -> bool {
+        self.pinned.get().is_some()
+    }
+
     /// The pinned snapshot, or null.
     pub(super) fn pinned(&self) -> pg_sys::Snapshot {
         self.pinned.get().map_or(null_mut(), |(snapshot, owner)| {

@@ -46,5 +46,6 @@ pub fn attempt(call: &Call, body: &mut dyn FnMut() -> Result<()>) -> Result<()> 
         (pg_sys::CurrentMemoryContext, pg_sys::CurrentResourceOwner) = (memory, resources);
         pg_sys::creating_extension = is_creating;
     }
-    outcome.unwrap_or_else(|caught| caught.rethrow())
+    let outcome = outcome.unwrap_or_else(|caught| caught.rethrow());
+    outcome.inspect_err(|_| super::error::forget_report())
 }

@@ -71,7 +71,13 @@ impl Sqlite<'_> {
         self.integer(&format!("PRAGMA {}.schema_version", quote(schema)))
     }
 
-    pub(super) fn audit_source(&self, triggers: &Triggers, last: &[u8]) -> Result<Audit> {
+    /// With `mends`, it adds the triggers that would have seen what it finds.
+    pub(super) fn audit_source(
+        &self,
+        triggers: &Triggers,
+        last: &[u8],
+        mends: bool,
+    ) -> Result<Audit> {
         let source = &triggers.source;
         let count = || self.integer(&format!("SELECT count(*) FROM {source}"));
         let keys = self.keys(source, &triggers.used)?;
@@ -93,7 +99,7 @@ impl Sqlite<'_> {
                 false => counts.rows,
             };
             // Who replaces by rowid once will do so again.
-            if may_have_replaced && rows < counts.rows {
+            if mends && may_have_replaced && rows < counts.rows {
                 self.install_triggers(triggers, ConflictTriggers::Present)?;
             }
             (rows, rows == counts.rows)

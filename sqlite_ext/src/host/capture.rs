@@ -107,6 +107,10 @@ impl Capture for Sqlite<'_> {
     }
 
     fn audit(&self, triggers: &Triggers, tally: &[u8]) -> Result<Audit> {
-        self.audit_source(triggers, tally)
+        self.audit_source(triggers, tally, true)
+    }
+
+    fn is_whole(&self, triggers: &Triggers, tally: &[u8]) -> Result<bool> {
+        Ok(self.audit_source(triggers, tally, false)?.is_whole)
     }
 }

@@ -5,6 +5,7 @@ mod caller;
 mod capture;
 mod catalog;
 mod conflicts;
+mod dependents;
 mod determinism;
 mod dialect;
 mod indexes;

@@ -3,6 +3,7 @@
 use windrow_core::base::Column;
 use windrow_core::base::sql::{self, Name, quote};
 use windrow_core::host::{Catalog, Dialect, Reads, Schema, StoredView, Writes};
+use windrow_core::model::Order;
 use windrow_core::{Result, Value};
 
 use super::Sqlite;
@@ -41,6 +42,30 @@ impl Schema for Sqlite<'_> {
     fn replace_view(&self, name: &Name, columns: &[Column], view: &StoredView) -> Result<()> {
         Schema::drop(self, name)?;
         self.create_view(name, columns, view)
+    }
+
+    fn reshape_view(
+        &self,
+        name: &Name,
+        columns: &[Column],
+        _: &Order,
+        view: &StoredView,
+    ) -> Result<()> {
+        let kept: Vec<_> = columns.iter().map(|column| column.name.as_str()).collect();
+        self.guard_dependents(name, &kept, &mut || self.replace_view(name, columns, view))
+    }
+
+    fn guard_dependents(
+        &self,
+        relation: &Name,
+        kept: &[&str],
+        change: &mut dyn FnMut() -> Result<()>,
+    ) -> Result<()> {
+        let dependents = self.dependents(relation, kept)?;
+        change()?;
+        dependents
+            .iter()
+            .try_for_each(|view| self.check_dependent(view, relation))
     }
 
     fn create_table(&self, name: &Name, columns: &str) -> Result<()> {

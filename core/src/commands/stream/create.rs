@@ -4,7 +4,7 @@ use crate::base::arguments::texts;
 use crate::base::sql::{self, Name, quote};
 use crate::catalog::owner::as_owner;
 use crate::catalog::parts::hold;
-use crate::catalog::{self, CHANGES, EVENTS, Entry, REJECTS, Tables, in_stream};
+use crate::catalog::{self, CHANGES, EVENTS, Entry, LIVE, REJECTS, Tables, in_stream};
 use crate::config::Config;
 use crate::define::Binder;
 use crate::host::{CHANGE, Host, Relation, TAG, change};
@@ -57,8 +57,10 @@ fn check(
         ));
     }
     let name = host.place(name, Some(&source))?;
-    let suffixes = &["", CHANGES, REJECTS, EVENTS][..3 + usize::from(wants_events(&config))];
-    let helpers = catalog::reserve(host, &name, suffixes)?;
+    let mut suffixes = vec!["", CHANGES, REJECTS];
+    suffixes.extend(wants_events(&config).then_some(EVENTS));
+    suffixes.extend(config.live.then_some(LIVE));
+    let helpers = catalog::reserve(host, &name, &suffixes)?;
     Ok((name, source, config, helpers))
 }
 
@@ -116,6 +118,7 @@ fn fill(host: &dyn Host, name: &Name, plan: Plan, tables: Tables) -> Result<()> 
             storage: hold(host, &entry)?,
             ..Stream::new(host, plan, tables, Progress::default())
         };
+        stream.write_live_view(false)?;
         // Writers are locked out by now, and all that they committed is to be seen.
         stream.set_baseline()?;
         match stream.plan.time {

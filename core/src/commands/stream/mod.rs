@@ -6,6 +6,7 @@ mod purge;
 mod rebuild;
 mod reconfigure;
 mod refresh;
+mod reshape;
 mod status;
 
 pub use check::check;

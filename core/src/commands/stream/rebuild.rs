@@ -2,15 +2,15 @@
 
 use super::create::make_helpers;
 use super::named;
-use super::reconfigure::{check_at_rest, has_same_checkpoints, needs_the_past};
+use super::reconfigure::{check_at_rest, has_same_checkpoints};
+use super::reshape::take_over_table;
 use crate::base::Class;
 use crate::base::arguments::optional_text;
-use crate::base::sql::quote;
 use crate::catalog::owner::{as_owner, check_rights, hand_over};
 use crate::catalog::parts::{
     Whereabouts, check_not_replaced, check_source, hold, lock_to_write, whereabouts,
 };
-use crate::catalog::{self, Entry, Tables, release_table};
+use crate::catalog::{Entry, Tables, release_table};
 use crate::config::{BEFORE_ALL, Config};
 use crate::host::Host;
 use crate::model::{StreamDefinition, corrupt};
@@ -50,6 +50,9 @@ fn rebuild_entry(host: &dyn Host, entry: &Entry, given: Option<&str>) -> Result<
     if host.relation(tables.pending())?.is_none() {
         host.uninstall(&tables.triggers)?;
     }
+    // A live read locks its view first, and must not see the stream half made.
+    let live = entry.live_view(host)?;
+    (live.iter()).try_for_each(|live| host.release_helpers(live))?;
     host.claim_source(tables.source())?;
     host.pin(tables.source(), true)?;
     let whereabouts = whereabouts(host, entry)?;
@@ -112,6 +115,7 @@ fn rebuild_entry(host: &dyn Host, entry: &Entry, given: Option<&str>) -> Result<
     };
     let mut new = Stream::new(host, plan, tables, progress);
     let kept = take_over_table(&mut new, &old)?;
+    new.write_live_view(live.is_some())?;
     new.storage = hold(host, entry)?;
     new.set_baseline()?;
     new.store().keep_partitions(jobs.keys())?;
@@ -140,61 +144,4 @@ fn reject_late_rows(stream: &mut Stream) -> Result<()> {
     stream
         .update(Goal::default(), |steps| steps.at_rest(reject))
         .map(drop)
-}
-
-/// Makes the table and its log anew if the columns have changed, and gives the final rows.
-fn take_over_table(stream: &mut Stream, old: &Stream) -> Result<Vec<Vec<Value>>> {
-    let (before, after) = (
-        &old.plan.definition.outputs,
-        &stream.plan.definition.outputs,
-    );
-    let (host, tables, mut kept) = (stream.host, &stream.tables, Vec::new());
-    if before == after {
-        return create_outputs(host, &stream.plan, tables).map(|()| kept);
-    }
-    if stream.progress.horizon != BEFORE_ALL {
-        if let Some(lost) = before.iter().find(|column| !after.contains(column)) {
-            return Err(needs_the_past(&format!(
-                "it drops or changes the column {}",
-                quote(&lost.name)
-            )));
-        }
-        let places: Vec<_> = (after
-            .iter()
-            .map(|new| before.iter().position(|old| old == new)))
-        .collect();
-        old.store()
-            .each_output_row(old.progress.horizon, |row, is_final| {
-                let value = |place: &Option<usize>| place.map_or(Value::Null, |at| row[at].clone());
-                kept.extend(is_final.then(|| places.iter().map(value).collect()));
-            })?;
-    }
-    let names: Vec<_> = after.iter().map(|column| column.name.as_str()).collect();
-    let logged = [&["change_id", "change"], &names[..]].concat();
-    let mut additions = Vec::new();
-    for (table, columns) in [(&tables.output, &names), (&tables.changes, &logged)] {
-        if host.relation(table)?.is_some() {
-            additions.push((table, host.additions(table, columns)?));
-        }
-    }
-    drop_tables(stream)?;
-    create_outputs(host, &stream.plan, tables)?;
-    for (table, statements) in additions {
-        // Default privileges must not bring back what was revoked.
-        host.make_private(table)?;
-        (statements.iter()).try_for_each(|statement| host.execute(statement, &[]).map(drop))?;
-    }
-    stream.progress.flushed.clear();
-    Ok(kept)
-}
-
-/// Where the engine refuses because of a view or stream, the error names that, not its helpers.
-fn drop_tables(stream: &Stream) -> Result<()> {
-    let tables = [stream.tables.output.clone(), stream.tables.changes.clone()];
-    let reader = catalog::in_use(stream.host, &tables)?;
-    let dropped = tables.iter().try_for_each(|table| stream.host.drop(table));
-    dropped.map_err(|error| match error.kind() {
-        ErrorKind::InUse => (reader.unwrap_or(error)).within("new columns need a new table"),
-        _ => error,
-    })
 }

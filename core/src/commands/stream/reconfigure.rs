@@ -8,7 +8,7 @@ use crate::stream::compute::{Jobs, Runner};
 use crate::{Error, Result};
 
 /// The keys that change nothing in a checkpoint.
-const OUTWARD_KEYS: [&str; 12] = [
+const OUTWARD_KEYS: [&str; 14] = [
     "outputs",
     "having",
     "description",
@@ -18,6 +18,8 @@ const OUTWARD_KEYS: [&str; 12] = [
     "watermark_interval",
     "allowed_lateness",
     "keep_log",
+    "live",
+    "rights",
     "events",
     "alerts",
     "windows_to_remember",

@@ -36,11 +36,7 @@ pub fn advance(host: &dyn Host, arguments: &[Value]) -> Result<Value> {
         let time = stream
             .read_time(arguments.get(1).unwrap_or(&Value::Null))?
             .unwrap_or(stream.now);
-        stream.refresh(Goal {
-            seen: time.min(stream.now),
-            watermark: stream.plan.config.lateness.watermark(time),
-            ..Goal::default()
-        })
+        stream.refresh(Goal::reaching(stream, time))
     })
 }
 

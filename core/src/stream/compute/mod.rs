@@ -23,9 +23,9 @@ pub use access::Access;
 pub use differences::Differences;
 pub use due::flush;
 pub use horizon::fold_before;
-pub use reconcile::{mend_table, problems, reconcile};
+pub use reconcile::{comparable, mend_table, problems, reconcile};
 pub use replay::Jobs;
-pub use runner::Runner;
+pub use runner::{Runner, until_now};
 
 use super::capture::Pending;
 use super::delta::Write;

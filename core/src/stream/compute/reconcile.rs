@@ -25,7 +25,7 @@ struct Expected<'a> {
 }
 
 /// A stored row as bytes that are the same for equal rows. SQLite may store 3.0 as 3.
-fn comparable(row: &[Value]) -> Vec<u8> {
+pub fn comparable(row: &[Value]) -> Vec<u8> {
     let mut writer = Writer::new();
     writer.length(row.len());
     for value in row {
@@ -44,10 +44,8 @@ impl<'a> Expected<'a> {
         }
     }
 
-    fn key(&self, mut row: Row) -> Result<Vec<u8>> {
-        let store = self.cx.store;
-        (store.host).as_stored(&store.tables.output, row.len(), &mut row)?;
-        Ok(comparable(&row))
+    fn key(&self, row: Row) -> Result<Vec<u8>> {
+        Ok(comparable(&self.cx.store.as_stored(vec![row])?[0]))
     }
 
     fn add(

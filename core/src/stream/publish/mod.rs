@@ -91,7 +91,11 @@ impl<'a> Publisher<'a> {
 
     fn log(&mut self, change: i64, row: &[Value]) -> Result<()> {
         let heading = [next(&mut self.next_change), change.into()];
-        (self.changes).push(heading.into_iter().chain(row.iter().cloned()))
+        (self.changes).push(
+            heading
+                .into_iter()
+                .chain(self.store.order().arrange(row.to_vec())),
+        )
     }
 
     /// Writes the logs and the progress, and tells listeners.

@@ -29,7 +29,7 @@ impl<'a> Output<'a> {
     }
 
     pub fn insert(&mut self, row: Row) -> Result<()> {
-        self.inserts.push(row)
+        self.inserts.push(self.store.order().arrange(row))
     }
 
     pub fn delete(&mut self, row: Row) -> Result<()> {
@@ -57,7 +57,7 @@ impl<'a> Output<'a> {
 
     /// Deletes all that has the key of any of these rows, whose keys are NULL in the same columns.
     fn delete_by_keys(&self, rows: &[Row]) -> Result<Vec<Row>> {
-        let (host, mut conditions) = (self.host, Vec::new());
+        let (host, order, mut conditions) = (self.host, self.store.order(), Vec::new());
         for at in &self.key {
             let column = self.store.output_name(*at);
             conditions.push(match &rows[0][*at] {
@@ -65,15 +65,19 @@ impl<'a> Output<'a> {
                 value => format!(
                     "{column} {} {}",
                     self.store.host.equality(value)?,
-                    self.store.host.given(*at)
+                    self.store.host.given(order.place_of(*at))
                 ),
             });
         }
         if conditions.is_empty() {
             conditions.push("NULL IS NULL".into());
         }
-        let width = self.key.iter().max().map_or(1, |last| last + 1);
-        let starts: Vec<_> = rows.iter().flat_map(|row| &row[..width]).cloned().collect();
+        let width =
+            (self.key.iter().map(|at| order.place_of(*at)).max()).map_or(1, |last| last + 1);
+        let starts = rows
+            .iter()
+            .flat_map(|row| order.arrange(row.iter().collect()).into_iter().take(width));
+        let starts: Vec<_> = starts.cloned().collect();
         let (table, names) = (&self.store.tables.output, self.store.output_names());
         host.delete_each(table, width, &starts, &conditions.join(" AND "), &names)
     }
@@ -85,11 +89,7 @@ impl<'a> Output<'a> {
             return Ok(());
         }
         // Windows can share their start, and no column need tell them apart. The others go back.
-        let (width, mut stored) = (plan.slots.len(), rows.concat());
-        self.store
-            .host
-            .as_stored(&tables.output, width, &mut stored)?;
-        for row in stored.chunks(width) {
+        for row in &self.store.as_stored(rows.to_vec())? {
             let is_equal = |other: &Row| Value::order_of_lists(other, row).is_eq();
             let has_key = |other: &Row| {
                 self.key
@@ -103,6 +103,9 @@ impl<'a> Output<'a> {
                 deleted.remove(at);
             }
         }
-        host.append(&tables.output, width, &deleted.concat())
+        let others = deleted
+            .into_iter()
+            .flat_map(|row| self.store.order().arrange(row));
+        host.append(&tables.output, plan.slots.len(), &Vec::from_iter(others))
     }
 }

@@ -3,7 +3,7 @@
 use super::Store;
 use crate::base::sql::{self, Conditions, quote};
 use crate::config::BEFORE_ALL;
-use crate::model::{Plan, Slot};
+use crate::model::{Order, Plan, Slot};
 use crate::{Result, Value};
 
 /// The output columns by which a window's row is found.
@@ -15,7 +15,28 @@ pub fn key_columns(plan: &Plan) -> Vec<usize> {
     partition.chain(edges.take(count)).collect()
 }
 
-impl Store<'_> {
+impl<'a> Store<'a> {
+    /// The order of the outputs in the table and its log.
+    pub fn order(&self) -> &'a Order {
+        static NATURAL: Order = Order::NATURAL;
+        (self.plan.definition.stream.as_ref()).map_or(&NATURAL, |stream| &stream.order)
+    }
+
+    /// Rows as a query would give them once they were in the table.
+    pub fn as_stored(&self, rows: Vec<Vec<Value>>) -> Result<Vec<Vec<Value>>> {
+        let (order, width) = (self.order(), self.plan.slots.len());
+        let mut values: Vec<_> = rows
+            .into_iter()
+            .flat_map(|row| order.arrange(row))
+            .collect();
+        if !values.is_empty() {
+            self.host
+                .as_stored(&self.tables.output, width, &mut values)?;
+        }
+        let row = |row: &mut [Value]| order.restore(row.iter_mut().map(std::mem::take).collect());
+        Ok(values.chunks_mut(width).map(row).collect())
+    }
+
     /// An output column's name, quoted.
     pub fn output_name(&self, at: usize) -> String {
         quote(&self.plan.definition.outputs[at].name)

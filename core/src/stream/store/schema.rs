@@ -43,7 +43,8 @@ fn output_columns(host: &dyn Host, plan: &Plan, tables: &Tables) -> Result<Vec<C
 }
 
 fn declarations(host: &dyn Host, plan: &Plan, tables: &Tables) -> Result<String> {
-    let columns = output_columns(host, plan, tables)?;
+    let order = plan.definition.stream.clone().unwrap_or_default().order;
+    let columns = order.arrange(output_columns(host, plan, tables)?);
     Ok(sql::list(columns.iter().map(Column::declaration)))
 }
 

@@ -1,0 +1,31 @@
+//! A refresh without its writes.
+
+use super::compute::{self, Computation, Differences};
+use super::delta::Write;
+use super::mend::Doubt;
+use super::store::Progress;
+use super::{Goal, Stream};
+use crate::{Result, Value};
+
+/// Takes one write of a delta.
+type Take<'a> = &'a mut dyn FnMut(Write, Vec<Value>) -> Result<()>;
+
+impl Stream<'_> {
+    /// Gives what a refresh would write before it moves the horizon, which changes no result, and the
+    /// progress after that.
+    pub(super) fn preview(&self, goal: Goal, doubt: Doubt, take: Take) -> Result<Progress> {
+        let mut step = |cx: Computation, compute: &dyn Fn(&mut Differences) -> Result<()>| {
+            let mut differences = Differences::new(&cx);
+            compute(&mut differences)?;
+            let (delta, progress) = differences.finish()?;
+            delta.each(&mut *take).map(|()| progress)
+        };
+        let mended = (doubt == Doubt::Table).then(|| step(self.at_rest(), &compute::mend_table));
+        let mended = mended.transpose()?;
+        let mut cx = Computation::new(self.store(), mended.as_ref().unwrap_or(&self.progress));
+        cx.advance(self.now, goal.seen, goal.watermark);
+        step(cx, &|out| {
+            compute::apply_pending(out, doubt != Doubt::Nothing)
+        })
+    }
+}
