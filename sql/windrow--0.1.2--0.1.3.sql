@@ -656,3 +656,9 @@ CREATE FUNCTION wr_replace(name text, source text, config jsonb) RETURNS text
     LANGUAGE c AS 'MODULE_PATHNAME', 'wr_replace';
 CREATE FUNCTION wr_drop(name text, if_exists boolean) RETURNS text
     LANGUAGE c AS 'MODULE_PATHNAME', 'wr_drop';
+CREATE FUNCTION wr_chart(name text, field text, format text, options text) RETURNS text
+  LANGUAGE c STABLE AS 'MODULE_PATHNAME', 'wr_chart';
+CREATE FUNCTION wr_chart(name text, field text, format text, options json) RETURNS text
+  LANGUAGE c STABLE AS 'MODULE_PATHNAME', 'wr_chart';
+CREATE FUNCTION wr_chart(name text, field text, format text, options jsonb) RETURNS text
+  LANGUAGE c STABLE AS 'MODULE_PATHNAME', 'wr_chart';

@@ -2048,6 +2048,12 @@ CREATE FUNCTION _wr_capture() RETURNS trigger
 -- Drafts, annotations and charts
 CREATE FUNCTION wr_chart(name text, field text, format text DEFAULT 'text') RETURNS text
   LANGUAGE c STABLE AS 'MODULE_PATHNAME', 'wr_chart';
+CREATE FUNCTION wr_chart(name text, field text, format text, options text) RETURNS text
+  LANGUAGE c STABLE AS 'MODULE_PATHNAME', 'wr_chart';
+CREATE FUNCTION wr_chart(name text, field text, format text, options json) RETURNS text
+  LANGUAGE c STABLE AS 'MODULE_PATHNAME', 'wr_chart';
+CREATE FUNCTION wr_chart(name text, field text, format text, options jsonb) RETURNS text
+  LANGUAGE c STABLE AS 'MODULE_PATHNAME', 'wr_chart';
 CREATE FUNCTION wr_draft(source text, config text DEFAULT NULL) RETURNS json
   LANGUAGE c STABLE AS 'MODULE_PATHNAME', 'wr_draft';
 CREATE FUNCTION wr_draft(source text, config json) RETURNS json

@@ -206,9 +206,11 @@ def test_errors(db):
 
 
 def test_the_manual_shows_what_is_drawn(db):
-    sql, text = re.findall(r"```(?:sql)?\n(.*?)\n```", (ROOT / "docs/charts.md").read_text(), re.DOTALL)
-    db.execute(sql)
-    assert db.value("SELECT wr_chart('hourly', 'peak')") == text
-    assert (
-        db.value("SELECT wr_chart('hourly', 'peak', 'svg')") + "\n" == (ROOT / "docs/chart.svg").read_text()
-    )
+    page = (ROOT / "docs/charts.md").read_text()
+    examples = re.findall(r"```sql\n(.*?)\n```\n\n```\n(.*?)\n```.*?\]\((\S+\.svg)\)", page, re.DOTALL)
+    assert len(examples) == 3
+    for sql, text, picture in examples:
+        setup, query = sql.rsplit("\n\n", 1)
+        db.execute(setup)
+        assert db.value(query) == text
+        assert db.value(query.replace("'text'", "'svg'")) + "\n" == (ROOT / "docs" / picture).read_text()

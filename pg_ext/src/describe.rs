@@ -28,10 +28,10 @@ fn wr_schema(call: &Call) -> Returned<'_> {
 
 fn wr_chart(call: &Call) -> Returned<'_> {
     if catalog::database_is_utf8() {
-        return command(call, chart::chart);
+        return command(call, chart::chart::<Table>);
     }
     command(call, |host, arguments| {
-        Ok(chart::in_ascii(&chart::chart(host, arguments)?.to_string()).into())
+        Ok(chart::in_ascii(&chart::chart::<Table>(host, arguments)?.to_string()).into())
     })
 }
 

@@ -91,6 +91,19 @@ pub fn schema<S: Store>(host: &dyn Host, arguments: &[Value]) -> Result<Vec<Vec<
     Ok(host.columns(&table)?.into_iter().map(row).collect())
 }
 
+/// The unit of one of a table's columns, if it has one.
+pub(super) fn unit_of<S: Store>(
+    host: &dyn Host,
+    table: &Name,
+    column: &str,
+) -> Result<Option<String>> {
+    let annotations = of_column(&of_table::<S>(host, table, DEEPEST_VIEW)?, column);
+    Ok(annotations
+        .get(UNIT)
+        .and_then(Json::as_str)
+        .map(str::to_owned))
+}
+
 fn parse(text: &str) -> Result<Annotations> {
     match read_json(text) {
         Ok(Json::Object(annotations)) => Ok(annotations),

@@ -17,16 +17,18 @@ use serde_json::Value as Json;
 pub use derived::{Derivation, Derived, PREVIOUS};
 pub use events::{Alert, Events};
 pub use field::{Custom, Field, Function, Measure, MeasureKind};
+pub(crate) use json::Node;
 pub use lateness::{BEFORE_ALL, Lateness};
 pub use missing::Missing;
 pub use suggest::suggest;
+pub(crate) use suggest::unknown;
 pub use term::Term;
 pub use window::{EmptyWindows, Windowing};
 
 use crate::base::imported::DecimalMark;
 use crate::base::time::{DAY, Duration, TimeFormat, TimeReader, Zone, expire_zone_rules};
 use crate::{Error, ErrorKind, Result};
-use json::{Node, Object};
+use json::Object;
 
 const MOST_BYTES: usize = 1 << 20;
 const MOST_FIELDS: usize = 1000;

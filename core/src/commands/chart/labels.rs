@@ -32,6 +32,23 @@ impl Labels<'_> {
     }
 }
 
+/// The labels of round times, of which no digit may be lost.
+pub fn in_full(zone: Zone, instants: &[i64]) -> Vec<(String, String)> {
+    let is_whole = |unit: &i64| {
+        instants
+            .iter()
+            .all(|instant| zone.local(*instant) % unit == 0)
+    };
+    let unit = [MINUTE, SECOND, 1000]
+        .into_iter()
+        .find(is_whole)
+        .unwrap_or(1);
+    instants
+        .iter()
+        .map(|instant| on_clock(zone, *instant, unit))
+        .collect()
+}
+
 fn alone(label: String) -> (String, String) {
     (String::new(), label)
 }
@@ -71,7 +88,7 @@ fn on_clock(zone: Zone, instant: i64, unit: i64) -> (String, String) {
 }
 
 /// To the second.
-fn date_and_time(local: i64) -> (String, String) {
+pub fn date_and_time(local: i64) -> (String, String) {
     let text = Value::Timestamp(local - local.rem_euclid(SECOND)).to_string();
     let (date, time) = text.split_once(' ').unwrap_or_default();
     (date.to_owned(), time.to_owned())

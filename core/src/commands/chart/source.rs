@@ -1,80 +1,59 @@
 //! Reads the windows of a view or stream that a chart shows.
 
-use super::arrange::{self, ByEnd, MOST_SERIES, arrange};
+use std::collections::BTreeMap;
+
 use super::labels::Labels;
+use super::options::{Kind, Options};
+use super::subject::Subject;
 use super::words::printable;
-use super::{Chart, svg, text};
-use crate::base::arguments::{optional_text, texts};
-use crate::base::imported;
+use super::{Heading, MOST_SERIES};
 use crate::base::sql::{self, quote};
-use crate::base::time::{DAY, SECOND, TimeReader};
+use crate::base::time::{DAY, SECOND};
+use crate::base::{imported, memory};
 use crate::catalog::Entry;
-use crate::config::{Field, Function, MeasureKind, Windowing, suggest};
-use crate::define::matching;
+use crate::config::Windowing;
 use crate::host::Host;
 use crate::model::{Plan, Slot};
-use crate::{Error, ErrorKind, Result, Value};
+use crate::{Error, Result, Value};
 
 /// Numbers below this, which as Unix seconds lie before 1974, count rows or elapsed time.
 const LEAST_CLOCK_TIME: i64 = 100_000_000 * SECOND;
 
-/// `wr_chart(name, field, format)`: one field of a view or stream, as `text` (the default) or `svg`.
-///
-/// # Errors
-/// If there is no such view, field or format, or the field holds no numbers.
-pub fn chart(host: &dyn Host, arguments: &[Value]) -> Result<Value> {
-    let [name, field] = texts(arguments, ["name", "field"])?;
-    let format = optional_text(arguments, 2);
-    let draw = match format.as_deref().unwrap_or("text").to_lowercase().as_str() {
-        "text" => text::draw,
-        "svg" => svg::draw,
-        _ => {
-            let message = format!("{} is not a format of charts", Value::from(format).quoted());
-            return Err(Error::invalid(message).with_hint("Use 'text' or 'svg'."));
-        }
-    };
-    let entry = Entry::find(host, &name)?;
-    let plan = entry.plan()?;
-    let source = Source {
-        host,
-        entry: &entry,
-        field: find_field(&plan, &field)?,
-        plan: &plan,
-    };
-    source.chart().map(|chart| draw(&chart).into())
+/// One row of the view.
+pub struct ChartWindow {
+    pub start: i64,
+    pub end: i64,
+    pub partition: Vec<Value>,
+    /// The values of [`Source::key_columns`].
+    pub keys: Vec<Value>,
+    pub value: Value,
+    pub is_open: bool,
 }
 
-fn find_field<'a>(plan: &'a Plan, wanted: &str) -> Result<&'a Field> {
-    let fields = &plan.config.fields;
-    let names = fields.iter().map(|field| field.to_field.as_str());
-    let found = matching(wanted, names.clone()).map(|index| &fields[index]);
-    found.ok_or_else(|| {
-        let message = format!("there is no field {}", Value::from(wanted).quoted());
-        suggest(Error::new(ErrorKind::NoSuchColumn, message), wanted, names)
-    })
+/// All the windows of the first [`MOST_SERIES`] partitions, in no order.
+pub struct Partitions {
+    pub windows: BTreeMap<Vec<Value>, Vec<ChartWindow>>,
+    pub has_more: bool,
+    pub are_numbers: bool,
 }
 
-struct Source<'a> {
-    host: &'a dyn Host,
-    entry: &'a Entry,
-    plan: &'a Plan,
-    field: &'a Field,
+pub struct Source<'a> {
+    pub host: &'a dyn Host,
+    pub entry: &'a Entry,
+    pub plan: &'a Plan,
+    pub subject: Subject<'a>,
+    pub unit: Option<String>,
+    pub options: &'a Options,
 }
 
-impl Source<'_> {
-    fn chart(&self) -> Result<Chart> {
-        let (config, field) = (&self.plan.config, self.field);
-        let is_sliding = matches!(config.window, Windowing::Time { sliding: true, .. });
-        let count = if is_sliding {
-            1
-        } else {
-            config.windows_to_remember as usize
-        };
-        let (by_end, are_numbers) = self.read(count, is_sliding)?;
+impl<'a> Source<'a> {
+    /// How times are shown and the words around the chart, from its first and last time.
+    pub fn heading(&self, range: Option<(i64, i64)>, are_numbers: bool) -> (Labels<'a>, Heading) {
+        let (config, subject) = (&self.plan.config, &self.subject);
         let has_clock = ["time_format", "time_zone"]
             .iter()
             .any(|key| !config.json[key].is_null())
-            || by_end.keys().any(|end| end.abs() >= LEAST_CLOCK_TIME);
+            || range.is_some_and(|(first, last)| first.abs().max(last.abs()) >= LEAST_CLOCK_TIME);
         let (zone, by_start) = (config.time_zone, self.is_labelled_by_start());
         let (labels, clock) = match &config.time_field {
             Some(time) if are_numbers && !has_clock => {
@@ -84,51 +63,27 @@ impl Source<'_> {
             _ if self.is_on_grid() && !by_start => (Labels::Times(zone), zone.to_string()),
             _ => (Labels::Dates(zone), zone.to_string()),
         };
-        let mut groups: Vec<_> = field
-            .group_by
-            .iter()
-            .map(|term| term.text.as_str())
-            .collect();
-        let input = field.inputs.first().map_or("", |term| term.text.as_str());
-        if matches!(field.function, Function::Measure(measure) if measure.kind == MeasureKind::TimeInState)
-        {
-            groups.push(input);
-        }
-        let arranged = arrange(by_end, count, groups.len(), &labels);
-        let arranged = arranged.map_err(|error| error.within(quote(&field.to_field)))?;
-
-        let mut notes = Vec::new();
-        if is_sliding && !arranged.slots.is_empty() {
-            notes.push(
-                self.sliding_note(
-                    arranged
-                        .slots
-                        .iter()
-                        .flat_map(|slot| &slot.bars)
-                        .any(|bar| bar.is_open),
-                )?,
-            );
-        }
-        if arranged.left_out > 0 {
-            let all = MOST_SERIES + arranged.left_out;
-            notes.push(format!(
-                "The first {MOST_SERIES} of {all} series are shown."
-            ));
-        }
+        let edge = match self.options.kind {
+            Kind::Timeline => "time",
+            _ if by_start => "start",
+            _ => "end",
+        };
         let partition = config.partition_by.iter().map(|term| term.text.as_str());
-        let edge = if by_start { "start" } else { "end" };
-        Ok(Chart {
-            title: printable(field.title.as_ref().unwrap_or(&field.to_field)),
-            notes,
-            axis: printable(&match input {
-                "" => field.function_name.to_owned(),
-                _ => format!("{}({input})", field.function_name),
-            }),
+        let legend: Vec<_> = partition.chain(subject.groups.iter().copied()).collect();
+        let unit = self.unit.as_ref().map(|unit| format!(" ({unit})"));
+        let heading = Heading {
+            title: printable(subject.title),
+            notes: Vec::new(),
+            axis: printable(&format!("{}{}", subject.axis, unit.unwrap_or_default())),
             ends: printable(&format!("{edge} ({clock})")),
-            legend: printable(&partition.chain(groups).collect::<Vec<_>>().join(" / ")),
-            series: arranged.series,
-            slots: arranged.slots,
-        })
+            legend: printable(&legend.join(" / ")),
+        };
+        (labels, heading)
+    }
+
+    /// Puts the column's name before an error.
+    pub fn locate(&self, error: Error) -> Error {
+        error.within(quote(self.subject.name))
     }
 
     fn is_on_grid(&self) -> bool {
@@ -136,7 +91,7 @@ impl Source<'_> {
     }
 
     /// Days, weeks and months go by their start, since they end on the next one's date.
-    fn is_labelled_by_start(&self) -> bool {
+    pub fn is_labelled_by_start(&self) -> bool {
         let are_days = matches!(
             &self.plan.config.window,
             Windowing::Time { hops, steps: None, sliding: false, .. } if hops.size().mean_micros() >= DAY
@@ -165,80 +120,75 @@ impl Source<'_> {
         Some(quote(&self.plan.definition.outputs[index].name))
     }
 
-    /// The windows of the last `count` ends, and whether the times are numbers. Of sliding windows
-    /// it takes the last complete one, or else the open one that is nearest to being full.
-    fn read(&self, count: usize, is_sliding: bool) -> Result<(ByEnd, bool)> {
-        let config = &self.plan.config;
+    /// The places of the columns that say what a window is a run of. Only a timeline reads them.
+    pub fn key_columns(&self) -> Vec<usize> {
+        let is_key = |slot: Slot| {
+            slot.names_window() && !matches!(slot, Slot::Start | Slot::End | Slot::Partition(_))
+        };
+        let keys = (0..self.plan.slots.len()).filter(|at| is_key(self.plan.slots[*at]));
+        keys.filter(|_| self.options.kind == Kind::Timeline)
+            .collect()
+    }
+
+    /// Gives each window that the options let through, and says whether the times are numbers.
+    pub fn each_window(&self, mut take: impl FnMut(ChartWindow)) -> Result<bool> {
+        let plan = self.plan;
         let (start, end) = (self.column(Slot::Start), self.column(Slot::End));
         let end = end.or(start.clone()).ok_or_else(|| {
-            Error::invalid("fields replace both the start and window_end, so no bar has a time")
+            Error::invalid("fields replace both the start and window_end, so no window has a time")
         })?;
-        let columns = [
+        let mut columns = vec![
             start.unwrap_or(end.clone()),
             end,
             self.column(Slot::Complete).unwrap_or("1".into()),
-            quote(&self.field.to_field),
+            quote(self.subject.name),
         ];
-        let partition =
-            (0..config.partition_by.len()).filter_map(|index| self.column(Slot::Partition(index)));
-        let columns: Vec<_> = columns.into_iter().chain(partition).collect();
-        let query = format!("SELECT {} FROM {}", sql::list(&columns), self.entry.name);
-        let (by_start, is_cumulative) =
-            (self.is_labelled_by_start(), config.window.is_cumulative());
-        let (mut latest, mut first_open, mut are_numbers) = (ByEnd::new(), ByEnd::new(), false);
-        self.host.query(&query, &[], &mut |row| {
-            are_numbers = row[1].is_number();
-            let (start, end) = self.edges(&row[0], &row[1])?;
-            let window = arrange::ChartWindow {
-                start,
-                partition: row[4..columns.len()].to_vec(),
-                value: std::mem::take(&mut row[3]),
-                is_open: !imported::flag(&row[2])?,
-            };
-            let time = if by_start { start } else { end };
-            if (is_sliding || is_cumulative) && window.is_open {
-                first_open.entry(time).or_default().push(window);
-                (first_open.len() > 1).then(|| first_open.pop_last());
-            } else {
-                latest.entry(time).or_default().push(window);
-                (latest.len() > count).then(|| latest.pop_first());
-            }
-            Ok(true)
-        })?;
-        // The later open ones would only repeat the first.
-        if let Some((time, open)) = is_cumulative.then(|| first_open.pop_first()).flatten() {
-            latest.entry(time).or_default().extend(open);
-            (latest.len() > count).then(|| latest.pop_first());
-        }
-        Ok((
-            if latest.is_empty() {
-                first_open
-            } else {
-                latest
-            },
-            are_numbers,
-        ))
+        let partition = 0..plan.config.partition_by.len();
+        columns.extend(partition.filter_map(|index| self.column(Slot::Partition(index))));
+        let first_key = columns.len();
+        let keys = self.key_columns();
+        columns.extend(keys.iter().filter_map(|at| self.column(plan.slots[*at])));
+        let (conditions, name) = (self.options.conditions(self.host, plan)?, &self.entry.name);
+        let query = format!("SELECT {} FROM {name}{conditions}", sql::list(&columns));
+        let mut are_numbers = false;
+        self.host
+            .query(&query, &conditions.parameters, &mut |row| {
+                are_numbers = row[1].is_number();
+                let (start, end) = self.edges(&row[0], &row[1])?;
+                if self.options.shows(start, end) {
+                    take(ChartWindow {
+                        start,
+                        end,
+                        partition: row[4..first_key].to_vec(),
+                        keys: row[first_key..columns.len()].to_vec(),
+                        value: std::mem::take(&mut row[3]),
+                        is_open: !imported::flag(&row[2])?,
+                    });
+                }
+                Ok(true)
+            })?;
+        Ok(are_numbers)
     }
 
-    fn sliding_note(&self, is_open: bool) -> Result<String> {
-        let (host, zone) = (self.host, self.plan.config.time_zone);
-        let mut computed = host.now();
-        if self.entry.is_stream {
-            let query = format!(
-                "SELECT refreshed_at FROM {}($1)",
-                host.function("wr_status")
+    pub fn partitions(&self) -> Result<Partitions> {
+        let (mut windows, mut has_more) = (BTreeMap::new(), false);
+        let are_numbers = self.each_window(|mut window| {
+            memory::claim(
+                window
+                    .keys
+                    .iter()
+                    .chain([&window.value])
+                    .map(Value::size)
+                    .sum(),
             );
-            let refreshed = host.value(&query, &[self.entry.name.to_string().into()])?;
-            computed = TimeReader::default()
-                .read(&refreshed)?
-                .map_or(computed, |at| at.instant);
-        }
-        let computed = Value::Timestamp(zone.local(computed - computed.rem_euclid(SECOND)));
-        let which = if is_open {
-            "No window is full yet. The fullest"
-        } else {
-            "The latest full window"
-        };
-        Ok(format!("{which}, computed at {computed} ({zone})."))
+            let partition = std::mem::take(&mut window.partition);
+            memory::push(windows.entry(partition).or_default(), window);
+            has_more |= windows.len() > MOST_SERIES && windows.pop_last().is_some();
+        })?;
+        Ok(Partitions {
+            windows,
+            has_more,
+            are_numbers,
+        })
     }
 }

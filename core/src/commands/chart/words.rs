@@ -79,3 +79,12 @@ pub fn rounded(number: f64) -> String {
         _ => format!("{short:e}"),
     }
 }
+
+/// The same, with a sign for infinity.
+pub fn figure(number: f64) -> String {
+    match number {
+        f64::INFINITY => "∞".to_owned(),
+        f64::NEG_INFINITY => "-∞".to_owned(),
+        _ => rounded(number),
+    }
+}

@@ -2,24 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde_json::Value as Json;
-
-use super::labels::Labels;
-use super::words::printable;
 use super::{Bar, Slot};
-use crate::base::imported::{self, DecimalMark};
-use crate::{Error, ErrorKind, Result, Value};
-
-/// As many as fit side by side in SVG.
-pub const MOST_SERIES: usize = 100;
-
-/// One row of the view.
-pub struct ChartWindow {
-    pub start: i64,
-    pub partition: Vec<Value>,
-    pub value: Value,
-    pub is_open: bool,
-}
+use crate::commands::chart::MOST_SERIES;
+use crate::commands::chart::labels::Labels;
+use crate::commands::chart::source::ChartWindow;
+use crate::commands::chart::values::{each_number, name};
+use crate::{Result, Value};
 
 /// The windows that end at each instant, or that start at it where starts are the labels.
 pub type ByEnd = BTreeMap<i64, Vec<ChartWindow>>;
@@ -48,13 +36,7 @@ pub fn arrange(by_end: ByEnd, count: usize, depth: usize, labels: &Labels) -> Re
             let bars = &mut slots[first + *earlier].1;
             *earlier += 1;
             let mut add = |key, value| bars.push((key, value, window.is_open));
-            match (depth, window.value) {
-                (0, value) => add(window.partition, number(value)?),
-                (_, groups) => {
-                    let groups = serde_json::from_str(&groups.to_string()).unwrap_or_default();
-                    flatten(window.partition, groups, depth, &mut add)?;
-                }
-            }
+            each_number(window.partition, window.value, depth, &mut add)?;
         }
     }
     slots.drain(..slots.len().saturating_sub(count));
@@ -91,43 +73,4 @@ pub fn arrange(by_end: ByEnd, count: usize, depth: usize, labels: &Labels) -> Re
             .collect(),
         left_out: all.len() - keys.len(),
     })
-}
-
-fn flatten(
-    key: Vec<Value>,
-    json: Json,
-    depth: usize,
-    add: &mut dyn FnMut(Vec<Value>, Value),
-) -> Result<()> {
-    match json {
-        Json::Object(groups) if depth > 0 => groups.into_iter().try_for_each(|(group, inner)| {
-            let key = [&key[..], &[imported::spelled(&group)]].concat();
-            flatten(key, inner, depth - 1, add)
-        }),
-        Json::Null if depth > 0 => Ok(()),
-        Json::String(text) => number(text.into()).map(|value| add(key, value)),
-        other => number(other.to_string().into()).map(|value| add(key, value)),
-    }
-}
-
-fn number(value: Value) -> Result<Value> {
-    let number = match (&value, value.as_text()) {
-        (Value::Bool(flag), _) => Some(Value::Int((*flag).into())),
-        (_, Some(text)) => (imported::number(text, DecimalMark::Point).ok())
-            .or_else(|| imported::spelled_flag(text).map(|flag| Value::Int(flag.into()))),
-        _ => (value.is_null() || value.is_number()).then(|| value.clone()),
-    };
-    number.ok_or_else(|| {
-        let message = format!("{} is not a number", value.quoted());
-        Error::new(ErrorKind::WrongType, message).with_hint("Chart a field that holds numbers.")
-    })
-}
-
-fn name(key: &[Value]) -> String {
-    let part = |value: &Value| match value.to_string() {
-        _ if value.is_null() => "NULL".to_owned(),
-        text if text.trim().is_empty() => value.quoted(),
-        text => text,
-    };
-    printable(&key.iter().map(part).collect::<Vec<_>>().join(" / "))
 }

@@ -1,29 +1,22 @@
-//! A chart for a terminal: a line for each bar, in 80 columns or fewer.
+//! Bars for a terminal: a line for each bar, in 80 columns or fewer.
 
 use unicode_width::UnicodeWidthStr;
 
-use super::scale::Scale;
-use super::words::{padded, rounded, shortened, wrapped};
-use super::{Bar, Chart, NO_WINDOWS};
+use super::{Bar, Chart};
+use crate::commands::chart::scale::Scale;
+use crate::commands::chart::terminal::{self, COLUMNS, lines_of, widest};
+use crate::commands::chart::words::{padded, rounded, shortened};
 
-/// Leaves room for the margin that `psql` adds on each side.
-const COLUMNS: usize = 78;
-const LONGEST_NAME: usize = 18;
 const EIGHTHS: [&str; 8] = ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"];
 
 pub fn draw(chart: &Chart) -> String {
-    let mut lines = Vec::new();
-    for text in [&chart.title].into_iter().chain(&chart.notes) {
-        lines.extend(wrapped(text, COLUMNS).into_iter().map(str::to_owned));
-    }
-    lines.push(String::new());
     if chart.slots.is_empty() {
-        lines.push(NO_WINDOWS.to_owned());
-        return lines.join("\n");
+        return terminal::without_windows(&chart.heading);
     }
+    let mut lines = terminal::heading(&chart.heading);
     let (names, legend) = names_and_legend(chart);
     let labels: Vec<String> = chart.slots.iter().map(|slot| slot.label()).collect();
-    let label_width = widest(labels.iter().chain([&chart.ends])).min(COLUMNS / 2 - 5) + 2;
+    let label_width = widest(labels.iter().chain([&chart.heading.ends])).min(COLUMNS / 2 - 5) + 2;
     let name_width = widest(&names) + 2 * usize::from(!names.is_empty());
     let figure_width = widest(&chart.bars().map(figure).collect::<Vec<_>>());
     let margin = label_width + name_width + figure_width + 1;
@@ -31,12 +24,12 @@ pub fn draw(chart: &Chart) -> String {
     let bars = Bars::new(chart, room);
 
     let ends = padded(
-        &shortened(&chart.ends, label_width + name_width - 2),
+        &shortened(&chart.heading.ends, label_width + name_width - 2),
         label_width + name_width,
     );
     lines.push(format!(
         "{ends}{}",
-        shortened(&chart.axis, COLUMNS - ends.width())
+        shortened(&chart.heading.axis, COLUMNS - ends.width())
     ));
     let is_grouped = chart.slots.iter().any(|slot| slot.bars.len() > 1);
     for (index, (slot, label)) in chart.slots.iter().zip(&labels).enumerate() {
@@ -63,31 +56,22 @@ pub fn draw(chart: &Chart) -> String {
 
 /// What stands beside each series' bars, and the legend. Names too long for that get a number.
 fn names_and_legend(chart: &Chart) -> (Vec<String>, Vec<String>) {
-    let mut legend = vec![String::new()];
-    let mut add =
-        |text: String| legend.extend(wrapped(&text, COLUMNS).into_iter().map(str::to_owned));
     if chart.series.is_empty() {
         return Default::default();
     }
-    if widest(&chart.series) <= LONGEST_NAME {
-        add(format!("{}: {}", chart.legend, chart.series.join(", ")));
-        return (chart.series.clone(), legend);
-    }
-    add(format!("{}:", chart.legend));
-    let numbered = chart.series.iter().zip(1..).map(|(name, number)| {
-        let key = format!("[{number}] ");
-        add(format!("{key}{name}"));
-        format!("{key}{}", shortened(name, LONGEST_NAME - key.len()))
-    });
-    (numbered.collect(), legend)
-}
-
-fn widest<'a>(texts: impl IntoIterator<Item = &'a String>) -> usize {
-    texts
+    let ((names, in_full), legend) = (
+        terminal::short_names(chart.series.iter()),
+        &chart.heading.legend,
+    );
+    let first = match in_full.is_empty() {
+        true => format!("{legend}: {}", chart.series.join(", ")),
+        false => format!("{legend}:"),
+    };
+    let legend = [String::new()]
         .into_iter()
-        .map(|text| text.width())
-        .max()
-        .unwrap_or(0)
+        .chain(lines_of(&first))
+        .chain(in_full);
+    (names, legend.collect())
 }
 
 fn figure(bar: &Bar) -> String {
