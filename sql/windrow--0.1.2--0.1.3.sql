@@ -662,3 +662,5 @@ CREATE FUNCTION wr_chart(name text, field text, format text, options json) RETUR
   LANGUAGE c STABLE AS 'MODULE_PATHNAME', 'wr_chart';
 CREATE FUNCTION wr_chart(name text, field text, format text, options jsonb) RETURNS text
   LANGUAGE c STABLE AS 'MODULE_PATHNAME', 'wr_chart';
+CREATE FUNCTION _wr_lookup(lookup integer, place integer, sample anyelement, VARIADIC time_and_key "any")
+  RETURNS anyelement LANGUAGE c STABLE AS 'MODULE_PATHNAME', '_wr_lookup';

@@ -23,6 +23,8 @@ mod engine;
 #[doc(hidden)]
 pub mod host;
 #[doc(hidden)]
+pub mod lookup;
+#[doc(hidden)]
 pub mod model;
 #[doc(hidden)]
 pub mod scan;

@@ -5,12 +5,13 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// The folders of one line do not import each other.
-const LAYERS: [&[&str]; 12] = [
+const LAYERS: [&[&str]; 13] = [
     &["base"],
     &["cut"],
     &["aggregate"],
     &["config"],
     &["model"],
+    &["lookup"],
     &["batch"],
     &["engine"],
     &["host"],

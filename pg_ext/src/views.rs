@@ -15,6 +15,7 @@ crate::export!(wr_create_view, wr_replace, wr_drop, wr_list);
 crate::export!(
     _wr_windows,
     _wr_argument,
+    _wr_lookup,
     _wr_float,
     _wr_integer,
     _wr_unreadable,
@@ -93,6 +94,11 @@ fn _wr_argument(call: &Call) -> Returned<'_> {
         .int4()
         .map_or(usize::MAX, |index| index as usize);
     call.result(&windrow_core::host::argument(index))
+}
+
+fn _wr_lookup(call: &Call) -> Returned<'_> {
+    let read = |index, target: &mut Value| call.argument(index).read(target);
+    windrow_core::lookup::look_up(call.codecs().len(), read, |value| call.result(value))
 }
 
 fn is_set(call: &Call, index: usize) -> bool {

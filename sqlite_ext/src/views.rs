@@ -108,6 +108,13 @@ pub fn register(db: &Connection) -> Result<()> {
         value::read_cell(call.raw(0), &mut cell);
         Ok(Value::Bool(marks.has(&cell)))
     })?;
+    scalar(db, "_wr_lookup", -1..=-1, Effects::Pure, |call| {
+        let read = |index, target: &mut Value| {
+            value::read_cell(call.raw(index), target);
+            Ok(())
+        };
+        windrow_core::lookup::look_up(call.count(), read, |value| Ok(value.clone()))
+    })?;
     scalar(db, "_wr_argument", 1..=1, Effects::Pure, |call| {
         Ok(windrow_core::host::argument(
             call.raw(0).as_i64().unwrap_or(-1) as usize,

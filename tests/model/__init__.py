@@ -5,7 +5,8 @@ A row is a dict, and a time is an integer of microseconds.
 """
 
 from .stream import Stream
+from .tables import Table
 from .terms import SECOND, Sql, duration
 from .view import view
 
-__all__ = ["SECOND", "Sql", "Stream", "duration", "view"]
+__all__ = ["SECOND", "Sql", "Stream", "Table", "duration", "view"]

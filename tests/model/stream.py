@@ -3,6 +3,7 @@
 import math
 
 from .measures import MEASURES
+from .tables import output_name
 from .terms import duration
 from .view import view
 
@@ -55,7 +56,7 @@ class Stream:
         return self.config["window"].get("emit_empty") is True and (self.wait_for_rows or not has_measures)
 
     def _name(self, window: dict) -> tuple:
-        partition = (window[name] for name in self.config.get("partition_by", []))
+        partition = (window[output_name(name)] for name in self.config.get("partition_by", []))
         return (self._time(window), window["window_end"], *partition)
 
     def _see(self, time: int) -> None:

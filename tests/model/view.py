@@ -6,6 +6,7 @@ from collections import defaultdict
 from .aggregates import aggregate
 from .measures import MEASURES, Stretches, measure
 from .outputs import derive
+from .tables import output_name
 from .terms import SECOND, label, rank
 from .windows import Window, cut
 
@@ -18,7 +19,7 @@ def view(config: dict, rows: list[dict], watermark=math.inf, wait_for_rows: bool
     for number, row in enumerate(filter(config.get("filter", bool), rows)):
         time = row[config["time_field"]]
         instant = rank(time, *(row[name] for name in config.get("order_by", [])))
-        key = tuple((name, row[name]) for name in config.get("partition_by", []))
+        key = tuple((output_name(name), row[name]) for name in config.get("partition_by", []))
         partitions[key].append({**row, "time": time, "instant": instant, "number": number})
 
     output = []
@@ -42,7 +43,9 @@ def _partition(config, rows, watermark, wait_for_rows):
         if kind == "session":
             complete = watermark > window.end
         else:
-            if kind in ON_GRID:
+            if kind == "calendar":
+                closed = watermark >= window.end and not window.is_open
+            elif kind in ON_GRID:
                 is_right = config["window"].get("closed") == "right"
                 closed = watermark > window.end if is_right else watermark >= window.end
             else:
@@ -54,7 +57,7 @@ def _partition(config, rows, watermark, wait_for_rows):
             )
         yield {
             config["time_field"]: window.start,
-            **window.key,
+            **{output_name(name): value for name, value in window.key.items()},
             **{f["to_field"]: _result(f, window, stretches.get(f["to_field"])) for f in config["fields"]},
             "window_end": window.end,
             "window_complete": complete,

@@ -2,9 +2,11 @@
 
 import bisect
 import itertools
+import math
 from dataclasses import dataclass, field
 
 from .grid import time_windows
+from .tables import calendar_windows
 from .terms import duration, rank
 
 
@@ -15,6 +17,7 @@ class Window:
     rows: list[dict]
     closing_time: int | None = None  # of the row that closed it
     key: dict = field(default_factory=dict)
+    is_open: bool = False  # a calendar entry with no end
 
 
 def cut(window: dict, rows: list[dict], zone: str) -> list[Window]:
@@ -28,6 +31,8 @@ def cut(window: dict, rows: list[dict], zone: str) -> list[Window]:
             return _spans(window, instants)
         case "session":
             return _sessions(duration(window["gap"]), rows)
+        case "calendar":
+            return _of_calendar(window, rows)
         case "count":
             return _counts(window["size"], window.get("slide", window["size"]), rows)
     return _on_grid(window, rows, zone)
@@ -98,6 +103,19 @@ def _sessions(gap, rows):
 def _counts(size, slide, rows):
     chunks = [rows[start : start + size] for start in range(0, len(rows), slide)]
     return [_window([chunk], chunk[-1:] if len(chunk) == size else None) for chunk in chunks]
+
+
+def _of_calendar(window, rows):
+    first, last, windows = rows[0]["time"], rows[-1]["time"], []
+    entries = sorted(
+        calendar_windows(window, rows[0]), key=lambda entry: rank(*entry[:2], *entry[2].values())
+    )
+    for start, end, columns in entries:
+        own = [row for row in rows if start <= row["time"] < end]
+        if own or (window.get("emit_empty") and end > first and start <= last):
+            is_open = end == math.inf
+            windows.append(Window(start, last if is_open else end, own, key=columns, is_open=is_open))
+    return windows
 
 
 def _on_grid(window, rows, zone):

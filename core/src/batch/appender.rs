@@ -7,7 +7,7 @@
 use std::cmp::Ordering;
 use std::mem::ManuallyDrop;
 
-use super::{Marks, Partitioner, Stored, StoredRow};
+use super::{Marks, Partitioner, Prober, Stored, StoredRow};
 use crate::Value;
 use crate::base::time::{self, TimeReader};
 use crate::base::vector::Vector;
@@ -32,6 +32,7 @@ pub struct Appender<'a> {
     time: usize,
     partitioner: &'a mut Partitioner,
     observer: Option<&'a mut dyn Observer>,
+    prober: Option<&'a mut Prober>,
 }
 
 impl<'a> Appender<'a> {
@@ -41,25 +42,41 @@ impl<'a> Appender<'a> {
         plan: &'a Plan,
         partitioner: &'a mut Partitioner,
         observer: Option<&'a mut dyn Observer>,
+        prober: Option<&'a mut Prober>,
     ) -> Option<Self> {
         Some(Self {
             plan,
             time: plan.time?,
             partitioner,
             observer,
+            prober: prober.filter(|_| !plan.probes.only_name_partition),
         })
     }
 
     /// Takes a row, or gives `false` and wants it next as values.
     #[inline(always)]
     pub fn append(&mut self, row: &impl StoredRow) -> bool {
-        let Some(time) = self.try_append(row) else {
+        let time = match self.prober {
+            None => self.try_append(row),
+            Some(_) => self.try_append_probed(row),
+        };
+        let Some(time) = time else {
             return false;
         };
         if let Some(observer) = &mut self.observer {
             observer.see_appended(row.get(self.time), time);
         }
         true
+    }
+
+    #[inline(never)]
+    fn try_append_probed(&mut self, row: &impl StoredRow) -> Option<i64> {
+        let prober = self.prober.take()?;
+        let time = || read_time(&self.partitioner.times, row.get(self.time));
+        let probed = prober.probe(self.plan, row, time);
+        let time = self.try_append(&probed);
+        self.prober = Some(prober);
+        time
     }
 
     #[inline(always)]

@@ -7,6 +7,7 @@
 mod appender;
 mod equal_keys;
 mod partitioner;
+mod prober;
 mod reader;
 mod rows;
 mod stored;
@@ -17,6 +18,7 @@ use std::cmp::Ordering;
 
 pub use appender::{Appender, Observer};
 pub(crate) use partitioner::{Numbers, Partitioner};
+pub(crate) use prober::Prober;
 pub(crate) use reader::RowReader;
 pub(crate) use rows::Rows;
 pub use stored::{Stored, StoredRow};

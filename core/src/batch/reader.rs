@@ -1,6 +1,7 @@
 //! Reads a source's row: types its cells, says whether it is bad, and names its partition.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
+use std::rc::Rc;
 
 use bigdecimal::BigDecimal;
 use foldhash::HashSet;
@@ -10,6 +11,7 @@ use crate::base::Class;
 use crate::base::codec::Writer;
 use crate::base::time::Zone;
 use crate::config::{OnError, Windowing};
+use crate::lookup::Lookups;
 use crate::model::{Cells, Fault, Plan, Reading, Row, class_of_times};
 use crate::{Error, ErrorKind, Result, Value};
 
@@ -19,6 +21,8 @@ pub struct RowReader {
     equal_keys: RefCell<EqualKeys>,
     /// The names that have been found to be zones.
     zones: RefCell<HashSet<String>>,
+    /// The entries that a stream's rows look up, once they have been read.
+    pub lookups: OnceCell<Rc<Lookups>>,
 }
 
 impl RowReader {
@@ -31,6 +35,7 @@ impl RowReader {
             }),
             equal_keys: RefCell::default(),
             zones: RefCell::default(),
+            lookups: OnceCell::new(),
         }
     }
 

@@ -25,7 +25,21 @@ pub trait StoredRow {
     fn get(&self, column: usize) -> Stored<'_>;
 }
 
-impl Stored<'_> {
+impl<'a> Stored<'a> {
+    #[inline(always)]
+    pub(super) fn of(value: &'a Value) -> Self {
+        match value {
+            Value::Null => Self::Null,
+            Value::Bool(flag) => Self::Bool(*flag),
+            Value::Int(n) => Self::Int(*n),
+            Value::Float(x) => Self::Float(*x),
+            Value::Instant(micros) => Self::Instant(*micros),
+            Value::Text(text) => Self::Text(text.as_bytes()),
+            Value::Uuid(bytes) => Self::Uuid(bytes),
+            _ => Self::Other,
+        }
+    }
+
     /// Makes `target` this value, unless that takes the database's help.
     #[inline]
     pub(super) fn copy_to(self, target: &mut Value) -> Option<()> {
@@ -51,14 +65,6 @@ impl Stored<'_> {
 
 impl StoredRow for Vec<Value> {
     fn get(&self, column: usize) -> Stored<'_> {
-        match &self[column] {
-            Value::Null => Stored::Null,
-            Value::Bool(flag) => Stored::Bool(*flag),
-            Value::Int(n) => Stored::Int(*n),
-            Value::Float(x) => Stored::Float(*x),
-            Value::Instant(micros) => Stored::Instant(*micros),
-            Value::Text(text) => Stored::Text(text.as_bytes()),
-            _ => Stored::Other,
-        }
+        Stored::of(&self[column])
     }
 }

@@ -1,5 +1,6 @@
 //! The views and streams of a database: finding them, their parts and owners, and removing them.
 
+mod links;
 mod naming;
 pub(crate) mod owner;
 pub(crate) mod parts;
@@ -9,6 +10,7 @@ mod tables;
 
 use serde::Deserialize;
 
+pub(crate) use links::{check_followable, depths, missing_table, upstream};
 pub(crate) use naming::{check_length, name_triggers, reserve};
 pub use readers::needs_column;
 pub(crate) use remove::{drop, in_use, is_gone, release_table, remove_gone};

@@ -143,8 +143,10 @@ pub fn hold(host: &dyn Host, entry: &Entry) -> Result<String> {
     }
     check_not_replaced(host, entry, &whereabouts)?;
     let relations = entry.relations();
-    let kept = [&tables.output, &tables.segments, tables.pending()];
-    let own: Vec<_> = relations[1..].iter().chain(kept).collect();
+    entry.hold_tables(host)?;
+    let mut kept = vec![&tables.output, &tables.segments, tables.pending()];
+    kept.extend(entry.stored.get("tables").map(|_| &tables.entries));
+    let own: Vec<_> = relations[1..].iter().chain(kept.clone()).collect();
     for table in &own {
         if host.relation(table)?.is_none() {
             return Err(lost(host, table, tables.triggers.stamps_arrival)?);

@@ -28,6 +28,13 @@ pub fn check_columns(
     if lost.is_empty() {
         return Ok(());
     }
+    for reader in Entry::with_tables(host)? {
+        let used = reader.columns_read_of(host, relation)?;
+        if let Some(column) = lost.iter().find(|column| used.contains(&column.name)) {
+            let (reader, relation) = (host.shown(&reader.name)?, host.shown(relation)?);
+            return Err(needs_column(&reader, &relation, &column.name));
+        }
+    }
     let mut readers = Entry::views(host)?;
     readers.retain(|view| view.source == *relation);
     for reader in readers

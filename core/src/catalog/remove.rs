@@ -21,15 +21,19 @@ pub fn in_use(host: &dyn Host, relations: &[Name]) -> Result<Option<Error>> {
     for relation in relations {
         entries.extend(remove_gone(host, Entry::streams_on(host, relation)?)?);
     }
-    let Some(reader) = entries
-        .iter()
-        .find(|other| relations.contains(&other.source))
-    else {
-        return Ok(None);
-    };
-    let (name, reader) = (host.shown(&reader.source)?, host.shown(&reader.name)?);
-    let error = Error::new(ErrorKind::InUse, format!("{reader} reads {name}"));
-    Ok(Some(error.with_hint(format!("Drop {reader} first."))))
+    entries.extend(Entry::with_tables(host)?);
+    for reader in &entries {
+        if let Some(name) = reader
+            .reads(host)?
+            .iter()
+            .find(|name| relations.contains(name))
+        {
+            let (name, reader) = (host.shown(name)?, host.shown(&reader.name)?);
+            let error = Error::new(ErrorKind::InUse, format!("{reader} reads {name}"));
+            return Ok(Some(error.with_hint(format!("Drop {reader} first."))));
+        }
+    }
+    Ok(None)
 }
 
 /// Removes a view, with its rejects and its helpers.

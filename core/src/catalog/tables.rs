@@ -26,6 +26,8 @@ pub struct Tables {
     pub events: Name,
     pub metadata: Name,
     pub segments: Name,
+    /// The copy of the lookups and the calendar, where the config has any.
+    pub entries: Name,
     /// The helper view over the pending table.
     pub changed: Name,
     /// The helper view that tests the alerts.
@@ -66,6 +68,7 @@ impl Tables {
             output,
             metadata,
             segments: helpers.named("segments"),
+            entries: helpers.named("entries"),
             changed: helpers.named("changed"),
             alerts: helpers.named("alerts"),
             clock: helpers.named("clock"),
@@ -124,7 +127,12 @@ impl Tables {
         let (copy, link) = (self.helpers.named(DEFINITION), self.triggers.link());
         let link = (!self.triggers.name.is_empty()).then_some(link);
         let own = [&self.changed, &self.alerts, &self.clock, &copy];
-        let tables = [self.pending(), &self.segments, &self.metadata];
+        let tables = [
+            self.pending(),
+            &self.entries,
+            &self.segments,
+            &self.metadata,
+        ];
         let mut parts = self.helpers.views(config);
         parts.extend(own.into_iter().chain(&link).chain(tables).cloned());
         parts

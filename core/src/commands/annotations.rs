@@ -158,7 +158,7 @@ fn inherited(plan: &Plan, slot: Slot, source: &Annotated) -> Result<Annotations>
         Slot::Start | Slot::End => of(config.time_field.as_ref()),
         Slot::Partition(index) => of(config.partition_by.get(index)),
         Slot::Key(index) => of(config.window.keys().get(index)),
-        Slot::Derived(_) | Slot::Complete | Slot::Warnings => of(None),
+        Slot::Derived(_) | Slot::Entry(_) | Slot::Complete | Slot::Warnings => of(None),
         Slot::Field(index) => {
             let field = &config.fields[index];
             let function = field.function_name;

@@ -13,18 +13,27 @@ const MOST_ENTRIES: usize = 2000;
 pub struct Node<'a> {
     pub json: &'a Json,
     pub path: String,
+    root: &'a Json,
 }
 
 /// An object in a config.
 pub struct Object<'a> {
     members: &'a Map<String, Json>,
     path: String,
+    root: &'a Json,
 }
 
 impl<'a> Node<'a> {
     pub fn root(json: &'a Json) -> Self {
         let path = "$".to_owned();
-        Self { json, path }
+        let root = json;
+        Self { json, path, root }
+    }
+
+    /// Whether the config has a lookup of this name.
+    pub fn has_lookup(&self, name: &str) -> bool {
+        let mut lookups = self.root["lookups"].as_object().into_iter().flatten();
+        lookups.any(|(own, lookup)| own.eq_ignore_ascii_case(name) && !lookup.is_null())
     }
 
     /// Puts the path before an error.
@@ -91,6 +100,7 @@ impl<'a> Node<'a> {
         let node = |(index, json)| Node {
             json,
             path: format!("{}[{index}]", self.path),
+            root: self.root,
         };
         elements.map(node).map(read).collect()
     }
@@ -98,8 +108,12 @@ impl<'a> Node<'a> {
     pub fn object(&self) -> Result<Object<'a>> {
         let members = (self.json.as_object()).ok_or_else(|| self.expected("an object"))?;
         self.check_length(members.len())?;
-        let path = self.path.clone();
-        Ok(Object { members, path })
+        let (path, root) = (self.path.clone(), self.root);
+        Ok(Object {
+            members,
+            path,
+            root,
+        })
     }
 
     fn check_length(&self, length: usize) -> Result<()> {
@@ -134,10 +148,10 @@ impl<'a> Object<'a> {
 
     /// The members that are not `null`.
     pub fn members(&self) -> impl Iterator<Item = (&'a str, Node<'a>)> + use<'a> {
-        let parent = self.path.clone();
+        let (parent, root) = (self.path.clone(), self.root);
         (self.members.iter().filter(|(_, json)| !json.is_null())).map(move |(key, json)| {
             let path = format!("{parent}.{key}");
-            (key.as_str(), Node { json, path })
+            (key.as_str(), Node { json, path, root })
         })
     }
 
@@ -148,8 +162,8 @@ impl<'a> Object<'a> {
     /// A member. One that is `null` counts as absent.
     pub fn get(&self, key: &str) -> Option<Node<'a>> {
         let json = self.members.get(key).filter(|json| !json.is_null())?;
-        let path = format!("{}.{key}", self.path);
-        Some(Node { json, path })
+        let (path, root) = (format!("{}.{key}", self.path), self.root);
+        Some(Node { json, path, root })
     }
 
     pub fn required(&self, key: &str) -> Result<Node<'a>> {

@@ -8,6 +8,7 @@ mod json;
 mod lateness;
 mod missing;
 mod suggest;
+mod tables;
 mod term;
 mod window;
 mod zones;
@@ -22,6 +23,7 @@ pub use lateness::{BEFORE_ALL, Lateness};
 pub use missing::Missing;
 pub use suggest::suggest;
 pub(crate) use suggest::unknown;
+pub use tables::{LookedUp, Table};
 pub use term::Term;
 pub use window::{EmptyWindows, Windowing};
 
@@ -34,7 +36,7 @@ const MOST_BYTES: usize = 1 << 20;
 const MOST_FIELDS: usize = 1000;
 const MOST_LEVELS: usize = 32;
 
-const KEYS: [&str; 30] = [
+const KEYS: [&str; 31] = [
     "fields",
     "outputs",
     "having",
@@ -50,6 +52,7 @@ const KEYS: [&str; 30] = [
     "field_types",
     "decimal",
     "missing",
+    "lookups",
     "computed",
     "filter",
     "required_fields",
@@ -108,7 +111,11 @@ pub struct Config {
     pub field_types: Vec<(Term, bool)>,
     pub decimal: DecimalMark,
     pub missing: Missing,
+    /// The lookups, and then the calendar.
+    pub tables: Vec<Table>,
+    /// Those of the config, and then the `looked_up` ones.
     pub computed: Vec<(String, Term)>,
+    pub looked_up: Vec<LookedUp>,
     pub filter: Option<Term>,
     pub required_fields: Vec<Term>,
     pub preconditions: Vec<Term>,
@@ -188,6 +195,8 @@ impl Config {
         let writable = window.times_within(times.zone().calendar_range());
         let times = times.with_text_limits(writable);
         Ok(Self {
+            tables: tables::parse(&config, &window)?,
+            looked_up: Vec::new(),
             derivation: Derivation::parse(&config, &fields)?,
             fields,
             unused,
@@ -226,7 +235,8 @@ impl Config {
             windows_to_remember: (config.optional("windows_to_remember", Node::count)?)
                 .unwrap_or(12),
             json,
-        })
+        }
+        .with_lookup_fields())
     }
 }
 

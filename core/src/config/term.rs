@@ -1,4 +1,5 @@
 use super::json::Node;
+use super::tables::joined_names;
 use crate::base::sql::{self, Identifier};
 use crate::{Error, Result};
 
@@ -30,7 +31,7 @@ impl Term {
     pub(super) fn sql(node: &Node) -> Result<Self> {
         let text = match node.json.is_number() || node.json.is_boolean() {
             true => node.json.to_string(),
-            false => node.text()?.to_owned(),
+            false => joined_names(node.text()?, |name| node.has_lookup(name)),
         };
         Ok(Self {
             identifiers: Some(sql::identifiers(&text).map_err(|error| node.locate(error))?),

@@ -42,6 +42,10 @@ pub enum Windowing {
         closed_right: bool,
         empty: EmptyWindows,
     },
+    /// Each entry of the config's last table is a window.
+    Calendar {
+        empty: EmptyWindows,
+    },
 }
 
 /// Which time windows without rows are emitted.
@@ -61,9 +65,18 @@ const SPAN_KEYS: [&str; 5] = ["type", "opens", "closes", "include_closing", "min
 const TUMBLING_KEYS: [&str; 5] = ["type", "size", "origin", "closed", "emit_empty"];
 const SLIDING_KEYS: [&str; 6] = ["type", "size", "slide", "origin", "closed", "emit_empty"];
 const CUMULATIVE_KEYS: [&str; 6] = ["type", "size", "step", "origin", "closed", "emit_empty"];
+const CALENDAR_KEYS: [&str; 7] = [
+    "type",
+    "table",
+    "on",
+    "from",
+    "until",
+    "columns",
+    "emit_empty",
+];
 
 /// Each type of window, with its keys.
-const TYPES: [(&str, (&[&str], Parser)); 9] = [
+const TYPES: [(&str, (&[&str], Parser)); 10] = [
     ("boundary", (&["type", "field", "marks"], boundary)),
     ("change", (&["type", "fields"], change)),
     ("span", (&SPAN_KEYS, span)),
@@ -73,6 +86,7 @@ const TYPES: [(&str, (&[&str], Parser)); 9] = [
     ("rolling", (&TUMBLING_KEYS, tumbling)),
     ("sliding", (&SLIDING_KEYS, sliding)),
     ("cumulative", (&CUMULATIVE_KEYS, cumulative)),
+    ("calendar", (&CALENDAR_KEYS, calendar)),
 ];
 
 /// The types of window that take a key, or else the config if that does.
@@ -142,9 +156,18 @@ impl Windowing {
             Self::Span { .. } => "span",
             Self::Session { .. } => "session",
             Self::Count { .. } => "count",
+            Self::Calendar { .. } => "calendar",
             Self::Time { sliding: true, .. } => "sliding",
             Self::Time { steps: Some(_), .. } => "cumulative",
             Self::Time { .. } => "rolling",
+        }
+    }
+
+    /// Which windows without rows are emitted.
+    pub fn empty(&self) -> EmptyWindows {
+        match self {
+            Self::Time { empty, .. } | Self::Calendar { empty } => *empty,
+            _ => EmptyWindows::Never,
         }
     }
 
@@ -238,17 +261,27 @@ fn on_grid(
     let origin = origin.unwrap_or_default();
     let hops = slide(size).and_then(|slide| Hops::new(size, slide, zone, origin));
     let closed = |node: &Node| node.choice(&[("left", false), ("right", true)]);
+    Ok(Windowing::Time {
+        hops: Box::new(hops.map_err(|error| window.locate(error))?),
+        steps: window.optional("step", |node| steps(node, size, zone, origin))?,
+        sliding,
+        closed_right: window.optional("closed", closed)?.unwrap_or(false),
+        empty: empty_windows(window)?,
+    })
+}
+
+/// Its other keys are read with the config's tables.
+fn calendar(window: Object, _: Zone) -> Result<Windowing> {
+    let empty = empty_windows(&window)?;
+    Ok(Windowing::Calendar { empty })
+}
+
+fn empty_windows(window: &Object) -> Result<EmptyWindows> {
     let empty = window.optional("emit_empty", |node| match node.json.as_bool() {
         Some(true) => Ok(EmptyWindows::Between),
         Some(false) => Ok(EmptyWindows::Never),
         None if node.json.is_string() => node.choice(&[("until_now", EmptyWindows::UntilNow)]),
         None => Err(node.expected("true, false or \"until_now\"")),
     })?;
-    Ok(Windowing::Time {
-        hops: Box::new(hops.map_err(|error| window.locate(error))?),
-        steps: window.optional("step", |node| steps(node, size, zone, origin))?,
-        sliding,
-        closed_right: window.optional("closed", closed)?.unwrap_or(false),
-        empty: empty.unwrap_or(EmptyWindows::Never),
-    })
+    Ok(empty.unwrap_or(EmptyWindows::Never))
 }

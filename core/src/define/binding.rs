@@ -7,6 +7,7 @@ use super::rewrite::{Fields, Kind, Need, Operand, Read, Reader, Rewriter, Sql};
 use super::scope::{Field, Scope};
 use super::select::{Layers, carried, of_source};
 use super::subject::{Subject, Typing};
+use super::tables::lookup_call;
 use super::typing::{Question, Types};
 use crate::Result;
 use crate::base::sql::{Identifier, bracketed};
@@ -73,6 +74,7 @@ impl<'a, 's> Binder<'a, 's> {
             binder.add_column(index)?;
         }
         let mut computed: Vec<_> = (0..scope.config.computed.len()).collect();
+        computed.retain(|index| !scope.tables.void.contains(index));
         computed.sort_by_key(|index| binder.types.levels[*index]);
         computed
             .into_iter()
@@ -182,14 +184,21 @@ impl<'a, 's> Binder<'a, 's> {
     fn add_computed(&mut self, index: usize) -> Result<()> {
         let (field, level) = (Field::Computed(index), self.types.levels[index]);
         self.inside = Some(index);
-        let mut value = self
-            .rewriter(&self.scope.config.computed[index].1)
-            .value()?;
+        let looked_up = self.scope.tables.fields.get(&index).copied();
+        let mut value = match looked_up {
+            Some((table, column)) => self.looked_up(table, column)?,
+            None => (self.rewriter(&self.scope.config.computed[index].1)).value()?,
+        };
         value.sql.text = self.scope.without_marks(field, &value.sql.text);
         if let Some(text) = &mut value.written {
             text.sql.text = self.scope.without_marks(field, &text.sql.text);
         }
-        let declared = self.describe(&value.sql)?;
+        let declared = match looked_up {
+            Some((table, column)) => {
+                self.scope.tables.list[table].definition.columns[column].clone()
+            }
+            None => self.describe(&value.sql)?,
+        };
         let sql = if value.sql.is_open {
             "NULL".into()
         } else {
@@ -234,6 +243,29 @@ impl<'a, 's> Binder<'a, 's> {
         };
         self.publish(field, level, seen, &sql);
         Ok(())
+    }
+
+    /// A lookup's column, whose text is typed as that of the source is.
+    fn looked_up(&self, table: usize, column: usize) -> Result<Operand> {
+        let (scope, mut sql) = (self.scope, Sql::default());
+        let (time, key) = scope.arguments_of(table)?;
+        for field in time.iter().chain(&key) {
+            let Bound { sql: argument, .. } = &self.binding.subjects[&Subject::Field(*field)];
+            sql.is_open |= argument.is_open;
+            sql.reads.extend(argument.reads.iter().cloned());
+        }
+        let definition = &scope.tables.list[table].definition;
+        let (time, key) = (
+            time.map(|time| scope.as_key(time)),
+            key.iter().map(|part| scope.as_key(*part)),
+        );
+        sql.text = lookup_call(scope.host, (table, definition), column, time, key);
+        let kind = match definition.columns[column].class {
+            Class::Text => Kind::Imported,
+            class if class.is_number() => Kind::Number,
+            _ => self.reader.stored_kind(),
+        };
+        Ok(Operand::new(sql, kind))
     }
 
     /// Makes the reads in a computed field's SQL hold in the layers above it.

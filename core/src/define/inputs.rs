@@ -35,6 +35,7 @@ impl<'a> Inputs<'a> {
         for (subject, reads) in std::mem::take(&mut inputs.reads) {
             inputs.add_check(&subject, &reads);
         }
+        inputs.add_keys()?;
         scope.leave_marks_to_reader(&mut inputs.list);
         check_roles(scope.config, &inputs.list).map(|()| inputs.list)
     }
@@ -103,6 +104,20 @@ impl<'a> Inputs<'a> {
             sql = format!("CASE WHEN NOT {unreadable} OR {filter} THEN {sql} END");
         }
         self.push(Input::key_at(&term.path), name, &subject, typing, sql);
+        Ok(())
+    }
+
+    /// The fields under `on`, for each lookup that rows read.
+    fn add_keys(&mut self) -> Result<()> {
+        let scope = self.scope;
+        for table in scope.lookups_of_rows() {
+            for (_, term) in &scope.config.tables[table].on {
+                let field = scope.field(term)?;
+                let subject = Subject::Field(field);
+                let (key, (_, typing)) = (Input::key_at(&term.path), self.typed(&subject)?);
+                self.push(key, scope.name(field), &subject, typing, carried(field));
+            }
+        }
         Ok(())
     }
 

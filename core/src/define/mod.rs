@@ -19,6 +19,7 @@ mod rewrite;
 mod scope;
 mod select;
 mod subject;
+mod tables;
 mod typing;
 mod zone;
 
@@ -34,6 +35,7 @@ use crate::base::sql::Name;
 use crate::base::{Class, Column};
 use crate::config::{Config, Term};
 use crate::host::Host;
+use crate::lookup::Loan;
 use crate::model::{Definition, Helpers, Input};
 use binding::Binding;
 use inputs::Inputs;
@@ -55,6 +57,8 @@ pub(crate) struct Binder<'a> {
     known: Option<&'a Definition>,
     /// Whether the SQL must be deterministic.
     is_stream: bool,
+    /// Lets its SQL look things up.
+    _tables: Loan,
 }
 
 impl<'a> Binder<'a> {
@@ -79,7 +83,12 @@ impl<'a> Binder<'a> {
         known: Option<&'a Definition>,
         is_stream: bool,
     ) -> Result<Self> {
-        let scope = Scope::new(host, config, source)?;
+        let earlier = helpers.filter(|_| known.is_some_and(|known| known.config == config.json));
+        let scope = Scope::new(host, config, source, earlier)?;
+        if let Some(helpers) = helpers.filter(|_| is_stream) {
+            scope.check_tables_of_stream(helpers)?;
+        }
+        let tables = scope.lend_tables()?;
         if known.is_none() {
             scope.check_import()?;
         }
@@ -93,6 +102,7 @@ impl<'a> Binder<'a> {
             binding,
             known,
             is_stream,
+            _tables: tables,
         })
     }
 
@@ -261,8 +271,10 @@ impl<'a> Binder<'a> {
             time_class: Class::Any,
             outputs: Vec::new(),
             mistyped: Vec::new(),
+            tables: self.scope.build_tables(helpers, &self.inputs)?,
             derived: Default::default(),
         };
+        tables::check_calendar_columns(config, &definition)?;
         let fix = |definition: &mut _| {
             outputs::fix(host, config, helpers, &rows, definition, self.is_stream)
         };

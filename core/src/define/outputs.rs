@@ -42,6 +42,7 @@ pub fn fix(
         let column = match slot {
             Slot::Derived(_) => continue,
             Slot::Start | Slot::End => of_class(time_column),
+            Slot::Entry(index) => definition.calendar_columns(config)[index].named(&name),
             Slot::Complete => of_class(Class::Bool),
             Slot::Warnings => of_class(Class::Text),
             Slot::Partition(index) => definition
@@ -86,7 +87,7 @@ pub fn keep_types(
             Slot::Partition(index) => config.partition_by.get(index),
             Slot::Key(index) => config.window.keys().get(index),
             Slot::Field(index) => config.fields[index].inputs.first(),
-            Slot::Derived(_) | Slot::Complete | Slot::Warnings => None,
+            Slot::Derived(_) | Slot::Entry(_) | Slot::Complete | Slot::Warnings => None,
         };
         let is_retyped = (known.column_named(&name))
             .is_some_and(|old| Some(old) != definition.column_named(&name));

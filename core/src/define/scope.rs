@@ -4,10 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::names::Names;
 use super::rewrite::Reader;
+use super::tables::BoundTables;
 use crate::base::Column;
 use crate::base::sql::{Identifier, Name};
 use crate::config::{Config, Term, suggest};
 use crate::host::Host;
+use crate::model::Helpers;
 use crate::{Error, ErrorKind, Result, Value};
 
 /// A source column, or a computed field.
@@ -27,25 +29,35 @@ pub struct Scope<'a> {
     pub visible: usize,
     /// The marks for missing values, of each field that has any.
     pub marks: BTreeMap<Field, Vec<serde_json::Value>>,
+    pub tables: BoundTables,
     column_names: Names,
     computed_names: Names,
 }
 
 impl<'a> Scope<'a> {
-    pub fn new(host: &'a dyn Host, config: &'a Config, source: &'a Name) -> Result<Self> {
+    /// `earlier` are helpers of the same config, if there are any.
+    pub fn new(
+        host: &'a dyn Host,
+        config: &'a Config,
+        source: &'a Name,
+        earlier: Option<&Helpers>,
+    ) -> Result<Self> {
         let mut columns = host.columns(source)?;
         let visible = columns.len();
         columns.extend(host.hidden_columns(source)?);
+        let column_names = Names::new(columns.iter().map(|column| column.name.as_str()));
         let mut scope = Self {
+            tables: BoundTables::new(host, config, &column_names, earlier)?,
             host,
             config,
             source,
-            column_names: Names::new(columns.iter().map(|column| column.name.as_str())),
+            column_names,
             computed_names: Names::new(config.computed.iter().map(|(name, _)| name.as_str())),
             columns,
             visible,
             marks: BTreeMap::new(),
         };
+        scope.bind_keys()?;
         scope.marks = scope.find_marks()?;
         Ok(scope)
     }
@@ -75,7 +87,9 @@ impl<'a> Scope<'a> {
     /// A computed field hides a column of its name, except in its own SQL.
     pub fn find(&self, name: &str, inside: Option<usize>) -> Option<Field> {
         match self.computed_names.find(name) {
-            Some(index) if Some(index) != inside => Some(Field::Computed(index)),
+            Some(index) if Some(index) != inside && !self.tables.void.contains(&index) => {
+                Some(Field::Computed(index))
+            }
             _ => self.column_names.find(name).map(Field::Source),
         }
     }
@@ -127,6 +141,9 @@ impl<'a> Scope<'a> {
     }
 
     pub fn no_such_field(&self, name: &str) -> Error {
+        if let Some(error) = self.no_such_lookup_column(name) {
+            return error;
+        }
         let columns = self.columns[..self.visible]
             .iter()
             .map(|column| column.name.as_str());
@@ -160,7 +177,10 @@ impl<'a> Scope<'a> {
         match levels.iter().position(|level| *level == 0) {
             None => Ok(levels),
             Some(index) => Err(computed[index].1.locate(Error::invalid(
-                "computed fields refer to each other in a circle, or more than 32 deep",
+                match self.config.looked_up.is_empty() {
+ true => "computed fields refer to each other in a circle, or more than 32 deep",
+ false => "lookups or computed fields refer to each other in a circle, or more than 32 deep",
+},
             ))),
         }
     }

@@ -72,7 +72,9 @@ impl Subject {
     /// Its inputs in an earlier definition. Those of SQL count only if that still means the same.
     pub fn earlier<'d>(&self, scope: &Scope, known: &'d Definition) -> Vec<&'d Input> {
         let (name, check_key) = (self.name(scope), self.check_key(scope));
-        let is_same_sql = known.config["computed"] == scope.config.json["computed"];
+        let is_same_sql = ["computed", "lookups"]
+            .iter()
+            .all(|key| known.config[key] == scope.config.json[key]);
         let is_named = |input: &Input| input.key.starts_with("field:") && input.column.name == name;
         let is_own = |input: &&Input| match self {
             Self::Field(Field::Source(_)) => {

@@ -150,7 +150,19 @@ impl Finisher {
         edges: Edges,
         following: Following,
     ) -> Result<()> {
+        self.close_with_warning(cx, total, edges, following, None)
+    }
+
+    pub fn close_with_warning(
+        &mut self,
+        cx: &mut Context,
+        total: &Slice,
+        edges: Edges,
+        following: Following,
+        warning: Option<&str>,
+    ) -> Result<()> {
         let mut window = aggregated(cx, total, edges)?;
+        warning.inspect(|warning| window.warn(warning));
         if self.trails.is_empty() {
             return self.emit(cx, window);
         }

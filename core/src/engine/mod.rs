@@ -5,6 +5,7 @@
 //! to a [`Slice`]. It also decides which slices make up a window, which the [`Finisher`] turns into
 //! results. The engine reads no clock: each [`ClosedWindow`] says from which watermark on it is complete.
 
+mod calendar;
 mod counted;
 mod encoding;
 mod finisher;
@@ -21,6 +22,7 @@ mod timed;
 mod window;
 
 use std::cmp::Ordering;
+use std::rc::Rc;
 
 pub use encoding::read_time;
 pub use grid::TimeGrid;
@@ -30,8 +32,10 @@ use crate::base::codec::{ForeignReader, Reader, Writer};
 use crate::base::sql::Name;
 use crate::batch::{Batch, Rows};
 use crate::config::{self, BEFORE_ALL};
+use crate::lookup::{self, Lookups};
 use crate::model::{Cells, Plan, Row};
 use crate::{Error, ErrorKind, Result, Value};
+use calendar::Calendar;
 use counted::Counted;
 use encoding::{read_instant, read_option, write_option};
 use finisher::Finisher;
@@ -51,12 +55,18 @@ pub trait Environment {
     fn foreign_reader(&self) -> Option<ForeignReader>;
     /// Evaluates the SQL in a helper view for each of a batch of rows.
     fn evaluate(&self, view: &Name, next: NextArguments) -> Result<()>;
+    /// The entries of the config's lookups and calendar.
+    fn lookups(&self) -> Result<Rc<Lookups>> {
+        lookup::lent()
+    }
 }
 
 /// What the engine works with.
 pub struct Context<'a> {
     pub environment: &'a dyn Environment,
     pub plan: &'a Plan,
+    /// The values of the partition's fields.
+    pub partition: &'a [Value],
     /// Takes each window, in the order of their starts.
     pub emit: &'a mut dyn FnMut(ClosedWindow) -> Result<()>,
 }
@@ -112,6 +122,7 @@ impl Partition {
     pub fn new(plan: &Plan) -> Self {
         let assigner: Box<dyn Assigner> = match &plan.config.window {
             config::Windowing::Time { .. } => Box::new(Timed::new(plan)),
+            config::Windowing::Calendar { empty } => Box::new(Calendar::new(*empty)),
             config::Windowing::Count { size, slide } => Box::new(Counted::new(*size, *slide)),
             window => Box::new(Ruled::new(window)),
         };

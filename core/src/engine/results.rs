@@ -89,7 +89,7 @@ impl ClosedWindow {
         match slot {
             Slot::Start => *value = plan.write_time(time_class, self.start)?,
             Slot::Partition(index) => value.set(&partition[index]),
-            Slot::Key(index) => value.set(&self.key[index]),
+            Slot::Key(index) | Slot::Entry(index) => value.set(&self.key[index]),
             Slot::Field(index) => value.set(&self.values[index]),
             Slot::Derived(_) => *value = Value::Null,
             Slot::End => *value = plan.write_time(time_class, self.end)?,

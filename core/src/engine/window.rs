@@ -89,7 +89,7 @@ impl ClosedWindow {
             warnings: reader.value()?,
             previous: Previous::read(plan, reader)?,
         };
-        let fits = window.key.len() == plan.keys.len()
+        let fits = window.key.len() == plan.key_width()
             && window.values.len() == plan.config.fields.len()
             && [0, plan.config.fields.len()].contains(&window.aggregatables.len());
         (fits.then_some(window)).ok_or_else(|| damaged("a window of another config"))

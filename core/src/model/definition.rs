@@ -41,6 +41,9 @@ pub struct Definition {
     /// What `outputs`, `having` and `hidden` need.
     #[serde(default, skip_serializing_if = "super::DerivedDefinition::is_empty")]
     pub derived: super::DerivedDefinition,
+    /// One for each of the config's lookups, and for its calendar.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tables: Vec<super::TableDefinition>,
 }
 
 /// One column of the helper view.
@@ -205,7 +208,19 @@ impl Helpers {
             .iter()
             .any(|key| !config[key].is_null());
         let derived = has_derived.then(|| self.derived());
-        custom.chain(derived).chain([self.rows()]).collect()
+        let lookups = config["lookups"].as_object().map_or(0, |all| all.len());
+        let tables = 0..lookups + usize::from(config["window"].get("table").is_some());
+        let tables = tables.map(|index| self.table(index));
+        custom
+            .chain(derived)
+            .chain(tables)
+            .chain([self.rows()])
+            .collect()
+    }
+
+    /// The view of a lookup's table, or of the calendar.
+    pub fn table(&self, index: usize) -> Name {
+        self.named(&format!("table{index}"))
     }
 
     /// The view that runs `outputs` and `having`.

@@ -16,6 +16,8 @@ pub enum Slot {
     Partition(usize),
     /// The value of this one of a change window's fields.
     Key(usize),
+    /// The value of this one of a calendar's `columns`.
+    Entry(usize),
     /// The result of this one of the fields.
     Field(usize),
     /// The result of this one of `outputs`.
@@ -53,15 +55,30 @@ pub fn layout(config: &Config, definition: &Definition) -> Result<Vec<(Slot, Str
 
 /// The columns that `outputs` read, hidden ones too. A field replaces the automatic column of its name.
 pub fn window_layout(config: &Config, definition: &Definition) -> Result<Vec<(Slot, String)>> {
-    let name = |term| Result::<_>::Ok(definition.input(term)?.column.name.clone());
-    let start = (config.time_field.as_ref()).map_or(Ok("window_start".to_owned()), name)?;
+    // A lookup's column keeps the lookup's name before its own where another field has that.
+    let name = |term, others: &[(Slot, String)]| {
+        let input = definition.input(term)?;
+        let short = definition.output_name(config, input);
+        let terms = config.partition_by.iter().chain(config.window.keys());
+        let is_taken = others
+            .iter()
+            .any(|(_, other)| other.eq_ignore_ascii_case(short))
+            || terms
+                .into_iter()
+                .any(|other| other.text.eq_ignore_ascii_case(short));
+        Result::<_>::Ok(if is_taken { &input.column.name } else { short }.to_owned())
+    };
+    let time = config.time_field.as_ref();
+    let start = time.map_or(Ok("window_start".to_owned()), |term| name(term, &[]))?;
     let mut slots = vec![(Slot::Start, start)];
     for (index, term) in config.partition_by.iter().enumerate() {
-        slots.push((Slot::Partition(index), name(term)?));
+        slots.push((Slot::Partition(index), name(term, &slots)?));
     }
     for (index, term) in config.window.keys().iter().enumerate() {
-        slots.push((Slot::Key(index), name(term)?));
+        slots.push((Slot::Key(index), name(term, &slots)?));
     }
+    let columns = definition.calendar_columns(config).iter().enumerate();
+    slots.extend(columns.map(|(index, column)| (Slot::Entry(index), column.name.clone())));
     let fields = config.fields.iter().enumerate();
     slots.extend(fields.map(|(index, field)| (Slot::Field(index), field.to_field.clone())));
     slots.push((Slot::End, "window_end".into()));

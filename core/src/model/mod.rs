@@ -9,6 +9,7 @@ mod order;
 mod output;
 mod row;
 mod stream_definition;
+mod table;
 mod wanted;
 
 pub(crate) use cell::Role;
@@ -25,6 +26,8 @@ pub(crate) use output::Output;
 pub use row::Row;
 pub(crate) use row::{Cells, Fault, KeyBy};
 pub use stream_definition::StreamDefinition;
+pub(crate) use table::Probe;
+pub use table::TableDefinition;
 pub use wanted::{Bound, Equality, Wanted};
 
 use crate::base::Class;
@@ -95,6 +98,8 @@ pub struct Plan {
     has_order_key: bool,
     /// Whether rows of one time give the same result in any order, and one by one.
     pub(crate) ignores_ties: bool,
+    /// The lookups that a scan does itself.
+    pub(crate) probes: table::Probes,
     pub(crate) batch_columns: Vec<BatchColumn>,
     /// For each cell, its place among the `batch_columns`.
     column_places: Vec<usize>,
@@ -245,6 +250,7 @@ impl Plan {
     /// If the definition is damaged.
     pub fn new(definition: Definition, schema: &str) -> Result<Self> {
         let config = Config::from_json(definition.config.clone())?;
+        definition.check_tables(&config)?;
         let helpers = Helpers {
             schema: schema.to_owned(),
             stem: definition.stem.clone(),
@@ -281,9 +287,10 @@ impl Plan {
         let fields = field::wire(&config, &mut wiring, &helpers, !order.is_empty())?;
         let cuts_by_time = matches!(
             config.window,
-            Windowing::Time { .. } | Windowing::Session { .. }
+            Windowing::Time { .. } | Windowing::Session { .. } | Windowing::Calendar { .. }
         );
         let mut plan = Self {
+            probes: Default::default(),
             batch_columns: Vec::new(),
             column_places: Vec::new(),
             by_input: field::by_input(&fields.aggregates),
@@ -315,6 +322,7 @@ impl Plan {
             slots,
         };
         plan.choose_columns();
+        plan.probes = plan.wire_probes();
         Ok(plan)
     }
 

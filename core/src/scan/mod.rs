@@ -3,15 +3,18 @@
 //! Loggers append in time order, so one pass with a state for each partition nearly always does.
 //! At the first row that is out of order the scan starts again and sorts.
 
+pub(crate) mod narrow;
 mod record;
 mod sorted;
 mod sorter;
 mod source;
 pub mod standalone;
+mod tables;
 
 pub(crate) use record::Record;
 pub(crate) use sorter::Sorter;
 pub(crate) use source::Query;
+pub(crate) use tables::{TableReader, helper_columns, read_tables};
 
 use crate::base::memory;
 use crate::batch::{Partitioner, Rows};

@@ -22,11 +22,16 @@ impl Fault {
 
     /// The error, with the row that it is about.
     pub fn identified(&self, record: &Record) -> Error {
-        let row = crate::base::value::shortened(&record.json, LONGEST_RECORD_IN_AN_ERROR);
-        let message = format!("{}, in the row {row}", self.error.message());
-        let fix = "Fix or delete the row, or set \"on_record_error\".";
-        Error::new(self.error.kind(), message).with_hint(self.error.hint().unwrap_or(fix))
+        identified(&self.error, &record.json)
     }
+}
+
+/// An error, with the row that it is about.
+pub(super) fn identified(error: &Error, record: &Value) -> Error {
+    let row = crate::base::value::shortened(record, LONGEST_RECORD_IN_AN_ERROR);
+    let message = format!("{}, in the row {row}", error.message());
+    let fix = "Fix or delete the row, or set \"on_record_error\".";
+    Error::new(error.kind(), message).with_hint(error.hint().unwrap_or(fix))
 }
 
 impl Record {

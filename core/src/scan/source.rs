@@ -3,7 +3,7 @@
 use super::{Record, Take};
 use crate::base::codec::Writer;
 use crate::base::sql::{self, Conditions, Name, quote};
-use crate::batch::{Appender, Observer, RowReader};
+use crate::batch::{Appender, Observer, Prober, RowReader};
 use crate::config::OnError;
 use crate::host::{Reads, Scanner};
 use crate::model::{Fault, Plan, Row};
@@ -26,6 +26,7 @@ pub(super) struct Feed<'a> {
     plan: &'a Plan,
     reader: &'a RowReader,
     observer: Option<&'a mut dyn Observer>,
+    prober: Option<Prober>,
     intake: Take<'a>,
     final_before: i64,
     row: Row,
@@ -42,6 +43,7 @@ impl<'a> Feed<'a> {
             plan,
             reader,
             observer: None,
+            prober: None,
             intake,
             final_before,
             row: Row::default(),
@@ -55,6 +57,9 @@ impl<'a> Feed<'a> {
     #[inline]
     fn take_row(&mut self) -> Result<bool> {
         let row = &mut self.row;
+        if let Some(prober) = &mut self.prober {
+            prober.fill(self.plan, &mut row.cells);
+        }
         if let Some(observer) = &mut self.observer {
             observer.see_stored(row);
         }
@@ -78,7 +83,12 @@ impl<'a> Feed<'a> {
 impl Scanner for Feed<'_> {
     fn appender(&mut self) -> Option<Appender<'_>> {
         let observer = self.observer.as_mut().map(|observer| &mut **observer as _);
-        Appender::new(self.plan, self.intake.partitioner()?, observer)
+        Appender::new(
+            self.plan,
+            self.intake.partitioner()?,
+            observer,
+            self.prober.as_mut(),
+        )
     }
 
     fn take(&mut self, cells: &mut Vec<Value>) -> Result<bool> {
@@ -132,9 +142,10 @@ impl<'a> Query<'a> {
     ) -> Result<bool> {
         let mut feed = Feed::new(self.plan, self.reader, intake, final_before);
         feed.observer = observer.map(|observer| observer as _);
+        feed.prober = Prober::new(self.plan)?;
         let from = format!("{}{}", self.rows, self.conditions);
         (self.host).scan(
-            &self.plan.select(&[]),
+            &self.plan.probes.select,
             &from,
             &self.conditions.parameters,
             &mut feed,

@@ -41,6 +41,10 @@ impl Environment for NoDatabase {
 /// If anything is wrong in the config.
 pub fn plan_of(config: &str) -> Result<Plan> {
     let config = Config::parse(config)?;
+    if !config.tables.is_empty() {
+        let message = "a lookup or a calendar needs a database";
+        return Err(Error::new(ErrorKind::Unsupported, message));
+    }
     let column = |name: &str| Column {
         name: name.to_owned(),
         class: Class::Float,
@@ -68,6 +72,7 @@ pub fn plan_of(config: &str) -> Result<Plan> {
         time_class: Class::Float,
         outputs: Vec::new(),
         mistyped: Vec::new(),
+        tables: Vec::new(),
         derived: Default::default(),
     };
     let layout = model::layout(&config, &definition)?;
@@ -102,6 +107,7 @@ pub fn resume(
     let cx = &mut Context {
         environment,
         plan,
+        partition: &[],
         emit,
     };
     let mut partition = Partition::restore(environment, plan, checkpoint)?;

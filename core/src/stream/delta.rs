@@ -24,12 +24,14 @@ pub enum Write {
     ForgetSegments,
     /// A time before which the segments of arrivals are no longer needed.
     ForgetFinished,
+    /// A row of the copy of the lookups and the calendar, in place of any with its id.
+    StoreEntries,
     /// Nothing: the pending rows have been applied.
     ClearPending,
 }
 
 impl Write {
-    const ALL: [Self; 9] = [
+    const ALL: [Self; 10] = [
         Self::Insert,
         Self::Retract,
         Self::Event,
@@ -38,6 +40,7 @@ impl Write {
         Self::ForgetSegment,
         Self::ForgetSegments,
         Self::ForgetFinished,
+        Self::StoreEntries,
         Self::ClearPending,
     ];
 }

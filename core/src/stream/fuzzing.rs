@@ -42,7 +42,10 @@ pub fn resume_segment(
         )
     })?;
 
-    let (mut runner, mut head) = (Runner::new(&NoDatabase, plan, segment)?, Vec::new());
+    let (mut runner, mut head) = (
+        Runner::new(&NoDatabase, plan, Vec::new(), segment)?,
+        Vec::new(),
+    );
     let store = &mut |segment: Segment| {
         head = without_checksum(segment.to_bytes());
         Ok(())

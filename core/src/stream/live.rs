@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::compute::{comparable, until_now};
+use super::compute::comparable;
 use super::delta::Write;
 use super::mend::Doubt;
 use super::store::{Store, key_columns};
@@ -10,6 +10,7 @@ use super::{Goal, Stream};
 use crate::base::sql::{Conditions, quote};
 use crate::base::{Class, memory};
 use crate::catalog::{self, LIVE, check_length, readers};
+use crate::config::EmptyWindows;
 use crate::host::StoredView;
 use crate::model::{Slot, Wanted};
 use crate::{Result, Value};
@@ -67,7 +68,7 @@ impl Stream<'_> {
         let holds_until_now = config.json["hold_until"]
             .as_str()
             .is_some_and(|until| until.eq_ignore_ascii_case("now"));
-        let goal = match holds_until_now || until_now(&self.plan).is_some() {
+        let goal = match holds_until_now || config.window.empty() == EmptyWindows::UntilNow {
             true => Goal::reaching(self, self.now),
             false => Goal::default(),
         };

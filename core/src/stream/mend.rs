@@ -100,7 +100,15 @@ impl Stream<'_> {
     pub fn check_helpers(&self) -> Result<()> {
         let (host, tables, rows) = (self.host, &self.tables, self.plan.helpers.rows());
         let alerts = (!self.plan.config.alerts.is_empty()).then_some(&tables.alerts);
-        for helper in alerts.into_iter().chain([&tables.changed, &rows]) {
+        let lookups = 0..self.plan.config.tables.len();
+        let lookups: Vec<_> = lookups
+            .map(|index| self.plan.helpers.table(index))
+            .collect();
+        for helper in alerts
+            .into_iter()
+            .chain([&tables.changed, &rows])
+            .chain(&lookups)
+        {
             if host.relation(helper)?.is_none() {
                 return Err(parts::lost(host, helper, tables.triggers.stamps_arrival)?);
             }

@@ -108,6 +108,7 @@ impl<'a> Steps<'a> {
         advances: bool,
         compute: impl FnOnce(&mut Differences) -> Result<()>,
     ) -> Result<()> {
+        let _loan = self.stream.store().lend_tables()?;
         let mut computation = Computation::new(self.stream.store(), &self.progress);
         if advances {
             computation.advance(self.stream.now, self.goal.seen, self.goal.watermark);

@@ -1,11 +1,14 @@
 //! Runs a view.
 
+use std::rc::Rc;
+
 use crate::base::sql::{Name, quote};
 use crate::base::{Class, Column};
 use crate::batch::{RowReader, Rows};
 use crate::config::BEFORE_ALL;
 use crate::engine::{ClosedWindow, Context, Partition, Until};
 use crate::host::{Host, Reads};
+use crate::lookup::Lookups;
 use crate::model::{Equality, Plan, Slot, Wanted};
 use crate::scan::{self, Consumer, Query};
 use crate::{Result, Value};
@@ -56,9 +59,14 @@ pub fn read(
     if let Some(warning) = plan.definition.type_warning() {
         host.warn(&super::in_view(&plan.definition.stem, warning));
     }
+    let lookups = read_tables(host, plan)?;
+    let _loan = lookups.lend();
     let reader = &RowReader::new(plan, Class::Any);
     let mut query = Query::all(host, plan, reader, rows.clone());
     if plan.definition.lists_rejects {
+        for bad in lookups.tables.iter().flat_map(|entries| &entries.bad) {
+            sink.push(&[bad.error.to_string().into(), bad.record.clone()])?;
+        }
         return query.each_bad(|fault, _, record| {
             sink.push(&[fault.error.to_string().into(), record.json])
         });
@@ -69,6 +77,7 @@ pub fn read(
             let each = (values.iter()).map(|value| host.holds(&column, value.clone(), conditions));
             let each = each.collect::<Result<Vec<_>>>()?;
             conditions.add_any(&each);
+            scan::narrow::by_looked_up(host, plan, input, values, conditions)?;
         }
     }
     super::deferred::with_outputs(host, plan, sink, |sink| {
@@ -83,6 +92,17 @@ pub fn read(
         let mut feed = |take: scan::Take| query.feed(BEFORE_ALL, None, take).map(drop);
         scan::scan(host, plan, &mut feed, &mut windows)
     })
+}
+
+fn read_tables(host: &dyn Host, plan: &Plan) -> Result<Rc<Lookups>> {
+    for (index, table) in plan.config.tables.iter().enumerate() {
+        let helper = plan.helpers.table(index);
+        if host.relation(&helper)?.is_none() {
+            return Err(table.locate(crate::catalog::missing_table()));
+        }
+        host.check_helper(&helper)?;
+    }
+    scan::read_tables(host, plan, false)
 }
 
 struct Windows<'a> {
@@ -113,6 +133,7 @@ impl Windows<'_> {
         body(&mut Context {
             environment,
             plan,
+            partition,
             emit,
         })
         .map_err(|error| plan.in_partition(partition, error))

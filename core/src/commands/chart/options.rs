@@ -146,8 +146,9 @@ fn partitions(plan: &Plan, node: &Node) -> Result<Vec<(usize, Vec<Value>)>> {
     // Here a null is a value, where in a config it is no member.
     let members = (node.json.as_object()).ok_or_else(|| node.expected("an object"))?;
     let member = |(name, json): (&String, &serde_json::Value)| {
-        let path = format!("{}.{name}", node.path);
-        let node = Node { json, path };
+        let mut own = Node::root(json);
+        own.path = format!("{}.{name}", node.path);
+        let node = own;
         let at = column(name).map_err(|error| node.locate(error))?;
         match json.as_array().map(Vec::len) {
             Some(1..=MOST_SERIES) => Ok((at, node.each(scalar)?)),

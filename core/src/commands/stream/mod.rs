@@ -17,8 +17,8 @@ pub use refresh::{advance, flush, refresh};
 pub use status::{STATUS_COLUMNS, status};
 
 use crate::base::arguments::texts;
-use crate::catalog::Entry;
 use crate::catalog::owner::{caller_acts_for, heir, owner_of, table_owner};
+use crate::catalog::{Entry, depths};
 use crate::host::Host;
 use crate::{Error, ErrorKind, Result, Value};
 
@@ -33,23 +33,17 @@ fn named(host: &dyn Host, arguments: &[Value]) -> Result<Entry> {
         })
 }
 
-/// All that the caller owns or is being handed, each after its source.
+/// All that the caller owns or is being handed, each after those that it reads.
 fn all_own(host: &dyn Host) -> Result<Vec<Entry>> {
     let is_caller = |role| caller_acts_for(host, role);
     let all = Entry::streams_where(host, |helpers| {
         Ok(is_caller(owner_of(host, helpers)?)
             || table_owner(host, helpers)?.is_some_and(is_caller))
     })?;
-    let depth = |entry| {
-        let source = |entry: &&Entry| all.iter().find(|other| other.name == entry.source);
-        std::iter::successors(Some(entry), source)
-            .take(all.len())
-            .count()
-    };
     let mut own = Vec::new();
-    for entry in &all {
+    for (entry, depth) in all.iter().zip(depths(host, &all)?) {
         if is_caller(owner_of(host, &entry.helpers)?) || heir(host, entry)?.is_some() {
-            own.push((depth(entry), entry.clone()));
+            own.push((depth, entry.clone()));
         }
     }
     own.sort_by_key(|(depth, _)| *depth);

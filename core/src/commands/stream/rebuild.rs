@@ -137,6 +137,11 @@ fn reject_late_rows(stream: &mut Stream) -> Result<()> {
     if stream.host.relation(pending)?.is_none() || stream.host.relation(changed)?.is_none() {
         return Ok(());
     }
+    // The rebuild may be the cure for a lookup that is gone.
+    let read = &mut || stream.store().lend_tables().map(drop);
+    if !stream.plan.config.tables.is_empty() && stream.host.attempt(read)?.is_err() {
+        return Ok(());
+    }
     stream.host.check_helper(&stream.tables.changed)?;
     let reject = |out: &mut compute::Differences| {
         compute::reject_unapplied(out, Pending::open(out.cx.store, out.cx.before)?)

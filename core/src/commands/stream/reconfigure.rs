@@ -58,6 +58,7 @@ pub(super) fn check_at_rest(stream: &Stream, new: &Config, jobs: Jobs) -> Result
         return Err(needs_the_past("its outputs read the window before"));
     }
     let looks_back = match &new.window {
+        Windowing::Calendar { empty } if *empty != EmptyWindows::Never => true,
         Windowing::Time { empty, .. } if *empty != EmptyWindows::Never => true,
         Windowing::Time { .. } if new.zone_field.is_some() => true,
         Windowing::Time { hops, .. } => {
@@ -77,18 +78,16 @@ pub(super) fn check_at_rest(stream: &Stream, new: &Config, jobs: Jobs) -> Result
             "its windows or measures reach back across it",
         ));
     }
-    for job in jobs.into_values() {
-        Runner::new(&stream.store().host, &stream.plan, job.from)?.finish(
-            horizon,
-            &mut |segment| {
-                stream
-                    .store()
-                    .each_window(segment, |window| match window.is_complete(horizon) {
-                        true => Ok(()),
-                        false => Err(needs_the_past("a window is open across it")),
-                    })
-            },
-        )?;
+    let _loan = stream.store().lend_tables()?;
+    for (key, job) in jobs {
+        Runner::of(&stream.store(), &key, job.from)?.finish(horizon, &mut |segment| {
+            stream
+                .store()
+                .each_window(segment, |window| match window.is_complete(horizon) {
+                    true => Ok(()),
+                    false => Err(needs_the_past("a window is open across it")),
+                })
+        })?;
     }
     Ok(())
 }

@@ -3,7 +3,7 @@
 use super::{all_own, has_name, named};
 use crate::base::sql::Name;
 use crate::catalog::owner::{as_owner, caller_acts_for, owner_of};
-use crate::catalog::{Entry, Tables, in_stream, remove_gone};
+use crate::catalog::{self, Entry, Tables, in_stream, remove_gone};
 use crate::host::Host;
 use crate::stream::{Goal, Stream};
 use crate::{Error, Result, Value, view};
@@ -76,18 +76,14 @@ fn update(
 
 /// The nearest of the streams that feed one which has rows waiting.
 fn stale_upstream(host: &dyn Host, entry: &Entry) -> Result<Option<Name>> {
-    let mut sources = vec![entry.source.clone()];
-    while let Some(upstream) = Entry::writing(host, &sources[sources.len() - 1])? {
-        if sources.contains(&upstream.source)
-            || !caller_acts_for(host, owner_of(host, &upstream.helpers)?)
-        {
-            break;
-        }
+    for upstream in catalog::upstream(host, entry.reads(host)?)? {
         let any = format!("SELECT 1 FROM {}", Tables::pending_of(&upstream.helpers));
-        if !as_owner(host, &upstream, || host.value(&any, &[]))?.is_null() {
+        if upstream.helpers != entry.helpers
+            && caller_acts_for(host, owner_of(host, &upstream.helpers)?)
+            && !as_owner(host, &upstream, || host.value(&any, &[]))?.is_null()
+        {
             return Ok(Some(upstream.name));
         }
-        sources.push(upstream.source);
     }
     Ok(None)
 }

@@ -115,7 +115,8 @@ impl<'a> Pending<'a> {
         })
     }
 
-    fn query(&self, sign: &str, kind: i64) -> Query<'_> {
+    /// The rows that pass the filter, are not cancelled, and whose kind compares so with another.
+    pub fn query(&self, sign: &str, kind: i64) -> Query<'_> {
         let Store {
             host, plan, tables, ..
         } = self.store;

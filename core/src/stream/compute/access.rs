@@ -2,6 +2,7 @@
 
 use super::Computation;
 use crate::Result;
+use crate::model::{Input, Plan};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Access {
@@ -23,14 +24,13 @@ impl Access {
             .flatten()
             .filter(|_| spelling.can_match_partition())
             .collect();
+        let whole = source_columns(cx, plan.partition.iter().copied()).map(|all| all.len());
         let access = |index: Vec<String>| {
             let before = (index.iter())
                 .take_while(|column| keys.contains(&column.as_str()))
                 .count();
             match index.get(before) {
-                Some(column) if column == time && before == plan.partition.len() => {
-                    Self::ByPartition
-                }
+                Some(column) if column == time && Some(before) == whole => Self::ByPartition,
                 Some(column) if column == time => Self::ByTime,
                 _ => Self::Scan,
             }
@@ -57,9 +57,21 @@ fn source_columns<'a>(
     cx: &Computation<'a>,
     cells: impl IntoIterator<Item = usize>,
 ) -> Option<Vec<&'a str>> {
-    let input = |cell| cx.store.plan.input_of(cell).filter(|input| input.in_source);
-    (cells
-        .into_iter()
-        .map(|cell| Some(input(cell)?.column.name.as_str())))
-    .collect()
+    let (plan, mut names) = (cx.store.plan, Vec::new());
+    for cell in cells {
+        add_columns(plan, plan.input_of(cell)?, &mut names)?;
+    }
+    Some(names)
+}
+
+/// What is looked up reaches the source as a list of keys.
+fn add_columns<'a>(plan: &'a Plan, input: &'a Input, names: &mut Vec<&'a str>) -> Option<()> {
+    if input.in_source {
+        let name = input.column.name.as_str();
+        names.extend(Some(name).filter(|name| !names.contains(name)));
+        return Some(());
+    }
+    let (table, _) = plan.definition.origin(input)?;
+    let keys = plan.definition.key_inputs(&plan.config, table)?;
+    (keys.into_iter()).try_for_each(|key| add_columns(plan, key, names))
 }

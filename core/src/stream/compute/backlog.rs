@@ -22,10 +22,12 @@ const MOST_CHANGED_TIMES: usize = 256;
 pub struct Changed {
     times: BTreeSet<i64>,
     is_all_between: bool,
+    /// Where an entry of a lookup or calendar has changed.
+    periods: Vec<RangeInclusive<i64>>,
 }
 
 impl Changed {
-    fn add(&mut self, time: i64) {
+    pub fn add(&mut self, time: i64) {
         self.times.insert(time);
         self.is_all_between |= self.times.len() > MOST_CHANGED_TIMES;
         if self.is_all_between && self.times.len() > 2 {
@@ -34,11 +36,23 @@ impl Changed {
         }
     }
 
+    pub fn add_range(&mut self, range: RangeInclusive<i64>) {
+        self.periods.push(range);
+    }
+
+    /// In the order of their starts.
     pub fn ranges(&self) -> Vec<RangeInclusive<i64>> {
-        match (self.is_all_between, self.times.first(), self.times.last()) {
+        let mut ranges = match (self.is_all_between, self.times.first(), self.times.last()) {
             (true, Some(first), Some(last)) => vec![*first..=*last],
             _ => self.times.iter().map(|time| *time..=*time).collect(),
+        };
+        ranges.extend(self.periods.iter().cloned());
+        ranges.sort_by_key(|range| *range.start());
+        if ranges.len() <= MOST_CHANGED_TIMES {
+            return ranges;
         }
+        let end = ranges.iter().map(|range| *range.end()).max();
+        vec![*ranges[0].start()..=end.unwrap_or_default()]
     }
 }
 
@@ -48,6 +62,8 @@ pub struct Touched<'a> {
     pub changed: Changed,
     /// Whether rows after the head are still to be added.
     pub has_appends: bool,
+    /// Whether the head is to be run even so, as an entry after its last row has changed.
+    pub is_stale: bool,
     /// The time of the earliest row that came.
     earliest: Option<i64>,
     head: Segment,
@@ -75,11 +91,10 @@ impl<'a> Backlog<'a> {
                 change.came() && (change.is_before(horizon) || change.fault.is_some());
             if change.counts(horizon) {
                 cx.store.write_partition(change.row, &mut key);
-                let touched = match backlog.partitions.get_mut(key.as_bytes()) {
-                    Some(touched) => touched,
-                    None => backlog.partitions.entry(key.as_bytes().into()).or_default(),
-                };
-                touched.note(cx, &change);
+                match backlog.partitions.get_mut(key.as_bytes()) {
+                    Some(touched) => touched.note(cx, &change),
+                    None => backlog.touch(key.as_bytes()).note(cx, &change),
+                }
             }
             Ok(true)
         };
@@ -96,11 +111,12 @@ impl<'a> Backlog<'a> {
             .filter_map(|(key, touched)| Some((&key[..], (touched.earliest?, touched))))
             .unzip();
         let mut has_late_rows = false;
-        for ((earliest, touched), head) in partitions.into_iter().zip(cx.store.heads(&keys)?) {
+        let heads = keys.iter().zip(cx.store.heads(&keys)?);
+        for ((earliest, touched), (key, head)) in partitions.into_iter().zip(heads) {
             if head.ends_before(earliest).map_err(with_remedy)? {
                 touched.has_appends = true;
             } else {
-                let runner = Runner::new(&cx.store.host, cx.store.plan, head.clone());
+                let runner = Runner::of(&cx.store, key, head.clone());
                 touched.runner = Some(Box::new(runner.map_err(with_remedy)?));
                 has_late_rows = true;
             }
@@ -120,10 +136,14 @@ impl<'a> Backlog<'a> {
         })
     }
 
+    pub fn touch(&mut self, key: &[u8]) -> &mut Touched<'a> {
+        self.partitions.entry(key.into()).or_default()
+    }
+
     /// Runs the rows that come after their partition's head, without reading the source.
     pub fn run_appends(self, cx: &Computation, pending: &Pending) -> Result<Replayed> {
         let mut partitions = self.partitions;
-        partitions.retain(|_, touched| touched.has_appends);
+        partitions.retain(|_, touched| touched.has_appends || touched.is_stale);
         if partitions.is_empty() {
             return Ok(Replayed::default());
         }
@@ -134,7 +154,9 @@ impl<'a> Backlog<'a> {
         }
         cx.run_heads(jobs, &mut |intake| {
             each_new_row(cx, pending, |key, change| match partitions.get(key) {
-                Some(touched) if touched.can_append(&change) => intake.take(key, change.row),
+                Some(touched) if touched.has_appends && touched.can_append(&change) => {
+                    intake.take(key, change.row)
+                }
                 _ => Ok(true),
             })
         })
@@ -159,6 +181,16 @@ fn each_new_row(
 }
 
 impl Touched<'_> {
+    /// Has the partition's head run, with or without new rows.
+    pub fn run_again(&mut self, head: Segment) {
+        (self.head, self.is_stale) = (head, true);
+    }
+
+    /// Notes that a correction has gone on to the end. The source has the appended rows too.
+    pub fn finish(&mut self) {
+        (self.has_appends, self.is_stale) = (false, false);
+    }
+
     fn note(&mut self, cx: &Computation, change: &Change) {
         let time = change.row.time;
         // An arrival's flag may close a cycle, so the next arrival must not come before it.

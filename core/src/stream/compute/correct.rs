@@ -33,7 +33,7 @@ pub fn correct(out: &mut Differences, backlog: &mut Backlog) -> Result<()> {
             .store
             .segment_at(key, *touched.changed.ranges()[0].start())?;
         jobs.insert(key.clone(), Job::to_the_end(from.emptied()));
-        touched.has_appends = false;
+        touched.finish();
     }
     out.replace_segments(cx.replay(&jobs)?)
 }
@@ -41,12 +41,13 @@ pub fn correct(out: &mut Differences, backlog: &mut Backlog) -> Result<()> {
 fn correct_one(out: &mut Differences, key: &[u8], touched: &mut Touched) -> Result<()> {
     let mut done_until = BEFORE_ALL;
     for range in touched.changed.ranges() {
-        if *range.end() >= done_until {
-            done_until = correct_range(out, key, range)?;
+        if *range.end() >= done_until && done_until != THE_END {
+            done_until = correct_range(out, key, done_until.max(*range.start())..=*range.end())?;
         }
     }
-    // The source has the appended rows too.
-    touched.has_appends &= done_until != THE_END;
+    if done_until == THE_END {
+        touched.finish();
+    }
     Ok(())
 }
 

@@ -9,10 +9,10 @@ use super::Computation;
 use super::events::Events;
 use super::pairing::Pairing;
 use super::replay::Replayed;
-use super::runner::{next_start, until_now};
+use super::runner::{next_entry, next_start, until_now};
 use crate::base::codec::Writer;
-use crate::config::{self, BEFORE_ALL, EmptyWindows};
-use crate::engine::ClosedWindow;
+use crate::config::{BEFORE_ALL, EmptyWindows};
+use crate::engine::{ClosedWindow, Partition};
 use crate::stream::delta::{Delta, Write};
 use crate::stream::store::{Key, Progress, Segment};
 use crate::{Result, Value};
@@ -42,6 +42,8 @@ pub struct Differences<'a> {
     replaced: HashMap<Key, Vec<Range<i64>>>,
     /// While a partition's past is run again, the time of the latest row that was known before.
     pub corrects_until: i64,
+    /// The same while its head is run.
+    head_until: i64,
 }
 
 fn encoded(row: &[Value]) -> Vec<u8> {
@@ -60,6 +62,7 @@ impl<'a> Differences<'a> {
             waiting: Vec::new(),
             replaced: HashMap::default(),
             corrects_until: BEFORE_ALL,
+            head_until: BEFORE_ALL,
         }
     }
 
@@ -67,6 +70,7 @@ impl<'a> Differences<'a> {
     pub(in crate::stream) fn finish(mut self) -> Result<(Delta<'a>, Progress)> {
         self.replace_waiting()?;
         self.events.flush(&mut self.delta)?;
+        super::edits::note_asked(&mut self)?;
         let progress = Progress {
             flushed: self.flushed,
             ..self.cx.progress()
@@ -126,6 +130,7 @@ impl<'a> Differences<'a> {
                 .or_default()
                 .push(range.clone());
             if let Some(job) = heads.remove(key) {
+                out.head_until = Partition::latest_in(job.from.last_state())?;
                 return Ok(job.from.into_windows());
             }
             let old = store.segments_in(key, range)?;
@@ -150,14 +155,14 @@ impl<'a> Differences<'a> {
         replayed.drain(store.host, |key, range, segment| {
             if let Some(range) = range {
                 pairing.finish(self)?;
-                self.corrects_until = BEFORE_ALL;
+                (self.corrects_until, self.head_until) = (BEFORE_ALL, BEFORE_ALL);
                 pairing =
                     Pairing::new(store.partition_values(key)?, old_windows(self, key, range)?);
             }
             self.store_and(key, segment, |out, window| pairing.push(out, window))
         })?;
         pairing.finish(self)?;
-        self.corrects_until = BEFORE_ALL;
+        (self.corrects_until, self.head_until) = (BEFORE_ALL, BEFORE_ALL);
         Ok(())
     }
 
@@ -180,6 +185,9 @@ impl<'a> Differences<'a> {
         let head = until_now(store.plan).and(segment.head.as_ref());
         let due = head.map(|head| next_start(&store.host, store.plan, head, watermark));
         let mut due = due.transpose()?;
+        if segment.head.is_some() {
+            due = due.or(next_entry(store, key, watermark)?);
+        }
         let (since, first_row, body, mut open) =
             (segment.since, segment.first_row, segment.to_bytes(), 0);
         store.each_window(segment, |window| {
@@ -265,6 +273,9 @@ impl<'a> Differences<'a> {
         if old == new && new.is_none_or(|new| new.is_same_at(before, now)) {
             return Ok(());
         }
+        if (self.cx).stays_final(old, new, self.corrects_until.max(self.head_until)) {
+            return Ok(());
+        }
         let rows = [
             self.candidate(partition, old, before)?,
             self.candidate(partition, new, now)?,
@@ -345,13 +356,7 @@ impl<'a> Differences<'a> {
         let plan = self.cx.store.plan;
         // Unless windows wait for rows, a later row may yet change what a measure says of a gap.
         let is_settled = plan.measures.is_empty() || plan.config.lateness.waits_for_rows();
-        let fills_gaps = matches!(
-            plan.config.window,
-            config::Windowing::Time {
-                empty: EmptyWindows::Between,
-                ..
-            }
-        );
+        let fills_gaps = plan.config.window.empty() == EmptyWindows::Between;
         fills_gaps && is_settled && window.is_complete(self.cx.before.horizon)
     }
 

@@ -12,7 +12,7 @@ use crate::stream::store::{Key, Segment, Store};
 /// Folds the rows from the old horizon up to the new one into checkpoints. The source still has them as
 /// the stream knows them; after this refresh it need not.
 pub fn fold_before(out: &mut Differences, horizon: i64) -> Result<()> {
-    let store @ Store { host, plan, .. } = out.cx.store;
+    let store @ Store { plan, .. } = &out.cx.store;
     if plan.time.is_none() {
         return out.write(Write::ForgetFinished, &[horizon.into()]);
     }
@@ -24,13 +24,13 @@ pub fn fold_before(out: &mut Differences, horizon: i64) -> Result<()> {
             continue;
         }
         out.forget(key, BEFORE_ALL..segment.since + 1)?;
-        let head = (segment.head.is_some()).then(|| Runner::new(&host, plan, segment.clone()));
+        let head = (segment.head.is_some()).then(|| Runner::of(store, key, segment.clone()));
         match head.transpose()?.filter(|head| head.latest() < horizon) {
             // All of the partition's rows are before the horizon, so its head has the checkpoint.
             Some(mut head) => {
                 let start = Segment::at(segment.since, head.stop(&mut |_| Ok(()))?);
                 let watermark = out.cx.watermark();
-                Runner::new(&host, plan, start)?
+                Runner::of(store, key, start)?
                     .finish(watermark, &mut |head| out.store(key, head))?;
             }
             None => straddling.push((key.clone(), segment)),

@@ -5,11 +5,14 @@
 //! the new windows are set against the old.
 
 mod access;
+mod affected;
 mod backlog;
 mod correct;
 mod differences;
 mod due;
+mod edits;
 mod events;
+mod finality;
 mod horizon;
 mod pairing;
 mod reconcile;
@@ -25,7 +28,7 @@ pub use due::flush;
 pub use horizon::fold_before;
 pub use reconcile::{comparable, mend_table, problems, reconcile};
 pub use replay::Jobs;
-pub use runner::{Runner, until_now};
+pub use runner::Runner;
 
 use super::capture::Pending;
 use super::delta::Write;
@@ -117,12 +120,20 @@ pub fn apply_pending(out: &mut Differences, has_missed: bool) -> Result<()> {
     if !pending.kinds.is_empty() {
         out.write(Write::ClearPending, &[])?;
     }
-    if has_missed || pending.kinds.contains(&change::RESET) {
+    let _loan = cx.store.lend_tables()?;
+    let edits = match cx.store.plan.config.tables.is_empty() {
+        true => None,
+        false => Some(edits::take_in(out, true)?),
+    };
+    if has_missed || matches!(edits, Some(None)) || pending.kinds.contains(&change::RESET) {
         reject_unapplied(out, pending)?;
         return out.replace_segments(cx.replay_all(&cx.jobs_from_horizon()?)?);
     }
     pending.cancel_pairs()?;
     let mut backlog = Backlog::of(cx, &pending)?;
+    if let Some(Some(edits)) = &edits {
+        affected::add(cx, edits, &pending, &mut backlog)?;
+    }
     if backlog.has_rejects {
         rejects::list(out, &pending, cx.store.plan.config.on_record_error)?;
     }
@@ -151,6 +162,7 @@ pub fn reject_unapplied(out: &mut Differences, mut pending: Pending) -> Result<(
 /// The differences that the rows make which the source has at creation.
 pub fn take_in_source(out: &mut Differences) -> Result<()> {
     let cx = out.cx;
+    edits::copy(out, true)?;
     let replayed = cx.replay_all(&Jobs::new())?;
     if replayed.has_bad_rows && cx.store.plan.config.on_record_error == OnError::SendToError {
         (cx.source_rows())
@@ -161,6 +173,7 @@ pub fn take_in_source(out: &mut Differences) -> Result<()> {
 
 /// The segments that the source gives from these checkpoints on. Their windows are left to [`reconcile`].
 pub fn segments_only(out: &mut Differences, jobs: &Jobs) -> Result<()> {
+    edits::copy(out, false)?;
     let (cx, replayed) = (out.cx, out.cx.replay_all(jobs)?);
     replayed.drain(cx.store.host, |key, _, segment| out.store(key, segment))
 }

@@ -104,6 +104,7 @@ impl<'a> Expected<'a> {
 fn each_shown(out: &mut Differences, key: &[u8], segment: Segment, take: Take) -> Result<()> {
     let (store, watermark) = (out.cx.store, out.cx.watermark());
     let partition = store.partition_values(key)?;
+    let cx = out.cx;
     let mut give = |windows: &mut Vec<ClosedWindow>| {
         let rows = out.shown(&partition, windows, watermark)?;
         (windows.drain(..).zip(rows))
@@ -111,7 +112,7 @@ fn each_shown(out: &mut Differences, key: &[u8], segment: Segment, take: Take) -
     };
     let mut windows = Vec::new();
     store.each_window(segment, |window| {
-        windows.push(window);
+        windows.extend(Some(window).filter(|window| !cx.is_past_edits(window)));
         match windows.len() == ROWS_AT_ONCE {
             true => give(&mut windows),
             false => Ok(()),
@@ -157,6 +158,7 @@ pub fn reconcile(out: &mut Differences, known: i64) -> Result<()> {
 
 /// The rows that the table lacks, and those that it should not have, by a fresh reading of the source.
 pub fn problems(cx: &Computation) -> Result<[Vec<Row>; 2]> {
+    let _loan = cx.store.lend_tables()?;
     let (mut out, mut expected) = (Differences::new(cx), Expected::new(cx));
     let replayed = cx.replay_all(&cx.jobs_from_horizon()?)?;
     replayed.drain(cx.store.host, |key, _, segment| {

@@ -12,8 +12,8 @@ use crate::batch::{Observer, Rows, Stored};
 use crate::config::BEFORE_ALL;
 use crate::host::Reads;
 use crate::model::{Plan, Row};
-use crate::scan::{self, Consumer, Query, Sorter, Take};
-use crate::stream::store::{Key, Segment, Spelling, with_remedy};
+use crate::scan::{self, Consumer, Query, Sorter, Take, narrow};
+use crate::stream::store::{Key, Segment, Spelling, Store, with_remedy};
 use crate::{Error, Result};
 
 /// No time is this late, so it ends the range of a job that goes on to the partition's head.
@@ -98,7 +98,7 @@ impl<'a> Consumer for Runners<'a> {
         self.replayed
             .partitions
             .push((key.into(), from.since..until));
-        let runner = Runner::new(&self.cx.store.host, self.cx.store.plan, from);
+        let runner = Runner::of(&self.cx.store, key, from);
         Ok((number, runner.map_err(with_remedy)?))
     }
 
@@ -219,6 +219,12 @@ impl Computation<'_> {
                 .store
                 .plan
                 .partition_values(self.store.host.reader(key))?;
+            for (cell, value) in self.store.plan.partition.iter().zip(&values) {
+                let (Store { host, plan, .. }, value) = (self.store, std::slice::from_ref(value));
+                if let Some(input) = plan.input_of(*cell) {
+                    narrow::by_looked_up(host, plan, input, value, &mut query.conditions)?;
+                }
+            }
             spelling.match_partition(
                 self.store.host,
                 self.store.plan,

@@ -1,13 +1,14 @@
 //! Runs the engine over one partition's rows, and cuts its history into segments on the way.
 
-use crate::Result;
 use crate::base::codec::Writer;
 use crate::base::time::{EARLIEST, Grid};
 use crate::batch::Rows;
 use crate::config::{self, BEFORE_ALL, EmptyWindows};
 use crate::engine::{ClosedWindow, Context, Environment, Partition, TimeGrid, Until};
+use crate::lookup;
 use crate::model::{Plan, Row};
-use crate::stream::store::{Head, Segment};
+use crate::stream::store::{Head, Segment, Store};
+use crate::{Result, Value};
 
 /// A segment ends once it weighs this much and a window has just closed: the state is then small,
 /// and a correction's state soon meets the old one.
@@ -24,6 +25,8 @@ pub type Keep<'a> = &'a mut dyn FnMut(Segment) -> Result<()>;
 pub struct Runner<'a> {
     environment: &'a dyn Environment,
     plan: &'a Plan,
+    /// The values of the partition's fields.
+    values: Vec<Value>,
     partition: Partition,
     segment: Segment,
     has_closed: bool,
@@ -61,6 +64,21 @@ pub fn next_start(
     })
 }
 
+/// The watermark at which a calendar gives a partition a further empty window, if it does.
+pub fn next_entry(store: Store, key: &[u8], watermark: i64) -> Result<Option<i64>> {
+    let empty = EmptyWindows::UntilNow;
+    if !matches!(store.plan.config.window, config::Windowing::Calendar { empty: own } if own == empty)
+    {
+        return Ok(None);
+    }
+    let table = store.plan.config.tables.len() - 1;
+    let entries = &lookup::lent()?.tables[table];
+    let key = store.plan.key_in(table, &store.partition_values(key)?);
+    let periods = &entries.periods()[key.map_or(0..0, |key| entries.group(&key))];
+    let next = periods.get(periods.partition_point(|period| period.from <= watermark));
+    Ok(next.map(|period| period.from))
+}
+
 fn append(window: &ClosedWindow, bytes: &mut Vec<u8>) {
     let mut writer = Writer::after(std::mem::take(bytes));
     window.write(&mut writer);
@@ -72,18 +90,30 @@ impl<'a> Runner<'a> {
     pub fn new(
         environment: &'a dyn Environment,
         plan: &'a Plan,
+        values: Vec<Value>,
         mut segment: Segment,
     ) -> Result<Self> {
         let state = segment.last_state();
         Ok(Self {
             environment,
             plan,
+            values,
             partition: Partition::restore(environment, plan, state)?,
             state_size: state.len() as i64,
             has_closed: segment.head.take().is_some_and(|head| head.has_closed),
             segment,
             closed: 0,
         })
+    }
+
+    /// The same for one of a stream's partitions.
+    pub fn of(store: &'a Store<'a>, key: &[u8], segment: Segment) -> Result<Self> {
+        Self::new(
+            &store.host,
+            store.plan,
+            store.partition_values(key)?,
+            segment,
+        )
     }
 
     /// The time of the partition's latest row.
@@ -114,6 +144,7 @@ impl<'a> Runner<'a> {
             &mut Context {
                 environment,
                 plan,
+                partition: &self.values,
                 emit,
             },
         )
@@ -214,6 +245,7 @@ impl<'a> Runner<'a> {
         let Self {
             environment,
             plan,
+            values,
             partition,
             mut segment,
             has_closed,
@@ -228,6 +260,7 @@ impl<'a> Runner<'a> {
             &mut Context {
                 environment,
                 plan,
+                partition: &values,
                 emit,
             },
             watermark,

@@ -82,6 +82,13 @@ impl<'a> Publisher<'a> {
             Write::ForgetSegment => self.segments.forget_one(values),
             Write::ForgetSegments => self.segments.forget_range(&values),
             Write::ForgetFinished => self.segments.forget_finished(&values),
+            Write::StoreEntries => {
+                let upsert = format!(
+                    "INSERT INTO {} VALUES ($1, $2) ON CONFLICT (id) DO UPDATE SET body = excluded.body",
+                    self.store.tables.entries
+                );
+                self.host.execute(&upsert, &values).map(drop)
+            }
             Write::ClearPending => {
                 let pending = self.store.tables.pending();
                 (self.host.execute(&format!("DELETE FROM {pending}"), &[])).map(drop)

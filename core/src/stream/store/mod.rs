@@ -1,5 +1,6 @@
 //! What a stream keeps between refreshes, and how that is read.
 
+pub mod entries;
 mod output;
 mod partitions;
 mod progress;

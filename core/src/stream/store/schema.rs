@@ -116,6 +116,10 @@ pub fn create_segments(host: &dyn Host, config: &Config, tables: &Tables) -> Res
          open_windows {integer} NOT NULL, body {bytes} NOT NULL, PRIMARY KEY (part, since)"
     );
     host.create_table(&tables.segments, &columns)?;
+    if !config.tables.is_empty() {
+        let columns = format!("id {integer} PRIMARY KEY, body {bytes} NOT NULL");
+        host.create_table(&tables.entries, &columns)?;
+    }
     let index = |column| {
         let columns = format!("({column}) WHERE {column} IS NOT NULL");
         host.create_index(&tables.helpers.named(column), &tables.segments, &columns)

@@ -1,0 +1,144 @@
+//! Fills in the cells of a scan's rows that are looked up.
+
+use std::rc::Rc;
+
+use super::{Stored, StoredRow};
+use crate::config::BEFORE_ALL;
+use crate::lookup::{self, Entries, Key};
+use crate::model::{Plan, Probe};
+use crate::{Result, Value};
+
+/// Does the plan's probes, for one scan.
+pub(crate) struct Prober {
+    /// For each probe, its table and what the present row found there.
+    found: Vec<(Rc<Entries>, Found)>,
+    bytes: Vec<u8>,
+    key: Vec<Value>,
+}
+
+#[derive(Clone, Copy)]
+enum Found {
+    Entry(usize),
+    Nothing,
+    /// The row has to be made into values first.
+    Unknown,
+}
+
+/// A row where the database has it, with what it has looked up in the place of its keys.
+pub(super) struct Probed<'a, R> {
+    plan: &'a Plan,
+    prober: &'a Prober,
+    row: &'a R,
+}
+
+impl Prober {
+    /// `None` if the plan has no probes.
+    pub fn new(plan: &Plan) -> Result<Option<Self>> {
+        if plan.probes.list.is_empty() {
+            return Ok(None);
+        }
+        let lookups = lookup::lent()?;
+        let start = |probe: &Probe| (Rc::clone(&lookups.tables[probe.table]), Found::Nothing);
+        Ok(Some(Self {
+            found: plan.probes.list.iter().map(start).collect(),
+            bytes: Vec::new(),
+            key: Vec::new(),
+        }))
+    }
+
+    /// `time` gives the row's, unless that is hard to read.
+    #[inline(always)]
+    pub(super) fn probe<'a, R: StoredRow>(
+        &'a mut self,
+        plan: &'a Plan,
+        row: &'a R,
+        time: impl Fn() -> Option<i64>,
+    ) -> Probed<'a, R> {
+        for (probe, (entries, found)) in plan.probes.list.iter().zip(&mut self.found) {
+            let time = if probe.is_timed {
+                time()
+            } else {
+                Some(BEFORE_ALL)
+            };
+            *found = match (stored_key(&probe.key, row, &mut self.bytes), time) {
+                (Ok(key), Some(time)) => Found::of(entries, key, time),
+                (Err(found), _) => found,
+                (_, None) => Found::Unknown,
+            };
+        }
+        let prober = self;
+        Probed { plan, prober, row }
+    }
+
+    /// Does the same for a row of values that have not been read yet.
+    pub fn fill(&mut self, plan: &Plan, cells: &mut [Value]) {
+        for (probe, (entries, found)) in plan.probes.list.iter().zip(&mut self.found) {
+            let time = match plan.time.filter(|_| probe.is_timed) {
+                Some(cell) => {
+                    (plan.config.times.read(&cells[cell]).ok().flatten()).map(|time| time.instant)
+                }
+                None => Some(BEFORE_ALL),
+            };
+            self.key.resize(probe.key.len(), Value::Null);
+            (self.key.iter_mut().zip(&probe.key)).for_each(|(part, at)| part.set(&cells[*at]));
+            *found = (Key::of(&self.key, &mut self.bytes).zip(time))
+                .map_or(Found::Nothing, |(key, time)| Found::of(entries, key, time));
+        }
+        for (cell, origin) in cells.iter_mut().zip(&plan.probes.of_cells) {
+            if let Some(origin) = origin {
+                cell.set(self.value(*origin).unwrap_or(&Value::Null));
+            }
+        }
+    }
+
+    /// `None` where it is not known.
+    #[inline(always)]
+    fn value(&self, (probe, column): (usize, usize)) -> Option<&Value> {
+        match &self.found[probe] {
+            (entries, Found::Entry(entry)) => Some(&entries.columns(*entry)[column]),
+            (_, Found::Nothing) => Some(&Value::Null),
+            (_, Found::Unknown) => None,
+        }
+    }
+}
+
+impl Found {
+    #[inline(always)]
+    fn of(entries: &Entries, key: Key, time: i64) -> Self {
+        entries.find(key, time).0.map_or(Self::Nothing, Self::Entry)
+    }
+}
+
+/// The key in some of a row's columns, or what follows from there being none.
+#[inline(always)]
+fn stored_key<'a>(
+    columns: &[usize],
+    row: &'a impl StoredRow,
+    bytes: &'a mut Vec<u8>,
+) -> Result<Key<'a>, Found> {
+    let part = |column: usize| match row.get(column) {
+        Stored::Int(n) => Ok(Key::Int(n)),
+        // Only ASCII means the same in every database's encoding.
+        Stored::Text(text) if text.is_ascii() => Key::of_text(text).ok_or(Found::Nothing),
+        Stored::Null => Err(Found::Nothing),
+        _ => Err(Found::Unknown),
+    };
+    if let [only] = columns {
+        return part(*only);
+    }
+    bytes.clear();
+    for column in columns {
+        part(*column)?.append_to(bytes);
+    }
+    Ok(Key::Bytes(bytes))
+}
+
+impl<R: StoredRow> StoredRow for Probed<'_, R> {
+    #[inline(always)]
+    fn get(&self, column: usize) -> Stored<'_> {
+        match self.plan.probes.of_cells[column] {
+            Some(origin) => self.prober.value(origin).map_or(Stored::Other, Stored::of),
+            None => self.row.get(column),
+        }
+    }
+}
