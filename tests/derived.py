@@ -8,7 +8,7 @@ from support import field
 from model import Sql
 
 
-def _strict(function, *values):
+def strict(function, *values):
     return None if None in values else function(*values)
 
 
@@ -20,25 +20,25 @@ FIELDS = [
 ]
 OUTPUTS = {
     "spread": {
-        "expression": Sql("max - min", lambda row, _: _strict(operator.sub, row["max"], row["min"])),
+        "expression": Sql("max - min", lambda row, _: strict(operator.sub, row["max"], row["min"])),
         "hidden": True,
     },
     "each": Sql(
         "spread / nullif(count, 0)",
-        lambda row, _: _strict(operator.truediv, row["spread"], row["count"] or None),
+        lambda row, _: strict(operator.truediv, row["spread"], row["count"] or None),
     ),
     "gain": Sql(
-        "count - previous.count", lambda row, last: _strict(operator.sub, row["count"], last["count"])
+        "count - previous.count", lambda row, last: strict(operator.sub, row["count"], last["count"])
     ),
     "was": Sql("previous.latest", lambda _, last: last["latest"]),
     "same_machine": Sql("previous.machine", lambda _, last: last["machine"]),
     "adjoins": Sql(
-        "t = previous.window_end", lambda row, last: _strict(operator.eq, row["t"], last["window_end"])
+        "t = previous.window_end", lambda row, last: strict(operator.eq, row["t"], last["window_end"])
     ),
     "follows_complete": Sql("previous.window_complete", lambda _, last: last["window_complete"]),
 }
 RISE = Sql(
-    "integral - previous.integral", lambda row, last: _strict(operator.sub, row["integral"], last["integral"])
+    "integral - previous.integral", lambda row, last: strict(operator.sub, row["integral"], last["integral"])
 )
 HAVING = Sql(
     "count <> 2 AND (spread > 3 OR previous.count > count OR NOT window_complete)",

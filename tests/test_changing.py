@@ -1,7 +1,19 @@
 """`wr_replace` and `wr_rebuild` keep what users have built on a view or stream."""
 
 import pytest
-from support import SIMPLE, SUM, assert_sound, bag, config, create_stream, create_view, field, objects, refresh, tumbling
+from support import (
+    SIMPLE,
+    SUM,
+    assert_sound,
+    bag,
+    config,
+    create_stream,
+    create_view,
+    field,
+    objects,
+    refresh,
+    tumbling,
+)
 
 ROWS = [(1, 1, "a"), (2, 2, "b"), (11, 4, "a")]
 FIRST = config(tumbling(10), SUM, field("max", "v"), live=True)
@@ -57,9 +69,15 @@ def test_replace_refuses_and_changes_nothing(db):
 
 def test_dependent_views_stay_while_their_columns_do(db, name):
     create(db, name)
-    db.execute(f"CREATE VIEW report AS SELECT t, sum FROM {name}; CREATE VIEW total AS SELECT sum(sum) FROM report")
+    db.execute(
+        f"CREATE VIEW report AS SELECT t, sum FROM {name}; CREATE VIEW total AS SELECT sum(sum) FROM report"
+    )
     create_view(db, config(tumbling(100), field("sum", "sum")), "upper", name)
-    for changed, rows in [(WIDER, [(0, 1), (0, 2), (10, 4)]), (NARROWER, [(0, 7)]), (FIRST, [(0, 3), (10, 4)])]:
+    for changed, rows in [
+        (WIDER, [(0, 1), (0, 2), (10, 4)]),
+        (NARROWER, [(0, 7)]),
+        (FIRST, [(0, 3), (10, 4)]),
+    ]:
         db.execute(changing(name), changed)
         assert db.rows("SELECT * FROM report ORDER BY 1, 2") == rows
         assert db.value("SELECT * FROM total") == db.value("SELECT sum FROM upper") == 7
@@ -75,7 +93,11 @@ def test_what_needs_a_lost_column_is_named(db, name, reader):
     before = objects(db), bag(db.rows(f"SELECT * FROM {name}")), bag(db.rows("SELECT * FROM report"))
     failure = db.error(changing(name), NARROWER)
     assert "report needs" in failure and "max" in failure
-    assert (objects(db), bag(db.rows(f"SELECT * FROM {name}")), bag(db.rows("SELECT * FROM report"))) == before
+    assert (
+        objects(db),
+        bag(db.rows(f"SELECT * FROM {name}")),
+        bag(db.rows("SELECT * FROM report")),
+    ) == before
 
 
 @pytest.mark.parametrize("has_dependent", [False, True])
@@ -93,7 +115,9 @@ def test_grants_and_comments_stay(pg, role, name, has_dependent):
         assert reader.value(f"SELECT sum(sum) FROM {name}") == 7
         assert pg.row(comments) == ("whole", "it's a part")
     if has_dependent:
-        assert pg.value("SELECT reloptions FROM pg_class WHERE relname = 'report'") == ["security_barrier=true"]
+        assert pg.value("SELECT reloptions FROM pg_class WHERE relname = 'report'") == [
+            "security_barrier=true"
+        ]
 
 
 def test_new_columns_come_last_only_under_a_dependent_view(pg, role, name):

@@ -102,7 +102,9 @@ def test_a_bad_row_fails_it_as_it_would_a_refresh(db):
 
 def test_a_view_can_read_it_and_then_keeps_it_from_going(db):
     with_pending_changes(db)
-    create_view(db, config(tumbling(100), {"function": "sum", "from_field": "sum", "to_field": "sum"}), "w", "s_live")
+    create_view(
+        db, config(tumbling(100), {"function": "sum", "from_field": "sum", "to_field": "sum"}), "w", "s_live"
+    )
     assert db.column("SELECT sum FROM w") == [17]
     assert "w reads s_live" in db.error("SELECT wr_drop('s')")
     assert "w reads s_live" in db.error("SELECT wr_rebuild('s', ?)", config(tumbling(10)))

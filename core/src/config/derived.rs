@@ -55,8 +55,14 @@ impl Derivation {
     /// The names with a dot in that SQL, in lower case. Windows keep a value for each.
     pub fn dotted_names(&self) -> BTreeSet<[String; 2]> {
         let names = self.terms().flat_map(|term| dotted_names(&term.text));
-        names
-            .map(|name| [name.table.name, name.column.name].map(|part| part.to_lowercase()))
+        let names = names.map(|name| [name.table.name, name.column.name]);
+        // A lookup's are one name by now.
+        let joined = self
+            .terms()
+            .flat_map(|term| term.identifiers.iter().flatten());
+        let joined = joined.filter_map(|name| name.name.split_once('.'));
+        (names.chain(joined.map(|(table, column)| [table.into(), column.into()])))
+            .map(|parts| parts.map(|part| part.to_lowercase()))
             .collect()
     }
 }

@@ -27,7 +27,9 @@ pub fn fix(
     definition: &mut Definition,
     is_stream: bool,
 ) -> Result<()> {
-    let mut binder = Binder::new(host, config, &window, is_stream)?;
+    let lookups = std::mem::take(&mut definition.derived.lookups);
+    let looked_up = lookups.iter().map(|value| value.column.clone()).collect();
+    let mut binder = Binder::new(host, config, &window, looked_up, is_stream)?;
     let outputs = binder.bind_outputs()?;
     let column = |slot: Slot| match slot {
         Slot::Derived(index) => Some(outputs[&index].column.clone()),
@@ -47,6 +49,7 @@ pub fn fix(
             .map(|at| window[*at].1.name.clone())
             .collect(),
         order,
+        lookups,
     };
     match config.derivation.is_empty() {
         true => Ok(()),
@@ -68,6 +71,7 @@ struct Binder<'a> {
     host: &'a dyn Host,
     config: &'a Config,
     window: &'a [(Slot, Column)],
+    looked_up: Vec<Column>,
     is_stream: bool,
     window_names: Names,
     output_names: Names,
@@ -84,6 +88,7 @@ impl<'a> Binder<'a> {
         host: &'a dyn Host,
         config: &'a Config,
         window: &'a [(Slot, Column)],
+        looked_up: Vec<Column>,
         is_stream: bool,
     ) -> Result<Self> {
         let outputs = &config.derivation.outputs;
@@ -99,6 +104,7 @@ impl<'a> Binder<'a> {
             host,
             config,
             window,
+            looked_up,
             is_stream,
             window_names: Names::new(window.iter().map(|(_, column)| column.name.as_str())),
             output_names: Names::new(outputs.iter().map(|output| output.to_field.as_str())),
@@ -118,7 +124,18 @@ impl<'a> Binder<'a> {
 
     /// The columns of a wide row after the window's own.
     fn further_columns(&self) -> Vec<Column> {
-        self.previous.iter().map(|at| self.before(*at)).collect()
+        // Only its dotted name reads a lookup. The fields of its key may have other names as columns.
+        let named = |(at, column): (usize, &Column)| match column.name.contains('.') {
+            true => column.clone(),
+            false => column.named(format!("_wr_key{at}")),
+        };
+        let previous = self.previous.iter().map(|at| self.before(*at));
+        self.looked_up
+            .iter()
+            .enumerate()
+            .map(named)
+            .chain(previous)
+            .collect()
     }
 
     fn before(&self, at: usize) -> Column {

@@ -21,6 +21,7 @@ mod select;
 mod subject;
 mod tables;
 mod typing;
+mod window_lookups;
 mod zone;
 
 use std::collections::BTreeSet;
@@ -275,6 +276,7 @@ impl<'a> Binder<'a> {
             derived: Default::default(),
         };
         tables::check_calendar_columns(config, &definition)?;
+        definition.derived.lookups = window_lookups::find(&self.scope, &self.binding)?;
         let fix = |definition: &mut _| {
             outputs::fix(host, config, helpers, &rows, definition, self.is_stream)
         };

@@ -136,6 +136,9 @@ impl Finisher {
         if let Some(predecessor) = &mut self.predecessor {
             predecessor.pass_to(cx.plan, &mut window)?;
         }
+        if !window.looked_up.is_empty() {
+            window.look_up(cx)?;
+        }
         self.emitted += 1;
         if self.emitted.is_multiple_of(WINDOWS_BETWEEN_POLLS) {
             cx.environment.poll()?;
@@ -291,6 +294,7 @@ fn aggregated(cx: &Context, total: &Slice, edges: Edges) -> Result<ClosedWindow>
         aggregatables: nulls(plan.config.events.is_some()),
         warnings: Value::Null,
         previous: Previous::none(plan),
+        looked_up: (plan.definition.derived.lookups.iter().map(|_| Value::Null)).collect(),
     };
     for (part, field) in total.parts.iter().zip(&plan.aggregates) {
         part.finish(cx, field, &mut window)?;

@@ -20,6 +20,7 @@ mod ruled;
 mod slice;
 mod timed;
 mod window;
+mod window_lookups;
 
 use std::cmp::Ordering;
 use std::rc::Rc;

@@ -65,11 +65,13 @@ impl ClosedWindow {
             .derived
             .as_ref()
             .map_or(&[][..], |derived| &derived.hidden);
-        let own = plan.slots.len() + hidden.len();
+        let own = plan.slots.len() + hidden.len() + self.looked_up.len();
         if row.len() != own + plan.previous_slots().len() {
             row.resize(own + plan.previous_slots().len(), Value::Null);
         }
         let (own, previous) = row.split_at_mut(own);
+        let (own, looked_up) = own.split_at_mut(plan.slots.len() + hidden.len());
+        (looked_up.iter_mut().zip(&self.looked_up)).for_each(|(value, kept)| value.set(kept));
         for (slot, value) in plan.slots.iter().chain(hidden).zip(own) {
             self.write_slot(plan, *slot, time_class, partition, watermark, value)?;
         }

@@ -25,6 +25,8 @@ pub struct ClosedWindow {
     /// NULL or text.
     pub warnings: Value,
     pub previous: Previous,
+    /// What its outputs read of lookups.
+    pub looked_up: Vec<Value>,
 }
 
 impl ClosedWindow {
@@ -47,6 +49,19 @@ impl ClosedWindow {
     /// The next watermark after this one at which its row changes, if there is one.
     pub fn due_after(&self, watermark: i64) -> Option<i64> {
         (self.turns().filter(|due| *due > watermark && *due != NEVER)).min()
+    }
+
+    /// Whether all that its results and outputs are made from is the same, but for its end.
+    pub fn has_values_of(&self, other: &Self) -> bool {
+        (&self.values, &self.previous, &self.looked_up)
+            == (&other.values, &other.previous, &other.looked_up)
+    }
+
+    /// Whether two windows of a calendar that start together are of the same entry. The end of an open
+    /// entry's window moves with its rows.
+    pub fn has_entry_of(&self, other: &Self) -> bool {
+        let is_open = |window: &Self| window.complete_at == NEVER && window.end == window.last;
+        self.key == other.key && (self.end == other.end || is_open(self) && is_open(other))
     }
 
     /// Adds a warning, unless the window has it already.
@@ -74,6 +89,7 @@ impl ClosedWindow {
         writer.values(&self.aggregatables);
         writer.value(&self.warnings);
         self.previous.write(writer);
+        self.looked_up.iter().for_each(|value| writer.value(value));
     }
 
     pub fn read(plan: &Plan, reader: &mut Reader) -> Result<Self> {
@@ -88,6 +104,13 @@ impl ClosedWindow {
             aggregatables: reader.values()?,
             warnings: reader.value()?,
             previous: Previous::read(plan, reader)?,
+            looked_up: (plan
+                .definition
+                .derived
+                .lookups
+                .iter()
+                .map(|_| reader.value()))
+            .collect::<Result<_>>()?,
         };
         let fits = window.key.len() == plan.key_width()
             && window.values.len() == plan.config.fields.len()

@@ -1,7 +1,7 @@
 //! Wires `outputs` and `having` to the values that they read.
 //!
-//! Their helper view takes a *wide row*: the window's columns, then its hidden fields, then what is
-//! read of the window before.
+//! Their helper view takes a *wide row*: the window's columns, then its hidden fields, what it has
+//! looked up, and what is read of the window before.
 
 use serde::{Deserialize, Serialize};
 
@@ -22,6 +22,36 @@ pub struct DerivedDefinition {
     pub previous: Vec<String>,
     /// The outputs as the helper view gives them, each after those that it uses.
     pub order: Vec<usize>,
+    /// What is read of lookups, each after the values that are its key.
+    pub lookups: Vec<WindowValue>,
+}
+
+/// A field that has one value for a whole window.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct WindowValue {
+    /// The field's name, and its type once it is read.
+    pub column: Column,
+    /// Whether it is text that is read as a number.
+    pub is_converted: bool,
+    /// Where it comes from.
+    pub origin: Origin,
+}
+
+/// Where a [`WindowValue`] comes from.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[allow(missing_docs)]
+pub enum Origin {
+    /// This one of `partition_by`.
+    Partition(usize),
+    /// This one of a change window's fields.
+    Key(usize),
+    /// A lookup's column, for the key that some earlier values make.
+    Entry {
+        table: usize,
+        column: usize,
+        key: Vec<usize>,
+    },
 }
 
 impl DerivedDefinition {
@@ -70,7 +100,15 @@ impl DerivedPlan {
         };
         let mut sorted = stored.order.clone();
         sorted.sort_unstable();
-        if !sorted.into_iter().eq(0..config.derivation.outputs.len()) {
+        let can_look_up = |(at, value): (usize, &WindowValue)| match &value.origin {
+            Origin::Entry { table, key, .. } => {
+                *table < config.tables.len() && key.iter().all(|part| *part < at)
+            }
+            _ => true,
+        };
+        if !sorted.into_iter().eq(0..config.derivation.outputs.len())
+            || !stored.lookups.iter().enumerate().all(can_look_up)
+        {
             return Err(corrupt("outputs of another config"));
         }
         let target = |(result, index): (usize, &usize)| {
@@ -96,6 +134,12 @@ impl Plan {
     #[inline]
     pub(crate) fn previous_slots(&self) -> &[Slot] {
         (self.derived.as_ref()).map_or(&[], |derived| &derived.previous)
+    }
+
+    /// Whether the outputs read one of the config's tables.
+    pub(crate) fn outputs_read(&self, wanted: usize) -> bool {
+        let mut values = self.definition.derived.lookups.iter();
+        values.any(|value| matches!(value.origin, Origin::Entry { table, .. } if table == wanted))
     }
 
     /// Whether a window's row depends on the window before.

@@ -7,13 +7,14 @@ use foldhash::HashMap;
 use super::Computation;
 use super::backlog::Backlog;
 use super::edits::{Edit, Edits};
+use super::replay::THE_END;
 use crate::base::codec::Writer;
 use crate::base::sql::{self, quote};
 use crate::lookup::Key;
 use crate::model::Row;
 use crate::scan::{Query, narrow};
 use crate::stream::capture::Pending;
-use crate::stream::store::{Spelling, with_remedy};
+use crate::stream::store::{Spelling, Store, with_remedy};
 use crate::{Result, Value};
 
 /// Adds to the backlog all that the edits change from the horizon on.
@@ -27,18 +28,19 @@ pub fn add(
     let mut has_changed_rows = false;
     for (table, list) in edits.list.iter().enumerate() {
         let definition = &plan.definition.tables[table];
-        let list = list
-            .iter()
-            .filter(|edit| edit.times.iter().any(|times| times.end > horizon));
+        let is_in_outputs = plan.outputs_read(table);
         let latest = edits.asked.asked_time(table);
         let was_asked = |edit: &&Edit| edits.asked.has_asked(table, edit.checksum);
-        if plan.config.tables[table].is_read_by_windows {
+        if is_in_outputs || plan.config.tables[table].is_read_by_windows {
             let is_by_partition = definition.in_partition.iter().all(Option::is_some);
             let list = list
-                .clone()
+                .iter()
                 .filter(|edit| is_by_partition || was_asked(edit));
             add_partitions(cx, table, list, backlog)?;
         }
+        let list = list
+            .iter()
+            .filter(|edit| edit.times.iter().any(|times| times.end > horizon));
         let list = list.filter(|edit| was_asked(edit) && edit.times[0].start <= latest);
         let list: Vec<_> = list.collect();
         if definition.is_per_row && !list.is_empty() {
@@ -70,14 +72,20 @@ fn add_partitions<'e>(
     );
     let mut checksum = |parts: Vec<Value>| Key::of(&parts, &mut buffer).map(Key::checksum);
     let mut edited = HashMap::<_, Vec<&Range<i64>>>::default();
+    // Outputs read a lookup as at the window's start, and one that is not final may start before the horizon.
+    let is_in_outputs = store.plan.outputs_read(table);
     for edit in edits {
         let parts = (edit.key.iter().zip(places)).filter_map(|(part, at)| at.map(|_| part.clone()));
-        let times = edit.times.iter().filter(|times| times.end > horizon);
+        let times = edit
+            .times
+            .iter()
+            .filter(|times| is_in_outputs || times.end > horizon);
         edited
             .entry(checksum(parts.collect()))
             .or_default()
             .extend(times);
     }
+    edited.retain(|_, times| !times.is_empty());
     if edited.is_empty() {
         return Ok(());
     }
@@ -98,6 +106,10 @@ fn add_partitions<'e>(
             let start = times.start.max(horizon);
             match head.ends_before(start).map_err(with_remedy)? {
                 true => is_later = true,
+                false if is_in_outputs => {
+                    let end = closed_by(store, key, times.end, start.max(times.end))?;
+                    touched.changed.add_range(start..=end);
+                }
                 false => touched.changed.add_range(start..=times.end),
             }
         }
@@ -106,6 +118,26 @@ fn add_partitions<'e>(
         }
     }
     Ok(())
+}
+
+/// A time, from `earliest` on, in the segment that closes the last of a partition's windows which start
+/// before `until`. No checkpoint holds what a window looks up, so a correction must be told to go that far.
+fn closed_by(store: Store, key: &[u8], until: i64, earliest: i64) -> Result<i64> {
+    let mut next = (until != THE_END)
+        .then(|| store.segment_at(key, earliest))
+        .transpose()?;
+    while let Some(segment) = next {
+        let (since, mut is_past) = (segment.since, false);
+        store.each_window(segment, |window| {
+            is_past |= window.start >= until;
+            Ok(())
+        })?;
+        if is_past {
+            return Ok(since.max(earliest));
+        }
+        next = store.segment_after(key, since, 0)?;
+    }
+    Ok(THE_END)
 }
 
 /// For a lookup that rows read: the rows that have an edited key, where they lay and where they lie.

@@ -333,8 +333,7 @@ impl<'a> Differences<'a> {
             return Ok(());
         };
         let was_open = old.filter(|old| !old.is_complete(before));
-        let only_completes = was_open
-            .is_some_and(|old| old.values == window.values && old.previous == window.previous);
+        let only_completes = was_open.is_some_and(|old| old.has_values_of(window));
         let is_correction = window.last <= corrects_until && !only_completes;
         if window.is_complete(now) {
             (self.events).announce(
@@ -346,6 +345,9 @@ impl<'a> Differences<'a> {
             );
         }
         self.insert(&row)?;
+        let is_calendar = self.cx.store.plan.config.calendar().is_some();
+        let is_same = !is_calendar || old.is_some_and(|old| old.has_entry_of(window));
+        let old_row = old_row.filter(|_| is_same);
         (self.events).test_alerts(&mut self.delta, old_row, row, is_correction)
     }
 

@@ -62,6 +62,9 @@ impl Pairing {
         }
         if same_start.len() > 1 || (self.new.len() > 1 && !same_start.is_empty()) {
             self.pair_unchanged(out, &mut same_start)?;
+            if out.cx.store.plan.config.calendar().is_some() {
+                self.pair_entries(out, &mut same_start)?;
+            }
         }
         for index in 0..same_start.len().max(self.new.len()) {
             out.replace(&self.partition, same_start.get(index), self.new.get(index))?;
@@ -86,6 +89,31 @@ impl Pairing {
         }
         let rest: BTreeMap<_, _> = unpaired.into_values().flatten().collect();
         old.extend(rest.into_values());
+        Ok(())
+    }
+
+    /// Then those of the same entry of a calendar, so that each alert is set against its own past.
+    fn pair_entries(&mut self, out: &mut Differences, old: &mut Vec<ClosedWindow>) -> Result<()> {
+        let mut by_columns = BTreeMap::<_, Vec<_>>::new();
+        for window in old.drain(..) {
+            by_columns
+                .entry(window.key.clone())
+                .or_default()
+                .push(window);
+        }
+        for window in std::mem::take(&mut self.new) {
+            let same = by_columns.get_mut(&window.key).and_then(|others| {
+                let at = others
+                    .iter()
+                    .position(|other| other.has_entry_of(&window))?;
+                Some(others.remove(at))
+            });
+            match same {
+                Some(old) => out.replace(&self.partition, Some(&old), Some(&window))?,
+                None => self.new.push(window),
+            }
+        }
+        old.extend(by_columns.into_values().flatten());
         Ok(())
     }
 
