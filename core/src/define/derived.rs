@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::formula::Formula;
 use super::names::Names;
 use super::select::{Layers, of_source};
-use crate::base::sql::tokens::{Quotes, tokens};
+use crate::base::sql::tokens::{Kind, Quotes, Token, tokens};
 use crate::base::sql::{self, DottedName, Identifier, dotted_names, quote};
 use crate::base::{Class, Column};
 use crate::catalog::check_length;
@@ -271,7 +271,12 @@ impl<'a> Binder<'a> {
         let mut results = Vec::new();
         for index in &definition.derived.order {
             let kept = layers.keep(outputs[index].level, outputs[index].sql.clone());
-            results.push((marked(*index, &kept), format!("result{index}")));
+            let result = match host.is_dynamically_typed() && is_safe_in_sqlite(&outputs[index].sql)
+            {
+                true => kept,
+                false => marked(*index, &kept),
+            };
+            results.push((result, format!("result{index}")));
         }
         let from = format!("(SELECT {})", sql::list(arguments));
         let Some(having) = self.terms.get(outputs.len()) else {
@@ -289,6 +294,23 @@ impl<'a> Binder<'a> {
             sql::list(results.iter().map(|_| "NULL")),
         ))
     }
+}
+
+/// Whether SQL has only SQLite's arithmetic and comparisons, which raise no error and so need no mark.
+fn is_safe_in_sqlite(sql: &str) -> bool {
+    const BEFORE_BRACKET: [&str; 9] = [
+        "nullif", "coalesce", "and", "or", "not", "when", "then", "else", "in",
+    ];
+    const MAY_FAIL: [&str; 6] = ["like", "glob", "regexp", "match", "select", "collate"];
+    let is_among = |token: &Token, words: &[&str]| words.iter().any(|word| token.is(word));
+    let tokens: Vec<_> = tokens(sql, Quotes::Sqlite)
+        .filter(|token| token.kind != Kind::Comment)
+        .collect();
+    tokens.windows(2).all(|pair| match &pair[0] {
+        name if name.name().is_some() && pair[1].is("(") => is_among(name, &BEFORE_BRACKET),
+        sign if sign.kind == Kind::Symbol => !(sign.is("|") || sign.is("-") && pair[1].is(">")),
+        other => !is_among(other, &MAY_FAIL),
+    })
 }
 
 fn check_copied(bytes: usize) -> Result<()> {

@@ -110,7 +110,17 @@ impl<'db> Statement<'db> {
     /// Runs the statement until it ends or `sink` says to stop, and resets it.
     #[inline]
     pub fn run(&mut self, sink: impl FnMut(&mut Vec<Value>) -> Result<bool>) -> Result<()> {
-        let outcome = self.step_through(sink);
+        self.run_in(&mut Vec::new(), sink)
+    }
+
+    /// The same, with a vector for its rows that outlasts the run.
+    #[inline]
+    pub fn run_in(
+        &mut self,
+        row: &mut Vec<Value>,
+        sink: impl FnMut(&mut Vec<Value>) -> Result<bool>,
+    ) -> Result<()> {
+        let outcome = self.step_through(row, sink);
         // SAFETY: the statement is live. Any error that this repeats has been taken.
         unsafe { ffi::sqlite3_reset(self.raw) };
         outcome
@@ -119,9 +129,10 @@ impl<'db> Statement<'db> {
     #[inline]
     fn step_through(
         &mut self,
+        row: &mut Vec<Value>,
         mut sink: impl FnMut(&mut Vec<Value>) -> Result<bool>,
     ) -> Result<()> {
-        let (mut row, mut width) = (Vec::new(), None);
+        let mut width = None;
         loop {
             // SAFETY: the statement is live.
             match unsafe { ffi::sqlite3_step(self.raw) } {
@@ -139,7 +150,7 @@ impl<'db> Statement<'db> {
                 let stored = unsafe { borrow(ffi::sqlite3_column_value(self.raw, index as c_int)) };
                 value::read_cell(stored, target);
             }
-            if !sink(&mut row)? {
+            if !sink(row)? {
                 return Ok(());
             }
         }
