@@ -664,3 +664,5 @@ CREATE FUNCTION wr_chart(name text, field text, format text, options jsonb) RETU
   LANGUAGE c STABLE AS 'MODULE_PATHNAME', 'wr_chart';
 CREATE FUNCTION _wr_lookup(lookup integer, place integer, sample anyelement, VARIADIC time_and_key "any")
   RETURNS anyelement LANGUAGE c STABLE AS 'MODULE_PATHNAME', '_wr_lookup';
+CREATE FUNCTION _wr_tag(stored "any") RETURNS text
+  LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', '_wr_tag';

@@ -1990,6 +1990,8 @@ CREATE FUNCTION _wr_unreadable(stored text, decimal_comma integer, whole integer
   LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', '_wr_unreadable';
 CREATE FUNCTION _wr_flag(stored text) RETURNS boolean
   LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', '_wr_flag';
+CREATE FUNCTION _wr_tag(stored "any") RETURNS text
+  LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', '_wr_tag';
 CREATE FUNCTION _wr_is_missing(stored "any", marks text, decimal_comma integer) RETURNS boolean
   LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', '_wr_is_missing';
 

@@ -2,6 +2,7 @@
 
 use windrow_core::base::missing::MissingMarks;
 use windrow_core::commands::{self, catalog};
+use windrow_core::config::tag_name;
 use windrow_core::host::{Command, Host, Report, StoredView};
 use windrow_core::model::{self, Definition, Plan, Reading};
 use windrow_core::{Error, Result, Value, imported, view};
@@ -20,6 +21,7 @@ crate::export!(
     _wr_integer,
     _wr_unreadable,
     _wr_flag,
+    _wr_tag,
     _wr_is_missing,
     _wr_upgrade_views
 );
@@ -130,6 +132,10 @@ fn _wr_unreadable(call: &Call) -> Returned<'_> {
 
 fn _wr_flag(call: &Call) -> Returned<'_> {
     call.result(&Value::Bool(imported::flag(&call.value(0)?)?))
+}
+
+fn _wr_tag(call: &Call) -> Returned<'_> {
+    call.result(&tag_name(&call.value(0)?).into())
 }
 
 /// A helper view passes constants for all but the value.

@@ -4,6 +4,7 @@ use std::ops::RangeInclusive;
 
 use windrow_core::base::missing::MissingMarks;
 use windrow_core::commands::catalog;
+use windrow_core::config::tag_name;
 use windrow_core::host::{Command, Report};
 use windrow_core::model::Reading;
 use windrow_core::{Result, Value, imported, model, view};
@@ -99,6 +100,10 @@ pub fn register(db: &Connection) -> Result<()> {
     })?;
     scalar(db, "_wr_flag", 1..=1, Effects::Pure, |call| {
         imported::flag(&call.value(0)?).map(Value::Bool)
+    })?;
+    scalar(db, "_wr_tag", 1..=1, Effects::Pure, |call| {
+        let tag = Some(call.value(0)?).filter(|tag| !tag.is_null());
+        Ok(tag.map(|tag| tag_name(&tag)).into())
     })?;
     scalar(db, "_wr_is_missing", 3..=3, Effects::Pure, |call| {
         let marks = call.cached(1, || {

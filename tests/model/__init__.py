@@ -4,9 +4,10 @@ It holds every row in a list, computes each window from scratch and does its ari
 A row is a dict, and a time is an integer of microseconds.
 """
 
+from .signals import is_present
 from .stream import Stream
 from .tables import Table
 from .terms import SECOND, Sql, duration
 from .view import view
 
-__all__ = ["SECOND", "Sql", "Stream", "Table", "duration", "view"]
+__all__ = ["SECOND", "Sql", "Stream", "Table", "duration", "is_present", "view"]

@@ -2,7 +2,8 @@
 
 import math
 
-from .measures import MEASURES
+from .course import is_measure
+from .signals import is_present
 from .tables import output_name
 from .terms import duration
 from .view import view
@@ -34,7 +35,7 @@ class Stream:
             self.final |= {self._name(window): window for window in windows if window["window_complete"]}
         final = [row for row in self.accepted if self._time(row) < horizon]
         self.accepted = final + [row for row in source if self._time(row) >= horizon]
-        if seen := [self._time(row) for row in self.accepted if self.config.get("filter", bool)(row)]:
+        if seen := [self._time(row) for row in self.accepted if is_present(self.config, row)]:
             self._see(max(seen))
 
     def advance(self, source: list[dict], time: int) -> None:
@@ -52,7 +53,7 @@ class Stream:
         return windows + [window for name, window in self.final.items() if name not in given]
 
     def _keeps_empty_windows(self) -> bool:
-        has_measures = any(field["function"] in MEASURES for field in self.config["fields"])
+        has_measures = any(map(is_measure, self.config["fields"]))
         return self.config["window"].get("emit_empty") is True and (self.wait_for_rows or not has_measures)
 
     def _name(self, window: dict) -> tuple:

@@ -20,7 +20,7 @@ class Window:
     is_open: bool = False  # a calendar entry with no end
 
 
-def cut(window: dict, rows: list[dict], zone: str) -> list[Window]:
+def cut(window: dict, rows: list[dict], zone: str, watermark=None) -> list[Window]:
     instants = [list(tied) for _, tied in itertools.groupby(rows, lambda row: row["instant"])]
     match window["type"]:
         case "boundary":
@@ -35,7 +35,7 @@ def cut(window: dict, rows: list[dict], zone: str) -> list[Window]:
             return _of_calendar(window, rows)
         case "count":
             return _counts(window["size"], window.get("slide", window["size"]), rows)
-    return _on_grid(window, rows, zone)
+    return _on_grid(window, rows, zone, watermark)
 
 
 def _window(instants: list[list[dict]], closer: list[dict] | None = None, **more) -> Window:
@@ -60,7 +60,10 @@ def _cycles(window, instants):
     starts = [0, *(index + 1 for index in flagged)]
     closed = [_window(instants[start:stop], instants[stop - 1]) for start, stop in itertools.pairwise(starts)]
     rest = instants[starts[-1] :]
-    return [*closed, _window(rest)] if rest else closed
+    cycles = [*closed, _window(rest)] if rest else closed
+    for before, cycle in itertools.pairwise(cycles if window.get("contiguous") else []):
+        cycle.start = before.end
+    return cycles
 
 
 def _runs(window, instants):
@@ -87,7 +90,7 @@ def _spans(window, instants):
             current.append(tied)
     if current:
         spans.append(_window(current))
-    return [span for span in spans if span.end - span.start >= duration(window.get("min_duration", 0))]
+    return spans
 
 
 def _sessions(gap, rows):
@@ -118,16 +121,17 @@ def _of_calendar(window, rows):
     return windows
 
 
-def _on_grid(window, rows, zone):
+def _on_grid(window, rows, zone, watermark):
     times = [row["time"] for row in rows]
+    last = max(times[-1], watermark) if window.get("emit_empty") == "until_now" else times[-1]
     is_right = window.get("closed") == "right"
     place = bisect.bisect_right if is_right else bisect.bisect_left
     windows = [
         Window(start, end, rows[place(times, start) : place(times, end)])
-        for start, end in time_windows(window, zone, times[0], times[-1])
+        for start, end in time_windows(window, zone, times[0], last)
     ]
     if window.get("emit_empty") and is_right:
-        return [found for found in windows if found.end >= times[0] and found.start < times[-1]]
+        return [found for found in windows if found.end >= times[0] and found.start < last]
     if window.get("emit_empty"):
-        return [found for found in windows if found.end > times[0] and found.start <= times[-1]]
+        return [found for found in windows if found.end > times[0] and found.start <= last]
     return [found for found in windows if found.rows]

@@ -143,7 +143,7 @@ class History:
         return self.rng.choice(self.rng.choice([rows, rows[-20:]]))
 
     def _is_present(self, row: dict) -> bool:
-        return self.config.get("filter", bool)(row)
+        return model.is_present(self.config, row)
 
     def _rows(self) -> list[dict]:
         return list(self.source.values())

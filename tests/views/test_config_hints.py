@@ -37,7 +37,7 @@ def test_hints(db):
         "of a count or sliding window": config(tumbling(10, slide=5)),
         "of a session window": config(TEN, gap=5),
         "of the config itself": config(tumbling(10, time_zone="UTC")),
-        "of slope or integral or time_in_state": config(TEN, field("sum", "v", unit="1 hour")),
+        "of slope or integral or time_in_state or increase": config(TEN, field("sum", "v", unit="1 hour")),
     }
     for words, settings in far.items():
         failure = refusal(db, settings)

@@ -11,7 +11,7 @@ use super::{Marks, Partitioner, Prober, Stored, StoredRow};
 use crate::Value;
 use crate::base::time::{self, TimeReader};
 use crate::base::vector::Vector;
-use crate::model::{Plan, Reading, Row};
+use crate::model::{Plan, Reading, Row, Tags};
 
 /// Looks at the rows of a scan on their way in.
 pub trait Observer {
@@ -56,21 +56,18 @@ impl<'a> Appender<'a> {
     /// Takes a row, or gives `false` and wants it next as values.
     #[inline(always)]
     pub fn append(&mut self, row: &impl StoredRow) -> bool {
-        let time = match self.prober {
+        let outcome = match self.prober {
             None => self.try_append(row),
             Some(_) => self.try_append_probed(row),
         };
-        let Some(time) = time else {
-            return false;
-        };
-        if let Some(observer) = &mut self.observer {
+        if let (Some(Some(time)), Some(observer)) = (outcome, &mut self.observer) {
             observer.see_appended(row.get(self.time), time);
         }
-        true
+        outcome.is_some()
     }
 
     #[inline(never)]
-    fn try_append_probed(&mut self, row: &impl StoredRow) -> Option<i64> {
+    fn try_append_probed(&mut self, row: &impl StoredRow) -> Option<Option<i64>> {
         let prober = self.prober.take()?;
         let time = || read_time(&self.partitioner.times, row.get(self.time));
         let probed = prober.probe(self.plan, row, time);
@@ -79,21 +76,36 @@ impl<'a> Appender<'a> {
         time
     }
 
+    /// Gives the time of a row that it takes, or `Some(None)` for one that is passed over.
     #[inline(always)]
-    fn try_append(&mut self, row: &impl StoredRow) -> Option<i64> {
+    fn try_append(&mut self, row: &impl StoredRow) -> Option<Option<i64>> {
         let (plan, partitioner) = (self.plan, &mut *self.partitioner);
-        let number = partitioner.stored_keys.find(&plan.partition, row)?;
+        let (number, mut tag) = (partitioner.stored_keys.find(&plan.partition, row), 0);
+        if let Some(tags) = plan
+            .signals
+            .as_ref()
+            .and_then(|signals| signals.tags.as_ref())
+        {
+            let Some(found) = read_tag(tags, row.get(tags.cell))? else {
+                return Some(None);
+            };
+            tag = found;
+        }
+        let number = number?;
         if !plan.missing.is_empty() && has_mark(plan, row) {
             return None;
         }
         let time = read_time(&partitioner.times, row.get(self.time))?;
         let batch = &mut partitioner.batches[number as usize];
-        if batch.is_full(partitioner.most_rows) {
+        if batch.is_full(plan, time, partitioner.most_rows) {
             return None;
         }
         batch.begin_row();
         for (vector, column) in batch.columns.iter_mut().zip(&plan.batch_columns) {
-            let (stored, reading) = (row.get(column.cell), column.reading);
+            let (stored, reading) = match column.reading {
+                Reading::Tag => (Stored::Int(tag), Reading::Tag),
+                reading => (row.get(column.cell), reading),
+            };
             let is_copied = match stored {
                 Stored::Float(x) => copy(Value::Float(x), reading, vector),
                 Stored::Int(n) => copy(Value::Int(n), reading, vector),
@@ -110,7 +122,7 @@ impl<'a> Appender<'a> {
         }
         let cells = batch.row(plan, batch.times.len());
         let place = batch.place(plan, time, &cells);
-        if place == Ordering::Less || plan.check(&cells).is_err() {
+        if place == Ordering::Less || !matches!(plan.check(&cells), Ok(true)) {
             batch.cancel_row();
             return None;
         }
@@ -119,7 +131,17 @@ impl<'a> Appender<'a> {
             ..Marks::default()
         };
         batch.end_row(time, marks);
-        Some(time)
+        Some(Some(time))
+    }
+}
+
+/// The number of a tag, if any signal has it. `None` where that takes a value to tell.
+#[inline(always)]
+fn read_tag(tags: &Tags, stored: Stored) -> Option<Option<i64>> {
+    match stored {
+        Stored::Text(text) => tags.of_bytes(text),
+        Stored::Int(n) => Some(tags.of_integer(n)),
+        _ => None,
     }
 }
 

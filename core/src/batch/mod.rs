@@ -10,6 +10,7 @@ mod partitioner;
 mod prober;
 mod reader;
 mod rows;
+mod staged;
 mod stored;
 mod stored_keys;
 
@@ -37,14 +38,17 @@ const BYTES_IN_A_ROW: usize = 32;
 
 /// What is special about a row.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-struct Marks {
+pub(crate) struct Marks {
     /// It is of the same instant as the row before: neither time nor `order_by` parts them.
-    is_tied: bool,
-    shown_twice: bool,
-    only_flags: bool,
+    pub is_tied: bool,
+    pub shown_twice: bool,
+    pub only_flags: bool,
+    /// It is no row of the source, but stands on a timeline for a change of signals.
+    pub is_change: bool,
 }
 
 /// Consecutive rows of one partition.
+#[derive(Default)]
 pub(crate) struct Batch {
     times: Vec<i64>,
     /// It ends with the last row that has any.
@@ -53,6 +57,7 @@ pub(crate) struct Batch {
     columns: Vec<Vector>,
     /// What the large values take.
     bytes: usize,
+    lanes: Option<Box<staged::Lanes>>,
 }
 
 impl Batch {
@@ -66,6 +71,7 @@ impl Batch {
                 .map(|_| Vector::default())
                 .collect(),
             bytes: 0,
+            lanes: None,
         }
     }
 
@@ -104,7 +110,7 @@ impl Batch {
     ) -> Result<bool> {
         match self.place(plan, row.time, row) {
             Ordering::Less => return Ok(false),
-            Ordering::Greater if self.is_full(most_rows) => {
+            Ordering::Greater if self.is_full(plan, row.time, most_rows) => {
                 drain(self.rows(plan))?;
                 self.clear();
             }
@@ -120,6 +126,7 @@ impl Batch {
             is_tied: self.place(plan, row.time, row).is_eq(),
             shown_twice: row.shown_twice,
             only_flags: row.only_flags,
+            is_change: false,
         };
         self.begin_row();
         for (vector, column) in self.columns.iter_mut().zip(&plan.batch_columns) {
@@ -128,22 +135,31 @@ impl Batch {
         self.end_row(row.time, marks);
     }
 
-    /// Adds copies of other rows, which are known to be in order.
+    /// Adds copies of other rows with the same columns, which are known to be in order.
     pub fn extend(&mut self, rows: Rows, indexes: impl IntoIterator<Item = usize>) {
-        let mut row = Row::default();
         for index in indexes {
-            rows.copy_row(index, &mut row);
-            self.push(rows.plan, &row);
+            let (row, time) = (rows.row(index), rows.times()[index]);
+            let marks = Marks {
+                is_tied: self.place(rows.plan, time, &row).is_eq(),
+                ..rows.marks_of(index)
+            };
+            self.begin_row();
+            for (vector, source) in self.columns.iter_mut().zip(&row.batch.columns) {
+                self.bytes += vector.push(&source.all().get(row.index));
+            }
+            self.end_row(time, marks);
         }
     }
 
+    /// Whether it has no room for a row of this time. Signals see all the rows of a time together.
     #[inline(always)]
-    fn is_full(&self, most_rows: usize) -> bool {
+    fn is_full(&self, plan: &Plan, time: i64, most_rows: usize) -> bool {
         self.times.len() + self.bytes / BYTES_IN_A_ROW >= most_rows
+            && (plan.signals.is_none() || self.times.last() != Some(&time))
     }
 
     #[inline(always)]
-    fn begin_row(&mut self) {
+    pub fn begin_row(&mut self) {
         if self.times.len() == self.times.capacity() {
             self.grow();
         }
@@ -163,7 +179,7 @@ impl Batch {
     }
 
     #[inline(always)]
-    fn end_row(&mut self, time: i64, marks: Marks) {
+    pub fn end_row(&mut self, time: i64, marks: Marks) {
         if marks != Marks::default() {
             self.marks.resize(self.times.len(), Marks::default());
             self.marks.push(marks);
@@ -173,7 +189,7 @@ impl Batch {
 
     /// Takes back the cells of a row that was begun.
     #[cold]
-    fn cancel_row(&mut self) {
+    pub fn cancel_row(&mut self) {
         (self.columns.iter_mut()).for_each(|column| column.truncate(self.times.len()));
     }
 

@@ -61,6 +61,13 @@ impl RowReader {
         if !plan.missing.is_empty() {
             take_out_marks(plan, row)?;
         }
+        if let Some(tags) = plan
+            .signals
+            .as_ref()
+            .and_then(|signals| signals.tags.as_ref())
+        {
+            row.cells[tags.cell] = tags.of(&row.cells[tags.cell]).into();
+        }
         if let Some(cell) = plan.time {
             self.read_time(plan, row, cell)?;
         }
@@ -77,14 +84,14 @@ impl RowReader {
             plan.zone
                 .map_or(Ok(()), |cell| self.check_zone(plan, row, cell))
         };
-        let refused = || (plan.check(row).and_then(|()| check()).err()).map(|error| (error, false));
+        let refused = || (plan.check(row).and_then(|_| check()).err()).map(|error| (error, false));
         let Some((error, has_no_partition)) = error.or_else(refused) else {
             return Ok(());
         };
         row.only_flags = !has_no_partition
             && plan.config.on_record_error != OnError::Stop
             && matches!(plan.config.window, Windowing::Boundary { .. })
-            && plan.flag.is_some_and(|flag| row.is_set(flag));
+            && (plan.flag).is_some_and(|flag| flag < plan.cells.len() && row.is_set(flag));
         Err(Fault {
             error,
             has_time: true,

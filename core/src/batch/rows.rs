@@ -3,6 +3,7 @@
 use std::cmp::Ordering;
 use std::ops::Range;
 
+use super::staged::Lanes;
 use super::{Batch, BatchRow, Marks};
 use crate::Value;
 use crate::base::vector::Values;
@@ -34,6 +35,7 @@ impl<'a> Rows<'a> {
             marks: Vec::new(),
             columns: Vec::new(),
             bytes: 0,
+            lanes: None,
         };
         Self::all(plan, EMPTY)
     }
@@ -106,7 +108,7 @@ impl<'a> Rows<'a> {
     }
 
     #[inline]
-    fn marks_of(self, index: usize) -> Marks {
+    pub fn marks_of(self, index: usize) -> Marks {
         let marks = self.batch.marks.get(self.start + index);
         marks.copied().unwrap_or_default()
     }
@@ -142,6 +144,52 @@ impl<'a> Rows<'a> {
             end += 1;
         }
         self.slice(self.instant_start(index)..end)
+    }
+
+    /// The rows from the last that a further row could still tie with, or be seen together with.
+    pub fn last_instant(self) -> Self {
+        match self.plan.signals {
+            Some(_) => self.skip(self.count_before(self.times()[self.len() - 1])),
+            None => self.instant(self.len() - 1),
+        }
+    }
+
+    /// Whether they stand for changes of signals between rows. Those never come along with rows.
+    #[inline]
+    pub fn are_changes(self) -> bool {
+        self.marks_of(0).is_change
+    }
+
+    /// How many from the first on are all rows, or all changes.
+    pub fn count_alike(self) -> usize {
+        let (marks, are_changes) = (self.marks(), self.are_changes());
+        let other = marks
+            .iter()
+            .position(|marks| marks.is_change != are_changes);
+        other.unwrap_or(if are_changes { marks.len() } else { self.len() })
+    }
+
+    /// The entries of a lane that go with these rows of a timeline or, for no lane, the source's rows.
+    #[inline]
+    pub fn lane(self, lane: Option<usize>) -> Self {
+        match (lane, &self.batch.lanes) {
+            (_, None) => self,
+            (None, _) => self.take(if self.are_changes() { 0 } else { self.len() }),
+            (Some(lane), Some(lanes)) => {
+                let all = lanes.batches[lane].rows(self.plan);
+                let later = all.skip(all.count_before(self.lanes_since(lanes)));
+                later.take(later.count_before(self.times()[self.len() - 1] + 1))
+            }
+        }
+    }
+
+    /// The time from which the entries of lanes go with these rows, and not with earlier ones.
+    #[inline]
+    fn lanes_since(self, lanes: &Lanes) -> i64 {
+        let before = self.batch.times[..self.start].last();
+        before
+            .map_or(lanes.since, |before| before + 1)
+            .max(self.times()[0])
     }
 
     /// How many rows from the first on are known to be alike in these cells: one or more.
@@ -194,7 +242,10 @@ impl<'a> Rows<'a> {
 
     #[inline(never)]
     fn select(self, indexes: impl IntoIterator<Item = usize>) -> Batch {
-        let mut copy = Batch::new(self.plan);
+        let mut copy = Batch::default();
+        copy.reset(self.batch.columns.len());
+        copy.lanes.clone_from(&self.batch.lanes);
+        (copy.lanes.iter_mut()).for_each(|lanes| lanes.since = self.lanes_since(lanes));
         copy.extend(self, indexes);
         copy
     }

@@ -2,24 +2,15 @@
 
 use super::json::{Node, Object};
 use super::suggest::unknown;
-use super::{Term, arguments, exact_duration};
+use super::{Measure, Term, arguments, measure};
 use crate::aggregate::{self, Role, Settings};
-use crate::base::time::SECOND;
 use crate::{Error, Result};
 
 /// The keys that any field may have.
 const COMMON_KEYS: [&str; 6] = ["function", "to_field", "enabled", "title", "type", "hidden"];
 const INPUT_KEYS: [&str; 2] = ["from_field", "expression"];
 const ROW_KEYS: [&str; 2] = ["filter", "group_by"];
-const OTHER_FUNCTIONS: [&str; 7] = [
-    "duration",
-    "ignore",
-    "custom",
-    "integral",
-    "time_weighted_mean",
-    "time_in_state",
-    "increase",
-];
+const OTHER_FUNCTIONS: [&str; 3] = ["duration", "ignore", "custom"];
 
 /// An output. Each member stands for the key of the same name.
 #[derive(Clone, Debug)]
@@ -64,30 +55,12 @@ pub struct Custom {
     pub empty: Option<Term>,
 }
 
-/// A measure over time. Lengths are microseconds.
-#[derive(Clone, Copy, Debug)]
-#[allow(missing_docs)]
-pub struct Measure {
-    pub kind: MeasureKind,
-    /// Whether a value runs to the next in a straight line, rather than holding.
-    pub is_linear: bool,
-    pub unit: i64,
-    pub max_gap: Option<i64>,
-    /// Whether a counter's drop adds nothing, rather than being a restart from 0.
-    pub ignores_drops: bool,
-}
-
-/// Which measure over time.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(missing_docs)]
-pub enum MeasureKind {
-    Integral,
-    Mean,
-    TimeInState,
-    Increase,
-}
-
 impl Field {
+    /// Its inputs, and then its `filter` and `group_by`.
+    pub fn terms(&self) -> impl Iterator<Item = &Term> {
+        self.inputs.iter().chain(&self.filter).chain(&self.group_by)
+    }
+
     /// Reads a field. One without an output gives `None`, and adds its fields to `unused`.
     pub(super) fn parse(node: &Node, unused: &mut Vec<Term>) -> Result<Option<Self>> {
         let field = node.object()?;
@@ -147,18 +120,14 @@ impl Field {
 
 fn function_name(node: &Node) -> Result<&'static str> {
     let given = node.text()?;
-    let other = || {
-        OTHER_FUNCTIONS
-            .into_iter()
-            .find(|name| name.eq_ignore_ascii_case(given))
-    };
+    let other = || function_names().find(|name| name.eq_ignore_ascii_case(given));
     let found = aggregate::Function::named(given).map(|function| function.name);
     (found.or_else(other)).ok_or_else(|| node.locate(unknown("function", given, function_names())))
 }
 
 fn function_names() -> impl Iterator<Item = &'static str> {
     let aggregates = aggregate::Function::all().map(|function| function.name);
-    aggregates.chain(OTHER_FUNCTIONS)
+    (aggregates.chain(OTHER_FUNCTIONS)).chain(measure::MEASURES.map(|(name, ..)| name))
 }
 
 /// The functions that take a key.
@@ -168,7 +137,7 @@ fn home_of_key(key: &str) -> Option<String> {
         .collect();
     match names.len() {
         0 => None,
-        1..=3 => Some(names.join(" or ")),
+        1..=4 => Some(names.join(" or ")),
         _ => Some("other functions".to_owned()),
     }
 }
@@ -177,14 +146,10 @@ fn home_of_key(key: &str) -> Option<String> {
 fn keys(name: &str) -> Vec<String> {
     let own: &[&str] = match name {
         "custom" => &["lift", "combine", "lower", "empty"],
-        "integral" => &["method", "max_gap", "unit"],
-        "time_weighted_mean" => &["method", "max_gap"],
-        "time_in_state" => &["method", "max_gap", "unit"],
-        "increase" => &["on_drop", "max_gap"],
         "ignore" => &["include_nulls"],
         _ => &[],
     };
-    let mut keys = [&COMMON_KEYS, own].concat();
+    let mut keys = [&COMMON_KEYS, own, measure::keys(name)].concat();
     let further = aggregate::Function::named(name).map(arguments::keys);
     keys.extend(further.iter().flatten().map(String::as_str));
     keys.extend(INPUT_KEYS.iter().filter(|_| name != "custom"));
@@ -220,41 +185,28 @@ fn inputs(field: &Object, name: &str) -> Result<Vec<Term>> {
     if let Some(function) = function {
         inputs.extend(arguments::further_inputs(field, function)?);
     }
+    if name == "increase" {
+        inputs.extend(field.optional("weight_field", Term::field)?);
+    }
     Ok(inputs)
 }
 
 fn function(field: &Object, name: &str) -> Result<Function> {
-    let kind = match (name, aggregate::Function::named(name)) {
-        (_, Some(function)) => {
-            let settings = arguments::settings(field, function)?;
-            return Ok(Function::Aggregate(function, settings));
-        }
-        ("duration", _) => return Ok(Function::Duration),
-        ("custom", _) => {
-            return Ok(Function::Custom(Box::new(Custom {
+    let aggregate = aggregate::Function::named(name);
+    let settings = aggregate
+        .map(|function| arguments::settings(field, function))
+        .transpose()?;
+    let q = field.get("q").and_then(|node| node.json.as_f64());
+    Ok(
+        match (Measure::parse(field, name, q)?, aggregate.zip(settings)) {
+            (Some(measure), _) => Function::Measure(measure),
+            (None, Some((function, settings))) => Function::Aggregate(function, settings),
+            _ if name == "duration" => Function::Duration,
+            _ => Function::Custom(Box::new(Custom {
                 combine: Term::sql(&field.required("combine")?)?,
                 lower: field.optional("lower", Term::sql)?,
                 empty: field.optional("empty", Term::sql)?,
-            })));
-        }
-        ("integral", _) => MeasureKind::Integral,
-        ("time_weighted_mean", _) => MeasureKind::Mean,
-        ("time_in_state", _) => MeasureKind::TimeInState,
-        _ => MeasureKind::Increase,
-    };
-    let methods = match kind {
-        MeasureKind::TimeInState => &[("hold", false)][..],
-        _ => &[("hold", false), ("linear", true)],
-    };
-    let unit = field.optional("unit", |node| match exact_duration(node)? {
-        0 => Err(node.expected("a duration above 0")),
-        unit => Ok(unit),
-    })?;
-    Ok(Function::Measure(Measure {
-        kind,
-        is_linear: super::choice(field, "method", methods)?,
-        unit: unit.unwrap_or(SECOND),
-        max_gap: field.optional("max_gap", exact_duration)?,
-        ignores_drops: super::choice(field, "on_drop", &[("restart", false), ("ignore", true)])?,
-    }))
+            })),
+        },
+    )
 }

@@ -6,7 +6,9 @@ mod events;
 mod field;
 mod json;
 mod lateness;
+mod measure;
 mod missing;
+mod signals;
 mod suggest;
 mod tables;
 mod term;
@@ -17,10 +19,12 @@ use serde_json::Value as Json;
 
 pub use derived::{Derivation, Derived, PREVIOUS};
 pub use events::{Alert, Events};
-pub use field::{Custom, Field, Function, Measure, MeasureKind};
+pub use field::{Custom, Field, Function};
 pub(crate) use json::Node;
 pub use lateness::{BEFORE_ALL, Lateness};
+pub use measure::{Counter, Measure, MeasureKind, OnDrop};
 pub use missing::Missing;
+pub use signals::{MinDuration, Signal, Signals, tag_name};
 pub use suggest::suggest;
 pub(crate) use suggest::unknown;
 pub use tables::{LookedUp, Table};
@@ -36,7 +40,7 @@ const MOST_BYTES: usize = 1 << 20;
 const MOST_FIELDS: usize = 1000;
 const MOST_LEVELS: usize = 32;
 
-const KEYS: [&str; 31] = [
+const KEYS: [&str; 34] = [
     "fields",
     "outputs",
     "having",
@@ -54,6 +58,9 @@ const KEYS: [&str; 31] = [
     "missing",
     "lookups",
     "computed",
+    "tags",
+    "signals",
+    "hold_until",
     "filter",
     "required_fields",
     "preconditions",
@@ -116,6 +123,8 @@ pub struct Config {
     /// Those of the config, and then the `looked_up` ones.
     pub computed: Vec<(String, Term)>,
     pub looked_up: Vec<LookedUp>,
+    /// `tags`, `signals` and `hold_until`.
+    pub signals: Option<Signals>,
     pub filter: Option<Term>,
     pub required_fields: Vec<Term>,
     pub preconditions: Vec<Term>,
@@ -222,6 +231,7 @@ impl Config {
             computed: members(&config, "computed", |name, node| {
                 Ok((name.to_owned(), Term::sql(&node)?))
             })?,
+            signals: Signals::parse(&config)?,
             filter: config.optional("filter", Term::sql)?,
             required_fields: config.list("required_fields", Term::field)?,
             preconditions: config.list("preconditions", Term::sql)?,

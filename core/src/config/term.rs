@@ -33,10 +33,14 @@ impl Term {
             true => node.json.to_string(),
             false => joined_names(node.text()?, |name| node.has_lookup(name)),
         };
+        Self::of_sql(text, &node.path)
+    }
+
+    pub(crate) fn of_sql(text: String, path: &str) -> Result<Self> {
         Ok(Self {
-            identifiers: Some(sql::identifiers(&text).map_err(|error| node.locate(error))?),
+            identifiers: Some(sql::identifiers(&text).map_err(|error| error.within(path))?),
             text,
-            path: node.path.clone(),
+            path: path.to_owned(),
         })
     }
 

@@ -16,6 +16,7 @@ pub enum Windowing {
     Boundary {
         field: Term,
         marks_start: bool,
+        is_contiguous: bool,
     },
     Change {
         fields: Vec<Term>,
@@ -77,7 +78,10 @@ const CALENDAR_KEYS: [&str; 7] = [
 
 /// Each type of window, with its keys.
 const TYPES: [(&str, (&[&str], Parser)); 10] = [
-    ("boundary", (&["type", "field", "marks"], boundary)),
+    (
+        "boundary",
+        (&["type", "field", "marks", "contiguous"], boundary),
+    ),
     ("change", (&["type", "fields"], change)),
     ("span", (&SPAN_KEYS, span)),
     ("session", (&["type", "gap"], session)),
@@ -104,6 +108,7 @@ impl Windowing {
             (Some(field), None) => Ok(Self::Boundary {
                 field: Term::field(&field)?,
                 marks_start: false,
+                is_contiguous: false,
             }),
             (None, Some(window)) => {
                 let window = window.object()?;
@@ -148,6 +153,16 @@ impl Windowing {
         matches!(self, Self::Time { steps: Some(_), .. })
     }
 
+    /// Whether windows start and end at their own times, whatever rows there are.
+    pub fn is_scheduled(&self) -> bool {
+        matches!(self, Self::Time { .. } | Self::Calendar { .. })
+    }
+
+    /// Whether a row just at a window's end neither belongs to it nor decides that end.
+    pub fn leaves_out_its_end(&self) -> bool {
+        self.is_scheduled() && self.lag() == 0
+    }
+
     /// The word for this kind of window in an event's type.
     pub fn kind(&self) -> &'static str {
         match self {
@@ -182,9 +197,12 @@ impl Windowing {
 
 fn boundary(window: Object, _: Zone) -> Result<Windowing> {
     let marks = |node: &Node| node.choice(&[("end", false), ("start", true)]);
+    let marks_start = window.optional("marks", marks)?.unwrap_or(false);
     Ok(Windowing::Boundary {
         field: Term::field(&window.required("field")?)?,
-        marks_start: window.optional("marks", marks)?.unwrap_or(false),
+        marks_start,
+        // Cycles that mark their start are so by themselves.
+        is_contiguous: window.optional("contiguous", Node::flag)? == Some(true) && !marks_start,
     })
 }
 

@@ -74,7 +74,7 @@ impl<'a, 's> Binder<'a, 's> {
             binder.add_column(index)?;
         }
         let mut computed: Vec<_> = (0..scope.config.computed.len()).collect();
-        computed.retain(|index| !scope.tables.void.contains(index));
+        computed.retain(|index| scope.is_of_rows(*index));
         computed.sort_by_key(|index| binder.types.levels[*index]);
         computed
             .into_iter()
@@ -402,7 +402,8 @@ impl<'a, 's> Binder<'a, 's> {
             .iter()
             .flat_map(|field| field.inputs.iter().map(move |term| (field, term)))
         {
-            let Some(filter) = self.binding.filter_of(field) else {
+            let is_staged = field.terms().any(|term| self.scope.staging.has_term(term));
+            let Some(filter) = self.binding.filter_of(field).filter(|_| !is_staged) else {
                 continue;
             };
             let input = self.binding.subjects.get(&Subject::of(self.scope, term)?);

@@ -6,7 +6,7 @@ use super::scope::{Field, Scope};
 use super::subject::Subject;
 use crate::base::sql::{self, bracketed, quote};
 use crate::config::OnError;
-use crate::model::{self, Helpers, Reading, Role};
+use crate::model::{Helpers, Reading, Role};
 use crate::{Result, Value};
 
 pub type Profiles = Vec<(Subject, Profile)>;
@@ -89,7 +89,7 @@ impl<'a> Census<'a> {
     ) -> Result<Profiles> {
         let (scope, config) = (self.scope, self.scope.config);
         let mut tests = Vec::new();
-        for (term, role) in model::uses(config) {
+        for (term, role) in scope.uses() {
             let subject = binding.subject_at(scope, term)?;
             let Some(bound) = binding.subjects.get(&subject) else {
                 continue;
@@ -99,6 +99,7 @@ impl<'a> Census<'a> {
             let is_number = bound.typing.is_some_and(|typing| typing.class.is_number());
             let test = match role {
                 Role::Time => Test::Time,
+                Role::Sample => continue,
                 _ if is_listed(&config.preconditions) => Test::Condition(true),
                 _ if is_listed(&config.required_fields) => Test::Filled,
                 _ if !bound.kind.is_text() => continue,

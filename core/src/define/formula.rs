@@ -3,6 +3,7 @@
 
 use super::names::Names;
 use super::rewrite::{Fields, Kind, Need, Operand, Reader, Rewriter, Sql};
+use super::scope::Scope;
 use super::subject::Subject;
 use super::{determinism, refusals};
 use crate::base::imported::DecimalMark;
@@ -37,7 +38,7 @@ pub fn create_alerts(
 
 /// What a custom aggregate's SQL wants of the text that `lift` may give.
 pub fn needs_of_partials(reader: Reader, custom: &Custom) -> Result<Vec<Need>> {
-    let mut partials = Partials::default();
+    let mut partials = Wants::of(&["a", "b"]);
     let combined = Rewriter::new(reader, &custom.combine, &mut partials).value()?;
     if let Some(lower) = custom
         .lower
@@ -46,31 +47,45 @@ pub fn needs_of_partials(reader: Reader, custom: &Custom) -> Result<Vec<Need>> {
     {
         Rewriter::new(reader, lower, &mut partials).value()?;
     }
-    Ok(partials.needs)
+    Ok(partials.needs.into_iter().map(|(_, need)| need).collect())
 }
 
-#[derive(Default)]
-struct Partials {
-    needs: Vec<Need>,
+/// What SQL wants of each of some names, if that is text.
+pub fn needs_of(reader: Reader, term: &Term, names: &[&str]) -> Result<Vec<(String, Need)>> {
+    let mut wants = Wants::of(names);
+    Rewriter::new(reader, term, &mut wants).value()?;
+    Ok(wants.needs)
 }
 
-impl Fields for Partials {
+struct Wants<'a> {
+    names: &'a [&'a str],
+    needs: Vec<(String, Need)>,
+}
+
+impl<'a> Wants<'a> {
+    fn of(names: &'a [&'a str]) -> Self {
+        let needs = Vec::new();
+        Self { names, needs }
+    }
+}
+
+impl Fields for Wants<'_> {
     fn find(&mut self, name: &Identifier) -> Option<Operand> {
         let sql = Sql {
             is_open: true,
             ..Sql::default()
         };
-        ["a", "b"]
-            .iter()
-            .any(|own| name.name.eq_ignore_ascii_case(own))
-            .then(|| Operand {
-                subject: Some(Subject::Term(name.name.clone())),
-                ..Operand::new(sql, Kind::Imported)
-            })
+        let own = (self.names.iter()).find(|own| name.name.eq_ignore_ascii_case(own))?;
+        Some(Operand {
+            subject: Some(Subject::Term((*own).to_owned())),
+            ..Operand::new(sql, Kind::Imported)
+        })
     }
 
     fn number(&mut self, text: Operand, _: &str, need: Need) -> Result<Operand> {
-        self.needs.extend(text.subject.as_ref().map(|_| need));
+        if let Some(Subject::Term(name)) = &text.subject {
+            self.needs.push((name.clone(), need));
+        }
         Ok(text)
     }
 }
@@ -81,6 +96,8 @@ pub struct Formula<'a> {
     arguments: &'a [Column],
     names: Names,
     from: String,
+    /// The config's fields, where the arguments are signals and some of those.
+    scope: Option<&'a Scope<'a>>,
 }
 
 impl Fields for &Formula<'_> {
@@ -95,6 +112,7 @@ impl Fields for &Formula<'_> {
         };
         Some(Operand {
             subject: Some(Subject::Term(argument.name.clone())),
+            may_be_flag: kind == Kind::Number && self.scope.is_some(),
             ..Operand::new(Sql::default(), kind)
         })
     }
@@ -125,6 +143,26 @@ impl<'a> Formula<'a> {
         terms: &[&Term],
         is_stream: bool,
     ) -> Result<Self> {
+        Self::within(host, None, arguments, terms, is_stream)
+    }
+
+    /// The same for SQL that reads signals. A tall table keeps flags as numbers, so here those are flags too.
+    pub fn over_signals(
+        scope: &'a Scope<'a>,
+        arguments: &'a [Column],
+        term: &Term,
+        is_stream: bool,
+    ) -> Result<Self> {
+        Self::within(scope.host, Some(scope), arguments, &[term], is_stream)
+    }
+
+    fn within(
+        host: &'a dyn Host,
+        scope: Option<&'a Scope<'a>>,
+        arguments: &'a [Column],
+        terms: &[&Term],
+        is_stream: bool,
+    ) -> Result<Self> {
         let names = Names::new(arguments.iter().map(|column| column.name.as_str()));
         let mut items = vec![("0".to_owned(), "_wr_nothing".to_owned())];
         for name in terms
@@ -147,6 +185,7 @@ impl<'a> Formula<'a> {
             arguments,
             names,
             from,
+            scope,
         };
         (terms
             .iter()
@@ -160,6 +199,9 @@ impl<'a> Formula<'a> {
             .filter(|name| !name.called && self.names.find(&self.host.folded(name)).is_none())
             .collect();
         let no_such_name = |name: &str| {
+            if let Some(scope) = self.scope {
+                return scope.no_such_field(name);
+            }
             let message = format!("there is no column {} here", Value::from(name).quoted());
             suggest(
                 Error::new(ErrorKind::NoSuchColumn, message),

@@ -7,9 +7,9 @@ use super::rewrite::Read;
 use super::scope::{Field, Scope};
 use super::select::carried;
 use super::subject::{Subject, Typing};
-use crate::base::Class;
-use crate::config::{Config, Term};
-use crate::model::{self, Input, NumberInSql, Role};
+use crate::base::{Class, Column};
+use crate::config::Term;
+use crate::model::{Input, NumberInSql, Role};
 use crate::{Error, ErrorKind, Result, Value};
 
 /// Each input, with its SQL over the top layer. Those with the same SQL share a column.
@@ -28,7 +28,7 @@ impl<'a> Inputs<'a> {
             list: Vec::new(),
             reads: BTreeMap::new(),
         };
-        for (term, role) in model::uses(scope.config) {
+        for (term, role) in scope.uses() {
             inputs.add_term(term, role)?;
         }
         (binding.filter.iter()).for_each(|filter| inputs.note(&filter.reads, None));
@@ -37,7 +37,7 @@ impl<'a> Inputs<'a> {
         }
         inputs.add_keys()?;
         scope.leave_marks_to_reader(&mut inputs.list);
-        check_roles(scope.config, &inputs.list).map(|()| inputs.list)
+        check_roles(scope, &inputs.list).map(|()| inputs.list)
     }
 
     fn push(&mut self, key: String, name: &str, subject: &Subject, typing: Typing, sql: String) {
@@ -176,37 +176,40 @@ fn first_of(values: &[String]) -> String {
     }
 }
 
-/// Refuses a type that no value of could serve.
-fn check_roles(config: &Config, inputs: &[(Input, String)]) -> Result<()> {
-    for (term, role) in model::uses(config) {
+fn check_roles(scope: &Scope, inputs: &[(Input, String)]) -> Result<()> {
+    for (term, role) in scope.uses() {
         let key = term.key();
-        let Some((Input { column, .. }, _)) = inputs.iter().find(|(input, _)| input.key == key)
-        else {
-            continue;
-        };
-        let (wanted, also) = match role {
-            Role::Time => (
-                "a time",
-                &[Class::Date, Class::Timestamp, Class::Instant][..],
-            ),
-            Role::Number | Role::Integer => ("a number", &[Class::Bool][..]),
-            Role::Flag | Role::Condition => ("a flag", &[Class::Bool][..]),
-            Role::Coordinate => (
-                "a number or a time",
-                &[Class::Bool, Class::Date, Class::Timestamp, Class::Instant][..],
-            ),
-            Role::Key | Role::Ordered | Role::Extreme | Role::SortKey => continue,
-        };
-        let class = column.class;
-        if !class.is_number() && !class.may_be_text() && !also.contains(&class) {
-            let name = Value::from(column.name.as_str()).quoted();
-            let message = format!(
-                "{name} is of type {}, and {wanted} is wanted",
-                column.type_name
-            );
-            let hint = "Convert it with an SQL expression under \"computed\".";
-            return Err(term.locate(Error::new(ErrorKind::WrongType, message).with_hint(hint)));
+        if let Some((input, _)) = inputs.iter().find(|(input, _)| input.key == key) {
+            check_role(term, role, &input.column)?;
         }
     }
     Ok(())
+}
+
+/// Refuses a type that no value of could serve.
+pub fn check_role(term: &Term, role: Role, column: &Column) -> Result<()> {
+    let (wanted, also) = match role {
+        Role::Time => (
+            "a time",
+            &[Class::Date, Class::Timestamp, Class::Instant][..],
+        ),
+        Role::Number | Role::Integer => ("a number", &[Class::Bool][..]),
+        Role::Flag | Role::Condition => ("a flag", &[Class::Bool][..]),
+        Role::Coordinate => (
+            "a number or a time",
+            &[Class::Bool, Class::Date, Class::Timestamp, Class::Instant][..],
+        ),
+        Role::Key | Role::Ordered | Role::Extreme | Role::SortKey | Role::Sample => return Ok(()),
+    };
+    let class = column.class;
+    if class.is_number() || class.may_be_text() || also.contains(&class) {
+        return Ok(());
+    }
+    let name = Value::from(column.name.as_str()).quoted();
+    let message = format!(
+        "{name} is of type {}, and {wanted} is wanted",
+        column.type_name
+    );
+    let hint = "Convert it with an SQL expression under \"computed\".";
+    Err(term.locate(Error::new(ErrorKind::WrongType, message).with_hint(hint)))
 }

@@ -18,6 +18,7 @@ mod refusals;
 mod rewrite;
 mod scope;
 mod select;
+mod signals;
 mod subject;
 mod tables;
 mod typing;
@@ -93,6 +94,7 @@ impl<'a> Binder<'a> {
         if known.is_none() {
             scope.check_import()?;
         }
+        scope.check_measures_of_signals()?;
         let mut types = Types::new(&scope, known, is_stream)?;
         scope.check_zone_field()?;
         let binding = types.settle(helpers)?;
@@ -268,6 +270,7 @@ impl<'a> Binder<'a> {
             stream: None,
             settings: Vec::new(),
             inputs,
+            signals: None,
             record: record.collect(),
             time_class: Class::Any,
             outputs: Vec::new(),
@@ -277,6 +280,12 @@ impl<'a> Binder<'a> {
         };
         tables::check_calendar_columns(config, &definition)?;
         definition.derived.lookups = window_lookups::find(&self.scope, &self.binding)?;
+        (self.scope).bind_signals(
+            (helpers, &rows),
+            self.known,
+            self.is_stream,
+            &mut definition,
+        )?;
         let fix = |definition: &mut _| {
             outputs::fix(host, config, helpers, &rows, definition, self.is_stream)
         };

@@ -213,6 +213,12 @@ impl Results<'_> {
             (Function::Measure(measure), _) if measure.kind == MeasureKind::TimeInState => {
                 self.of_class(Class::Json)
             }
+            (Function::Measure(measure), Some(input)) if measure.returns_input() => {
+                forced.unwrap_or(input.column.clone())
+            }
+            (Function::Measure(measure), _) if measure.kind == MeasureKind::Transitions => {
+                forced.unwrap_or(self.of_class(Class::Int))
+            }
             _ => forced.unwrap_or(self.of_class(Class::Float)),
         };
         Ok(match (field.state, &field.group_by) {

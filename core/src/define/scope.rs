@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::names::Names;
 use super::rewrite::Reader;
+use super::signals::Staging;
 use super::tables::BoundTables;
 use crate::base::Column;
 use crate::base::sql::{Identifier, Name};
@@ -30,6 +31,8 @@ pub struct Scope<'a> {
     /// The marks for missing values, of each field that has any.
     pub marks: BTreeMap<Field, Vec<serde_json::Value>>,
     pub tables: BoundTables,
+    /// What reads signals. Such a computed field is none of a row.
+    pub staging: Staging,
     column_names: Names,
     computed_names: Names,
 }
@@ -56,7 +59,9 @@ impl<'a> Scope<'a> {
             columns,
             visible,
             marks: BTreeMap::new(),
+            staging: Staging::default(),
         };
+        scope.staging = Staging::of(&scope)?;
         scope.bind_keys()?;
         scope.marks = scope.find_marks()?;
         Ok(scope)
@@ -84,10 +89,15 @@ impl<'a> Scope<'a> {
         }
     }
 
+    /// Whether a computed field is one that each row has.
+    pub fn is_of_rows(&self, computed: usize) -> bool {
+        !self.tables.void.contains(&computed) && !self.staging.has_computed(computed)
+    }
+
     /// A computed field hides a column of its name, except in its own SQL.
     pub fn find(&self, name: &str, inside: Option<usize>) -> Option<Field> {
         match self.computed_names.find(name) {
-            Some(index) if Some(index) != inside && !self.tables.void.contains(&index) => {
+            Some(index) if Some(index) != inside && self.is_of_rows(index) => {
                 Some(Field::Computed(index))
             }
             _ => self.column_names.find(name).map(Field::Source),
@@ -144,6 +154,13 @@ impl<'a> Scope<'a> {
         if let Some(error) = self.no_such_lookup_column(name) {
             return error;
         }
+        if let Some(error) = self.misplaced_signal(name) {
+            return error;
+        }
+        let signals = self.config.signals.iter().flat_map(|signals| &signals.list);
+        let signals = signals
+            .map(|signal| signal.name.as_str())
+            .filter(|other| *other != name);
         let columns = self.columns[..self.visible]
             .iter()
             .map(|column| column.name.as_str());
@@ -153,7 +170,7 @@ impl<'a> Scope<'a> {
         let error = Error::new(ErrorKind::NoSuchColumn, message);
         match self.why_missing(name) {
             Some(cause) => error.with_hint(cause),
-            None => suggest(error, name, columns.chain(computed)),
+            None => suggest(error, name, columns.chain(computed).chain(signals)),
         }
     }
 

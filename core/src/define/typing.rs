@@ -24,7 +24,7 @@ use super::{Demands, Profile, determinism, refusals};
 use crate::base::sql::{bracketed, quote};
 use crate::base::{Class, Column};
 use crate::config::{Function, Term};
-use crate::model::{self, Definition, Helpers, Input, Role};
+use crate::model::{Definition, Helpers, Input, Role};
 use crate::{Error, ErrorKind, Result};
 
 /// Far more than the deepest computed fields and SQL need.
@@ -71,7 +71,7 @@ impl<'a> Types<'a> {
         known: Option<&'a Definition>,
         is_stream: bool,
     ) -> Result<Self> {
-        let (config, uses) = (scope.config, model::uses(scope.config));
+        let (config, uses) = (scope.config, scope.uses());
         let mut roles = BTreeMap::<_, Vec<_>>::new();
         for (term, role) in &uses {
             for subject in [
@@ -82,13 +82,20 @@ impl<'a> Types<'a> {
             }
         }
         let mut declared = BTreeMap::new();
-        for (term, is_number) in &config.field_types {
+        let is_of_rows = |term: &Term| scope.staging.signal_named(&term.text).is_none();
+        for (term, is_number) in config
+            .field_types
+            .iter()
+            .filter(|(term, _)| is_of_rows(term))
+        {
             declared.insert(Subject::of(scope, term)?, *is_number);
         }
-        (config.unused.iter()).try_for_each(|term| scope.field(term).map(drop))?;
+        (config.unused.iter().filter(|term| is_of_rows(term)))
+            .try_for_each(|term| scope.field(term).map(drop))?;
 
         let terms = uses.iter().map(|(term, _)| *term).chain(&config.filter);
-        let computed = config.computed.iter().enumerate();
+        let computed = (config.computed.iter().enumerate())
+            .filter(|(index, _)| !scope.staging.has_computed(*index));
         let references = (terms.flat_map(|term| scope.references(term, None)))
             .chain(computed.flat_map(|(index, (_, term))| scope.references(term, Some(index))));
         let mut spellings = BTreeMap::<_, BTreeSet<_>>::new();
@@ -120,6 +127,9 @@ impl<'a> Types<'a> {
             described: HashMap::default(),
             collations: BTreeMap::new(),
         };
+        for (field, need) in scope.staging.needs_of_fields() {
+            types.demand(&Subject::Field(field), need);
+        }
         types.demand_of_lifts().map(|()| types)
     }
 
@@ -147,7 +157,7 @@ impl<'a> Types<'a> {
     /// `helpers`, so that it has no more rights than it will have later.
     pub fn settle(&mut self, helpers: Option<&Helpers>) -> Result<Binding> {
         let config = self.scope.config;
-        let all: Vec<_> = model::uses(config)
+        let all: Vec<_> = (self.scope.uses())
             .into_iter()
             .map(|(term, _)| term)
             .collect();
@@ -156,7 +166,8 @@ impl<'a> Types<'a> {
         let filters = config
             .fields
             .iter()
-            .filter_map(|field| field.filter.as_ref());
+            .filter_map(|field| field.filter.as_ref())
+            .filter(|filter| !self.scope.staging.has_term(filter));
         let judges: Vec<_> = config.preconditions.iter().chain(filters).collect();
         self.note_demands(&all)?;
         let mut reviewed = BTreeSet::new();
@@ -282,7 +293,7 @@ impl<'a> Types<'a> {
         };
         let is_value = roles
             .iter()
-            .any(|role| !matches!(role, Role::Flag | Role::Condition));
+            .any(|role| !matches!(role, Role::Flag | Role::Condition | Role::Sample));
         let may_be_text = !matches!(kind, Kind::Number | Kind::Truth);
         Question {
             sql: sql.text.clone(),

@@ -10,9 +10,17 @@ impl Scope<'_> {
         let Some(term) = &self.config.zone_field else {
             return Ok(());
         };
+        match self.varying_under(self.field(term)?) {
+            Some(field) => Err(term.locate(varies(self.name(field)))),
+            None => Ok(()),
+        }
+    }
+
+    /// A column that a field follows from and that can differ within a partition, if there is one.
+    pub(super) fn varying_under(&self, field: Field) -> Option<Field> {
         let partition = self.config.partition_by.iter();
-        let mut seen = (partition.map(|term| self.field(term))).collect::<Result<BTreeSet<_>>>()?;
-        let mut waiting = vec![self.field(term)?];
+        let mut seen: BTreeSet<_> = partition.filter_map(|term| self.field(term).ok()).collect();
+        let mut waiting = vec![field];
         while let Some(field) = waiting.pop() {
             match field {
                 _ if !seen.insert(field) => {}
@@ -20,10 +28,10 @@ impl Scope<'_> {
                     let read = self.references(&self.config.computed[index].1, Some(index));
                     waiting.extend(read.into_iter().map(|(_, field)| field));
                 }
-                _ => return Err(term.locate(varies(self.name(field)))),
+                Field::Source(_) => return Some(field),
             }
         }
-        Ok(())
+        None
     }
 }
 

@@ -7,7 +7,7 @@ use std::collections::{BinaryHeap, VecDeque};
 use std::ops::Range;
 use std::rc::Rc;
 
-use super::finisher::{Edges, Finisher, Following};
+use super::finisher::{Edges, Finisher};
 use super::queue::Queue;
 use super::slice::Slice;
 use super::window::NEVER;
@@ -63,7 +63,7 @@ impl Started {
         }
     }
 
-    /// An entry with no end has a window up to the latest row, as any open window has.
+    /// An entry with no end has a window up to the latest row, or as far as signals hold.
     fn edges(self, last_row: i64) -> Edges {
         let (end, complete_at) = match self.end {
             OPEN => (last_row.max(self.start), NEVER),
@@ -179,13 +179,7 @@ impl Calendar {
     }
 
     /// Opens the windows that start by `time`, and closes those that end by then.
-    fn reach(
-        &mut self,
-        cx: &mut Context,
-        finisher: &mut Finisher,
-        time: i64,
-        rows: Rows,
-    ) -> Result<()> {
+    fn reach(&mut self, cx: &mut Context, finisher: &mut Finisher, time: i64) -> Result<()> {
         if let Some((entries, places)) = &mut self.upcoming {
             let periods = &entries.periods()[places.clone()];
             let started = &periods[..periods.partition_point(|period| period.from <= time)];
@@ -199,7 +193,7 @@ impl Calendar {
                 }
             }
         }
-        self.close_until(cx, finisher, time, rows)?;
+        self.close_until(cx, finisher, time)?;
         (self.reached, self.growing) = (time, false);
         self.find_next_edge();
         Ok(())
@@ -215,20 +209,14 @@ impl Calendar {
         self.next_edge = start.unwrap_or(OPEN).min(end.map_or(OPEN, |end| end.0));
     }
 
-    fn close_until(
-        &mut self,
-        cx: &mut Context,
-        finisher: &mut Finisher,
-        time: i64,
-        upcoming: Rows,
-    ) -> Result<()> {
+    fn close_until(&mut self, cx: &mut Context, finisher: &mut Finisher, time: i64) -> Result<()> {
         while let Some(end) = self.open.front().map(|window| window.end) {
             if end > time {
                 break;
             }
             match self.queue.slices().back() {
-                Some(last) if last.first >= end => self.close_held(cx, finisher, upcoming)?,
-                _ => self.close_first(cx, finisher, upcoming)?,
+                Some(last) if last.first >= end => self.close_held(cx, finisher)?,
+                _ => self.close_first(cx, finisher)?,
             }
             self.drop_slices();
         }
@@ -236,12 +224,7 @@ impl Calendar {
     }
 
     /// Closes the first window, which holds all the slices.
-    fn close_first(
-        &mut self,
-        cx: &mut Context,
-        finisher: &mut Finisher,
-        upcoming: Rows,
-    ) -> Result<()> {
+    fn close_first(&mut self, cx: &mut Context, finisher: &mut Finisher) -> Result<()> {
         let Some(window) = self.open.pop_front() else {
             return Ok(());
         };
@@ -249,25 +232,13 @@ impl Calendar {
         let wants_empty = total.is_none() && self.empty != EmptyWindows::Never;
         let empty = wants_empty.then(|| finisher.new_slice(cx.plan));
         match total.or(empty.as_ref()) {
-            Some(total) => close(
-                cx,
-                finisher,
-                window,
-                self.last_row,
-                total,
-                Following::Rows(upcoming),
-            ),
+            Some(total) => close(cx, finisher, window, self.last_row, total, &[]),
             None => Ok(()),
         }
     }
 
     /// Closes the first windows, which were held up by one that started earlier and ended later.
-    fn close_held(
-        &mut self,
-        cx: &mut Context,
-        finisher: &mut Finisher,
-        upcoming: Rows,
-    ) -> Result<()> {
+    fn close_held(&mut self, cx: &mut Context, finisher: &mut Finisher) -> Result<()> {
         let slices: Vec<_> = self.queue.slices().iter().collect();
         let before = |time: i64| slices.partition_point(|slice| slice.first < time);
         while let Some(window) =
@@ -276,15 +247,14 @@ impl Calendar {
             let (own, later) = slices.split_at(before(window.end));
             let total = match &own[before(window.start)..] {
                 [] if self.empty == EmptyWindows::Never => continue,
-                [] => Slice::new(cx.plan, later[0].measures.iter().map(|part| &part.before)),
+                [] => later[0].empty_before(cx.plan),
                 [first, rest @ ..] => {
                     let mut total = Slice::clone(first);
                     rest.iter().try_for_each(|slice| total.merge(cx, slice))?;
                     total
                 }
             };
-            let following = Following::Slices(later, upcoming);
-            close(cx, finisher, window, self.last_row, &total, following)?;
+            close(cx, finisher, window, self.last_row, &total, later)?;
         }
         Ok(())
     }
@@ -308,10 +278,11 @@ fn close(
     window: Started,
     last_row: i64,
     total: &Slice,
-    following: Following,
+    later: &[&Slice],
 ) -> Result<()> {
     let warning = window.is_partial.then_some(PARTIAL_WARNING);
-    finisher.close_with_warning(cx, total, window.edges(last_row), following, warning)
+    let edges = window.edges(last_row.max(finisher.signals_end()));
+    finisher.close_with_warning(cx, total, edges, later, warning)
 }
 
 impl Assigner for Calendar {
@@ -324,9 +295,12 @@ impl Assigner for Calendar {
     ) -> Result<usize> {
         self.prepare(cx)?;
         if rows.times()[0] >= self.next_edge {
-            let instant = rows.instant(0);
-            self.reach(cx, finisher, rows.times()[0], instant)?;
-            rows = if until == Until::Close { instant } else { rows };
+            self.reach(cx, finisher, rows.times()[0])?;
+            rows = if until == Until::Close {
+                rows.instant(0)
+            } else {
+                rows
+            };
         }
         let rows = rows.take(rows.count_before(self.next_edge));
         self.last_row = rows.times()[rows.len() - 1];
@@ -335,24 +309,23 @@ impl Assigner for Calendar {
             self.queue.push(cx.plan, finisher);
             self.growing = true;
         }
-        match self.queue.growing() {
-            Some(slice) => slice.add(cx, rows)?,
-            None => self.last_dropped = self.last_row,
+        if self.queue.slices().is_empty() {
+            self.last_dropped = self.last_row;
         }
-        finisher.pass(cx, rows).map(|()| rows.len())
+        (finisher.add(cx, self.queue.growing(), rows)).map(|()| rows.len())
     }
 
     fn advance(&mut self, cx: &mut Context, finisher: &mut Finisher, time: i64) -> Result<()> {
         self.prepare(cx)?;
         match self.empty == EmptyWindows::UntilNow && time >= self.next_edge {
-            true => self.reach(cx, finisher, time, Rows::none(cx.plan)),
+            true => self.reach(cx, finisher, time),
             false => Ok(()),
         }
     }
 
     fn finish(&mut self, cx: &mut Context, finisher: &mut Finisher) -> Result<()> {
         self.prepare(cx)?;
-        self.close_until(cx, finisher, OPEN, Rows::none(cx.plan))
+        self.close_until(cx, finisher, OPEN)
     }
 
     fn write(&self, writer: &mut Writer) {

@@ -1,6 +1,6 @@
 //! Windows of `size` rows, one starting every `slide` rows.
 
-use super::finisher::{Edges, Finisher, Following};
+use super::finisher::{Edges, Finisher};
 use super::queue::Queue;
 use super::slice::Slice;
 use super::window::NEVER;
@@ -40,37 +40,39 @@ impl Counted {
     }
 
     /// Adds rows that there is [room](Self::room) for. The first `is_tied` with the row before it,
-    /// and the last with the `upcoming` ones.
+    /// and the last `ties_with_next`.
     fn add(
         &mut self,
         cx: &mut Context,
         finisher: &mut Finisher,
         rows: Rows,
         is_tied: bool,
-        upcoming: Rows,
+        ties_with_next: bool,
     ) -> Result<()> {
-        if self.phase < self.size {
-            if self.phase == 0 || self.phase == self.size % self.slide {
-                self.queue.push(cx.plan, finisher).tie = self.phase == 0 && is_tied;
-            }
-            if let Some(slice) = self.queue.growing() {
-                slice.add(cx, rows)?;
-                self.queued += rows.len() as u64;
-            }
+        let is_inside = self.phase < self.size;
+        if is_inside && (self.phase == 0 || self.phase == self.size % self.slide) {
+            self.queue.push(cx.plan, finisher).tie = self.phase == 0 && is_tied;
         }
+        let slice = self.queue.growing().filter(|_| is_inside);
+        self.queued += slice.as_ref().map_or(0, |_| rows.len() as u64);
         self.phase = (self.phase + rows.len() as u64) % self.slide;
-        finisher.pass(cx, rows)?;
+        finisher.add(cx, slice, rows)?;
         match self.queued == self.size {
-            true => self.close(cx, finisher, upcoming),
+            true => self.close(cx, finisher, ties_with_next),
             false => Ok(()),
         }
     }
 
-    /// Closes the oldest window, whose last row ties with the `upcoming` ones.
-    fn close(&mut self, cx: &mut Context, finisher: &mut Finisher, upcoming: Rows) -> Result<()> {
+    /// Closes the oldest window.
+    fn close(
+        &mut self,
+        cx: &mut Context,
+        finisher: &mut Finisher,
+        ties_with_next: bool,
+    ) -> Result<()> {
         let is_full = self.queued == self.size;
         if let Some(total) = self.queue.total(cx)? {
-            let tied = (!upcoming.is_empty()).then(|| Slice {
+            let tied = ties_with_next.then(|| Slice {
                 tie: true,
                 ..total.clone()
             });
@@ -82,7 +84,7 @@ impl Counted {
                 complete_at: if is_full { trusted } else { NEVER },
                 key: Vec::new(),
             };
-            finisher.close(cx, total, edges, Following::Rows(upcoming))?;
+            finisher.close(cx, total, edges, &[])?;
         }
         let kept = self.queued.saturating_sub(self.slide);
         while self.queued > kept {
@@ -105,21 +107,30 @@ impl Assigner for Counted {
         let Some(sorted) = instant.with_ties_sorted(order) else {
             let count = rows.instant_start(self.room().min(rows.len()));
             let count = rows.take(count).first_tie().map_or(count, |tie| tie - 1);
-            self.add(cx, finisher, rows.take(count), false, Rows::none(plan))?;
+            self.add(cx, finisher, rows.take(count), false, false)?;
             return Ok(count);
         };
         let tied = sorted.rows(plan);
-        finisher.meet(cx, tied)?;
         for index in 0..tied.len() {
-            let (row, upcoming) = (tied.slice(index..index + 1), tied.skip(index + 1));
-            self.add(cx, finisher, row, index > 0, upcoming)?;
+            let row = tied.slice(index..index + 1);
+            self.add(cx, finisher, row, index > 0, index + 1 < tied.len())?;
         }
         Ok(tied.len())
     }
 
+    /// They are no rows, and lie within all the windows that are open.
+    fn take_changes(
+        &mut self,
+        cx: &mut Context,
+        finisher: &mut Finisher,
+        changes: Rows,
+    ) -> Result<()> {
+        finisher.pass(cx, self.queue.reopen(), changes)
+    }
+
     fn finish(&mut self, cx: &mut Context, finisher: &mut Finisher) -> Result<()> {
         while self.queued > 0 {
-            self.close(cx, finisher, Rows::none(cx.plan))?;
+            self.close(cx, finisher, false)?;
         }
         Ok(())
     }

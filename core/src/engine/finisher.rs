@@ -1,19 +1,18 @@
 //! Turns a closed window's total into its results, and holds it back while a measure's stretch
 //! across its end is not yet known.
 
-use std::collections::VecDeque;
-
-use super::measure::Stretches;
-use super::point::Point;
+use super::Context;
+use super::measure::{Held, Tally, Trail, Work};
 use super::previous::{Predecessor, Previous};
+use super::signals::Doubts;
 use super::slice::Slice;
-use super::window::{ClosedWindow, NEVER};
-use super::{Context, read_option, write_option};
-use crate::base::codec::{Reader, Writer, damaged};
+use super::window::ClosedWindow;
+use crate::base::codec::{Reader, Writer};
 use crate::base::memory;
 use crate::base::time;
 use crate::batch::Rows;
-use crate::model::{MeasurePlan, Plan};
+use crate::config::{BEFORE_ALL, EmptyWindows, Windowing};
+use crate::model::Plan;
 use crate::{Result, Value};
 
 const WINDOWS_BETWEEN_POLLS: usize = 4096;
@@ -27,106 +26,128 @@ pub struct Edges {
     pub key: Vec<Value>,
 }
 
-/// What is known to follow a window.
-#[derive(Clone, Copy)]
-pub enum Following<'a> {
-    /// No stretch leaves the window, as none leaves a session.
-    Nothing,
-    /// The rows of an instant that has not been passed yet, if any.
-    Rows(Rows<'a>),
-    /// Slices, and then such rows.
-    Slices(&'a [&'a Slice], Rows<'a>),
-}
-
-#[derive(Default)]
-struct Trail {
-    /// The partition's latest point.
-    last: Option<Point>,
-    /// The windows that wait for the next, each by its number.
-    waiting: Vec<(usize, Stretches)>,
-}
-
 pub struct Finisher {
     /// One for each measure.
     trails: Box<[Trail]>,
-    /// Closed windows from the oldest that still waits.
-    held: VecDeque<ClosedWindow>,
-    /// The number of the first of them.
-    emitted: usize,
+    held: Held,
     predecessor: Option<Box<Predecessor>>,
+    /// The time of the latest row that was passed.
+    pub reached: i64,
+    pub doubts: Doubts,
+    /// Once no more rows come: the time of the last, and that to which signals hold.
+    ending: Option<(i64, i64)>,
 }
 
 impl Finisher {
     pub fn new(plan: &Plan) -> Self {
         Self {
             trails: plan.measures.iter().map(|_| Trail::default()).collect(),
-            held: VecDeque::new(),
-            emitted: 0,
+            held: Held::default(),
             predecessor: Predecessor::new(plan),
+            reached: BEFORE_ALL,
+            doubts: Doubts::default(),
+            ending: None,
         }
     }
 
     /// A slice for the rows that come next.
     pub fn new_slice(&self, plan: &Plan) -> Slice {
-        Slice::new(plan, self.last_points())
+        Slice::new(plan, self.new_tallies(plan))
     }
 
     /// As [`Finisher::new_slice`], in the memory of a spare one if there is one.
     pub fn renew(&self, plan: &Plan, spare: Option<Slice>) -> Slice {
         spare.map_or_else(
             || self.new_slice(plan),
-            |spare| spare.renewed(plan, self.last_points()),
+            |spare| spare.renewed(plan, self.new_tallies(plan)),
         )
     }
 
-    fn last_points(&self) -> impl Iterator<Item = &Option<Point>> {
-        self.trails.iter().map(|trail| &trail.last)
+    fn new_tallies(&self, plan: &Plan) -> impl Iterator<Item = Tally> {
+        (self.trails.iter().zip(&plan.measures)).map(|(trail, field)| trail.new_tally(field))
     }
 
-    /// Notes rows that the assigner is done with, whether or not a window holds them.
+    /// Notes that no more rows come after `last_row`, and that signals hold to `end`.
+    pub fn end_signals(&mut self, last_row: i64, end: i64) {
+        self.ending = Some((last_row, end));
+    }
+
+    /// The time to which they hold, or [`BEFORE_ALL`] while rows come and where there are no signals.
+    pub fn signals_end(&self) -> i64 {
+        self.ending.map_or(BEFORE_ALL, |(_, end)| end)
+    }
+
+    /// Takes one or more instants that the assigner is done with, and adds them to their slice if a
+    /// window holds them.
     #[inline]
-    pub fn pass(&mut self, cx: &mut Context, rows: Rows) -> Result<()> {
-        self.meet(cx, rows)?;
-        for (trail, field) in self.trails.iter_mut().zip(&cx.plan.measures) {
-            trail.last = Point::last(field, rows).or(trail.last.take());
+    pub fn add(
+        &mut self,
+        cx: &mut Context,
+        mut slice: Option<&mut Slice>,
+        rows: Rows,
+    ) -> Result<()> {
+        if let Some(slice) = &mut slice {
+            slice.add(cx, rows)?;
         }
-        Ok(())
+        self.pass(cx, slice, rows)
     }
 
-    /// Lets the waiting windows see the rows that come next.
+    /// The same for the measures alone.
     #[inline]
-    pub fn meet(&mut self, cx: &mut Context, rows: Rows) -> Result<()> {
-        match self.held.is_empty() || rows.is_empty() {
+    pub fn pass(
+        &mut self,
+        cx: &mut Context,
+        mut slice: Option<&mut Slice>,
+        rows: Rows,
+    ) -> Result<()> {
+        self.reached = rows.times()[rows.len() - 1];
+        self.each_trail(cx, |index, trail, work| {
+            trail.pass(
+                work,
+                rows,
+                slice.as_mut().map(|slice| &mut slice.measures[index]),
+            )
+        })
+    }
+
+    /// Notes that no row comes up to a time.
+    pub fn pass_time(&mut self, cx: &mut Context, time: i64) -> Result<()> {
+        self.each_trail(cx, |_, trail, work| trail.pass_time(work, time))
+    }
+
+    /// Works on each measure, and emits the windows that no longer wait, and wait behind none.
+    #[inline]
+    fn each_trail(
+        &mut self,
+        cx: &mut Context,
+        mut body: impl FnMut(usize, &mut Trail, &mut Work) -> Result<()>,
+    ) -> Result<()> {
+        let (lateness, held) = (cx.plan.config.lateness, &mut self.held);
+        for (index, (trail, field)) in self.trails.iter_mut().zip(&cx.plan.measures).enumerate() {
+            body(
+                index,
+                trail,
+                &mut Work {
+                    field,
+                    lateness,
+                    held,
+                },
+            )?;
+        }
+        match held.windows.is_empty() {
             true => Ok(()),
-            false => self.resolve(cx, rows),
+            false => self.release(cx),
         }
     }
 
-    /// A wait ends at the next point, or at the first row beyond `max_gap` if that comes sooner.
-    fn resolve(&mut self, cx: &mut Context, rows: Rows) -> Result<()> {
-        let trails = self.trails.iter_mut().zip(&cx.plan.measures);
-        for (trail, field) in trails.filter(|(trail, _)| !trail.waiting.is_empty()) {
-            let beyond = rows.count_before(gap_passed_at(field, trail.last.as_ref()));
-            let beyond_time = rows.times().get(beyond).copied();
-            let reach = beyond_time.map_or(0, |_| rows.instant(beyond).len());
-            let next = Point::first(field, rows.take(beyond + reach));
-            let Some(time) = next.as_ref().map(|next| next.time).or(beyond_time) else {
-                continue;
-            };
-            let known_at = cx.plan.config.lateness.trusts_row_at(time);
-            for (number, stretches) in trail.waiting.drain(..) {
-                let window = &mut self.held[number - self.emitted];
-                measure(field, window, &stretches, next.as_ref(), known_at)?;
-            }
-        }
-        self.release(cx)
-    }
-
-    /// Emits the windows that no longer wait, and wait behind none.
     fn release(&mut self, cx: &mut Context) -> Result<()> {
-        let waiting = self.trails.iter().filter_map(|trail| trail.waiting.first());
-        let blocked_from = waiting.map(|(number, _)| *number).min();
-        while let Some(window) = (self.held).pop_front_if(|_| Some(self.emitted) != blocked_from) {
+        let blocked_from = self.trails.iter().filter_map(Trail::first_waiting).min();
+        while Some(self.held.first) != blocked_from
+            && let Some(mut window) = self.held.windows.pop_front()
+        {
+            for (trail, field) in self.trails.iter_mut().zip(&cx.plan.measures) {
+                trail.warn(field, self.held.first, &mut window);
+            }
             self.emit(cx, window)?;
         }
         Ok(())
@@ -139,21 +160,22 @@ impl Finisher {
         if !window.looked_up.is_empty() {
             window.look_up(cx)?;
         }
-        self.emitted += 1;
-        if self.emitted.is_multiple_of(WINDOWS_BETWEEN_POLLS) {
+        self.held.first += 1;
+        if self.held.first.is_multiple_of(WINDOWS_BETWEEN_POLLS) {
             cx.environment.poll()?;
         }
         (cx.emit)(window)
     }
 
+    /// Takes a window with the total of its slices. `later` are the slices that have followed those.
     pub fn close(
         &mut self,
         cx: &mut Context,
         total: &Slice,
         edges: Edges,
-        following: Following,
+        later: &[&Slice],
     ) -> Result<()> {
-        self.close_with_warning(cx, total, edges, following, None)
+        self.close_with_warning(cx, total, edges, later, None)
     }
 
     pub fn close_with_warning(
@@ -161,116 +183,90 @@ impl Finisher {
         cx: &mut Context,
         total: &Slice,
         edges: Edges,
-        following: Following,
+        later: &[&Slice],
         warning: Option<&str>,
     ) -> Result<()> {
+        if total.only_changes && !self.wants_empty(cx.plan, edges.start) {
+            return Ok(());
+        }
         let mut window = aggregated(cx, total, edges)?;
         warning.inspect(|warning| window.warn(warning));
+        if cx.plan.signals.is_some() {
+            window.complete_at = window
+                .complete_at
+                .max(self.signals_known_at(cx.plan, window.end));
+        }
         if self.trails.is_empty() {
             return self.emit(cx, window);
         }
-        let (later, upcoming) = match following {
-            Following::Nothing => (&[][..], Rows::none(cx.plan)),
-            Following::Rows(rows) => (&[][..], rows),
-            Following::Slices(slices, rows) => (slices, rows),
-        };
-        let number = self.emitted + self.held.len();
-        for (index, field) in cx.plan.measures.iter().enumerate() {
-            let (trail, stretches) = (&mut self.trails[index], &total.measures[index]);
-            stretches.warn(field, &mut window);
-            let is_alone = matches!(following, Following::Nothing);
-            let next = later.iter().find_map(|slice| slice.measures[index].first());
-            if is_alone
-                || stretches
-                    .latest()
-                    .is_none_or(|last| last.time >= window.end)
-            {
-                measure(field, &mut window, stretches, None, i64::MIN)?;
-            } else if let Some(next) = next {
-                let known_at = cx.plan.config.lateness.trusts_row_at(next.time);
-                measure(field, &mut window, stretches, Some(next), known_at)?;
-            } else {
-                memory::push(&mut trail.waiting, (number, stretches.clone()));
-            }
-            trail.last.take_if(|_| is_alone);
-        }
-        let is_full = self.held.len() == self.held.capacity();
-        let growth = usize::from(is_full) * 2 * self.held.len() * size_of::<ClosedWindow>();
-        memory::claim(growth + window.size());
-        self.held.push_back(window);
-        if number.is_multiple_of(WINDOWS_BETWEEN_POLLS) {
+        let held = &mut self.held.windows;
+        let growth = usize::from(held.len() == held.capacity()) * 2 * held.len();
+        memory::claim(growth * size_of::<ClosedWindow>() + window.size());
+        held.push_back(window);
+        if held.len().is_multiple_of(WINDOWS_BETWEEN_POLLS) {
             cx.environment.poll()?;
         }
-        self.resolve(cx, upcoming)
+        let is_session = matches!(cx.plan.config.window, Windowing::Session { .. });
+        let reached = self.reached;
+        self.each_trail(cx, |index, trail, work| {
+            let later = later.iter().map(|slice| &slice.measures[index]);
+            trail.close(work, &total.measures[index], later, reached)?;
+            match is_session && work.field.lane.is_none() {
+                true => trail.break_off(work),
+                false => Ok(()),
+            }
+        })
+    }
+
+    /// Whether a window without rows is emitted. Changes of signals open windows as rows do.
+    fn wants_empty(&self, plan: &Plan, start: i64) -> bool {
+        let window = &plan.config.window;
+        match (window.empty(), self.ending) {
+            (EmptyWindows::Never, _) => !window.is_scheduled(),
+            (EmptyWindows::Between, Some((last_row, _))) => start + window.lag() <= last_row,
+            _ => true,
+        }
+    }
+
+    /// The watermark from which the signals up to a window's end are known. One that was held up counts
+    /// as ending now, so that no doubt need be kept for it.
+    fn signals_known_at(&self, plan: &Plan, end: i64) -> i64 {
+        let held_up =
+            (self.reached > end).then(|| plan.config.lateness.trusts_row_at(self.reached));
+        (self.doubts.known_at(end.max(self.reached))).max(held_up.unwrap_or(BEFORE_ALL))
     }
 
     /// Emits the waiting windows with what is known.
     pub fn finish(&mut self, cx: &mut Context) -> Result<()> {
-        for (trail, field) in self.trails.iter_mut().zip(&cx.plan.measures) {
-            for (number, stretches) in trail.waiting.drain(..) {
-                let window = &mut self.held[number - self.emitted];
-                measure(field, window, &stretches, None, NEVER)?;
-            }
-        }
-        self.release(cx)
+        let end = self.signals_end();
+        self.each_trail(cx, |_, trail, work| trail.finish(work, end))
     }
 
     pub fn write(&self, writer: &mut Writer) {
         if let Some(predecessor) = &self.predecessor {
             predecessor.write(writer);
         }
-        writer.length(self.held.len());
-        self.held.iter().for_each(|window| window.write(writer));
-        for trail in &self.trails {
-            write_option(writer, trail.last.as_ref(), Point::write);
-            writer.length(trail.waiting.len());
-            for (number, stretches) in &trail.waiting {
-                writer.length(number - self.emitted);
-                stretches.write(writer);
-            }
-        }
+        writer.length(self.held.windows.len());
+        (self.held.windows.iter()).for_each(|window| window.write(writer));
+        (self.trails.iter()).for_each(|trail| trail.write(&self.held, writer));
     }
 
     pub fn restore(&mut self, plan: &Plan, reader: &mut Reader) -> Result<()> {
         if let Some(predecessor) = &mut self.predecessor {
             predecessor.restore(plan, reader)?;
         }
-        self.held = reader.list(|reader| ClosedWindow::read(plan, reader))?;
+        self.held.windows = reader.list(|reader| ClosedWindow::read(plan, reader))?;
         if plan.config.events.is_some() {
             // A rebuild may have turned events on since these windows closed.
-            for window in &mut self.held {
+            for window in &mut self.held.windows {
                 (window.aggregatables).resize(plan.config.fields.len(), Value::Null);
             }
         }
-        for trail in &mut self.trails {
-            trail.last = read_option(reader, Point::read)?;
-            trail.waiting = reader
-                .list(|reader| Ok((reader.unsigned()? as usize, Stretches::read(reader)?)))?;
-            let numbers = trail.waiting.iter().map(|(number, _)| *number);
-            if !numbers.chain([self.held.len()]).is_sorted_by(|a, b| a < b) {
-                return Err(damaged("a waiting window that is not there"));
-            }
+        for (trail, field) in self.trails.iter_mut().zip(&plan.measures) {
+            *trail = Trail::read(field, &self.held, reader)?;
         }
         Ok(())
     }
-}
-
-/// The time from which a stretch that starts at `last` is too long to be covered.
-fn gap_passed_at(field: &MeasurePlan, last: Option<&Point>) -> i64 {
-    (field.measure.max_gap.zip(last)).map_or(NEVER, |(gap, last)| last.time + gap + 1)
-}
-
-/// Fills in a measure, whose stretch across the end is known from the watermark `known_at` on.
-fn measure(
-    field: &MeasurePlan,
-    window: &mut ClosedWindow,
-    stretches: &Stretches,
-    next: Option<&Point>,
-    known_at: i64,
-) -> Result<()> {
-    let known_at = known_at.min(gap_passed_at(field, stretches.latest()));
-    window.complete_at = window.complete_at.max(known_at);
-    stretches.finish(field, window, next)
 }
 
 /// A window with all results but those of the measures.

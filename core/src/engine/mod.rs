@@ -12,11 +12,11 @@ mod finisher;
 mod grid;
 mod measure;
 mod part;
-mod point;
 mod previous;
 mod queue;
 mod results;
 mod ruled;
+mod signals;
 mod slice;
 mod timed;
 mod window;
@@ -42,6 +42,7 @@ use encoding::{read_instant, read_option, write_option};
 use finisher::Finisher;
 use grid::ZonedGrid;
 use ruled::Ruled;
+use signals::Stage;
 use timed::Timed;
 
 /// Puts the arguments of the next row in a vector, or gives `false`. The vector holds the results of
@@ -91,6 +92,26 @@ trait Assigner {
         rows: Rows,
         until: Until,
     ) -> Result<usize>;
+    /// Takes changes of signals that come between rows.
+    fn take_changes(
+        &mut self,
+        cx: &mut Context,
+        finisher: &mut Finisher,
+        changes: Rows,
+    ) -> Result<()> {
+        self.take_all(cx, finisher, changes)
+    }
+    fn take_all(
+        &mut self,
+        cx: &mut Context,
+        finisher: &mut Finisher,
+        mut rows: Rows,
+    ) -> Result<()> {
+        while !rows.is_empty() {
+            rows = rows.skip(self.take(cx, finisher, rows, Until::End)?);
+        }
+        Ok(())
+    }
     /// Goes on to a time before which no more rows come.
     fn advance(&mut self, _cx: &mut Context, _finisher: &mut Finisher, _time: i64) -> Result<()> {
         Ok(())
@@ -110,10 +131,31 @@ trait Assigner {
     fn restore(&mut self, plan: &Plan, reader: &mut Reader) -> Result<()>;
 }
 
-/// The open windows of one partition.
-pub struct Partition {
+/// The windows of one partition that have not been emitted.
+struct Windows {
     assigner: Box<dyn Assigner>,
     finisher: Finisher,
+}
+
+impl Windows {
+    /// Takes what the signal stage has made of some rows.
+    fn take_timeline(&mut self, cx: &mut Context, mut timeline: Rows) -> Result<()> {
+        while !timeline.is_empty() {
+            let alike = timeline.take(timeline.count_alike());
+            match alike.are_changes() {
+                true => self.assigner.take_changes(cx, &mut self.finisher, alike)?,
+                false => self.assigner.take_all(cx, &mut self.finisher, alike)?,
+            }
+            timeline = timeline.skip(alike.len());
+        }
+        Ok(())
+    }
+}
+
+/// The state of one partition.
+pub struct Partition {
+    signals: Option<Box<Stage>>,
+    windows: Windows,
     /// The latest instant, while a further row may still tie with it.
     held: Option<Box<Batch>>,
     latest: i64,
@@ -128,8 +170,11 @@ impl Partition {
             window => Box::new(Ruled::new(window)),
         };
         Self {
-            assigner,
-            finisher: Finisher::new(plan),
+            signals: (plan.signals.as_ref()).map(|stage| Box::new(Stage::new(stage))),
+            windows: Windows {
+                assigner,
+                finisher: Finisher::new(plan),
+            },
             held: None,
             latest: BEFORE_ALL,
         }
@@ -156,7 +201,11 @@ impl Partition {
         self.settle(cx)?;
         self.follow_zone(cx.plan, rows)?;
         while taken < rows.len() && (taken == 0 || until == Until::End) {
-            taken += (self.assigner).take(cx, &mut self.finisher, rows.skip(taken), until)?;
+            let (rest, windows) = (rows.skip(taken), &mut self.windows);
+            taken += match &mut self.signals {
+                Some(stage) => stage.take(cx, windows, rest, until)?,
+                None => (windows.assigner).take(cx, &mut windows.finisher, rest, until)?,
+            };
             self.latest = rows.times()[taken - 1];
         }
         Ok(taken)
@@ -181,14 +230,14 @@ impl Partition {
     #[inline]
     fn follow_zone(&mut self, plan: &Plan, rows: Rows) -> Result<()> {
         match plan.zone.filter(|_| !rows.is_empty()) {
-            Some(cell) => self.assigner.follow_zone(plan, &rows.row(0).cell(cell)),
+            Some(cell) => (self.windows.assigner).follow_zone(plan, &rows.row(0).cell(cell)),
             None => Ok(()),
         }
     }
 
     /// The grid of its time windows.
     pub fn grid<'a>(&'a self, plan: &'a Plan) -> TimeGrid<'a> {
-        TimeGrid::of(plan, self.assigner.zoned_grid())
+        TimeGrid::of(plan, self.windows.assigner.zoned_grid())
     }
 
     /// Adds the first instant to the held one if they tie, and gives how many rows did.
@@ -199,6 +248,11 @@ impl Partition {
                 ErrorKind::Internal,
                 "sorted rows are out of order",
             )),
+            (Some(_), Some(held)) if plan.signals.is_some() => {
+                let count = rows.count_before(self.latest + 1);
+                held.extend(rows, 0..count);
+                Ok(count)
+            }
             (Some(Ordering::Equal), Some(held)) => {
                 let count = rows.instant(0).len();
                 held.extend(rows, 0..count);
@@ -220,17 +274,24 @@ impl Partition {
     /// Emits the empty windows up to `time`, where the config asks for them.
     pub fn advance(&mut self, cx: &mut Context, time: i64) -> Result<()> {
         self.settle(cx)?;
-        match self.latest != BEFORE_ALL && self.latest < time {
-            true => self.assigner.advance(cx, &mut self.finisher, time),
-            false => Ok(()),
+        if self.latest == BEFORE_ALL || time <= self.latest {
+            return Ok(());
+        }
+        match &mut self.signals {
+            Some(stage) => stage.advance(cx, &mut self.windows, time),
+            None => (self.windows.assigner).advance(cx, &mut self.windows.finisher, time),
         }
     }
 
     /// Emits what is left, as it stands at this watermark.
     pub fn finish(mut self, cx: &mut Context, watermark: i64) -> Result<()> {
+        self.settle(cx)?;
+        if let Some(mut stage) = self.signals.take().filter(|_| self.latest != BEFORE_ALL) {
+            stage.finish(cx, &mut self.windows, self.latest, watermark)?;
+        }
         self.advance(cx, watermark)?;
-        self.assigner.finish(cx, &mut self.finisher)?;
-        self.finisher.finish(cx)
+        (self.windows.assigner).finish(cx, &mut self.windows.finisher)?;
+        self.windows.finisher.finish(cx)
     }
 
     /// The state as bytes. Two states with the same bytes have the same future.
@@ -247,8 +308,11 @@ impl Partition {
             row.cells.extend(keys);
             row.write(&mut writer);
         }
-        self.assigner.write(&mut writer);
-        self.finisher.write(&mut writer);
+        self.windows.assigner.write(&mut writer);
+        self.windows.finisher.write(&mut writer);
+        if let Some(stage) = &self.signals {
+            stage.write(plan.stage(), &self.windows.finisher, &mut writer);
+        }
         writer.into_bytes()
     }
 
@@ -279,8 +343,11 @@ impl Partition {
                 .get_or_insert_with(|| Box::new(Batch::new(plan))))
             .push(plan, &row);
         }
-        partition.assigner.restore(plan, reader)?;
-        partition.finisher.restore(plan, reader)?;
+        partition.windows.assigner.restore(plan, reader)?;
+        partition.windows.finisher.restore(plan, reader)?;
+        if let Some(stage) = &mut partition.signals {
+            stage.restore(plan, &mut partition.windows.finisher, reader)?;
+        }
         reader.finish().map(|()| partition)
     }
 }

@@ -200,6 +200,7 @@ impl Part {
 #[inline]
 pub fn add(cx: &Context, parts: &mut [Part], fields: &[usize], rows: Rows) -> Result<()> {
     let first = &cx.plan.aggregates[fields[0]];
+    let rows = rows.lane(first.lane);
     // Only a custom aggregate can tell in which order tied rows come.
     let lifted = |index| rows.values(first.arguments[0]).get(index);
     let sorted = match first.work {

@@ -54,6 +54,14 @@ impl Queue {
         self.slices.back_mut()
     }
 
+    /// The last slice, which may grow though a total has been taken.
+    pub fn reopen(&mut self) -> Option<&mut Slice> {
+        if self.stacked == self.slices.len() {
+            (self.stacks, self.stacked) = (None, 0);
+        }
+        self.slices.back_mut()
+    }
+
     /// Drops the first slice, and gives its number of rows.
     pub fn pop(&mut self) -> Option<u64> {
         match &mut self.stacks {

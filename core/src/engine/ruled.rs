@@ -1,12 +1,12 @@
 //! Cycles, runs, spans and sessions: windows that a [`Cutter`] cuts, one open at a time.
 
-use super::finisher::{Edges, Finisher, Following};
+use super::finisher::{Edges, Finisher};
 use super::slice::Slice;
 use super::window::NEVER;
-use super::{Assigner, Context, Until, read_option, write_option};
+use super::{Assigner, Context, Until, read_option, read_time, write_option};
 use crate::base::codec::{Reader, Writer, damaged};
 use crate::batch::Rows;
-use crate::config::Windowing;
+use crate::config::{BEFORE_ALL, Windowing};
 use crate::cut::{Cutter, Signals};
 use crate::model::Plan;
 use crate::{Result, Value};
@@ -21,6 +21,8 @@ pub struct Ruled {
     key: Vec<Value>,
     gap: Option<i64>,
     min_duration: i64,
+    /// Where cycles are contiguous, the end of the last one, or [`BEFORE_ALL`].
+    last_end: Option<i64>,
 }
 
 impl Ruled {
@@ -33,9 +35,14 @@ impl Ruled {
             key: Vec::new(),
             gap: None,
             min_duration: 0,
+            last_end: None,
         };
         match *window {
             Windowing::Boundary { marks_start, .. } if marks_start => ruled(Cutter::CycleStart),
+            Windowing::Boundary { is_contiguous, .. } => Self {
+                last_end: is_contiguous.then_some(BEFORE_ALL),
+                ..ruled(Cutter::CycleEnd)
+            },
             Windowing::Change { .. } => ruled(Cutter::run()),
             Windowing::Span {
                 include_closing,
@@ -72,13 +79,10 @@ impl Ruled {
     /// Adds rows to the open window, if there is one.
     #[inline]
     fn add(&mut self, cx: &mut Context, finisher: &mut Finisher, rows: Rows) -> Result<()> {
-        if rows.is_empty() {
-            return Ok(());
+        match rows.is_empty() {
+            true => Ok(()),
+            false => finisher.add(cx, self.open.as_mut(), rows),
         }
-        if let Some(slice) = &mut self.open {
-            slice.add(cx, rows)?;
-        }
-        finisher.pass(cx, rows)
     }
 
     /// Closes the open window. `closing` is the time of the row that closed it, if one did.
@@ -87,7 +91,6 @@ impl Ruled {
         cx: &mut Context,
         finisher: &mut Finisher,
         closing: Option<(i64, Closing)>,
-        upcoming: Rows,
     ) -> Result<()> {
         let Some(slice) = self.open.take() else {
             return Ok(());
@@ -98,18 +101,26 @@ impl Ruled {
             (Some(gap), _) => (slice.last + gap, slice.last + gap + 1),
             (None, Some((time, Closing::Before))) => (time, trusted(time)),
             (None, Some((time, Closing::After))) => (slice.last, trusted(time)),
+            (None, None) if matches!(self.cutter, Cutter::Run { .. } | Cutter::Span { .. }) => {
+                (slice.last.max(finisher.signals_end()), NEVER)
+            }
             (None, None) => (slice.last, NEVER),
         };
+        let last_end = self
+            .last_end
+            .as_mut()
+            .map(|last| std::mem::replace(last, end));
         let edges = Edges {
-            start: slice.first,
+            start: last_end
+                .filter(|end| *end != BEFORE_ALL)
+                .unwrap_or(slice.first),
             end,
             complete_at,
             key: std::mem::take(&mut self.key),
         };
-        match self.gap {
-            _ if end - slice.first < self.min_duration => Ok(()),
-            Some(_) => finisher.close(cx, slice, edges, Following::Nothing),
-            None => finisher.close(cx, slice, edges, Following::Rows(upcoming)),
+        match end - slice.first < self.min_duration {
+            true => Ok(()),
+            false => finisher.close(cx, slice, edges, &[]),
         }
     }
 }
@@ -129,14 +140,19 @@ impl Assigner for Ruled {
         until: Until,
     ) -> Result<usize> {
         let plan = cx.plan;
+        let is_cut_by_signals = plan.signals.as_ref().is_some_and(|signals| signals.cuts);
         // The rows from `added` up to `judged` are all in the open window, or all in none.
         let (mut added, mut judged) = (0, 0);
         while judged < rows.len() {
-            let (start, instant) = (judged, rows.instant(judged));
-            let time = instant.times()[0];
+            let (start, time) = (judged, rows.times()[judged]);
+            let instant = match is_cut_by_signals {
+                true => rows.slice(start..rows.count_before(time + 1)),
+                false => rows.instant(start),
+            };
             judged += instant.len();
             plan.read_signals(time, &instant.row(0), &mut self.signals);
-            let contested = instant.len() > 1 && self.join_signals(plan, instant);
+            let contested =
+                instant.len() > 1 && !is_cut_by_signals && self.join_signals(plan, instant);
             let was_open = self.open.is_some();
             let cut = self.cutter.cut(was_open, &self.signals);
             let starts = cut.closes_before || (cut.inside && !was_open);
@@ -151,7 +167,7 @@ impl Assigner for Ruled {
             }
             if cut.closes_before {
                 self.open.iter_mut().for_each(|slice| slice.tie |= tie);
-                self.close(cx, finisher, Some((time, Closing::Before)), good)?;
+                self.close(cx, finisher, Some((time, Closing::Before)))?;
             }
             if cut.inside && !good.is_empty() {
                 let renewed = || finisher.renew(plan, self.spare.take());
@@ -165,12 +181,12 @@ impl Assigner for Ruled {
                 added = judged;
             }
             if cut.closes_after {
-                self.close(cx, finisher, Some((time, Closing::After)), Rows::none(plan))?;
+                self.close(cx, finisher, Some((time, Closing::After)))?;
             }
 
             if !is_cut {
                 let repeats = || {
-                    let end = start + rows.skip(start).repeats(&plan.signals);
+                    let end = start + rows.skip(start).repeats(&plan.cuts);
                     rows.instant_start(end).saturating_sub(judged)
                 };
                 judged += self.cutter.skip(&rows.times()[judged..], repeats);
@@ -181,19 +197,50 @@ impl Assigner for Ruled {
         (self.add(cx, finisher, rows.slice(added..judged))).map(|()| judged)
     }
 
+    /// They cut only runs and spans of signals. Otherwise they lie in the open window, if any.
+    fn take_changes(
+        &mut self,
+        cx: &mut Context,
+        finisher: &mut Finisher,
+        changes: Rows,
+    ) -> Result<()> {
+        if cx.plan.stage().cuts && matches!(self.cutter, Cutter::Run { .. } | Cutter::Span { .. }) {
+            return self.take_all(cx, finisher, changes);
+        }
+        let inside = match (&mut self.open, self.gap) {
+            (Some(slice), Some(gap)) => changes.count_before(slice.last + gap + 1),
+            // The next row will open a cycle that has started already.
+            (None, _) if self.last_end.is_some() => {
+                let slice = self.open.insert(finisher.renew(cx.plan, self.spare.take()));
+                return finisher.add(cx, Some(slice), changes);
+            }
+            _ => changes.len(),
+        };
+        if inside > 0 {
+            finisher.pass(cx, self.open.as_mut(), changes.take(inside))?;
+        }
+        if inside < changes.len() {
+            self.close(cx, finisher, None)?;
+            finisher.pass(cx, None, changes.skip(inside))?;
+        }
+        Ok(())
+    }
+
     fn finish(&mut self, cx: &mut Context, finisher: &mut Finisher) -> Result<()> {
-        self.close(cx, finisher, None, Rows::none(cx.plan))
+        self.close(cx, finisher, None)
     }
 
     fn write(&self, writer: &mut Writer) {
         self.cutter.write(writer);
         write_option(writer, self.open.as_ref(), Slice::write);
+        self.last_end.iter().for_each(|end| writer.signed(*end));
     }
 
     fn restore(&mut self, plan: &Plan, reader: &mut Reader) -> Result<()> {
         self.cutter.restore(reader)?;
         self.key = self.cutter.key().to_vec();
         self.open = read_option(reader, |reader| Slice::read(plan, reader))?;
+        self.last_end = self.last_end.map(|_| read_time(reader)).transpose()?;
         match self.open.is_none() || self.key.len() == plan.keys.len() {
             true => Ok(()),
             false => Err(damaged("a run with the keys of another config")),

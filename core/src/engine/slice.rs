@@ -1,8 +1,7 @@
 //! Consecutive rows that no window's edge parts, aggregated.
 
-use super::measure::Stretches;
+use super::measure::Tally;
 use super::part::{self, Part};
-use super::point::Point;
 use super::{Context, read_instant, read_option, write_option};
 use crate::Result;
 use crate::base::codec::{Reader, Writer, damaged};
@@ -14,8 +13,10 @@ pub struct Slice {
     /// One for each of the plan's `aggregates`.
     pub parts: Vec<Part>,
     /// One for each of the plan's `measures`.
-    pub measures: Vec<Stretches>,
+    pub measures: Vec<Tally>,
     pub rows: u64,
+    /// Whether all of those only stand for changes of signals.
+    pub only_changes: bool,
     /// The times of the first and last row, where there are rows.
     pub first: i64,
     pub last: i64,
@@ -26,17 +27,23 @@ pub struct Slice {
 }
 
 impl Slice {
-    /// A slice without rows that follows each measure's point in `before`.
-    pub fn new<'a>(plan: &Plan, before: impl Iterator<Item = &'a Option<Point>>) -> Self {
+    /// A slice without rows.
+    pub fn new(plan: &Plan, tallies: impl Iterator<Item = Tally>) -> Self {
         Self {
             parts: plan.aggregates.iter().map(Part::new).collect(),
-            measures: before.cloned().map(Stretches::after).collect(),
+            measures: tallies.collect(),
             rows: 0,
+            only_changes: true,
             first: 0,
             last: 0,
             tie: false,
             shown_twice: None,
         }
+    }
+
+    /// One without rows just before this one.
+    pub fn empty_before(&self, plan: &Plan) -> Self {
+        Self::new(plan, self.measures.iter().map(Tally::empty_before))
     }
 
     /// A copy, in the memory of a spare slice of the same plan if there is one.
@@ -59,38 +66,32 @@ impl Slice {
     }
 
     /// As [`Slice::new`], in this one's memory.
-    pub fn renewed<'a>(
-        mut self,
-        plan: &Plan,
-        before: impl Iterator<Item = &'a Option<Point>>,
-    ) -> Self {
+    pub fn renewed(mut self, plan: &Plan, tallies: impl Iterator<Item = Tally>) -> Self {
         for (part, field) in self.parts.iter_mut().zip(&plan.aggregates) {
             match part {
                 Part::Builtin(partial) => partial.reset(),
                 _ => *part = Part::new(field),
             }
         }
-        for (stretches, point) in self.measures.iter_mut().zip(before) {
-            *stretches = Stretches::after(point.clone());
-        }
+        (self.measures.iter_mut().zip(tallies)).for_each(|(old, new)| *old = new);
         (self.rows, self.first, self.last) = (0, 0, 0);
-        (self.tie, self.shown_twice) = (false, None);
+        (self.tie, self.shown_twice, self.only_changes) = (false, None, true);
         self
     }
 
-    /// Adds one or more instants.
+    /// Adds one or more instants to the aggregates. The measures get them from the finisher.
     pub fn add(&mut self, cx: &Context, rows: Rows) -> Result<()> {
         if self.rows == 0 {
             self.first = rows.times()[0];
         }
         self.last = rows.times()[rows.len() - 1];
         self.rows += rows.len() as u64;
+        self.only_changes &= rows.are_changes();
         self.shown_twice = self.shown_twice.or_else(|| rows.first_shown_twice());
         for fields in &cx.plan.by_input {
             part::add(cx, &mut self.parts, fields, rows)?;
         }
-        let mut measures = self.measures.iter_mut().zip(&cx.plan.measures);
-        measures.try_for_each(|(stretches, field)| stretches.add(field, rows))
+        Ok(())
     }
 
     /// Takes in the slice that follows. Both have rows.
@@ -98,14 +99,15 @@ impl Slice {
         self.rows += later.rows;
         self.last = later.last;
         self.tie |= later.tie;
+        self.only_changes &= later.only_changes;
         self.shown_twice = self.shown_twice.or(later.shown_twice);
         let parts = self.parts.iter_mut().zip(&later.parts);
         for ((part, later), field) in parts.zip(&cx.plan.aggregates) {
             part.merge(cx, field, later)?;
         }
         let measures = self.measures.iter_mut().zip(&later.measures);
-        for ((stretches, later), field) in measures.zip(&cx.plan.measures) {
-            stretches.merge(field, later);
+        for ((tally, later), field) in measures.zip(&cx.plan.measures) {
+            tally.merge(field, later);
         }
         Ok(())
     }
@@ -114,25 +116,28 @@ impl Slice {
         writer.unsigned(self.rows);
         writer.signed(self.first);
         writer.signed(self.last);
-        writer.flag(self.tie);
+        writer.byte(u8::from(self.tie) | u8::from(self.only_changes) << 1);
         write_option(writer, self.shown_twice.as_ref(), |at, w| w.signed(*at));
         self.parts.iter().for_each(|part| part.write(writer));
         self.measures.iter().for_each(|part| part.write(writer));
     }
 
     pub fn read(plan: &Plan, reader: &mut Reader) -> Result<Self> {
+        let rows = (Some(reader.unsigned()?).filter(|rows| (1..1 << 46).contains(rows)))
+            .ok_or_else(|| damaged("a count out of range"))?;
+        let (first, last, marks) = (read_instant(reader)?, read_instant(reader)?, reader.byte()?);
         Ok(Self {
-            rows: (Some(reader.unsigned()?).filter(|rows| (1..1 << 46).contains(rows)))
-                .ok_or_else(|| damaged("a count out of range"))?,
-            first: read_instant(reader)?,
-            last: read_instant(reader)?,
-            tie: reader.flag()?,
+            rows,
+            first,
+            last,
+            tie: marks & 1 != 0,
+            only_changes: marks & 2 != 0,
             shown_twice: read_option(reader, read_instant)?,
             parts: (plan.aggregates.iter())
                 .map(|field| Part::read(field, reader))
                 .collect::<Result<_>>()?,
             measures: (plan.measures.iter())
-                .map(|_| Stretches::read(reader))
+                .map(|field| Tally::read(field, Some(first), reader))
                 .collect::<Result<_>>()?,
         })
     }

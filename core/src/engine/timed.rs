@@ -5,10 +5,9 @@
 use std::collections::VecDeque;
 use std::rc::Rc;
 
-use super::finisher::{Edges, Finisher, Following};
+use super::finisher::{Edges, Finisher};
 use super::grid::{TimeGrid, ZonedGrid};
 use super::queue::Queue;
-use super::slice::Slice;
 use super::{Assigner, Context, Until, read_instant, read_time};
 use crate::base::codec::{Reader, Writer, damaged};
 use crate::base::time::Window;
@@ -56,13 +55,7 @@ impl Timed {
     }
 
     /// Closes the windows that end by `time` and opens those that start by then.
-    fn reach(
-        &mut self,
-        cx: &mut Context,
-        finisher: &mut Finisher,
-        time: i64,
-        rows: Rows,
-    ) -> Result<()> {
+    fn reach(&mut self, cx: &mut Context, finisher: &mut Finisher, time: i64) -> Result<()> {
         let zoned = self.zoned.clone();
         let grid @ TimeGrid { hops, empty, .. } = TimeGrid::of(cx.plan, zoned.as_deref());
         if self.next_start == BEFORE_ALL {
@@ -72,9 +65,9 @@ impl Timed {
             self.check_gap(cx.plan, grid, time)?;
         }
         loop {
-            self.close_steps(cx, finisher, grid, time, rows)?;
+            self.close_steps(cx, finisher, grid, time)?;
             while self.open.front().is_some_and(|window| window.end <= time) {
-                self.close(cx, finisher, rows)?;
+                self.close(cx, finisher)?;
             }
             if self.next_start > time {
                 break;
@@ -113,7 +106,6 @@ impl Timed {
         finisher: &mut Finisher,
         grid: TimeGrid,
         time: i64,
-        upcoming: Rows,
     ) -> Result<()> {
         let (Some(steps), Some(&Window { start, end })) = (grid.steps, self.open.front()) else {
             return Ok(());
@@ -127,7 +119,7 @@ impl Timed {
             let empty = slice.is_none().then(|| finisher.new_slice(cx.plan));
             if let Some(total) = slice.or(empty.as_ref()) {
                 let edges = edges(cx.plan, start, self.next_step);
-                finisher.close(cx, total, edges, Following::Rows(upcoming))?;
+                finisher.close(cx, total, edges, &[])?;
             }
             self.next_step = steps.next_edge(self.next_step);
         }
@@ -166,7 +158,7 @@ impl Timed {
         Err(Error::new(ErrorKind::Limit, message).with_hint(hint))
     }
 
-    fn close(&mut self, cx: &mut Context, finisher: &mut Finisher, upcoming: Rows) -> Result<()> {
+    fn close(&mut self, cx: &mut Context, finisher: &mut Finisher) -> Result<()> {
         let Some(Window { start, end }) = self.open.pop_front() else {
             return Ok(());
         };
@@ -179,18 +171,18 @@ impl Timed {
             let count = slices.partition_point(|slice| slice.first - lag < end);
             let later: Vec<_> = slices.range(count..).collect();
             let mut total = match count {
-                0 => Slice::new(cx.plan, later[0].measures.iter().map(|part| &part.before)),
+                0 => later[0].empty_before(cx.plan),
                 _ => slices[0].clone(),
             };
             (slices.range(..count).skip(1)).try_for_each(|slice| total.merge(cx, slice))?;
             if count > 0 || wants_empty {
-                finisher.close(cx, &total, edges, Following::Slices(&later, upcoming))?;
+                finisher.close(cx, &total, edges, &later)?;
             }
         } else {
             let total = self.queue.total(cx)?;
             let empty = (total.is_none() && wants_empty).then(|| finisher.new_slice(cx.plan));
             if let Some(total) = total.or(empty.as_ref()) {
-                finisher.close(cx, total, edges, Following::Rows(upcoming))?;
+                finisher.close(cx, total, edges, &[])?;
             }
         }
         let needed_from = self.open.front().map_or(i64::MAX, |next| next.start);
@@ -221,25 +213,25 @@ impl Assigner for Timed {
     ) -> Result<usize> {
         let lag = cx.plan.config.window.lag();
         if rows.times()[0] - lag >= self.next_edge {
-            let instant = rows.instant(0);
-            self.reach(cx, finisher, rows.times()[0] - lag, instant)?;
-            rows = if until == Until::Close { instant } else { rows };
+            self.reach(cx, finisher, rows.times()[0] - lag)?;
+            rows = if until == Until::Close {
+                rows.instant(0)
+            } else {
+                rows
+            };
         }
         let rows = rows.take(rows.count_before(self.next_edge + lag));
         if !self.growing && !self.open.is_empty() {
             self.queue.push(cx.plan, finisher);
             self.growing = true;
         }
-        if let Some(slice) = self.queue.growing() {
-            slice.add(cx, rows)?;
-        }
-        finisher.pass(cx, rows).map(|()| rows.len())
+        (finisher.add(cx, self.queue.growing(), rows)).map(|()| rows.len())
     }
 
     fn advance(&mut self, cx: &mut Context, finisher: &mut Finisher, time: i64) -> Result<()> {
         let TimeGrid { empty, lag, .. } = TimeGrid::of(cx.plan, None);
         match empty == EmptyWindows::UntilNow && time - lag >= self.next_edge {
-            true => self.reach(cx, finisher, time - lag, Rows::none(cx.plan)),
+            true => self.reach(cx, finisher, time - lag),
             false => Ok(()),
         }
     }
@@ -261,9 +253,9 @@ impl Assigner for Timed {
     fn finish(&mut self, cx: &mut Context, finisher: &mut Finisher) -> Result<()> {
         let zoned = self.zoned.clone();
         let grid = TimeGrid::of(cx.plan, zoned.as_deref());
-        self.close_steps(cx, finisher, grid, i64::MAX, Rows::none(cx.plan))?;
+        self.close_steps(cx, finisher, grid, i64::MAX)?;
         while !self.open.is_empty() {
-            self.close(cx, finisher, Rows::none(cx.plan))?;
+            self.close(cx, finisher)?;
         }
         Ok(())
     }

@@ -26,6 +26,8 @@ pub enum Role {
     Integer,
     Flag,
     Condition,
+    /// A tag, or the value of whichever signal its row is a sample of.
+    Sample,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,12 +50,17 @@ pub enum Reading {
     Integer,
     Flag,
     Condition,
+    /// Just as it is. Each signal reads its own samples.
+    Raw,
+    /// The number of a tag, which the reader of the row puts in its place.
+    Tag,
 }
 
 impl Reading {
     pub(crate) fn of(input: &Input, role: Role) -> Self {
         match (role, input.column.class) {
             (Role::Time, _) => Self::Stored,
+            (Role::Sample, _) => Self::Raw,
             (Role::Flag, _) => Self::Flag,
             (Role::Condition, _) => Self::Condition,
             (Role::Integer, _) => Self::Truncated,
@@ -107,7 +114,8 @@ impl Reading {
     pub(crate) fn keeps(self, value: &Value) -> bool {
         match (self, value) {
             (Self::Float | Self::Number, Value::Float(_))
-            | (Self::Number, Value::Int(_))
+            | (Self::Number | Self::Tag, Value::Int(_))
+            | (Self::Raw, Value::Float(_) | Value::Int(_) | Value::Bool(_))
             | (Self::Flag | Self::Condition, Value::Bool(_) | Value::Null | Value::Int(0 | 1))
             | (Self::Stored | Self::SortKey | Self::Coordinate, Value::Instant(_)) => true,
             (Self::Stored, Value::Text(text)) => !text.is_empty(),
@@ -118,7 +126,7 @@ impl Reading {
     fn convert(self, value: &mut Value, decimal: DecimalMark) -> Result<()> {
         value.check_encoding()?;
         *value = match (self, &*value) {
-            (_, Value::Null) => return Ok(()),
+            (_, Value::Null) | (Self::Raw | Self::Tag, _) => return Ok(()),
             (_, Value::Text(text)) if text.is_empty() => Value::Null,
             (Self::SortKey | Self::Coordinate, _) => {
                 let times = TimeReader::new(Default::default(), Default::default(), decimal);

@@ -29,6 +29,9 @@ pub struct Definition {
     pub settings: Vec<(String, String)>,
     /// What the helper view gives for each row.
     pub inputs: Vec<Input>,
+    /// How the signals are found, where the config has any.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub signals: Option<Box<super::SignalsDefinition>>,
     /// The helper view's columns that make up the whole row, each after the source's name for it.
     /// One without such a name is the whole row as JSON.
     pub record: Vec<(Option<String>, String)>,
@@ -214,8 +217,14 @@ impl Helpers {
         custom
             .chain(derived)
             .chain(tables)
+            .chain((!config["signals"].is_null()).then(|| self.signals()))
             .chain([self.rows()])
             .collect()
+    }
+
+    /// The view that runs the SQL which reads signals.
+    pub fn signals(&self) -> Name {
+        self.named("signals")
     }
 
     /// The view of a lookup's table, or of the calendar.

@@ -30,6 +30,8 @@ impl Selection {
 
 pub struct AggregatePlan {
     pub output: Output,
+    /// Where its cells are, if it goes by samples.
+    pub lane: Option<usize>,
     pub selection: Selection,
     pub arguments: Vec<usize>,
     /// What follows the `arguments`, if the function takes a key.
@@ -49,7 +51,12 @@ pub enum Work {
 pub struct MeasurePlan {
     pub output: Output,
     pub selection: Selection,
+    /// Where its cells are, if it is a measure of signals.
+    pub lane: Option<usize>,
     pub value: usize,
+    pub weight: Option<usize>,
+    /// The cell that tells a sample of the input from another change, where that matters.
+    pub sampled: Option<usize>,
     /// The cells that decide what a stretch counts for.
     pub account: Vec<usize>,
     pub measure: Measure,
@@ -79,16 +86,26 @@ pub fn input_roles(field: &Field) -> impl Iterator<Item = (&Term, Role)> {
             Some(Takes::Stored | Takes::StoredOrdered) => Role::Ordered,
             _ => Role::Key,
         },
-        Function::Measure(measure) if measure.kind != MeasureKind::TimeInState => Role::Number,
+        Function::Measure(measure) => match measure.kind {
+            MeasureKind::TimeInState | MeasureKind::Coverage | MeasureKind::Transitions => {
+                Role::Key
+            }
+            _ if !measure.returns_input() => Role::Number,
+            _ if measure.is_at_an_edge() => Role::Ordered,
+            _ => Role::Extreme,
+        },
         _ => Role::Key,
     };
-    let typed = |role| match field.is_integer {
+    let is_measure = matches!(field.function, Function::Measure(_));
+    let typed = move |index, role| match field.is_integer {
+        // A counter's weight keeps its fraction.
+        _ if is_measure && index > 0 => role,
         _ if matches!(role, Role::Key | Role::Coordinate | Role::SortKey) => role,
         Some(true) => Role::Integer,
         Some(false) => Role::Number,
         None => role,
     };
-    (field.inputs.iter().enumerate()).map(move |(index, term)| (term, typed(role(index))))
+    (field.inputs.iter().enumerate()).map(move |(index, term)| (term, typed(index, role(index))))
 }
 
 pub(super) fn wire(
@@ -102,9 +119,12 @@ pub(super) fn wire(
         let column = wiring.definition.column_named(&field.to_field);
         let column = column.ok_or_else(|| corrupt("columns of another config"))?;
         let output = Output::new(index, field, column.class, config.events.is_some());
+        let lane = wiring.begin_field(field)?;
         let arguments = input_roles(field).map(|(term, role)| wiring.cell(term, role));
         let arguments = arguments.collect::<Result<Vec<_>>>()?;
-        fields.values.extend(&arguments);
+        fields
+            .values
+            .extend(arguments.iter().filter(|_| lane.is_none()));
         let filter = wiring.optional(field.filter.as_ref(), Role::Condition)?;
         let group = wiring.optional(field.group_by.as_ref(), Role::Key)?;
         let selection = Selection {
@@ -121,12 +141,18 @@ pub(super) fn wire(
             Function::Measure(measure) => {
                 fields.depend_on_order = true;
                 let state = (measure.kind == MeasureKind::TimeInState).then_some(arguments[0]);
+                let (mut measure, weight) = (*measure, arguments.get(1).copied());
+                let sampled = wiring.sampled_cell(field, &mut measure)?;
+                let further = [state, weight, sampled].into_iter().flatten();
                 fields.measures.push(MeasurePlan {
                     output,
-                    account: selection.cells.iter().copied().chain(state).collect(),
+                    account: selection.cells.iter().copied().chain(further).collect(),
                     selection,
+                    lane,
                     value: arguments[0],
-                    measure: *measure,
+                    weight,
+                    sampled,
+                    measure,
                 });
                 continue;
             }
@@ -146,11 +172,14 @@ pub(super) fn wire(
                 }
                 if goes_by_time && partial.function().has(aggregate::Role::Key) {
                     // A state's key is the time alone, so that it merges with any other.
-                    let by_order = has_order && !field.state;
+                    let by_order = has_order && !field.state && lane.is_none();
                     fields.has_order_key |= by_order;
                     key = Some(if by_order { KeyBy::Order } else { KeyBy::Time });
                 }
-                if function.has(aggregate::Role::Array) || function.has(aggregate::Role::State) {
+                let mut cells = arguments.iter().chain(&selection.cells);
+                if (function.has(aggregate::Role::Array) || function.has(aggregate::Role::State))
+                    && cells.all(|cell| wiring.is_of_row(*cell))
+                {
                     fields.parsing.push(fields.aggregates.len());
                 }
                 Work::Builtin(partial)
@@ -158,6 +187,7 @@ pub(super) fn wire(
         };
         fields.aggregates.push(AggregatePlan {
             output,
+            lane,
             selection,
             arguments,
             key,
@@ -182,7 +212,12 @@ pub(super) fn by_input(aggregates: &[AggregatePlan]) -> Vec<Vec<usize>> {
     let input = |index: usize| {
         let field = &aggregates[index];
         let custom = matches!(field.work, Work::Custom { .. }).then_some(index);
-        (&field.selection, field.arguments.first(), custom)
+        (
+            &field.selection,
+            field.arguments.first(),
+            custom,
+            field.lane,
+        )
     };
     let mut groups: Vec<Vec<usize>> = Vec::new();
     for index in 0..aggregates.len() {

@@ -8,12 +8,13 @@ mod layout;
 mod order;
 mod output;
 mod row;
+mod signals;
 mod stream_definition;
 mod table;
 mod wanted;
 
-pub(crate) use cell::Role;
 pub use cell::{Reading, number_in_sql};
+pub(crate) use cell::{Role, is_set};
 pub(crate) use definition::corrupt;
 pub use definition::{Definition, Helpers, Input, NumberInSql};
 pub(crate) use derived::DerivedPlan;
@@ -25,6 +26,8 @@ pub use order::Order;
 pub(crate) use output::Output;
 pub use row::Row;
 pub(crate) use row::{Cells, Fault, KeyBy};
+pub use signals::{Argument, SignalInputs, SignalsDefinition, StagedInput};
+pub(crate) use signals::{Gate, SignalsPlan, Source, StagedColumn, Tags, is_nan};
 pub use stream_definition::StreamDefinition;
 pub(crate) use table::Probe;
 pub use table::TableDefinition;
@@ -84,7 +87,8 @@ pub struct Plan {
     pub(crate) closes: Option<usize>,
     pub(crate) keys: Vec<usize>,
     /// Those three together.
-    pub(crate) signals: Vec<usize>,
+    pub(crate) cuts: Vec<usize>,
+    pub(crate) signals: Option<Box<SignalsPlan>>,
     /// The fields' inputs.
     values: Vec<usize>,
     pub(crate) requirements: Vec<Requirement>,
@@ -124,13 +128,13 @@ pub(crate) fn uses(config: &Config) -> Vec<(&Term, Role)> {
         add(field.filter.as_slice(), Role::Condition);
         add(field.group_by.as_slice(), Role::Key);
     }
-    uses.extend(signals(&config.window).into_iter().flatten());
+    uses.extend(cut_terms(&config.window).into_iter().flatten());
     uses.extend(config.fields.iter().flat_map(input_roles));
     uses
 }
 
 /// The terms that give a window's flag and its `closes`.
-fn signals(window: &Windowing) -> [Option<(&Term, Role)>; 2] {
+pub(crate) fn cut_terms(window: &Windowing) -> [Option<(&Term, Role)>; 2] {
     match window {
         Windowing::Boundary { field, .. } => [Some((field, Role::Flag)), None],
         Windowing::Span { opens, closes, .. } => {
@@ -145,6 +149,7 @@ struct Wiring<'a> {
     definition: &'a Definition,
     time: Option<&'a Input>,
     cells: Vec<Cell>,
+    signals: Option<signals::SignalWiring<'a>>,
 }
 
 impl Wiring<'_> {
@@ -157,8 +162,12 @@ impl Wiring<'_> {
             Role::Ordered | Role::Extreme if is_text_time => Role::Key,
             role => role,
         };
-        let place = term.is_sql().then(|| term.path.clone());
-        Ok(self.add(position, Reading::of(input, role), place))
+        let (place, reading) = (
+            term.is_sql().then(|| term.path.clone()),
+            Reading::of(input, role),
+        );
+        let staged = self.staged_cell(term, position, reading);
+        Ok(staged.unwrap_or_else(|| self.add(position, reading, place)))
     }
 
     fn is_time(&self, input: &Input) -> bool {
@@ -263,6 +272,7 @@ impl Plan {
             definition: &definition,
             time: time_input.transpose()?,
             cells: Vec::new(),
+            signals: None,
         };
         let time = wiring.optional(config.time_field.as_ref(), Role::Time)?;
         let partition = wiring.all(&config.partition_by, Role::Key)?;
@@ -271,10 +281,13 @@ impl Plan {
             Some(_) => wiring.all(&config.order_by, Role::Ordered)?,
             None => vec![wiring.arrival_count()],
         };
-        let [flag, closes] = signals(&config.window)
+        (config.signals.iter()).try_for_each(|signals| wiring.add_signals(signals, &helpers))?;
+        wiring.begin_cuts(&config.window)?;
+        let [flag, closes] = cut_terms(&config.window)
             .map(|used| used.map(|(term, role)| wiring.cell(term, role)).transpose());
         let (flag, closes) = (flag?, closes?);
         let keys = wiring.all(config.window.keys(), Role::Key)?;
+        wiring.begin_rows();
         let requirements = wiring.requirements(&config)?;
         wiring.check_numbers_in_sql();
         let slots: Vec<_> = (layout(&config, &definition)?
@@ -289,6 +302,7 @@ impl Plan {
             config.window,
             Windowing::Time { .. } | Windowing::Session { .. } | Windowing::Calendar { .. }
         );
+        let (signals, staged) = wiring.signals.take().map(|wired| wired.finish()).unzip();
         let mut plan = Self {
             probes: Default::default(),
             batch_columns: Vec::new(),
@@ -302,13 +316,14 @@ impl Plan {
             order,
             flag,
             closes,
-            signals: (flag.iter().chain(&closes).chain(&keys).copied()).collect(),
+            signals: signals.map(Box::new),
+            cuts: (flag.iter().chain(&closes).chain(&keys).copied()).collect(),
             keys,
             values: fields.values,
             requirements,
             parsing: fields.parsing,
             has_order_key: fields.has_order_key,
-            ignores_ties: cuts_by_time && !fields.depend_on_order,
+            ignores_ties: cuts_by_time && !fields.depend_on_order && config.signals.is_none(),
             reads_iso_in_utc: ["time_format", "input_zone"]
                 .iter()
                 .all(|key| config.json[key].is_null()),
@@ -323,6 +338,15 @@ impl Plan {
         };
         plan.choose_columns();
         plan.probes = plan.wire_probes();
+        for (cell, is_in_lane, place) in staged.into_iter().flatten() {
+            let before = if is_in_lane {
+                0
+            } else {
+                plan.batch_columns.len()
+            };
+            plan.column_places.resize(cell, usize::MAX);
+            plan.column_places.push(before + place);
+        }
         Ok(plan)
     }
 
@@ -332,7 +356,12 @@ impl Plan {
             .chain(self.measures.iter().map(|field| &field.selection));
         let read: Vec<usize> = (selections.flat_map(|selection| selection.cells.clone()))
             .chain(self.requirements.iter().map(|required| required.cell))
-            .chain([&self.values[..], &self.order, &self.signals].concat())
+            .chain([&self.values[..], &self.order, &self.cuts].concat())
+            .chain(
+                self.signals
+                    .iter()
+                    .flat_map(|signals| signals.carried_cells()),
+            )
             .chain(self.zone)
             .collect();
         // A count window orders tied rows by all the cells in which they can differ.
@@ -363,6 +392,18 @@ impl Plan {
         self.column_places[cell]
     }
 
+    /// The signals of a config that has them.
+    #[inline]
+    pub(crate) fn stage(&self) -> &SignalsPlan {
+        self.signals.as_ref().expect("the config has signals")
+    }
+
+    /// Whether a row is no signal's sample, and so counts as little as one that fails the filter.
+    #[inline]
+    pub(crate) fn passes_over(&self, stored: &Row) -> bool {
+        (self.signals.as_ref()).is_some_and(|x| x.passes_over(&stored.cells, self.config.decimal))
+    }
+
     /// The views that hold the SQL of custom aggregates and of outputs.
     pub(crate) fn custom_helpers(&self) -> impl Iterator<Item = &Name> {
         let custom = self.aggregates.iter().flat_map(|field| match &field.work {
@@ -370,12 +411,13 @@ impl Plan {
             Work::Builtin(_) => [None, None],
         });
         let derived = self.derived.iter().map(|derived| &derived.view);
-        custom.flatten().chain(derived)
+        let signals = self.signals.iter().flat_map(|signals| &signals.view);
+        custom.flatten().chain(derived).chain(signals)
     }
 
     /// The input behind a cell.
     pub(crate) fn input_of(&self, cell: usize) -> Option<&Input> {
-        Some(&self.definition.inputs[self.cells[cell].input?])
+        Some(&self.definition.inputs[self.cells.get(cell)?.input?])
     }
 
     /// The input of the time field.

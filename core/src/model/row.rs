@@ -82,12 +82,17 @@ impl Row {
 }
 
 impl Plan {
-    /// Fails for a row whose cells could all be read, and which is bad nevertheless.
+    /// Fails for a row whose cells could all be read, and which is bad nevertheless. Gives `false`
+    /// for one that is [passed over](Plan::passes_over).
     #[inline(always)]
-    pub(crate) fn check(&self, row: &impl Cells) -> Result<()> {
+    pub(crate) fn check(&self, row: &impl Cells) -> Result<bool> {
+        let is_wanted = match &self.signals {
+            Some(signals) => signals.check(row, &self.config)?,
+            None => true,
+        };
         match self.requirements.is_empty() && self.parsing.is_empty() {
-            true => Ok(()),
-            false => self.check_each(row),
+            true => Ok(is_wanted),
+            false => self.check_each(row).map(|()| is_wanted),
         }
     }
 

@@ -60,6 +60,9 @@ impl<'a> Feed<'a> {
         if let Some(prober) = &mut self.prober {
             prober.fill(self.plan, &mut row.cells);
         }
+        if self.plan.passes_over(row) {
+            return Ok(true);
+        }
         if let Some(observer) = &mut self.observer {
             observer.see_stored(row);
         }
@@ -126,7 +129,11 @@ impl<'a> Query<'a> {
         let mut row = Row::default();
         (self.host).query(&sql, &self.conditions.parameters, &mut |cells| {
             std::mem::swap(&mut row.cells, cells);
-            let outcome = take(&mut row);
+            let outcome = if self.plan.passes_over(&row) {
+                Ok(true)
+            } else {
+                take(&mut row)
+            };
             std::mem::swap(&mut row.cells, cells);
             outcome
         })

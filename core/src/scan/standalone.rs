@@ -68,6 +68,7 @@ pub fn plan_of(config: &str) -> Result<Plan> {
         stream: Default::default(),
         settings: Vec::new(),
         inputs: inputs.collect(),
+        signals: None,
         record: Vec::new(),
         time_class: Class::Float,
         outputs: Vec::new(),
@@ -113,7 +114,7 @@ pub fn resume(
     let mut partition = Partition::restore(environment, plan, checkpoint)?;
     feed(plan, numbers, cell, &mut |rows, is_last| {
         let held = match is_last {
-            true => rows.instant(rows.len() - 1).len(),
+            true => rows.last_instant().len(),
             false => 0,
         };
         partition.push(cx, rows.take(rows.len() - held), Until::End)?;

@@ -4,6 +4,7 @@
 //! [`ExactSum`] adds such terms, a [`Dyadic`] is its total, and a [`Ratio`] of two is rounded once.
 
 mod dyadic;
+mod fractions;
 mod moments;
 mod ratio;
 mod register;
@@ -12,6 +13,7 @@ mod sum;
 mod totals;
 
 pub use dyadic::Dyadic;
+pub use fractions::Fractions;
 pub use moments::{MomentTotals, Moments};
 pub use ratio::{Ratio, nearest_integer};
 pub use sum::{ExactSum, NonFinite, ProductSum};

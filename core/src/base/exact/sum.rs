@@ -298,7 +298,8 @@ impl<W: Register> ExactSum<W> {
             .merge(one, sign);
     }
 
-    pub(super) fn add_total(&mut self, total: &Dyadic) {
+    /// Adds a number that is finite.
+    pub fn add_total(&mut self, total: &Dyadic) {
         match &total.integer {
             Integer::Small(small) => self.rescale_and_add(*small, total.exponent),
             Integer::Big(big) => {

@@ -254,6 +254,10 @@ impl<'a> Rewriter<'a> {
     /// NULL, and in SQLite other text means what it does without Windrow.
     fn flag(&self, part: Operand) -> Operand {
         let host = self.reader.host;
+        if part.may_be_flag {
+            let is_set = |number: &str| format!("({number} {} 0)", host.builtin("<>"));
+            return Operand::new(part.sql.map(is_set), Kind::Truth);
+        }
         let function = host.function("_wr_flag");
         part.into_condition(|text| {
             if !self.reader.is_sqlite() {

@@ -92,6 +92,8 @@ pub struct Operand {
     pub with_marks: Option<String>,
     /// For a column in SQLite, the clause that gives SQL around it the same collation.
     pub collation: String,
+    /// Whether it is a number that is true unless it is 0, also in PostgreSQL.
+    pub may_be_flag: bool,
 }
 
 impl Operand {

@@ -188,6 +188,8 @@ impl<'a> Differences<'a> {
         if segment.head.is_some() {
             due = due.or(next_entry(store, key, watermark)?);
         }
+        let holding = (store.plan.signals.as_ref())
+            .filter(|signals| signals.hold_until_now && segment.head.is_some());
         let (since, first_row, body, mut open) =
             (segment.since, segment.first_row, segment.to_bytes(), 0);
         store.each_window(segment, |window| {
@@ -195,6 +197,10 @@ impl<'a> Differences<'a> {
             due = due.into_iter().chain(window.due_after(watermark)).min();
             take(self, window)
         })?;
+        // Signals that hold until now change an open window with each step, and may open a span.
+        if holding.is_some_and(|signals| signals.cuts || open > 0) {
+            due = Some(watermark + 1);
+        }
         let [key, body] = [key.into(), body.into()].map(Value::Bytes);
         let row = [
             key,

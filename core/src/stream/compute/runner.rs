@@ -176,7 +176,7 @@ impl<'a> Runner<'a> {
         let Some(&time) = rows.times().last() else {
             return Ok(());
         };
-        let instant = rows.instant(rows.len() - 1);
+        let instant = rows.last_instant();
         self.push(rows.take(rows.len() - instant.len()), store)?;
         self.make_room(time, store)?;
         self.segment.weight += instant.len() as i64;

@@ -8,7 +8,8 @@ use crate::config::BEFORE_ALL;
 use crate::engine::{ClosedWindow, Partition, read_time};
 use crate::model::Plan;
 
-const SEGMENT: Format = Format::version(1);
+/// In version 1, checkpoints have measures in another layout, which the engine tells by its first byte.
+const SEGMENT: Format = Format::version(2);
 
 /// The bytes that name a partition.
 pub type Key = Box<[u8]>;
