@@ -666,3 +666,12 @@ CREATE FUNCTION _wr_lookup(lookup integer, place integer, sample anyelement, VAR
   RETURNS anyelement LANGUAGE c STABLE AS 'MODULE_PATHNAME', '_wr_lookup';
 CREATE FUNCTION _wr_tag(stored "any") RETURNS text
   LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', '_wr_tag';
+
+CREATE FUNCTION wr_refresh_due() RETURNS TABLE (name text, changes bigint, error text)
+    LANGUAGE c AS 'MODULE_PATHNAME', 'wr_refresh_due';
+CREATE FUNCTION wr_schedule() RETURNS TABLE (name text, next_refresh timestamptz, last_error text)
+    LANGUAGE c AS 'MODULE_PATHNAME', 'wr_schedule';
+CREATE FUNCTION _wr_scheduled() RETURNS TABLE (name text, every bigint)
+    LANGUAGE c AS 'MODULE_PATHNAME', '_wr_scheduled';
+CREATE FUNCTION _wr_tick(name text) RETURNS bigint
+    LANGUAGE c AS 'MODULE_PATHNAME', '_wr_tick';

@@ -2043,6 +2043,15 @@ CREATE FUNCTION wr_status(name text DEFAULT NULL) RETURNS TABLE (
     rejected_rows bigint, oldest_change_id bigint, refreshed_at timestamptz)
   LANGUAGE c AS 'MODULE_PATHNAME', 'wr_status';
 
+CREATE FUNCTION wr_refresh_due() RETURNS TABLE (name text, changes bigint, error text)
+    LANGUAGE c AS 'MODULE_PATHNAME', 'wr_refresh_due';
+CREATE FUNCTION wr_schedule() RETURNS TABLE (name text, next_refresh timestamptz, last_error text)
+    LANGUAGE c AS 'MODULE_PATHNAME', 'wr_schedule';
+CREATE FUNCTION _wr_scheduled() RETURNS TABLE (name text, every bigint)
+    LANGUAGE c AS 'MODULE_PATHNAME', '_wr_scheduled';
+CREATE FUNCTION _wr_tick(name text) RETURNS bigint
+    LANGUAGE c AS 'MODULE_PATHNAME', '_wr_tick';
+
 CREATE FUNCTION _wr_before(stored anyelement, settings text, micros bigint) RETURNS boolean
   LANGUAGE c IMMUTABLE AS 'MODULE_PATHNAME', '_wr_before';
 -- Users' triggers call this, so it stays as it is in every release.

@@ -45,8 +45,8 @@ def cluster(installation):
 def new_cluster(installation):
     clusters = []
 
-    def start(settings=None):
-        clusters.append(Cluster(installation, settings))
+    def start(settings=None, standby_of=None):
+        clusters.append(Cluster(installation, settings, standby_of))
         return clusters[-1]
 
     yield start

@@ -7,6 +7,7 @@ mod cut;
 mod describe;
 mod host;
 mod pushdown;
+mod scheduler;
 mod settings;
 mod streams;
 #[allow(unsafe_code)]
@@ -21,4 +22,5 @@ pgrx::pg_module_magic!();
 #[pgrx::pg_guard]
 pub extern "C-unwind" fn _PG_init() {
     settings::define();
+    scheduler::register();
 }

@@ -7,6 +7,7 @@ use windrow_core::time::ZoneRules;
 use crate::sys::guc::{self, Choice};
 
 pub static READ_PAGES: GucSetting<bool> = GucSetting::<bool>::new(true);
+pub static REFRESH_IN_BACKGROUND: GucSetting<bool> = GucSetting::<bool>::new(true);
 static ZONE_RULES: GucSetting<Rules> = GucSetting::<Rules>::new(Rules::Newest);
 
 #[derive(Clone, Copy, PostgresGucEnum)]
@@ -33,6 +34,14 @@ pub fn define() {
         c"When it is off, every row comes through the executor. The results are the same.",
         &READ_PAGES,
         GucContext::Userset,
+        GucFlags::default(),
+    );
+    GucRegistry::define_bool_guc(
+        c"windrow.refresh_in_background",
+        c"Lets a background worker refresh the streams that have refresh_every.",
+        c"When it is off, they wait for wr_refresh_due().",
+        &REFRESH_IN_BACKGROUND,
+        GucContext::Suset,
         GucFlags::default(),
     );
     guc::define_choice(

@@ -15,6 +15,7 @@ crate::export!(
     wr_rebuild
 );
 crate::export!(wr_check, wr_status, _wr_before);
+crate::export!(wr_refresh_due, wr_schedule, _wr_scheduled, _wr_tick);
 
 fn wr_create_stream(call: &Call) -> Returned<'_> {
     command(call, stream::create)
@@ -46,6 +47,22 @@ fn wr_check(call: &Call) -> Returned<'_> {
 
 fn wr_status(call: &Call) -> Returned<'_> {
     report(call, stream::status)
+}
+
+fn wr_refresh_due(call: &Call) -> Returned<'_> {
+    report(call, stream::refresh_due)
+}
+
+fn wr_schedule(call: &Call) -> Returned<'_> {
+    report(call, stream::schedule)
+}
+
+fn _wr_scheduled(call: &Call) -> Returned<'_> {
+    report(call, stream::scheduled)
+}
+
+fn _wr_tick(call: &Call) -> Returned<'_> {
+    command(call, stream::tick)
 }
 
 /// A purge passes constants for all but the time.

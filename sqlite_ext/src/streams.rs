@@ -3,8 +3,10 @@
 use windrow_core::commands::stream;
 use windrow_core::{Result, Value};
 
+use crate::host::{Access, Sqlite};
 use crate::sys::Connection;
 use crate::sys::function::{Effects, scalar};
+use crate::table_function::{self, Signature};
 use crate::views::{command, report};
 
 pub fn register(db: &Connection) -> Result<()> {
@@ -26,6 +28,24 @@ pub fn register(db: &Connection) -> Result<()> {
         (&["name"], 0),
         stream::status,
     )?;
+    report(
+        db,
+        ("wr_schedule", &["name", "next_refresh", "last_error"]),
+        (&[], 0),
+        stream::schedule,
+    )?;
+    let signature = Signature {
+        name: "wr_refresh_due",
+        columns: &["name", "changes", "error"],
+        arguments: &[],
+        required: 0,
+        effects: Effects::Database,
+    };
+    table_function::register(db, signature, move |db, arguments| {
+        let host = Sqlite::new(db);
+        host.check_caller(signature.name, Access::Writes)?;
+        stream::refresh_due(&host, arguments)
+    })?;
     scalar(db, "_wr_before", 3..=3, Effects::Pure, |call| {
         let times = call.cached(1, || stream::time_reader(&call.value(1)?.to_string()))?;
         Ok(Value::Bool(stream::is_before(

@@ -102,7 +102,7 @@ class Cluster:
 
     port = PORT
 
-    def __init__(self, installation: Installation, settings: dict | None = None):
+    def __init__(self, installation: Installation, settings: dict | None = None, standby_of=None):
         self.installation = installation
         self.directory = Path(tempfile.mkdtemp(prefix="pg-", dir=installation.root))
         self.host = str(self.directory)
@@ -112,7 +112,10 @@ class Cluster:
         if account := _server_account():
             os.chown(self.directory, account["user"], account["group"])
         options = ["-U", "postgres", "-A", "trust", "-E", "UTF8", "--locale=C.UTF-8", "--no-sync"]
-        installation.run("initdb", "-D", self.data, *options, cwd=self.directory, **account)
+        program = "initdb"
+        if standby_of:
+            program, options = "pg_basebackup", ["-d", standby_of.address("postgres"), "-RN", "-c", "fast"]
+        installation.run(program, "-D", self.data, *options, cwd=self.directory, **account)
         self.start()
 
     def address(self, database: str, user: str = "postgres") -> str:

@@ -41,6 +41,7 @@ class Editing(History):
         for number in range(rounds):
             for change in self.rng.choices(changes, k=self.rng.choice([1, 1, 2, 5])):
                 (change if self.source else self.append)()
+                self._check_live()
             if restore and number == rounds // 2:
                 self.db = self.plant.db = restore(self.db)
                 self.edit()

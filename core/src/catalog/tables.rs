@@ -28,6 +28,8 @@ pub struct Tables {
     pub segments: Name,
     /// The copy of the lookups and the calendar, where the config has any.
     pub entries: Name,
+    /// How its scheduled refreshes have gone.
+    pub schedule: Name,
     /// The helper view over the pending table.
     pub changed: Name,
     /// The helper view that tests the alerts.
@@ -69,6 +71,7 @@ impl Tables {
             metadata,
             segments: helpers.named("segments"),
             entries: helpers.named("entries"),
+            schedule: helpers.named("schedule"),
             changed: helpers.named("changed"),
             alerts: helpers.named("alerts"),
             clock: helpers.named("clock"),
@@ -131,6 +134,7 @@ impl Tables {
             self.pending(),
             &self.entries,
             &self.segments,
+            &self.schedule,
             &self.metadata,
         ];
         let mut parts = self.helpers.views(config);

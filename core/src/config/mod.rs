@@ -8,6 +8,7 @@ mod json;
 mod lateness;
 mod measure;
 mod missing;
+mod schedule;
 mod signals;
 mod suggest;
 mod tables;
@@ -24,6 +25,7 @@ pub(crate) use json::Node;
 pub use lateness::{BEFORE_ALL, Lateness};
 pub use measure::{Counter, Measure, MeasureKind, OnDrop};
 pub use missing::Missing;
+pub use schedule::Schedule;
 pub use signals::{MinDuration, Signal, Signals, tag_name};
 pub use suggest::suggest;
 pub(crate) use suggest::unknown;
@@ -40,7 +42,7 @@ const MOST_BYTES: usize = 1 << 20;
 const MOST_FIELDS: usize = 1000;
 const MOST_LEVELS: usize = 32;
 
-const KEYS: [&str; 34] = [
+const KEYS: [&str; 36] = [
     "fields",
     "outputs",
     "having",
@@ -70,6 +72,8 @@ const KEYS: [&str; 34] = [
     "watermark_interval",
     "allowed_lateness",
     "keep_log",
+    "refresh_every",
+    "advance_when_idle",
     "live",
     "rights",
     "events",
@@ -132,6 +136,7 @@ pub struct Config {
     pub lateness: Lateness,
     pub keep_log: i64,
     pub live: bool,
+    pub schedule: Option<Schedule>,
     /// Whether a view reads its source as its owner.
     pub owners_rights: bool,
     pub events: Option<Events>,
@@ -238,6 +243,7 @@ impl Config {
             on_record_error: choice(&config, "on_record_error", &on_errors)?,
             lateness: Lateness::parse(&config)?,
             keep_log: (config.optional("keep_log", exact_duration)?).unwrap_or(7 * DAY),
+            schedule: Schedule::of(&json)?,
             live: config.optional("live", Node::flag)?.unwrap_or(false),
             owners_rights: choice(&config, "rights", &[("reader", false), ("owner", true)])?,
             events: config.optional("events", Events::parse)?,

@@ -14,6 +14,15 @@ pub trait Session {
     /// Runs `body` so that an error leaves no trace, and the transaction goes on. That error is the
     /// inner one; the outer, such as a cancellation, must be passed on.
     fn attempt(&self, body: &mut dyn FnMut() -> Result<()>) -> Result<Result<()>>;
+    /// Whether an error says only that another connection was in the way.
+    fn is_busy(&self, error: &Error) -> bool;
+
+    /// Has the engine refresh this database's scheduled streams from now on, if it can do such a thing.
+    /// Gives what the user must do for that to work, or to last.
+    fn keep_refreshing(&self) -> Result<Option<Error>> {
+        Ok(None)
+    }
+
     /// Keeps the source and a stream's own tables from being altered, and fails if the caller would not
     /// see all their rows. Gives text that changes whenever its own may have been emptied.
     fn hold(&self, _source: &Name, _own: &[&Name]) -> Result<String> {

@@ -11,9 +11,28 @@ use crate::{Result, Value};
 type Take<'a> = &'a mut dyn FnMut(Write, Vec<Value>) -> Result<()>;
 
 impl Stream<'_> {
+    pub fn has_pending_rows(&self) -> Result<bool> {
+        let any = format!("SELECT 1 FROM {}", self.tables.pending());
+        Ok(!self.host.value(&any, &[])?.is_null())
+    }
+
+    /// Whether a refresh would do more than note the time and move the watermark.
+    pub fn has_work(&self, goal: Goal) -> Result<bool> {
+        if self.has_pending_rows()? || self.doubt()? != Doubt::Nothing {
+            return Ok(true);
+        }
+        let mut has_writes = false;
+        self.preview(goal, Doubt::Nothing, &mut |_, _| {
+            has_writes = true;
+            Ok(())
+        })?;
+        Ok(has_writes)
+    }
+
     /// Gives what a refresh would write before it moves the horizon, which changes no result, and the
     /// progress after that.
     pub(super) fn preview(&self, goal: Goal, doubt: Doubt, take: Take) -> Result<Progress> {
+        let _loan = self.store().lend_tables()?;
         let mut step = |cx: Computation, compute: &dyn Fn(&mut Differences) -> Result<()>| {
             let mut differences = Differences::new(&cx);
             compute(&mut differences)?;

@@ -41,7 +41,24 @@ impl Session for Postgres<'_> {
     }
 
     fn attempt(&self, body: &mut dyn FnMut() -> Result<()>) -> Result<Result<()>> {
-        Ok(subtransaction::attempt(self.call, body))
+        Ok(self
+            .snapshot
+            .across(|| subtransaction::attempt(self.call, body)))
+    }
+
+    fn is_busy(&self, error: &Error) -> bool {
+        let codes = [
+            PgSqlErrorCode::ERRCODE_LOCK_NOT_AVAILABLE,
+            PgSqlErrorCode::ERRCODE_T_R_SERIALIZATION_FAILURE,
+            PgSqlErrorCode::ERRCODE_T_R_DEADLOCK_DETECTED,
+        ];
+        codes
+            .map(|code| ErrorKind::Engine(code as i32))
+            .contains(&error.kind())
+    }
+
+    fn keep_refreshing(&self) -> Result<Option<Error>> {
+        Ok(crate::scheduler::request())
     }
 
     /// A rewritten or truncated table looks empty to any snapshot from before that.

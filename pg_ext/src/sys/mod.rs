@@ -6,14 +6,16 @@
 //!
 //! Three things are taken on trust:
 //!
-//! - Only the backend's own thread calls in, during a call from PostgreSQL.
+//! - Only the backend's own thread calls in, during a call from PostgreSQL or in a worker's main function.
 //! - Only the install script declares the library's functions, so the `internal` state that one of
 //!   them gets from an aggregate is a [`group::Group`].
 //! - The core leaves the bytes of a foreign value as they are, and compares only those of one type.
 
 pub mod backend;
+pub mod board;
 pub mod call;
 pub mod catalog;
+pub mod databases;
 pub mod datum;
 pub mod error;
 pub mod group;
@@ -32,3 +34,4 @@ pub mod text;
 pub mod transaction;
 pub mod trigger;
 pub mod window;
+pub mod worker;

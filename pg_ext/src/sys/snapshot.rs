@@ -57,6 +57,15 @@ impl<'call> Snapshot<'call> {
         self.pinned.set(None);
     }
 
+    /// Runs a subtransaction. If it fails, it takes any snapshot that it pinned with it.
+    pub fn across<R, E>(&self, subtransaction: impl FnOnce() -> Result<R, E>) -> Result<R, E> {
+        subtransaction().inspect_err(|_| {
+            // SAFETY: it takes any id.
+            let is_live = |(_, owner): &_| unsafe { pg_sys::SubTransactionIsActive(*owner) };
+            self.pinned.set(self.pinned.get().filter(is_live));
+        })
+    }
+
     /// Runs `body` with the latest snapshot pinned.
     pub fn under_latest<R>(&self, body: impl FnOnce() -> R) -> R {
         let outer = self.pinned.take();

@@ -29,7 +29,8 @@ pub fn attempt(call: &Call, body: &mut dyn FnMut() -> Result<()>) -> Result<()> 
                 if report.sql_error_code() != PgSqlErrorCode::ERRCODE_QUERY_CANCELED =>
             {
                 let kind = ErrorKind::Engine(report.sql_error_code() as i32);
-                Ok(Err(Error::new(kind, report.message())))
+                let error = Error::new(kind, report.message());
+                Ok(Err(report.hint().into_iter().fold(error, Error::with_hint)))
             }
             _ => Err(Box::new(caught)),
         })

@@ -57,6 +57,10 @@ impl Session for Sqlite<'_> {
         }
     }
 
+    fn is_busy(&self, error: &Error) -> bool {
+        matches!(error.kind(), ErrorKind::Engine(code) if code & 0xff == ffi::SQLITE_BUSY)
+    }
+
     /// A transaction is one snapshot already.
     fn pin(&self, _: &Name, _: bool) -> Result<()> {
         Ok(())

@@ -11,6 +11,7 @@ use crate::host::{CHANGE, Host, Relation, TAG, change};
 use crate::model::{self, Definition, Helpers, Plan, StreamDefinition};
 use crate::stream::compute::{self, Access};
 use crate::stream::store::Progress;
+use crate::stream::store::schedule::Record;
 use crate::stream::store::schema::{self, wants_events};
 use crate::stream::{self, Goal, Stream};
 use crate::{Error, ErrorKind, Result, Value};
@@ -105,6 +106,12 @@ pub(super) fn make_helpers(
     definition.stream = Some(stream);
     stream::helpers::create(host, &binder, &mut definition, &tables)?;
     schema::create_segments(host, config, &tables)?;
+    if config.schedule.is_some() {
+        Record::create(host, &tables)?;
+        if let Some(advice) = host.keep_refreshing()? {
+            host.warn(&in_stream(&tables.output.name, advice));
+        }
+    }
     schema::write_definition(host, &definition, &tables)?;
     host.install(&tables.triggers)?;
     Ok((Plan::new(definition, &helpers.schema)?, tables))

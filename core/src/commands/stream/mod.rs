@@ -7,6 +7,7 @@ mod rebuild;
 mod reconfigure;
 mod refresh;
 mod reshape;
+mod schedule;
 mod status;
 
 pub use check::check;
@@ -14,6 +15,7 @@ pub use create::create;
 pub use purge::{is_before, purge, time_reader};
 pub use rebuild::rebuild;
 pub use refresh::{advance, flush, refresh};
+pub use schedule::{refresh_due, schedule, scheduled, tick};
 pub use status::{STATUS_COLUMNS, status};
 
 use crate::base::arguments::texts;

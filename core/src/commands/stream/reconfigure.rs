@@ -8,7 +8,7 @@ use crate::stream::compute::{Jobs, Runner};
 use crate::{Error, Result};
 
 /// The keys that change nothing in a checkpoint.
-const OUTWARD_KEYS: [&str; 14] = [
+const OUTWARD_KEYS: [&str; 16] = [
     "outputs",
     "having",
     "description",
@@ -18,6 +18,8 @@ const OUTWARD_KEYS: [&str; 14] = [
     "watermark_interval",
     "allowed_lateness",
     "keep_log",
+    "refresh_every",
+    "advance_when_idle",
     "live",
     "rights",
     "events",

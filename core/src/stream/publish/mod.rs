@@ -5,6 +5,7 @@ mod output;
 mod segments;
 
 use super::delta::{Delta, Write};
+use super::store::schedule::Record;
 use super::store::{Mark, Progress, Store};
 use crate::base::sql::Name;
 use crate::host::Writes;
@@ -90,6 +91,10 @@ impl<'a> Publisher<'a> {
                 self.host.execute(&upsert, &values).map(drop)
             }
             Write::ClearPending => {
+                if (self.store.plan.config.schedule).is_some_and(|schedule| schedule.idle.is_some())
+                {
+                    Record::heard_at(self.now).write(self.host, self.store.tables)?;
+                }
                 let pending = self.store.tables.pending();
                 (self.host.execute(&format!("DELETE FROM {pending}"), &[])).map(drop)
             }

@@ -4,6 +4,7 @@ pub mod entries;
 mod output;
 mod partitions;
 mod progress;
+pub mod schedule;
 pub mod schema;
 mod segment;
 mod segments;
