@@ -44,7 +44,24 @@ SELECT body ->> 'name' AS alert, body ->> '$.row.machine' AS machine, body ->> '
 FROM hourly_events WHERE type = 'alert';
 
 .print
-.print 5. The stream at a glance.
+.print 5. A historian writes a row for each tag, and only when it changes. Signals hold each value until the next.
+CREATE TABLE history (ts text, tag text, value text);
+INSERT INTO history VALUES
+  ('2024-03-05 06:00', 'volts', '230'), ('2024-03-05 06:00', 'amps', '10'), ('2024-03-05 06:00', 'state', 'run'),
+  ('2024-03-05 06:30', 'amps', '20'), ('2024-03-05 06:45', 'state', 'idle'), ('2024-03-05 08:15', 'state', 'run'),
+  ('2024-03-05 09:00', 'state', 'off');
+SELECT wr_create_view('energy', 'history', '{
+  "time_field": "ts", "tags": {"field": "tag", "value": "value"},
+  "signals": {"volts": {}, "amps": {}, "state": {}},
+  "window": {"type": "tumbling", "size": "1 hour", "emit_empty": true}, "emit_window": "when_complete",
+  "fields": [
+    {"function": "integral", "expression": "volts * amps", "filter": "state = ''run''", "unit": "1 hour", "to_field": "wh"},
+    {"function": "time_in_state", "from_field": "state", "unit": "1 minute", "to_field": "minutes"}
+  ]}') AS created;
+SELECT ts, wh, minutes FROM energy ORDER BY ts;
+
+.print
+.print 6. The stream at a glance.
 .print
 .mode list
 .headers off

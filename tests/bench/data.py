@@ -5,24 +5,30 @@ MACHINES = 50
 START = 1_704_067_200  # 2024-01-01
 STEP = 10  # seconds between a machine's readings
 COLUMNS = {"machine": "text", "ts": "time", "temperature": "double", "cycle_end": "flag"}
+# A number below 1,000,003 that looks random, for the row number `i`.
+NOISE = "((i * i % 1000003) * 7919 + i * 104729) % 1000003"
+
+
+def numbers(engine: str, first: int, count: int) -> str:
+    """A table of `count` row numbers `i`, from `first` on."""
+    last = first + count - 1
+    if engine != "sqlite":
+        return f"generate_series({first}::bigint, {last}) AS n(i)"
+    return f"(WITH RECURSIVE n(i) AS (SELECT {first} UNION ALL SELECT i + 1 FROM n WHERE i < {last}) SELECT i FROM n)"
+
+
+def time(engine: str, seconds: str) -> str:
+    return f"datetime({seconds}, 'unixepoch')" if engine == "sqlite" else f"to_timestamp({seconds})"
 
 
 def readings(engine: str, first: int, count: int, machines: int = MACHINES) -> str:
     """A query for `count` readings from number `first` on: machines take turns, about 40 rows to a cycle."""
-    last = first + count - 1
     seconds = f"{START} + (i - i % {machines}) / {machines} * {STEP}"
-    noise = "((i * i % 1000003) * 7919 + i * 104729) % 1000003"
-    if engine == "sqlite":
-        counter = f"SELECT {first} UNION ALL SELECT i + 1 FROM n WHERE i < {last}"
-        numbers = f"(WITH RECURSIVE n(i) AS ({counter}) SELECT i FROM n)"
-        time = f"datetime({seconds}, 'unixepoch')"
-    else:
-        numbers, time = f"generate_series({first}::bigint, {last}) AS n(i)", f"to_timestamp({seconds})"
     return f"""
-        SELECT 'm' || (i % {machines}) AS machine, {time} AS ts,
-               CAST(6000 + {noise} % 4001 AS double precision) / 100 AS temperature,
-               {noise} % 40 = 0 AS cycle_end
-        FROM {numbers}"""
+        SELECT 'm' || (i % {machines}) AS machine, {time(engine, seconds)} AS ts,
+               CAST(6000 + {NOISE} % 4001 AS double precision) / 100 AS temperature,
+               {NOISE} % 40 = 0 AS cycle_end
+        FROM {numbers(engine, first, count)}"""
 
 
 def create(db, table: str, count: int, machines: int = MACHINES, shuffled: bool = False) -> None:

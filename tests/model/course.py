@@ -43,6 +43,13 @@ class Piece:
         a, b = Fraction(self.since.value), Fraction(self.until.value)
         return a + (b - a) * Fraction(time - self.since.time) / (self.until.time - self.since.time)
 
+    def integral(self, start: int, end: int, power: int) -> Fraction:
+        """Of the value or its square. Simpson's rule is exact for both."""
+        if self.until is None:
+            return Fraction(self.since.value) ** power * (end - start)
+        first, last = self.at(start), self.at(end)
+        return (first**power + 4 * ((first + last) / 2) ** power + last**power) * Fraction(end - start, 6)
+
     def holds(self, time: int) -> bool:
         return self.start <= time < self.end or self.start == time
 
@@ -57,10 +64,13 @@ class Course:
         self.field, self.function, self.chains, self.settings = field, field["function"], chains, settings
         self.counts = field.get("filter", bool)
         self.pieces = [piece for piece in pieces if self.counts(piece.row)]
+        self.starts = [piece.start for piece in self.pieces]
         self.ends = [piece.end for piece in self.pieces]
         self.steps, self.states = [], []
         for chain in chains:
             self._walk(chain)
+        self.times = [point.time for point, *_ in self.states]
+        self.step_ends = [until.time for _, until, _ in self.steps]
 
     def _walk(self, chain: list[Point]) -> None:
         """Notes each step, and after each value the last that counted and any drop that is in doubt."""
@@ -126,7 +136,9 @@ class Course:
 
     def _steps(self, window: Window, holds) -> list:
         found = []
-        for since, until, growth in self.steps:
+        for since, until, growth in self.steps[bisect.bisect_left(self.step_ends, window.start) :]:
+            if since.time > window.end:
+                break
             if self.field.get("spread") and since.time < until.time:
                 if until.time <= window.start or since.time >= window.end:
                     continue
@@ -140,8 +152,7 @@ class Course:
         return [(row, growth) for row, growth in found if self.counts(row)]
 
     def _cuts(self, window: Window) -> list:
-        near = self.pieces[bisect.bisect_left(self.ends, window.start) :]
-        near = [piece for piece in near if piece.start <= window.end]
+        near = self.pieces[bisect.bisect_left(self.ends, window.start) : bisect.bisect(self.starts, window.end)]
         if self.function in ("first", "last"):
             time = window.start if self.function == "first" else window.end
             return [(piece.row, (piece, time, time)) for piece in near if piece.holds(time)]
@@ -177,33 +188,26 @@ class Course:
                 below = (x for x in sorted(held) if sum(n for y, n in held.items() if y <= x) >= wanted)
                 return next(below, None)
 
-        def integral(power):
-            """By Simpson's rule, which is exact for the square of a line."""
-            return sum(
-                Fraction(end - start, 6) * weight * Fraction(piece.at(at)) ** power
-                for piece, start, end in items
-                for at, weight in ((start, 1), (Fraction(start + end, 2), 4), (end, 1))
-            )
-
+        area = sum(piece.integral(start, end, 1) for piece, start, end in items)
         if function == "integral":
-            return float(Fraction(integral(1)) / duration(field.get("unit", 1)))
-        if not time:
-            return None
-        variance = integral(2) / time - (integral(1) / time) ** 2
-        return {"var_pop": float(variance), "stddev_pop": root(variance)}.get(
-            function, float(integral(1) / time)
-        )
+            return float(Fraction(area) / duration(field.get("unit", 1)))
+        if not time or function in ("mean", "time_weighted_mean"):
+            return float(area / time) if time else None
+        variance = sum(piece.integral(start, end, 2) for piece, start, end in items) / time - (area / time) ** 2
+        return float(variance) if function == "var_pop" else root(variance)
 
     def known_at(self, window: Window, holds, trust, waits_for_any: bool):
         """The watermark from which no later value can change the window."""
         gap = duration(self.field["max_gap"]) if "max_gap" in self.field else math.inf
-        passed = [at for at, (point, *_) in enumerate(self.states) if point.time < window.end or holds(point)]
-        if not passed:
+        first = bisect.bisect_left(self.times, window.end)
+        at_the_end = range(first, bisect.bisect(self.times, window.end))
+        passed = max((at for at in at_the_end if holds(self.states[at][0])), default=first - 1)
+        if passed < 0:
             return -math.inf
-        known_at, own_drop = -math.inf, self.states[passed[-1]][2]
+        known_at, own_drop = -math.inf, self.states[passed][2]
         own_drop = own_drop if own_drop and holds(own_drop) and not self.field.get("spread") else None
-        later = [state[0].time for state in self.states[passed[-1] + 1 :]]
-        for (point, last, drop), following in zip(self.states[passed[-1] :], [*later, math.inf], strict=True):
+        for at in range(passed, len(self.states)):
+            (point, last, drop), (following,) = self.states[at], self.times[at + 1 : at + 2] or [math.inf]
             open_since = last.time if self.field.get("spread") else point.time if waits_for_any else math.inf
             if open_since >= window.end and (own_drop is None or drop is not own_drop):
                 return known_at

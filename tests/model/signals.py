@@ -1,6 +1,7 @@
 """Signals, by working out every one of them at every time at which anything happens."""
 
 import bisect
+import functools
 import itertools
 import math
 import re
@@ -93,6 +94,7 @@ class Signals:
     """Those of one partition, whose rows are in order."""
 
     def __init__(self, config: dict, rows: list[dict], watermark):
+        self._names, self._signals = functools.cache(self._find_names), functools.cache(self._find_signals)
         self.config, self.row_times = config, [row["time"] for row in rows]
         self.holds_until_now = config.get("hold_until") == "now"
         self.end = max(self.row_times[-1], watermark) if self.holds_until_now else self.row_times[-1]
@@ -109,12 +111,12 @@ class Signals:
         self.moments = {time: self._with_signals(self.partition, time) for time in self.times}
         self.rows = [self._with_signals(row, row["time"]) for row in rows]
 
-    def _names(self, *terms) -> set[str]:
+    def _find_names(self, *terms) -> set[str]:
         names = {name for term in terms for name in re.findall(r"\w+", re.sub("'.*?'", "", term))}
         computed = self.config.get("computed", {})
         return names.union(*(self._names(computed[name]) for name in names if name in computed))
 
-    def _signals(self, *terms) -> list[Signal]:
+    def _find_signals(self, *terms) -> list[Signal]:
         return [self.all[name] for name in self._names(*terms) if name in self.all]
 
     def _reads_rows(self, *terms) -> bool:
@@ -249,8 +251,8 @@ class SignalCourse(Course):
         return point, None
 
     def _holds(self, window: Window):
-        times = self.signals.times_in(window)
-        return lambda point: point.time in times
+        times = functools.cache(lambda: self.signals.times_in(window))
+        return lambda point: point.time in times()
 
     def value(self, window: Window):
         return self.result(window, self._holds(window))

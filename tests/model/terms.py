@@ -1,5 +1,7 @@
 """What a config's values mean."""
 
+import functools
+
 SECOND = 1_000_000
 UNITS = {"ms": 1000, "second": SECOND, "minute": 60 * SECOND, "hour": 3600 * SECOND, "day": 86400 * SECOND}
 
@@ -16,6 +18,7 @@ class Sql(str):
         return self.meaning(*arguments)
 
 
+@functools.cache
 def duration(spelling) -> int:
     """Microseconds, from a number of seconds or from text such as `15 minutes`."""
     if not isinstance(spelling, str):

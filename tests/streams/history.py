@@ -133,7 +133,8 @@ class History:
         self.db.execute("BEGIN; SELECT wr_refresh('s')")
         refreshed = read("s")
         self.db.execute("ROLLBACK")
-        assert live == refreshed, f"{condition} {values}\n{self._story()}"
+        differences = [(a - b, b - a) for a, b in zip(live, refreshed, strict=True)]
+        assert live == refreshed, f"{condition} {values}: {differences}\n{self._story()}"
 
     def _past(self) -> int:
         return self.readings.past(self.rng.choice([10 * SECOND, 100 * SECOND, None]))
