@@ -152,7 +152,9 @@ class Course:
         return [(row, growth) for row, growth in found if self.counts(row)]
 
     def _cuts(self, window: Window) -> list:
-        near = self.pieces[bisect.bisect_left(self.ends, window.start) : bisect.bisect(self.starts, window.end)]
+        near = self.pieces[
+            bisect.bisect_left(self.ends, window.start) : bisect.bisect(self.starts, window.end)
+        ]
         if self.function in ("first", "last"):
             time = window.start if self.function == "first" else window.end
             return [(piece.row, (piece, time, time)) for piece in near if piece.holds(time)]
@@ -193,7 +195,9 @@ class Course:
             return float(Fraction(area) / duration(field.get("unit", 1)))
         if not time or function in ("mean", "time_weighted_mean"):
             return float(area / time) if time else None
-        variance = sum(piece.integral(start, end, 2) for piece, start, end in items) / time - (area / time) ** 2
+        variance = (
+            sum(piece.integral(start, end, 2) for piece, start, end in items) / time - (area / time) ** 2
+        )
         return float(variance) if function == "var_pop" else root(variance)
 
     def known_at(self, window: Window, holds, trust, waits_for_any: bool):

@@ -12,7 +12,7 @@ def test_a_late_sample_costs_the_windows_up_to_its_next(db):
     db.create_table("r", TALL, sorted(rows))
     db.execute("CREATE INDEX by_time ON r (t)")
     create_stream(db, PRODUCT)
-    segments = "SELECT since, CAST({} AS text) FROM _wr_segments_s WHERE since > 7000 ORDER BY since"
+    segments = "SELECT since, CAST({} AS text) FROM _wr_segments_s WHERE since > 7e9 ORDER BY since"
     segments = segments.format("xmin" if db.is_postgres else "rowid")
     before = db.rows(segments)
     db.insert("r", [(5_000, "slow", 4.0)])

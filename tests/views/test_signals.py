@@ -18,11 +18,46 @@ def tall(window, *fields, signals=("a",), **settings) -> dict:
 HISTORIANS = {
     "first": (
         {0: None, 10: 10, 20: 20, 30: 30, 40: None, 50: 50, 60: 60, 70: 70, 80: 80, 90: 90},
-        [None, None, 12.5, 17.5, 22.5, 27.5, 30, 30, None, None, 52.5, 57.5, 62.5, 67.5, 72.5, 77.5, 82.5, 87.5],
+        [
+            None,
+            None,
+            12.5,
+            17.5,
+            22.5,
+            27.5,
+            30,
+            30,
+            None,
+            None,
+            52.5,
+            57.5,
+            62.5,
+            67.5,
+            72.5,
+            77.5,
+            82.5,
+            87.5,
+        ],
     ),
     "second": (
         {0: None, 2: 10, 25: 20, 28: 25, 39: 30, 42: None, 48: 40, 52: 50, 72: 60, 77: None},
-        [10.652, 12.391, 14.565, 16.739, 18.913, 23.682, 27.046, 29.273, 30, 42.5, 49.45, 52.75, 55.25, 57.75, 59.8],
+        [
+            10.652,
+            12.391,
+            14.565,
+            16.739,
+            18.913,
+            23.682,
+            27.046,
+            29.273,
+            30,
+            42.5,
+            49.45,
+            52.75,
+            55.25,
+            57.75,
+            59.8,
+        ],
     ),
 }
 
@@ -42,10 +77,22 @@ def test_simple_bounds_give_the_means_of_opc_ua(db, historian):
 
 
 def test_one_text_column_holds_numbers_for_one_tag_and_words_for_another(db):
-    rows = [(0, "a", "9"), (0, "b", "run"), (10, "a", "10.5"), (20, "b", "idle"), (30, "c", "?"), (60, "a", "1")]
+    rows = [
+        (0, "a", "9"),
+        (0, "b", "run"),
+        (10, "a", "10.5"),
+        (20, "b", "idle"),
+        (30, "c", "?"),
+        (60, "a", "1"),
+    ]
     db.create_table("r", TALL, rows)
     fields = field("max", "a"), field("last", "b"), field("sum", expression="a * 2"), field("count")
-    assert select(db, tall(MINUTE, *fields, signals="ab"), "max, last, sum, count")[0] == (10.5, "idle", 39, 4)
+    assert select(db, tall(MINUTE, *fields, signals="ab"), "max, last, sum, count")[0] == (
+        10.5,
+        "idle",
+        39,
+        4,
+    )
 
 
 def test_field_types_may_name_a_signal(db):
@@ -61,7 +108,9 @@ def test_field_types_may_name_a_signal(db):
 def test_a_tag_matches_each_spelling_of_its_number(db, kind, stored, value):
     db.create_table("r", {**TALL, "tag": kind, "v": "integer"}, [(0, stored[0], 1), (1, stored[1], 2)])
     for tag in (17, "17"):
-        assert select(db, tall(MINUTE, field("sum", "a"), signals={"a": {"tag": tag, "value": value}}), "sum") == [(1,)]
+        assert select(
+            db, tall(MINUTE, field("sum", "a"), signals={"a": {"tag": tag, "value": value}}), "sum"
+        ) == [(1,)]
 
 
 def test_a_tag_may_hold_any_text(db):
@@ -72,17 +121,25 @@ def test_a_tag_may_hold_any_text(db):
 
 
 def test_the_sql_of_a_signal_reads_only_its_own_good_samples(db):
-    rows = [(0, "a", "1.5", 1), (1, "b", "on", 1), (2, "a", "#ERR", 0), (3, "other", "x", 1), (4, "a", "2", 1)]
+    rows = [
+        (0, "a", "1.5", 1),
+        (1, "b", "on", 1),
+        (2, "a", "#ERR", 0),
+        (3, "other", "x", 1),
+        (4, "a", "2", 1),
+    ]
     db.create_table("r", {**TALL, "ok": "integer"}, rows)
     for value in ("CAST(v AS double precision) * 10", "v * 10"):
         signals = {"a": {"value": value, "good": "ok = 1"}, "b": {}}
-        assert select(db, tall(MINUTE, field("sum", "a"), field("last", "b"), signals=signals), "sum, last") == [
-            (35, "on")
-        ]
+        assert select(
+            db, tall(MINUTE, field("sum", "a"), field("last", "b"), signals=signals), "sum, last"
+        ) == [(35, "on")]
 
 
 def test_a_row_that_is_no_sample_is_never_bad(db):
-    db.create_table("r", {**TALL, "m": "text"}, [(0, "a", "1", "x"), (None, "other", "?", "y"), (5, None, "?", "z")])
+    db.create_table(
+        "r", {**TALL, "m": "text"}, [(0, "a", "1", "x"), (None, "other", "?", "y"), (5, None, "?", "z")]
+    )
     assert select(db, tall(MINUTE, field("count"), partition_by=["m"]), "m, count") == [("x", 1)]
 
 
@@ -114,7 +171,19 @@ def test_a_number_serves_as_a_flag(db):
 def test_a_hold_that_runs_out_cuts_a_run_where_no_row_is(db):
     db.create_table("r", TALL, [(0, "a", "run"), (100, "a", "run")])
     runs = tall({"type": "change", "fields": ["a"]}, field("count"), signals={"a": {"max_hold": 30}})
-    assert select(db, runs, "t, window_end, a, count") == [(0, 30, "run", 1), (30, 100, None, 0), (100, 100, "run", 1)]
+    assert select(db, runs, "t, window_end, a, count") == [
+        (0, 30, "run", 1),
+        (30, 100, None, 0),
+        (100, 100, "run", 1),
+    ]
+
+
+def test_a_hold_of_a_fraction_gives_whole_times_a_fraction(db):
+    db.create_table("r", TALL, [(0, "a", "run"), (5, "a", "run")])
+    runs = tall(
+        {"type": "span", "opens": "a = 'run'"}, field("count"), signals={"a": {"max_hold": "1500 ms"}}
+    )
+    assert select(db, runs, "t, window_end") == [(0, 1.5), (5, 5)]
 
 
 def test_a_value_that_has_not_lasted_yet_leaves_its_windows_incomplete(db):
@@ -130,7 +199,9 @@ def test_a_machine_that_is_down_now_shows_its_downtime(db):
     db.create_table("r", TALL, [(0, "a", "run"), (20, "a", "down")])
     states = tall(MINUTE, field("time_in_state", "a", "seconds"))
     assert select(db, states, "seconds, window_complete") == [({"run": 20}, 0)]
-    assert select(db, {**states, "hold_until": "now"}, "seconds, window_complete") == [({"run": 20, "down": 40}, 1)]
+    assert select(db, {**states, "hold_until": "now"}, "seconds, window_complete") == [
+        ({"run": 20, "down": 40}, 1)
+    ]
     stops = tall({"type": "span", "opens": "a = 'down'"}, field("duration"), hold_until="now")
     ((start, seconds, is_complete),) = select(db, stops, "t, duration, window_complete")
     assert (start, is_complete) == (20, 0)
@@ -140,9 +211,15 @@ def test_a_machine_that_is_down_now_shows_its_downtime(db):
 def test_sql_may_mix_signals_columns_and_partition_fields(db):
     rows = [(0, "a", "2", "x", "3"), (10, "a", "4", "x", "5"), (0, "a", "7", "y", "1")]
     db.create_table("r", {**TALL, "m": "text", "price": "text"}, rows)
-    computed = {"gain": "CASE WHEN m = 'x' THEN 10 ELSE 1 END", "scaled": "a * gain", "price": "price * scaled"}
+    computed = {
+        "gain": "CASE WHEN m = 'x' THEN 10 ELSE 1 END",
+        "scaled": "a * gain",
+        "price": "price * scaled",
+    }
     fields = field("sum", "scaled"), field("sum", "price", "cost"), field("integral", "scaled")
-    found = select(db, tall(MINUTE, *fields, partition_by=["m"], computed=computed), "sum, cost, integral", order="m")
+    found = select(
+        db, tall(MINUTE, *fields, partition_by=["m"], computed=computed), "sum, cost, integral", order="m"
+    )
     assert found == [(60, 260, 200), (7, 7, 0)]
 
 
@@ -159,7 +236,9 @@ def test_nan_is_no_value(pg):
 def test_a_flag_of_a_bad_row_still_ends_its_cycle(db):
     rows = [(0, "1", False), (10, "2", False), (20, "?", True), (30, "4", False), (40, "5", True)]
     db.create_table("r", {"t": "integer", "v": "text", "flag": "flag"}, rows)
-    cycles = config({"type": "boundary", "field": "flag"}, signals={"v": {"max_hold": 10}}, on_record_error="discard")
+    cycles = config(
+        {"type": "boundary", "field": "flag"}, signals={"v": {"max_hold": 10}}, on_record_error="discard"
+    )
     assert select(db, cycles, "t, sum") == [(0, 3), (30, 9)]
 
 
@@ -172,7 +251,9 @@ def test_a_tag_that_no_row_has_gets_a_warning(db):
 
 
 def test_a_null_weight_adds_nothing_and_warns(db):
-    db.create_table("r", TALL, [(0, "a", "0"), (10, "a", "5"), (15, "b", "2"), (20, "a", "8"), (20, "b", "100")])
+    db.create_table(
+        "r", TALL, [(0, "a", "0"), (10, "a", "5"), (15, "b", "2"), (20, "a", "8"), (20, "b", "100")]
+    )
     ideal = tall(MINUTE, field("increase", "a", weight_field="b"), signals="ab")
     ((increase, warning),) = select(db, ideal, "increase, window_warnings")
     assert increase == 6
@@ -190,7 +271,10 @@ REFUSED = {
     "slip in value": (tall(MINUTE, MEAN, signals={"a": {"value": "tagg"}}), 'Did you mean "tag"'),
     "slip in a key": (tall(MINUTE, MEAN, signals={"a": {"max_holt": 1}}), 'Did you mean "max_hold"'),
     "slip in a name": (tall(MINUTE, field("mean", "volt"), signals=["volts"]), 'Did you mean "volts"'),
-    "slip in SQL": (tall(MINUTE, field("sum", expression="a * volt"), signals=["a", "volts"]), 'mean "volts"'),
+    "slip in SQL": (
+        tall(MINUTE, field("sum", expression="a * volt"), signals=["a", "volts"]),
+        'mean "volts"',
+    ),
     "no hold": (tall(MINUTE, MEAN, signals={"a": {"max_hold": 0}}), "max_hold: expected a duration above 0"),
     "twice": (tall(MINUTE, MEAN, signals="aA"), "differ only in case"),
     "two spellings": (
@@ -198,10 +282,16 @@ REFUSED = {
         "under another spelling too",
     ),
     "too many": (tall(MINUTE, MEAN, signals=[f"s{n}" for n in range(1001)]), "the limit is 1,000"),
-    "filter": (tall(MINUTE, MEAN, filter="a > 1"), '$.filter: "a" is a signal, and this key reads only its own row'),
+    "filter": (
+        tall(MINUTE, MEAN, filter="a > 1"),
+        '$.filter: "a" is a signal, and this key reads only its own row',
+    ),
     "partition": (tall(MINUTE, MEAN, partition_by=["a"]), '$.partition_by[0]: "a" is a signal'),
     "precondition": (tall(MINUTE, MEAN, preconditions=["a > 1"]), '$.preconditions[0]: "a" is a signal'),
-    "own key": (tall(MINUTE, MEAN, signals={"a": {"good": "b = 1"}, "b": {}}), '$.signals.a.good: "b" is a signal'),
+    "own key": (
+        tall(MINUTE, MEAN, signals={"a": {"good": "b = 1"}, "b": {}}),
+        '$.signals.a.good: "b" is a signal',
+    ),
     "through computed": (
         tall(MINUTE, MEAN, computed={"high": "a > 1"}, filter="high"),
         '$.filter: "high" reads a signal',
@@ -217,8 +307,14 @@ REFUSED = {
     ),
     "gap": (tall(MINUTE, field("integral", "a", max_gap=5)), '"max_hold" instead'),
     "gap of rows": (config(MINUTE, field("max", "t", max_gap=5)), 'Add "method"'),
-    "state by time": (config(MINUTE, field("max", "t", method="hold", state=True)), "$.fields[0].state: this key"),
-    "linear quantile": (config(MINUTE, field("quantile_disc", "t", q=0.5, method="linear")), "$.fields[0].method"),
+    "state by time": (
+        config(MINUTE, field("max", "t", method="hold", state=True)),
+        "$.fields[0].state: this key",
+    ),
+    "linear quantile": (
+        config(MINUTE, field("quantile_disc", "t", q=0.5, method="linear")),
+        "$.fields[0].method",
+    ),
     "rollover": (config(MINUTE, field("increase", "t", rollover=0)), "rollover: expected a number above 0"),
     "unit alone": (config(MINUTE, field("increase", "t", unit=60)), 'Add "max_rate"'),
 }

@@ -174,6 +174,10 @@ fn time_class(config: &Config, time: &Input) -> Result<Class> {
             let next = grid.next_edge(first.start);
             vec![first.start, first.end, next, grid.next_edge(next)]
         }
+        // A hold that runs out cuts them.
+        Windowing::Change { .. } | Windowing::Span { .. } => (config.signals.iter())
+            .flat_map(|signals| signals.list.iter().filter_map(|signal| signal.max_hold))
+            .collect(),
         _ => Vec::new(),
     };
     let has_fraction = |offset| matches!(config.times.write(offset, kind), Ok(Value::Float(_)));

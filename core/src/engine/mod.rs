@@ -29,6 +29,7 @@ pub use encoding::read_time;
 pub use grid::TimeGrid;
 pub use window::ClosedWindow;
 
+use crate::base::Class;
 use crate::base::codec::{ForeignReader, Reader, Writer};
 use crate::base::sql::Name;
 use crate::batch::{Batch, Rows};
@@ -287,7 +288,12 @@ impl Partition {
     pub fn finish(mut self, cx: &mut Context, watermark: i64) -> Result<()> {
         self.settle(cx)?;
         if let Some(mut stage) = self.signals.take().filter(|_| self.latest != BEFORE_ALL) {
-            stage.finish(cx, &mut self.windows, self.latest, watermark)?;
+            // It may become a window's end, which has to fit its column.
+            let now = match cx.plan.definition.time_class {
+                Class::Int if watermark > self.latest => cx.plan.config.times.whole(watermark),
+                _ => watermark,
+            };
+            stage.finish(cx, &mut self.windows, self.latest, now)?;
         }
         self.advance(cx, watermark)?;
         (self.windows.assigner).finish(cx, &mut self.windows.finisher)?;

@@ -38,7 +38,9 @@ def create(db, table: str, count: int, tags: int) -> None:
     """Each machine logs one tag a second, in turn. `tag2` is a state, and `tag3` ends a cycle."""
     second, noise = f"(i / {data.MACHINES})", data.NOISE
     tag = f"{second} % {tags}"
-    db.create_table(table, {"machine": "text", "ts": "time", "tag": "text", "value": "double", "label": "text"})
+    db.create_table(
+        table, {"machine": "text", "ts": "time", "tag": "text", "value": "double", "label": "text"}
+    )
     db.execute(f"""
         INSERT INTO {table}
         SELECT 'm' || (i % {data.MACHINES}), {data.time(db.engine, f"{data.START} + {second}")}, 'tag' || ({tag}),
@@ -72,7 +74,9 @@ def plain_energy(db) -> dict[str, str]:
         f"AND s.ts <= tall.ts ORDER BY s.ts DESC LIMIT 1) AS {name}"
         for name, (tag, column) in signals.items()
     )
-    counted = ", ".join(f"count(*) FILTER (WHERE tag = '{tag}') OVER w AS n_{tag}" for tag, _ in signals.values())
+    counted = ", ".join(
+        f"count(*) FILTER (WHERE tag = '{tag}') OVER w AS n_{tag}" for tag, _ in signals.values()
+    )
     carried = ", ".join(
         f"max(CASE WHEN tag = '{tag}' THEN {column} END) OVER (PARTITION BY machine, n_{tag}) AS {name}"
         for name, (tag, column) in signals.items()
@@ -132,7 +136,12 @@ def many_signals(bench, db) -> None:
     for table, count in (("many", 500), ("tall", 8)):
         names = [f"tag{number}" for number in range(count)]
         fields = [field("mean", name, name) for name in names]
-        config = {**BASE, "signals": {name: {} for name in names}, "window": tumbling("1 hour"), "fields": fields}
+        config = {
+            **BASE,
+            "signals": {name: {} for name in names},
+            "window": tumbling("1 hour"),
+            "fields": fields,
+        }
         create_view(db, config, f"{table}_means", table)
     ours, theirs = (f"SELECT sum(tag5) FROM {table}_means" for table in ("many", "tall"))
     hour = "date_bin('1 hour', ts, '2000-01-01')" if db.is_postgres else "substr(ts, 1, 13)"

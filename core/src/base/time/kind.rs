@@ -68,6 +68,12 @@ impl TimeReader {
         })
     }
 
+    /// The latest instant up to this one that is written as a whole number.
+    pub fn whole(&self, instant: i64) -> i64 {
+        let unit = self.format.unit().unwrap_or(UNIX);
+        instant - (instant - unit.zero).rem_euclid(unit.micros)
+    }
+
     /// Reads back what [`TimeReader::write`] gave. Its text is ISO 8601, whatever the format.
     ///
     /// # Errors

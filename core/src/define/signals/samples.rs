@@ -53,10 +53,10 @@ fn value_of<'a>(scope: &Scope, signal: &'a Signal) -> Result<&'a Term> {
     match (scope.field(&signal.value), &signal.value_as_sql) {
         (Ok(_), _) => Ok(&signal.value),
         (Err(_), Some(sql)) if !is_name(sql) => Ok(sql),
-        (Err(error), _) if signal.value.path == signal.path && error.hint().is_none() => Err(error
-            .with_hint(
-                "Name the column that has its values under \"value\", here or in \"tags\".",
-            )),
+        (Err(error), _) if signal.value.path == signal.path && !signal.tags.is_empty() => {
+            let hint = "Name the column that has its values under \"value\", here or in \"tags\".";
+            Err(error.with_hint(hint))
+        }
         (Err(error), _) => Err(error),
     }
 }

@@ -128,6 +128,13 @@ pub fn bind(
                 Some(Meaning::Field(field)) => scope.name(*field),
                 _ => &term.text,
             };
+            // In SQLite, an output that is declared a number would turn 1.0 into 1.
+            let column = match column.class {
+                Class::Numeric if scope.host.is_dynamically_typed() => {
+                    scope.host.column("", Class::Any)
+                }
+                _ => column,
+            };
             (input.stored, input.column, input.verbatim) =
                 (column.class, column.named(name), false);
         }
