@@ -11,7 +11,7 @@ TAGS = ["U", "U", "I", "I", "ST", "ST", "done", "C1", "C2", "other"]
 
 
 class Samples(Readings):
-    """Each row has a tag, which says which of its columns counts. The weight mostly rises, as a counter does."""
+    """Each row has a tag, which says which of its columns counts. The weight is a counter."""
 
     def __init__(self, *arguments, **keys):
         super().__init__(*arguments, **keys)

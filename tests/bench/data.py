@@ -14,7 +14,8 @@ def numbers(engine: str, first: int, count: int) -> str:
     last = first + count - 1
     if engine != "sqlite":
         return f"generate_series({first}::bigint, {last}) AS n(i)"
-    return f"(WITH RECURSIVE n(i) AS (SELECT {first} UNION ALL SELECT i + 1 FROM n WHERE i < {last}) SELECT i FROM n)"
+    counter = f"SELECT {first} UNION ALL SELECT i + 1 FROM n WHERE i < {last}"
+    return f"(WITH RECURSIVE n(i) AS ({counter}) SELECT i FROM n)"
 
 
 def time(engine: str, seconds: str) -> str:

@@ -37,16 +37,17 @@ def run(bench):
 def create(db, table: str, count: int, tags: int) -> None:
     """Each machine logs one tag a second, in turn. `tag2` is a state, and `tag3` ends a cycle."""
     second, noise = f"(i / {data.MACHINES})", data.NOISE
-    tag = f"{second} % {tags}"
+    tag, time = f"{second} % {tags}", data.time(db.engine, f"{data.START} + {second}")
+    is_idle = f"({second} / 300 + i % {data.MACHINES}) % 5 = 0"
     db.create_table(
         table, {"machine": "text", "ts": "time", "tag": "text", "value": "double", "label": "text"}
     )
     db.execute(f"""
         INSERT INTO {table}
-        SELECT 'm' || (i % {data.MACHINES}), {data.time(db.engine, f"{data.START} + {second}")}, 'tag' || ({tag}),
+        SELECT 'm' || (i % {data.MACHINES}), {time}, 'tag' || ({tag}),
                CASE WHEN {tag} = 2 THEN NULL WHEN {tag} = 3 THEN CASE WHEN {noise} % 40 = 0 THEN 1 ELSE 0 END
                     ELSE CAST(6000 + {noise} % 4001 AS double precision) / 100 END,
-               CASE WHEN {tag} <> 2 THEN NULL WHEN ({second} / 300 + i % 50) % 5 = 0 THEN 'idle' ELSE 'run' END
+               CASE WHEN {tag} <> 2 THEN NULL WHEN {is_idle} THEN 'idle' ELSE 'run' END
         FROM {data.numbers(db.engine, 0, count)}""")
     db.execute(f"VACUUM (FREEZE, ANALYZE) {table}" if db.is_postgres else f"ANALYZE {table}")
 
@@ -81,9 +82,10 @@ def plain_energy(db) -> dict[str, str]:
         f"max(CASE WHEN tag = '{tag}' THEN {column} END) OVER (PARTITION BY machine, n_{tag}) AS {name}"
         for name, (tag, column) in signals.items()
     )
+    numbered = f"SELECT *, {length}, {counted} {rows}"
     ways = {
         "index lookups": f"SELECT machine, ts, {length}, {found} {rows}",
-        "window functions": f"SELECT machine, ts, length, {carried} FROM (SELECT *, {length}, {counted} {rows}) AS y",
+        "window functions": f"SELECT machine, ts, length, {carried} FROM ({numbered}) AS y",
     }
     total = "sum(volts * amps * length) / 3600 AS wh"
     return {
@@ -97,7 +99,8 @@ def plain_cycles() -> dict[str, str]:
     is_end = "tag = 'tag3' AND value = 1"
     numbered = f"""
         SELECT machine, tag, value,
-               count(*) FILTER (WHERE {is_end}) OVER (PARTITION BY machine ORDER BY ts ROWS UNBOUNDED PRECEDING)
+               count(*) FILTER (WHERE {is_end})
+                 OVER (PARTITION BY machine ORDER BY ts ROWS UNBOUNDED PRECEDING)
                  - CASE WHEN {is_end} THEN 1 ELSE 0 END AS cycle
         FROM tall WHERE tag >= 'tag3'"""
     ends = f"""
