@@ -120,8 +120,29 @@ def test_rows_of_units(db, given):
 def test_marks_for_missing_values(db):
     texts(db, ts=TIMES, rpm=["-", "9", "100"], kw=["unavailable", "#DIV/0!", "2"], note=["-", "a", "1"])
     assert draft(db)["fields"] == {"rpm": "mean", "kw": "mean", "note": "last"}
+    assert draft(db)["missing"] == {"rpm": ["-"], "kw": ["unavailable", "#DIV/0!"]}
     db.execute("SELECT wr_create_view('w', 'r', wr_draft('r'))")
     assert db.rows("SELECT rpm, kw FROM w") == [(54.5, 2)]
+
+
+def test_a_number_is_a_mark_where_the_others_lie_far_from_it(db):
+    columns = {"ts": "time", "celsius": "real", "depth": "double", "rpm": "integer"}
+    db.create_table(
+        "r", columns, zip(TIMES, [20, -999.9, 22], [-990, -999, -1010], [-9999, 5, 7], strict=True)
+    )
+    assert list(draft(db)["missing"]) == ["celsius", "rpm"]
+    db.execute("SELECT wr_create_view('w', 'r', wr_draft('r'))")
+    assert db.rows("SELECT celsius, rpm FROM w") == [(21, 6)]
+
+
+def test_marks_that_are_given_or_that_sql_looks_for_are_left_as_they_are(db):
+    texts(db, ts=TIMES, a=["offline", "1", "2"], b=["-", "1", "2"])
+    found = draft(db, {"missing": ["offline"]})
+    assert (found["missing"], found["fields"]) == (["offline"], {"a": "mean", "b": "last"})
+    assert draft(db, {"missing": {"a": ["offline"]}})["missing"] == {"a": ["offline"], "b": ["-"]}
+    assert "missing" not in draft(
+        db, {"fields": [{"function": "count", "filter": "b = '-'", "to_field": "n"}]}
+    )
 
 
 def test_what_the_config_makes_a_number_is_drafted_as_one(db):

@@ -21,6 +21,7 @@ mod select;
 mod signals;
 mod subject;
 mod tables;
+pub(crate) mod tall;
 mod typing;
 mod window_lookups;
 mod zone;
@@ -246,6 +247,9 @@ impl<'a> Binder<'a> {
             source,
             ..
         } = self.scope;
+        if self.known.is_none() {
+            self.scope.warn_of_picked_tags()?;
+        }
         let is_direct = !self.has_sql() && host.reads_directly(source)?;
         let mut inputs: Vec<_> = self.inputs.iter().map(|(input, _)| input.clone()).collect();
         let rows = if is_direct {

@@ -1,12 +1,16 @@
 //! `wr_draft`: completes a config from what its source holds.
 
+mod marks;
 mod survey;
+mod tags;
+mod tall;
 
 use serde_json::{Map, Value as Json, json};
 
 use crate::base::arguments::{optional_text, texts};
 use crate::base::sql::{self, Name};
 use crate::config::{Config, OnError, Term, read_json};
+use crate::define::tall::Tall;
 use crate::define::{Binder, matching};
 use crate::host::Host;
 use crate::{Error, Result, Value};
@@ -23,31 +27,58 @@ pub fn draft(host: &dyn Host, arguments: &[Value]) -> Result<Value> {
         return Err(Error::invalid("the config is not a JSON object"));
     };
     settings.retain(|key, value| !value.is_null() || key == "time_field");
+    let settings = complete(host, &source, settings)?;
+    let config = Config::from_json(settings.clone().into())?;
+    Binder::new(host, &config, &source, None, false)?;
+    Ok(Value::Json(laid_out(&settings).into()))
+}
+
+fn complete(
+    host: &dyn Host,
+    source: &Name,
+    settings: Map<String, Json>,
+) -> Result<Map<String, Json>> {
     let given = Config::from_json(runnable(settings.clone()))?;
-    let surveys = Survey::take(host, &source, &given, None)?;
+    let surveys = Survey::take(host, source, &given, None)?;
     let timed;
     let mut draft = Draft {
         host,
-        source: &source,
+        source,
         surveys: &surveys,
         given: &given,
         settings,
     };
-    let is_bare = !has_window(&draft.settings);
-    let time = draft.settle_time(is_bare)?;
+    let (is_bare, tall) = (!has_window(&draft.settings), draft.find_tall()?);
+    let time = draft.find_time(is_bare, tall.as_ref());
+    // Several historians count so, and nothing else would put these times in this century.
+    if tall.is_some()
+        && time.is_some_and(Survey::holds_milliseconds)
+        && !draft.settings.contains_key("time_format")
+    {
+        draft
+            .settings
+            .insert("time_format".into(), "unix_ms".into());
+        return complete(host, source, draft.settings);
+    }
+    draft.settle_time(time, is_bare)?;
     if let Some(time) = time.filter(|time| time.flaw_as_time().is_some()) {
-        timed = Survey::take(host, &source, &given, Some(time))?;
+        timed = Survey::take(host, source, &given, Some(time))?;
         draft.surveys = &timed;
     }
-    if is_bare {
-        draft.propose_order(time)?;
-        draft.propose_window(time);
+    let has = |key| draft.settings.contains_key(key);
+    match tall {
+        _ if has("tags") && has("signals") => draft.complete_signals(is_bare)?,
+        Some(tall) => draft.draft_signals(&tall, time, is_bare)?,
+        None => {
+            if is_bare {
+                draft.propose_order(time, None)?;
+                draft.propose_window(time);
+            }
+            draft.add_fields(time)?;
+        }
     }
-    draft.add_fields(time)?;
     draft.skip_gaps_in_minimums();
-    let config = Config::from_json(draft.settings.clone().into())?;
-    Binder::new(host, &config, &source, None, false)?;
-    Ok(Value::Json(laid_out(&draft.settings).into()))
+    Ok(draft.settings)
 }
 
 fn has_window(settings: &Map<String, Json>) -> bool {
@@ -60,6 +91,9 @@ fn hourly() -> Json {
 
 /// The settings with stand-ins for the required ones, so that the rest can be read.
 fn runnable(mut settings: Map<String, Json>) -> Json {
+    if !settings.contains_key("signals") {
+        settings.shift_remove("tags");
+    }
     if !has_window(&settings) {
         settings.insert("window".into(), hourly());
     }
@@ -123,18 +157,26 @@ impl<'a> Draft<'a> {
         Ok(hidden.into_iter().next().map(|column| column.name))
     }
 
-    /// Names a time field if the config needs one, and gives its column if it has one.
-    fn settle_time(&mut self, is_bare: bool) -> Result<Option<&'a Survey>> {
-        let Some(Term { text: name, .. }) = &self.given.time_field else {
-            return Ok(None);
-        };
-        if self.is_computed(name) {
-            return Ok(None);
+    /// Whether the draft is to name the time field.
+    fn chooses_time(&self, is_bare: bool) -> bool {
+        !self.settings.contains_key("time_field")
+            && !self.is_computed("timestamp")
+            && (is_bare || self.column("timestamp").is_none_or(Survey::is_void))
+    }
+
+    /// The column of the time field, if it has one.
+    fn find_time(&self, is_bare: bool, tall: Option<&Tall>) -> Option<&'a Survey> {
+        let name = &self.given.time_field.as_ref()?.text;
+        let time = self.column(name).filter(|_| !self.is_computed(name));
+        match self.chooses_time(is_bare) {
+            true => (time.filter(|time| !time.is_void())).or_else(|| self.likeliest_time(tall)),
+            false => time,
         }
-        let mut time = self.column(name);
-        let is_given = self.settings.contains_key("time_field");
-        if !is_given && (is_bare || time.is_none_or(Survey::is_void)) {
-            time = (time.filter(|time| !time.is_void())).or_else(|| self.likeliest_time());
+    }
+
+    /// Names the time field if the config needs one, and checks that its column will serve.
+    fn settle_time(&mut self, time: Option<&Survey>, is_bare: bool) -> Result<()> {
+        if self.chooses_time(is_bare) {
             let name = time
                 .map(|time| time.name().to_owned())
                 .or(self.row_number()?);
@@ -150,7 +192,7 @@ impl<'a> Draft<'a> {
         {
             self.settings
                 .insert("on_record_error".into(), "send_to_error".into());
-            return Ok(time);
+            return Ok(());
         }
         let stops = self.given.on_record_error == OnError::Stop && self.given.filter.is_none();
         match time.and_then(|time| Some((time, time.flaw_as_time()?))) {
@@ -161,34 +203,34 @@ impl<'a> Draft<'a> {
                 );
                 Err(flaw.with_hint(hint.trim_start()).within(place(time)))
             }
-            _ => Ok(time),
+            _ => Ok(()),
         }
     }
 
-    fn likeliest_time(&self) -> Option<&'a Survey> {
-        let signs: [fn(&Survey) -> bool; 6] = [
+    fn likeliest_time(&self, tall: Option<&Tall>) -> Option<&'a Survey> {
+        let signs: [fn(&Survey) -> bool; 7] = [
             |survey| survey.holds_dates() && survey.flaw_as_time().is_none(),
             Survey::holds_dates,
             Survey::holds_unread_dates,
+            |survey| survey.is_named_for_time() && survey.flaw_as_time().is_none(),
             |survey| survey.is_named_for_time() && survey.has_a_time(),
             Survey::is_named_for_time,
             Survey::counts_rows,
         ];
-        let candidates = self.surveys.iter().filter(|survey| !survey.is_void());
+        let is_sample = |at| tall.is_some_and(|tall| tall.tag == at || tall.values.contains(&at));
+        let others = (0..self.surveys.len()).filter(|at| !is_sample(*at));
+        let candidates = (others.map(|at| &self.surveys[at])).filter(|survey| !survey.is_void());
         (signs.iter()).find_map(|fits| candidates.clone().find(|survey| fits(survey)))
     }
 
-    /// Where rows of a partition share a time, orders them as they are stored.
-    fn propose_order(&mut self, time: Option<&Survey>) -> Result<()> {
+    /// Where rows of a partition, or of one `tag` in it, share a time, orders them as they are stored.
+    fn propose_order(&mut self, time: Option<&Survey>, tag: Option<&str>) -> Result<()> {
         let Some(time) = time.filter(|_| !self.settings.contains_key("order_by")) else {
             return Ok(());
         };
-        let partition = self
-            .given
-            .partition_by
-            .iter()
-            .flat_map(|term| self.columns_of(term));
-        let keys = sql::list(partition.chain([time.name()]).map(sql::quote));
+        let partition = Config::from_json(runnable(self.settings.clone()))?.partition_by;
+        let partition = partition.iter().flat_map(|term| self.columns_of(term));
+        let keys = sql::list(partition.chain(tag).chain([time.name()]).map(sql::quote));
         let ties = format!(
             "SELECT 1 FROM {} GROUP BY {keys} HAVING count(*) > 1",
             self.source
@@ -233,53 +275,63 @@ impl<'a> Draft<'a> {
                 .chain(&field.filter)
         });
         let keys = given.partition_by.iter().chain(given.window.keys());
+        let unused = self.unused(inputs.chain(&given.unused).chain(keys), time);
+        let cleared = self.clear_marks(time);
+        let names: Vec<_> = unused.iter().map(|survey| survey.name()).collect();
+        let numbers = match given.filter.is_none() && given.computed.is_empty() {
+            true => vec![false; names.len()],
+            false => self.are_numbers(&names)?,
+        };
+        let mut functions = Vec::new();
+        for (survey, is_number) in unused.into_iter().zip(numbers) {
+            let is_number = is_number || cleared.contains(&survey.name());
+            functions.push((
+                survey.name().to_owned(),
+                self.function_for(survey, is_number)?,
+            ));
+        }
+        self.append_fields(functions);
+        Ok(())
+    }
+
+    /// Adds a field for each input and its function, and makes the fields the last of the settings.
+    fn append_fields(&mut self, functions: Vec<(String, &str)>) {
         let mut fields = match self.settings.shift_remove("fields") {
             Some(Json::Array(fields)) => fields,
             _ => Vec::new(),
         };
-        let unused = self.unused(inputs.chain(&given.unused).chain(keys), time);
-        let numbers = self.numbers_by_config(&unused)?;
-        for (survey, is_number) in unused.into_iter().zip(numbers) {
-            let mut function = self.function_for(survey, is_number)?;
-            if function == "last" && self.clears_marks(survey) {
-                function = "mean";
-            }
+        for (input, function) in functions {
             let is_taken = |name: &str| {
                 let mut outputs = fields.iter().filter_map(|field| field["to_field"].as_str());
                 name.is_empty() || outputs.any(|output| output.eq_ignore_ascii_case(name))
             };
-            let mut name = survey.name().to_owned();
+            let mut name = input.clone();
             while is_taken(&name) {
                 name = format!("{name}_{function}");
             }
-            fields
-                .push(json!({"function": function, "from_field": survey.name(), "to_field": name}));
+            fields.push(json!({"function": function, "from_field": input, "to_field": name}));
         }
         if fields.is_empty() {
             fields.push(json!({"function": "count", "to_field": "count"}));
         }
         self.settings.insert("fields".into(), fields.into());
-        Ok(())
     }
 
-    /// Whether the config's `filter` or `computed` makes each of some columns a number.
-    fn numbers_by_config(&self, surveys: &[&Survey]) -> Result<Vec<bool>> {
-        if surveys.is_empty() || (self.given.filter.is_none() && self.given.computed.is_empty()) {
-            return Ok(vec![false; surveys.len()]);
+    /// Whether the config, as it stands, reads each of some fields as a number.
+    fn are_numbers(&self, names: &[&str]) -> Result<Vec<bool>> {
+        if names.is_empty() {
+            return Ok(Vec::new());
         }
-        let last = |(index, survey): (usize, &&Survey)| json!({"function": "last", "from_field": survey.name(), "to_field": index.to_string()});
+        let last = |(index, name): (usize, &&str)| json!({"function": "last", "from_field": name, "to_field": index.to_string()});
         let mut settings = self.settings.clone();
         settings.insert(
             "fields".into(),
-            surveys.iter().enumerate().map(last).collect(),
+            names.iter().enumerate().map(last).collect(),
         );
-        let config = Config::from_json(settings.into())?;
+        let config = Config::from_json(runnable(settings))?;
         let binder = Binder::new(self.host, &config, self.source, None, false)?;
-        Ok((config
-            .fields
-            .iter()
-            .map(|field| binder.is_number(&field.inputs[0])))
-        .collect())
+        let is_number = |field: &crate::config::Field| binder.is_number(&field.inputs[0]);
+        Ok(config.fields.iter().map(is_number).collect())
     }
 
     /// Whether `field_types` calls a column a number, or text.
@@ -289,23 +341,45 @@ impl<'a> Draft<'a> {
         declared.map(|(_, is_number)| *is_number)
     }
 
-    /// Turns the marks in a column of numbers into NULL, and says whether it has any.
-    fn clears_marks(&mut self, survey: &Survey) -> bool {
-        let name = survey.name();
-        let filtered = self
-            .given
-            .filter
-            .iter()
-            .flat_map(|filter| self.columns_of(filter));
-        let is_spoken_for = self.is_computed(name)
-            || self.declared(survey).is_some()
-            || filtered.into_iter().any(|other| other == name);
-        if !survey.holds_marked_numbers() || is_spoken_for {
+    /// Lists the marks in each column of numbers, unless the config's own SQL may be looking for
+    /// them. Gives the columns that then hold only numbers.
+    fn clear_marks(&mut self, time: Option<&Survey>) -> Vec<&'a str> {
+        let given = self.given;
+        let sql = crate::model::uses(given).into_iter().map(|(term, _)| term);
+        let computed = given.computed.iter().map(|(_, term)| term);
+        let terms = (sql.filter(|term| term.is_sql()).chain(computed))
+            .chain(&given.filter)
+            .chain(&given.partition_by);
+        let mut cleared = Vec::new();
+        for survey in self.unused(terms, time) {
+            let is_spoken_for =
+                self.is_computed(survey.name()) || self.declared(survey) == Some(false);
+            if (survey.holds_numbers() || survey.holds_marked_numbers())
+                && !is_spoken_for
+                && self.propose_marks(survey.name(), survey.marks.all())
+            {
+                cleared.push(survey.name());
+            }
+        }
+        cleared
+    }
+
+    /// Adds to a field's marks, and says whether it could: a list for all columns stays as it is given.
+    fn propose_marks(&mut self, name: &str, marks: Vec<Json>) -> bool {
+        let is_given = |(term, _): &(Term, _)| matching(&term.text, [name].into_iter()).is_some();
+        if marks.is_empty() || self.given.missing.by_field.iter().any(is_given) {
             return false;
         }
-        let clear = |sql, mark: &String| format!("nullif({sql}, '{}')", mark.replace('\'', "''"));
-        let sql = survey.marks.iter().fold(sql::quote(name), clear);
-        self.settings.entry("computed").or_insert(json!({}))[name] = sql.into();
+        let Json::Object(missing) = self.settings.entry("missing").or_insert(json!({})) else {
+            return false;
+        };
+        if let Json::Array(known) = missing.entry(name).or_insert(json!([])) {
+            let new: Vec<_> = marks
+                .into_iter()
+                .filter(|mark| !known.contains(mark))
+                .collect();
+            known.extend(new);
+        }
         true
     }
 
@@ -339,27 +413,38 @@ impl<'a> Draft<'a> {
             None if survey.holds_numbers() => "mean",
             None if survey.holds_arrays() => "union",
             None if survey.holds_comma_numbers() && !self.settings.contains_key("decimal") => {
-                let error = Error::invalid("its numbers have a comma").with_hint(
-                    "Set \"decimal\": \",\" if that is a decimal comma, or else call the column \
-                     \"text\" under \"field_types\".",
-                );
-                return Err(error.within(place(survey)));
+                return Err(comma_error(survey));
             }
             _ => "last",
         })
     }
 }
 
+fn comma_error(survey: &Survey) -> Error {
+    let error = Error::invalid("its numbers have a comma").with_hint(
+        "Set \"decimal\": \",\" if that is a decimal comma, or else call the column \"text\" \
+         under \"field_types\".",
+    );
+    error.within(place(survey))
+}
+
 fn place(survey: &Survey) -> String {
     format!("column {}", Value::from(survey.name()).quoted())
 }
 
-/// JSON with a line for each setting and each field, ready to edit.
+/// JSON with a line for each setting, signal and field, ready to edit.
 fn laid_out(settings: &Map<String, Json>) -> String {
     let line = |(key, value): (&String, &Json)| match value {
         Json::Array(fields) if key == "fields" => {
             let fields: Vec<_> = fields.iter().map(|field| format!("    {field}")).collect();
             format!("  \"fields\": [\n{}\n  ]", fields.join(",\n"))
+        }
+        Json::Object(signals) if key == "signals" => {
+            let line = |(name, signal): (&String, _)| {
+                format!("    {}: {signal}", Json::from(name.as_str()))
+            };
+            let signals: Vec<_> = signals.iter().map(line).collect();
+            format!("  \"signals\": {{\n{}\n  }}", signals.join(",\n"))
         }
         _ => format!("  {}: {value}", Json::from(key.as_str())),
     };

@@ -2,7 +2,9 @@
 
 use foldhash::HashMap;
 
+use super::marks::FoundMarks;
 use crate::base::imported;
+use crate::base::missing::MissingMarks;
 use crate::base::sql::Name;
 use crate::base::{Class, Column};
 use crate::config::Config;
@@ -12,19 +14,6 @@ use crate::{Error, ErrorKind, Result, Value};
 
 /// A column is no longer tried as times once so many more of its values have failed than not.
 const TRIES_FOR_A_TIME: u64 = 20;
-/// How many marks for a missing value one column may have.
-const MOST_MARKS: usize = 4;
-/// Words that loggers write for a missing value, beside those that are NULL anyway.
-const MARK_WORDS: [&str; 8] = [
-    "unavailable",
-    "unknown",
-    "missing",
-    "nil",
-    "n.a.",
-    "bad",
-    "error",
-    "err",
-];
 /// A flag that stays true for more rows than this, on average, is a state rather than a pulse.
 const LONGEST_PULSE: u64 = 2;
 
@@ -42,9 +31,7 @@ pub struct Survey {
     flags: [u64; 2],
     /// How often it became true within a partition.
     rises: u64,
-    /// The marks for a missing value, as they are written, and how many values are one.
-    pub marks: Vec<String>,
-    marked: u64,
+    pub marks: FoundMarks,
     /// How many rows without a number or time come before the first that has one.
     headings: u64,
     times: u64,
@@ -65,7 +52,6 @@ impl Survey {
         let mut surveys: Vec<_> = host.columns(source)?.into_iter().map(Self::new).collect();
         let width = surveys.len();
         let place = |name: &str| matching(name, surveys.iter().map(Self::name));
-        let time = time.and_then(|time| place(time.name()));
         let keys: Vec<_> = config
             .partition_by
             .iter()
@@ -73,18 +59,12 @@ impl Survey {
             .collect();
         let mut raised = HashMap::<Vec<String>, Vec<bool>>::default();
         let (mut headings, mut has_begun) = (0, false);
-        host.query(&format!("SELECT * FROM {source}"), &[], &mut |row| {
-            row.iter().try_for_each(Value::check_encoding)?;
-            let is_blank = |value: &Value| value.is_null() || value.as_text() == Some("");
-            let has_time = |at: usize| config.times.read(&row[at]).is_ok_and(|time| time.is_some());
-            if row.iter().take(width).all(is_blank) || !time.is_none_or(has_time) {
-                return Ok(true);
-            }
+        each_row(host, source, config, time, |row| {
             let partition = keys.iter().map(|at| row[*at].to_string()).collect();
             let raised = raised
                 .entry(partition)
                 .or_insert_with(|| vec![false; width]);
-            for ((survey, value), was_raised) in surveys.iter_mut().zip(&*row).zip(raised) {
+            for ((survey, value), was_raised) in surveys.iter_mut().zip(row).zip(raised) {
                 let is_raised = survey.see(value, config);
                 survey.rises += u64::from(is_raised && !*was_raised);
                 *was_raised = is_raised;
@@ -95,13 +75,13 @@ impl Survey {
                     .any(|survey| survey.numbers + survey.times > 0);
                 headings += u64::from(!has_begun);
             }
-            Ok(true)
+            Ok(())
         })?;
         (surveys.iter_mut()).for_each(|survey| survey.headings = headings);
         Ok(surveys)
     }
 
-    fn new(column: Column) -> Self {
+    pub fn new(column: Column) -> Self {
         Self {
             column,
             present: 0,
@@ -111,8 +91,7 @@ impl Survey {
             arrays: 0,
             flags: [0; 2],
             rises: 0,
-            marks: Vec::new(),
-            marked: 0,
+            marks: FoundMarks::default(),
             headings: 0,
             times: 0,
             not_a_time: None,
@@ -121,7 +100,7 @@ impl Survey {
     }
 
     /// Takes in a value, and says whether it is a true flag.
-    fn see(&mut self, value: &Value, config: &Config) -> bool {
+    pub fn see(&mut self, value: &Value, config: &Config) -> bool {
         let (number, flag) = match value.as_text().map(imported::present) {
             Some(Some(text)) => (self.see_text(text, config), imported::spelled_flag(text)),
             None if !value.is_null() => {
@@ -141,11 +120,10 @@ impl Survey {
         };
         self.present += 1;
         self.numbers += u64::from(number.is_some());
-        if let Some(text) = value
-            .as_text()
-            .filter(|text| number.is_none() && is_mark(text))
-        {
-            self.see_mark(text);
+        match (number.as_ref().and_then(Value::as_float), value.as_text()) {
+            (Some(x), _) => self.marks.see_number(x),
+            (_, Some(text)) => self.marks.see_text(text),
+            _ => {}
         }
         if let Some(flag) = flag {
             self.flags[usize::from(flag)] += 1;
@@ -167,14 +145,6 @@ impl Survey {
         flag == Some(true)
     }
 
-    fn see_mark(&mut self, text: &str) {
-        let is_known = self.marks.iter().any(|mark| mark == text);
-        if is_known || self.marks.len() < MOST_MARKS {
-            self.marks.extend((!is_known).then(|| text.to_owned()));
-            self.marked += 1;
-        }
-    }
-
     fn see_text(&mut self, text: &str, config: &Config) -> Option<Value> {
         let number = imported::spelled_number(text, config.decimal);
         if number.is_none() {
@@ -193,18 +163,35 @@ impl Survey {
         count == self.present && count > 0
     }
 
+    /// How many of its values are neither NULL nor a word for it.
+    pub fn values(&self) -> u64 {
+        self.present - self.marks.count
+    }
+
+    /// Whether most of its values are neither numbers nor times.
+    pub fn holds_words(&self) -> bool {
+        2 * self.numbers.max(self.times) < self.present
+    }
+
+    /// Whether its first value would be a time in this century as milliseconds, and is none as seconds.
+    pub fn holds_milliseconds(&self) -> bool {
+        let first = self.not_a_time.as_ref().filter(|_| self.times == 0);
+        let number = first.and_then(|(value, _)| value.to_string().trim().parse::<f64>().ok());
+        number.is_some_and(|millis| (9.4e11..4.2e12).contains(&millis))
+    }
+
     pub fn holds_numbers(&self) -> bool {
         self.all(self.numbers) || (self.present == 0 && self.column.class.is_number())
     }
 
     /// Whether it holds numbers, and marks such as `-` where one is missing.
     pub fn holds_marked_numbers(&self) -> bool {
-        self.marked > 0 && self.numbers > 0 && self.all(self.numbers + self.marked)
+        self.marks.count > 0 && self.numbers > 0 && self.all(self.numbers + self.marks.count)
     }
 
     /// Whether some rows have no value in it.
     pub fn has_gaps(&self) -> bool {
-        self.missing + self.marked > 0
+        self.missing > 0 || !self.marks.all().is_empty()
     }
 
     /// Whether it has no value, in a table that has some.
@@ -229,7 +216,7 @@ impl Survey {
     }
 
     pub fn holds_comma_numbers(&self) -> bool {
-        self.comma_numbers > 0 && self.all(self.numbers + self.comma_numbers + self.marked)
+        self.comma_numbers > 0 && self.all(self.numbers + self.comma_numbers + self.marks.count)
     }
 
     /// Whether it holds flags, both true and false. Beside true, NULL counts as false.
@@ -269,7 +256,7 @@ impl Survey {
 
     /// Whether its name speaks of time, as `ts`, `Test (Sec)` and `created_at` do.
     pub fn is_named_for_time(&self) -> bool {
-        const WORDS: [&str; 11] = [
+        const WORDS: [&str; 12] = [
             "timestamp",
             "time",
             "ts",
@@ -277,6 +264,7 @@ impl Survey {
             "datetime",
             "date",
             "epoch",
+            "clock",
             "at",
             "sec",
             "secs",
@@ -302,11 +290,45 @@ impl Survey {
     }
 }
 
-fn is_mark(text: &str) -> bool {
-    let text = text.trim();
-    !text.contains(char::is_alphanumeric)
-        || (text.starts_with('#') && text.ends_with(['!', '?']))
-        || MARK_WORDS
+/// Gives each row that is not blank, with NULL for the config's marks. With `time`, it gives only
+/// those that have a time in that column.
+pub fn each_row(
+    host: &dyn Host,
+    source: &Name,
+    config: &Config,
+    time: Option<&Survey>,
+    mut take: impl FnMut(&[Value]) -> Result<()>,
+) -> Result<()> {
+    let columns = host.columns(source)?;
+    let place = |name: &str| matching(name, columns.iter().map(|column| column.name.as_str()));
+    let time = time.and_then(|time| place(time.name()));
+    let mut marks = vec![config.missing.everywhere.clone(); columns.len()];
+    for (term, own) in &config.missing.by_field {
+        place(&term.text)
+            .into_iter()
+            .for_each(|at| marks[at].extend_from_slice(own));
+    }
+    let marks: Vec<_> = (marks
+        .iter()
+        .enumerate()
+        .filter(|(_, marks)| !marks.is_empty()))
+    .map(|(at, marks)| (at, MissingMarks::new(marks, config.decimal)))
+    .collect();
+    host.query(&format!("SELECT * FROM {source}"), &[], &mut |row| {
+        let row = &mut row[..columns.len()];
+        row.iter().try_for_each(Value::check_encoding)?;
+        let is_blank = row
             .iter()
-            .any(|word| word.eq_ignore_ascii_case(text))
+            .all(|value| value.is_null() || value.as_text() == Some(""));
+        for (at, marks) in &marks {
+            if marks.has(&row[*at]) {
+                row[*at] = Value::Null;
+            }
+        }
+        let has_time = |at: usize| config.times.read(&row[at]).is_ok_and(|time| time.is_some());
+        if !is_blank && time.is_none_or(has_time) {
+            take(row)?;
+        }
+        Ok(true)
+    })
 }
