@@ -2,9 +2,21 @@
 
 import pytest
 from scenarios import BASIC, FIELDS, GRIDS, MEASURES, NEW_YORK_CHANGE, PATH, ZONED_GRIDS, ZONES, Readings
-from support import SIMPLE, assert_sound, config, create_stream, cumulative, refresh, sliding, sums, tumbling
+from support import (
+    SIMPLE,
+    assert_sound,
+    config,
+    create_stream,
+    create_view,
+    cumulative,
+    refresh,
+    sliding,
+    sums,
+    tumbling,
+)
 
 from model import SECOND
+from model.tables import Table, with_lookups
 
 from .history import History
 from .test_histories import LATENESS, SEED, CheckedHistory, play
@@ -88,3 +100,92 @@ def test_a_late_row_corrects_the_totals_from_its_step_on(db):
     events = db.rows("SELECT type, body FROM s_events ORDER BY event_id")[last_event:]
     assert {kind for kind, _ in events if "window" in kind} == {"cumulative.window.aggregator"}
     assert [body["row"]["window_end"] for kind, body in events if "window" not in kind] == [20]
+
+
+class Moving(History):
+    """Machines look their zones up, and these are edited."""
+
+    def __init__(self, db, window, seed, rows):
+        start = NEW_YORK_CHANGE - 100_000 * SECOND
+        readings = Readings((SEED, db.engine, seed), machines=["a", "b"], start=start, pace=18_000 // rows)
+        self.sites = Table("sites", [{"machine": machine, "zone": "UTC"} for machine in "ab"])
+        db.create_table("sites", {"machine": "text", "zone": "text"}, [("a", "UTC"), ("b", "UTC")])
+        lookups = {"site": {"table": self.sites, "on": {"machine": "machine"}}}
+        zoned = readings.config(
+            window, MIXED, lookups=lookups, time_zone={"field": "site.zone"}, order_by=["id"]
+        )
+        super().__init__(db, readings, zoned, rows, True)
+        create_view(db, zoned)
+        self.has_view = True
+
+    def update(self):
+        site = self.rng.choice(self.sites.entries)
+        site["zone"] = self.rng.choice(ZONES)
+        self._run("UPDATE sites SET zone = ? WHERE machine = ?", site["zone"], site["machine"])
+
+    def _rows(self):
+        return [with_lookups(self.config, row, {"site": ["zone"]}) for row in super()._rows()]
+
+
+@pytest.mark.parametrize("kind", ZONED_GRIDS)
+def test_a_stream_follows_edits_of_a_looked_up_zone(db, kind):
+    Moving(db, ZONED_GRIDS[kind], kind, 60).play(12, purges=False)
+
+
+def test_an_edit_of_a_zone_reaches_all_segments(db):
+    history = Moving(db, ZONED_GRIDS["shifts_right"], "long", 1500)
+    db.execute("UPDATE sites SET zone = 'Asia/Kathmandu' WHERE machine = 'a'")
+    history.sites.entries[0]["zone"] = "Asia/Kathmandu"
+    history.refresh()
+    history._compare()
+
+
+def sited(db, window, rows, **settings):
+    db.create_table("sites", {"zone": "text"}, [("UTC",)])
+    db.create_table("r", {"t": "time", "v": "integer"}, [(f"2024-03-{time}:00:00", v) for time, v in rows])
+    lookups = {"site": {"table": "sites"}}
+    create_stream(db, config(window, lookups=lookups, time_zone={"field": "site.zone"}, **settings))
+
+
+def days(db):
+    rows = db.rows("SELECT t, window_end, sum FROM s ORDER BY t")
+    return [(start[8:13], end[8:13], total) for start, end, total in rows]
+
+
+def test_a_new_zone_starts_after_the_window_that_is_open_at_the_horizon(db):
+    sited(db, tumbling("1 day"), [("04 12", 1), ("05 06", 2), ("05 20", 4), ("06 10", 8), ("06 20", 16)])
+    db.execute("SELECT wr_purge('r', '2024-03-05 12:00:00Z')")
+    db.execute("UPDATE sites SET zone = 'Asia/Tokyo'")
+    refresh(db)
+    moved = [("04 00", "05 00", 1), ("05 00", "06 00", 6), ("06 00", "06 15", 8), ("06 15", "07 15", 16)]
+    assert days(db) == moved
+    db.execute("SELECT wr_purge('r', '2024-03-06 12:00:00Z')")
+    db.insert("r", [("2024-03-06 13:00:00", 32)])
+    refresh(db)
+    assert days(db) == [*moved[:2], ("06 00", "06 15", 40), moved[3]]
+    assert_sound(db)
+
+
+def test_a_misspelled_zone_stops_the_refresh_and_loses_nothing(db):
+    sited(db, tumbling("1 day"), [("04 12", 1), ("04 20", 2)])
+    db.execute("UPDATE sites SET zone = 'Asia/Tokio'")
+    assert "Asia/Tokyo" in db.error("SELECT wr_refresh('s')")
+    db.execute("UPDATE sites SET zone = 'Asia/Tokyo'")
+    refresh(db)
+    assert days(db) == [("03 15", "04 15", 1), ("04 15", "05 15", 2)]
+
+
+def test_an_idle_partition_takes_up_its_new_zone_with_its_next_row(db):
+    sited(db, tumbling("1 day", emit_empty="until_now"), [("04 12", 1)])
+    db.execute("SELECT wr_purge('r', '2024-03-04 13:00:00Z')")
+    db.execute("UPDATE sites SET zone = 'Asia/Tokyo'")
+    db.execute("SELECT wr_advance('s', '2024-03-06 00:00:00Z')")
+    db.insert("r", [("2024-03-06 20:00:00", 2)])
+    refresh(db)
+    assert days(db) == [
+        ("04 00", "05 00", 1),
+        ("05 00", "05 15", 0),
+        ("05 15", "06 15", 0),
+        ("06 15", "07 15", 2),
+    ]
+    assert_sound(db)

@@ -129,3 +129,14 @@ def test_a_grid_that_cannot_be_is_refused(db, window, settings, words):
     db.create_table("r", SITES)
     failure = refusal(db, config(window, **settings))
     assert all(word in failure for word in words), failure
+
+
+def test_a_zone_is_looked_up_by_the_partition_and_not_by_time(db):
+    db.create_table("r", SITES, [(NOON, site, None, 1) for site in ("east", "west", "east", "west")])
+    zones = [("east", "Asia/Tokyo", NOON), ("west", "America/Denver", NOON)]
+    db.create_table("sites", {"name": "text", "zone": "text", "since": "time"}, zones)
+    site = {"table": "sites", "on": {"name": "site"}}
+    days = config(tumbling("1 day"), partition_by="site", lookups={"s": site}, time_zone={"field": "s.zone"})
+    assert select(db, days, "t, sum") == [("2024-03-04 15:00:00", 2), ("2024-03-05 07:00:00", 2)]
+    for changed in [{"lookups": {"s": {**site, "from": "since"}}}, {"partition_by": []}]:
+        assert "can differ from row to row" in refusal(db, {**days, **changed})

@@ -166,3 +166,13 @@ def test_a_type_without_marks_is_refused_by_name_and_else_left_alone(pg):
     pg.create_table("r", {"t": "integer", "v": "flag"}, [(1, False)])
     assert "only text and numbers have marks" in refusal(pg, config(ALL, missing={"v": [0]}))
     assert select(pg, config(ALL, field("count", "v"), missing=[0, "false"]), "count") == [(1,)]
+
+
+def test_a_mark_is_no_key_of_a_lookup(db):
+    db.create_table("r", {"t": "integer", "v": "text"}, [(1, "a"), (2, "-"), (3, "-")])
+    db.create_table("rates", {"product": "text", "rate": "integer"}, [("a", 1), ("-", 10)])
+    lookups = {"p": {"table": "rates", "on": {"product": "v"}}}
+    fields = [field("sum", "p.rate"), field("sum", to="doubled", expression="2 * p.rate")]
+    for count in (1, 2):
+        found = select(db, config(ALL, *fields[:count], lookups=lookups, missing=["-"]))
+        assert found[0][1 : 1 + count] == (1, 2)[:count]
