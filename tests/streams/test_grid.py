@@ -2,6 +2,7 @@
 
 import pytest
 from scenarios import BASIC, FIELDS, GRIDS, MEASURES, NEW_YORK_CHANGE, PATH, ZONED_GRIDS, ZONES, Readings
+from signal_scenarios import SIGNAL_FIELDS, Samples, signal_settings
 from support import (
     SIMPLE,
     assert_sound,
@@ -189,3 +190,13 @@ def test_an_idle_partition_takes_up_its_new_zone_with_its_next_row(db):
         ("06 15", "07 15", 2),
     ]
     assert_sound(db)
+
+
+@pytest.mark.parametrize("kind", ["days", "day_so_far"])
+def test_signals_follow_each_partitions_zone(db, kind):
+    samples = Samples(
+        (SEED, db.engine, kind), machines=ZONES, start=NEW_YORK_CHANGE - 50_000 * SECOND, pace=200
+    )
+    settings = {**signal_settings(samples.rng, is_tall=True), "time_zone": {"field": "machine"}}
+    zoned = samples.config(ZONED_GRIDS[kind], SIGNAL_FIELDS["held"], hold_until="now", **settings)
+    History(db, samples, zoned, 80, True).play(6, purges=True)

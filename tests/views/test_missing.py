@@ -176,3 +176,57 @@ def test_a_mark_is_no_key_of_a_lookup(db):
     for count in (1, 2):
         found = select(db, config(ALL, *fields[:count], lookups=lookups, missing=["-"]))
         assert found[0][1 : 1 + count] == (1, 2)[:count]
+
+
+HELD = [field("coverage", "level"), field("integral", "level")]
+
+
+@pytest.mark.parametrize(("kind", "mark"), [("text", "-"), ("real", -999.9), ("integer", -1)])
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"signals": {"level": {"value": "v"}}},
+        {"signals": {"level": {"value": "v + 0"}}},
+        {"signals": {"level": {"value": "c"}}, "computed": {"c": "v * 1"}},
+    ],
+    ids=["column", "sql", "computed"],
+)
+def test_in_a_wide_table_a_mark_is_a_bad_sample_and_null_is_none(db, settings, kind, mark):
+    two, five = ("2", "5") if kind == "text" else (2, 5)
+    table(db, kind, [two, None, mark, None, five, None, None, None, five])
+    held = config(tumbling(8), *HELD, field("count", "v"), missing=[mark], **settings)
+    assert select(db, held, "coverage, integral, count")[0] == (0.75, 24, 2)
+
+
+@pytest.mark.parametrize("name", ["level", "c", "v"])
+def test_a_signal_or_a_field_under_it_may_be_named(db, name):
+    table(db, "text", ["2", "", "Err", "", "5", "", "", "", "5"])
+    settings = {
+        "signals": {"level": {"value": "c"}},
+        "computed": {"c": "trim(v)"},
+        "missing": {name: ["err"]},
+    }
+    assert select(db, config(tumbling(8), *HELD, **settings), "coverage, integral")[0] == (0.75, 24)
+
+
+def test_a_value_that_sql_finds_beside_a_mark_is_good(db):
+    db.create_table(
+        "r", {"t": "integer", "a": "integer", "b": "integer"}, [(0, -1, 3), (2, -1, None), (4, 1, 1)]
+    )
+    held = config(tumbling(4), *HELD, signals={"level": {"value": "coalesce(a, b)"}}, missing=[-1])
+    assert select(db, held, "coverage, integral")[0] == (0.5, 6)
+
+
+def test_in_a_tall_table_each_signal_may_have_its_own_marks(db):
+    rows = [
+        (0, "level", "9"),
+        (0, "mode", "error"),
+        (1, "level", "error"),
+        (2, "level", "10"),
+        (3, "mode", "-"),
+    ]
+    db.create_table("r", {"t": "integer", "tag": "text", "v": "text"}, [*rows, (4, "level", "-")])
+    fields = [field("max", "level"), field("coverage", "level"), field("time_in_state", "mode")]
+    tall = {"tags": {"field": "tag", "value": "v"}, "signals": {"level": {}, "mode": {}}}
+    held = config(tumbling(4), *fields, missing={"v": ["-"], "level": ["error"]}, **tall)
+    assert select(db, held, "max, coverage, time_in_state")[0] == (10, 0.75, {"error": 3})

@@ -136,7 +136,7 @@ impl<'a, 's> Binder<'a, 's> {
         let (field, column) = (Field::Source(index), self.scope.columns[index].clone());
         let (stored, name) = (of_source(&column.name), carried(field));
         if self.scope.marks.contains_key(&field) {
-            (self.binding.layers).add(0, stored.clone(), with_marks(index));
+            (self.binding.layers).add(0, stored.clone(), with_marks(field));
         }
         let stored = self.scope.without_marks(field, &stored);
         let typing = self.add(
@@ -189,6 +189,14 @@ impl<'a, 's> Binder<'a, 's> {
             Some((table, column)) => self.looked_up(table, column)?,
             None => (self.rewriter(&self.scope.config.computed[index].1)).value()?,
         };
+        if self.scope.marks.contains_key(&field) {
+            let sql = if value.sql.is_open {
+                "NULL"
+            } else {
+                &value.sql.text
+            };
+            (self.binding.layers).add(level, bracketed(sql), with_marks(field));
+        }
         value.sql.text = self.scope.without_marks(field, &value.sql.text);
         if let Some(text) = &mut value.written {
             text.sql.text = self.scope.without_marks(field, &text.sql.text);

@@ -11,12 +11,13 @@ use super::scope::{Field, Scope};
 use super::select::carried;
 use crate::base::missing::MissingMarks;
 use crate::base::{Class, Column};
+use crate::config::Term;
 use crate::model::Input;
 use crate::{Error, ErrorKind, Result, Value};
 
-/// The column in the layers that has a source column with its marks still in it.
-pub fn with_marks(index: usize) -> String {
-    format!("{}_stored", carried(Field::Source(index)))
+/// The column in the layers that has a field with its marks still in it.
+pub fn with_marks(field: Field) -> String {
+    format!("{}_stored", carried(field))
 }
 
 fn can_hold_marks(class: Class) -> bool {
@@ -33,6 +34,10 @@ impl Scope<'_> {
             found.insert(Field::Source(index), marks);
         }
         for (term, marks) in &missing.by_field {
+            let is_signal = self.staging.signal_named(&term.text).is_some();
+            if is_signal && self.find(&term.text, None).is_none() {
+                continue;
+            }
             // Marks go before anything reads a column, also a computed field that hides it.
             let field = match self.field(term)? {
                 field @ Field::Computed(index) => {
@@ -81,16 +86,55 @@ impl Scope<'_> {
         self.host.without_marks(sql, marks, self.config.decimal)
     }
 
+    /// The marks that are still in the input with a signal's values: its column's, and its own.
+    pub(super) fn marks_of_signal(&self, signal: usize, value: &Input) -> Vec<Json> {
+        let named = self.config.missing.by_field.iter();
+        let own = named.filter(|(term, _)| self.staging.signal_named(&term.text) == Some(signal));
+        let own: Vec<_> = own.flat_map(|(_, marks)| marks.clone()).collect();
+        [
+            value.missing.clone(),
+            self.as_column_holds(&value.column, &own),
+        ]
+        .concat()
+    }
+
+    /// For a value that SQL makes, the condition that it has lost a mark on its way.
+    pub(super) fn is_marked(&self, value: &Term) -> Result<Option<Term>> {
+        let mut fields = match value.is_sql() {
+            true => self.fields_under(value, None),
+            false => match self.field(value)? {
+                field @ Field::Computed(index) => {
+                    let mut under = self.fields_under(&self.config.computed[index].1, Some(index));
+                    under.insert(field);
+                    under
+                }
+                Field::Source(_) => return Ok(None),
+            },
+        };
+        fields.retain(|field| self.marks.contains_key(field));
+        let is_mark = |field| {
+            format!(
+                "({} IS NOT NULL AND {} IS NULL)",
+                with_marks(field),
+                carried(field)
+            )
+        };
+        let conditions: Vec<_> = fields.into_iter().map(is_mark).collect();
+        (!conditions.is_empty())
+            .then(|| Term::of_sql(conditions.join(" OR "), &value.path))
+            .transpose()
+    }
+
     /// Leaves it to the reader of rows to take the marks out of the inputs that are just a column.
     pub(super) fn leave_marks_to_reader(&self, inputs: &mut [(Input, String)]) {
         let columns = self.marks.iter().filter_map(|(field, marks)| match field {
-            Field::Source(index) => Some((carried(*field), (*index, marks))),
+            Field::Source(_) => Some((carried(*field), (*field, marks))),
             _ => None,
         });
         let columns: BTreeMap<_, _> = columns.collect();
         for (input, sql) in inputs {
-            if let Some((index, marks)) = columns.get(sql) {
-                (*sql, input.missing) = (with_marks(*index), marks.to_vec());
+            if let Some((field, marks)) = columns.get(sql) {
+                (*sql, input.missing) = (with_marks(*field), marks.to_vec());
             }
         }
     }

@@ -64,6 +64,7 @@ impl<'a> Scope<'a> {
         scope.staging = Staging::of(&scope)?;
         scope.bind_keys()?;
         scope.marks = scope.find_marks()?;
+        scope.note_marked_samples()?;
         Ok(scope)
     }
 

@@ -219,7 +219,7 @@ impl Scope<'_> {
     /// A field in the layers as a lookup takes it: as it is stored or computed.
     pub(super) fn as_key(&self, field: Field) -> String {
         match field {
-            Field::Source(index) if self.marks.contains_key(&field) => with_marks(index),
+            Field::Source(_) if self.marks.contains_key(&field) => with_marks(field),
             _ => carried(field),
         }
     }

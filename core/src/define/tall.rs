@@ -115,7 +115,7 @@ impl Scope<'_> {
     /// Warns of a measure that picks a tag's rows, as its stretches end at other tags' rows.
     pub fn warn_of_picked_tags(&self) -> Result<()> {
         let config = self.config;
-        if !config.json["tags"].is_null() {
+        if (config.signals.iter()).any(|signals| signals.tag_field.is_some()) {
             return Ok(());
         }
         let partition = config.partition_by.iter().map(|term| self.field(term));

@@ -236,7 +236,9 @@ impl Wiring<'_> {
     fn cells_with_marks(&self, config: &Config) -> Vec<(usize, MissingMarks)> {
         let marks = |(index, cell): (usize, &Cell)| {
             let marks = &self.definition.inputs[cell.input?].missing;
-            (!marks.is_empty()).then(|| (index, MissingMarks::new(marks, config.decimal)))
+            // A signal tells a mark from NULL, and so takes them out itself.
+            (!marks.is_empty() && cell.reading != Reading::Raw)
+                .then(|| (index, MissingMarks::new(marks, config.decimal)))
         };
         self.cells.iter().enumerate().filter_map(marks).collect()
     }
@@ -281,7 +283,8 @@ impl Plan {
             Some(_) => wiring.all(&config.order_by, Role::Ordered)?,
             None => vec![wiring.arrival_count()],
         };
-        (config.signals.iter()).try_for_each(|signals| wiring.add_signals(signals, &helpers))?;
+        (config.signals.iter())
+            .try_for_each(|signals| wiring.add_signals(signals, config.decimal, &helpers))?;
         wiring.begin_cuts(&config.window)?;
         let [flag, closes] = cut_terms(&config.window)
             .map(|used| used.map(|(term, role)| wiring.cell(term, role)).transpose());

@@ -7,6 +7,7 @@ use foldhash::HashMap;
 use super::Draft;
 use super::survey::{Survey, each_row};
 use crate::base::{Class, imported, memory};
+use crate::config::tag_name;
 use crate::define::tall::{Tall, place_among};
 use crate::{Error, ErrorKind, Result, Value};
 
@@ -116,11 +117,11 @@ impl Draft<'_> {
         let quality = quality.filter(|quality| !quality.good.is_empty());
         let mut tags = HashMap::<String, Tag>::default();
         each_row(host, source, config, time, |row| {
-            let name = row[tall.tag].to_string();
+            let name = tag_name(&row[tall.tag]);
             let is_bad = quality
                 .as_ref()
                 .is_some_and(|quality| quality.good_in(row).is_none());
-            if row[tall.tag].is_null() || name.trim().is_empty() || is_bad {
+            if row[tall.tag].is_null() || name.is_empty() || is_bad {
                 return Ok(());
             }
             let tag = tags.entry(name).or_insert_with(|| {

@@ -9,7 +9,7 @@ use super::tags::Tag;
 use super::{Draft, comma_error, hourly};
 use crate::base::sql::{self, quote};
 use crate::base::{Class, Column};
-use crate::config::{Config, Term};
+use crate::config::{Config, Term, tag_name};
 use crate::define::matching;
 use crate::define::tall::{Tall, place_among, words};
 use crate::{Result, Value};
@@ -105,7 +105,7 @@ impl<'a> Draft<'a> {
             let name = self.signal_name(tag_column, &tag.value, &signals);
             let which = match &tag.value {
                 Value::Int(n) => Json::from(*n),
-                other => other.to_string().into(),
+                other => tag_name(other).into(),
             };
             let signal = match has_value || shared["value"] == *value {
                 true => which,

@@ -12,6 +12,21 @@ pub struct SampleTerms {
     pub when: Option<Term>,
     pub good: Option<Term>,
     pub value: Term,
+    /// Whether the value is NULL for a mark, where a row without a value is else no sample.
+    pub marked: Option<Term>,
+}
+
+impl Scope<'_> {
+    pub(in crate::define) fn note_marked_samples(&mut self) -> Result<()> {
+        let is_wide = (self.config.signals.iter()).any(|signals| signals.tag_field.is_none());
+        for place in 0..self.staging.samples.len() {
+            let SampleTerms { when, value, .. } = &self.staging.samples[place];
+            if is_wide && when.is_none() {
+                self.staging.samples[place].marked = self.is_marked(value)?;
+            }
+        }
+        Ok(())
+    }
 }
 
 /// One of a signal's terms, and the conditions under which it is read besides the tag.
@@ -41,7 +56,12 @@ pub fn sample_terms(scope: &Scope, signals: &Signals) -> Result<Vec<SampleTerms>
         .zip(guard(goods.collect(), false)?);
     let all = conditions.zip(guard(values, true)?.into_iter().flatten());
     Ok(all
-        .map(|((when, good), value)| SampleTerms { when, good, value })
+        .map(|((when, good), value)| SampleTerms {
+            when,
+            good,
+            value,
+            marked: None,
+        })
         .collect())
 }
 

@@ -215,8 +215,19 @@ impl Staging {
             .iter()
             .flat_map(|signals| &signals.tag_field);
         let mut terms: Vec<_> = tag.map(|term| (term, Role::Sample)).collect();
-        for SampleTerms { when, good, value } in &self.samples {
-            terms.extend(when.iter().chain(good).map(|term| (term, Role::Condition)));
+        for SampleTerms {
+            when,
+            good,
+            value,
+            marked,
+        } in &self.samples
+        {
+            terms.extend(
+                when.iter()
+                    .chain(good)
+                    .chain(marked)
+                    .map(|term| (term, Role::Condition)),
+            );
             terms.push((value, Role::Sample));
         }
         terms.extend(self.carried.values().map(|term| (term, Role::Key)));

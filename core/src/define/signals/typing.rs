@@ -23,6 +23,7 @@ struct Study {
     /// `None` where its type is known without any value.
     profile: Option<Profile>,
     has_row: bool,
+    marks: MissingMarks,
 }
 
 impl Study {
@@ -165,13 +166,17 @@ fn begin(
         missing: Vec::new(),
         ..input.clone()
     };
+    let missing = scope.marks_of_signal(place, input);
     Ok(Study {
+        marks: MissingMarks::new(&missing, scope.config.decimal),
         profile: (is_loose && !verbatim).then(|| Profile::new(input.stored, demands)),
         has_row: false,
         inputs: SignalInputs {
             when: position(&terms.when)?,
             good: position(&terms.good)?,
             value,
+            marked: position(&terms.marked)?,
+            missing,
             typed,
         },
     })
@@ -239,6 +244,7 @@ fn look_at_samples(
             if let Some(profile) = &mut study.profile
                 && holds(study.inputs.when)
                 && holds(study.inputs.good)
+                && !study.marks.has(&row[study.inputs.value])
                 && *has_time.get_or_insert_with(|| time.is_none_or(is_timed))
             {
                 profile.see(&row[study.inputs.value], config.decimal);

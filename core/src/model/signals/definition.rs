@@ -27,6 +27,12 @@ pub struct SignalInputs {
     pub good: Option<usize>,
     /// The value as it is stored, for whichever signal.
     pub value: usize,
+    /// The marks for missing values that are in it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub missing: Vec<serde_json::Value>,
+    /// Whether SQL has made it NULL for a mark.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub marked: Option<usize>,
     /// The value with the type of this signal's own good samples.
     pub typed: Input,
 }

@@ -122,7 +122,8 @@ impl SignalsPlan {
             Argument::Row(cell) => Some(*cell),
             _ => None,
         });
-        let of_samples = (self.signals.iter()).flat_map(|x| [Some(x.value), x.when, x.good]);
+        let of_samples =
+            (self.signals.iter()).flat_map(|x| [Some(x.value), x.when, x.good, x.marked]);
         let tag = self.tags.as_ref().map(|tags| tags.cell);
         (of_rows.chain(self.steady.iter().copied())).chain(of_samples.chain([tag]).flatten())
     }

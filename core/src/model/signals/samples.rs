@@ -3,6 +3,7 @@
 use foldhash::HashMap;
 
 use crate::base::imported::DecimalMark;
+use crate::base::missing::MissingMarks;
 use crate::config::{Config, MinDuration, Signal, tag_name};
 use crate::model::{Cells, Reading};
 use crate::{Result, Value};
@@ -86,6 +87,9 @@ pub struct SignalPlan {
     pub value: usize,
     /// Whether a row without a value is no sample, rather than a bad one.
     pub needs_value: bool,
+    /// A mark is a bad sample. These are still in the value, and that cell tells of those that SQL took out.
+    pub marks: Option<MissingMarks>,
+    pub marked: Option<usize>,
     pub reading: Reading,
     /// The further ways in which fields read it.
     pub uses: Vec<Reading>,
@@ -111,10 +115,14 @@ impl SignalPlan {
             return Ok(Some(Value::Null));
         }
         let mut value = row.cell(self.value).into_owned();
+        if self.marks.as_ref().is_some_and(|marks| marks.has(&value)) {
+            return Ok(Some(Value::Null));
+        }
         match self.reading.apply(&mut value, decimal) {
             Err(error) if is_good => return Err(error.within(&self.place)),
             Ok(()) if value.is_null() || is_nan(&value) => {
-                return Ok((!self.needs_value).then_some(Value::Null));
+                let is_marked = self.marked.is_some_and(|cell| row.is_set(cell));
+                return Ok((!self.needs_value || is_marked).then_some(Value::Null));
             }
             _ => {}
         }

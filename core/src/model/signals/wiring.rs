@@ -6,6 +6,8 @@ use super::{
     Argument, Gate, Lane, SignalPlan, SignalsDefinition, SignalsPlan, Source, StagedColumn,
     StagedInput, Tags,
 };
+use crate::base::imported::DecimalMark;
+use crate::base::missing::MissingMarks;
 use crate::config::{Field, Function, Measure, Signals, Term, Windowing};
 use crate::model::{Definition, Helpers, NumberInSql, Reading, Role, Wiring, corrupt, cut_terms};
 use crate::{Result, Value};
@@ -42,6 +44,7 @@ impl<'a> Wiring<'a> {
     pub(in crate::model) fn add_signals(
         &mut self,
         config: &Signals,
+        decimal: DecimalMark,
         helpers: &Helpers,
     ) -> Result<()> {
         let Definition {
@@ -60,6 +63,9 @@ impl<'a> Wiring<'a> {
                 place: format!("signal {}", Value::from(&*signal.name).quoted()),
                 when: condition(inputs.when, &signal.when),
                 good: condition(inputs.good, &signal.good),
+                marked: condition(inputs.marked, &None),
+                marks: (!inputs.missing.is_empty())
+                    .then(|| MissingMarks::new(&inputs.missing, decimal)),
                 value: self.add(inputs.value, Reading::Raw, None),
                 needs_value: tag.is_none() && inputs.when.is_none(),
                 reading: match inputs.typed.in_sql {
@@ -372,7 +378,8 @@ fn source_of(staged: &StagedInput) -> Source {
 /// Whether all the places in a stored definition exist.
 fn fits(stored: &SignalsDefinition, config: &Signals, inputs: usize) -> bool {
     let count = config.list.len();
-    let of_samples = (stored.signals.iter()).flat_map(|x| [Some(x.value), x.when, x.good]);
+    let of_samples =
+        (stored.signals.iter()).flat_map(|x| [Some(x.value), x.when, x.good, x.marked]);
     let fits_argument = |argument: &Argument| match *argument {
         Argument::Signal(signal) | Argument::Previous(signal) => signal < count,
         Argument::Steady(input) | Argument::Row(input) => input < inputs,
