@@ -1,5 +1,6 @@
 """wr_draft on tables shaped like those of historians, and the warning for measures that pick tags."""
 
+import json
 import uuid
 
 import pytest
@@ -21,10 +22,16 @@ def text(minutes):
     return f"2024-03-05 {10 + minutes // 60}:{minutes % 60:02}:00"
 
 
+def draft(db, given):
+    """As it is written, where `db.value` would turn true into 1."""
+    ((found,),) = db.raw("SELECT CAST(wr_draft('r', ?) AS text)", given)
+    return json.loads(found)
+
+
 def drafted(db, given=None):
     """The draft for `r`, and its first hour's rows. It serves a stream too, and drafting it again adds nothing."""
-    found = db.value("SELECT wr_draft('r', ?)", given)
-    assert db.value("SELECT wr_draft('r', ?)", found) == found
+    found = draft(db, given)
+    assert draft(db, found) == found
     db.execute("SELECT wr_create_view('w', 'r', ?)", found)
     db.execute("SELECT wr_create_stream('s', 'r', ?)", found)
     time = found["time_field"]

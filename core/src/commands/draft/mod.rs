@@ -67,7 +67,9 @@ fn complete(
     }
     let has = |key| draft.settings.contains_key(key);
     match tall {
-        _ if has("tags") && has("signals") => draft.complete_signals(is_bare)?,
+        _ if has("tags") && has("signals") => {
+            draft.complete_signals(tall.as_ref(), time, is_bare)?
+        }
         Some(tall) => draft.draft_signals(&tall, time, is_bare)?,
         None => {
             if is_bare {

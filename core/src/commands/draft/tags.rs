@@ -81,6 +81,7 @@ impl Tag {
         let is_value = |survey: &&Survey| {
             let class = survey.column.class;
             survey.values() > 0
+                && !survey.holds_dates()
                 && (class.is_number() || class.may_be_text() || class == Class::Bool)
         };
         let filled = self.surveys.iter().filter(is_value);
@@ -92,8 +93,13 @@ impl Tag {
         }
     }
 
-    pub fn holds_states(&self) -> bool {
-        self.states.len() <= MOST_STATES
+    /// The function that sums its signal up.
+    pub fn function(&self, is_number: bool) -> &'static str {
+        match self.states.len() {
+            _ if is_number => "time_weighted_mean",
+            ..=MOST_STATES => "time_in_state",
+            _ => "last",
+        }
     }
 }
 

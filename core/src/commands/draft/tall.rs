@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use foldhash::HashMap;
 use serde_json::{Map, Value as Json, json};
 
 use super::survey::Survey;
@@ -9,7 +10,7 @@ use super::tags::Tag;
 use super::{Draft, comma_error, hourly};
 use crate::base::sql::{self, quote};
 use crate::base::{Class, Column};
-use crate::config::{Config, Term, tag_name};
+use crate::config::{Config, Signal, Term, tag_name};
 use crate::define::matching;
 use crate::define::tall::{Tall, place_among, words};
 use crate::{Result, Value};
@@ -121,24 +122,33 @@ impl<'a> Draft<'a> {
     }
 
     /// For signals that the config has, and no field reads.
-    pub(super) fn complete_signals(&mut self, is_bare: bool) -> Result<()> {
-        let signals = self.settings["signals"].as_object().into_iter().flatten();
-        let names: Vec<String> = signals.map(|(name, _)| name.clone()).collect();
-        let names: Vec<_> = (names.iter().map(String::as_str))
-            .filter(|name| !self.is_read(name))
+    pub(super) fn complete_signals(
+        &mut self,
+        tall: Option<&Tall>,
+        time: Option<&Survey>,
+        is_bare: bool,
+    ) -> Result<()> {
+        let signals = self.given.signals.iter().flat_map(|signals| &signals.list);
+        let unread: Vec<_> = signals
+            .filter(|signal| !self.is_read(&signal.name))
             .collect();
-        let numbers = self.are_numbers(&names)?;
-        let function = |is_number| {
-            if is_number {
-                "time_weighted_mean"
-            } else {
-                "time_in_state"
-            }
+        let tags = match tall.filter(|_| !unread.is_empty()) {
+            Some(tall) => self.survey_tags(tall, time)?.1,
+            None => Vec::new(),
         };
-        let functions = names
+        let tags: HashMap<_, _> = tags.iter().map(|tag| (tag_name(&tag.value), tag)).collect();
+        let function = |signal: &Signal| {
+            let tag = signal.tags.iter().find_map(|name| tags.get(name))?;
+            let column = self.column(&signal.value.text)?.name();
+            let survey = tag
+                .columns()
+                .into_iter()
+                .find(|survey| survey.name() == column)?;
+            Some(tag.function(survey.holds_numbers()))
+        };
+        let functions = unread
             .iter()
-            .zip(numbers)
-            .map(|(name, is_number)| (name.to_string(), function(is_number)));
+            .map(|signal| (signal.name.clone(), function(signal).unwrap_or("last")));
         self.add_signal_fields(functions.collect(), is_bare);
         Ok(())
     }
@@ -258,11 +268,7 @@ impl<'a> Draft<'a> {
 
     /// Also proposes the marks that the tag's samples have.
     fn function_for_tag(&mut self, tag: &Tag, name: &str) -> Result<&'static str> {
-        let mut function = if tag.holds_states() {
-            "time_in_state"
-        } else {
-            "last"
-        };
+        let mut is_number = false;
         for survey in tag.columns() {
             if survey.holds_comma_numbers() && !self.settings.contains_key("decimal") {
                 return Err(comma_error(survey));
@@ -276,10 +282,10 @@ impl<'a> Draft<'a> {
                     .into_iter()
                     .filter(|mark| !sure.contains(mark));
                 self.propose_marks(name, own.collect());
-                function = "time_weighted_mean";
+                is_number = true;
             }
         }
-        Ok(function)
+        Ok(tag.function(is_number))
     }
 }
 
