@@ -79,9 +79,11 @@ impl Tag {
     /// The columns that have its values: all that have numbers, or else the one that has most.
     pub fn columns(&self) -> Vec<&Survey> {
         let is_value = |survey: &&Survey| {
-            let class = survey.column.class;
+            let (class, name) = (survey.column.class, survey.name().to_lowercase());
+            // SQLite has no type that tells these from text.
+            let is_other = name.contains("date") || name.contains("json");
             survey.values() > 0
-                && !survey.holds_dates()
+                && !is_other
                 && (class.is_number() || class.may_be_text() || class == Class::Bool)
         };
         let filled = self.surveys.iter().filter(is_value);
