@@ -230,3 +230,17 @@ def test_in_a_tall_table_each_signal_may_have_its_own_marks(db):
     tall = {"tags": {"field": "tag", "value": "v"}, "signals": {"level": {}, "mode": {}}}
     held = config(tumbling(4), *fields, missing={"v": ["-"], "level": ["error"]}, **tall)
     assert select(db, held, "max, coverage, time_in_state")[0] == (10, 0.75, {"error": 3})
+
+
+def test_a_mark_as_a_spreadsheet_writes_it_is_gone_before_sql_cleans_the_column(db):
+    marks = ["\N{MINUS SIGN}9999", "-9,999", "-9,999.00", "-9 999", "(9999)", "9,999-", "-999,9"]
+    table(db, "text", ["1,000", *marks, "\N{MINUS SIGN}5", "-99,99"])
+    cleaned = {"v": "replace(replace(v, ',', ''), '\N{MINUS SIGN}', '-')"}
+    marked = config(ALL, *STATISTICS, computed=cleaned, missing=[-9999, -999.9])
+    assert select(db, marked, "count, sum") == [(3, 1000 - 5 - 9999)]
+
+
+def test_a_tall_file_under_a_short_title_says_so(sqlite):
+    sqlite.create_table("r", {"sep=": "text", "?": "text"}, [("t", "machine"), ("1", "press")])
+    tall = config(ALL, tags={"field": "tag", "value": "value"}, signals={"v": {}}, missing=["-"])
+    assert "--skip 1" in refusal(sqlite, tall)

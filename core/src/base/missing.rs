@@ -23,13 +23,33 @@ fn lower_case(text: &str) -> impl Iterator<Item = char> {
     text.chars().flat_map(char::to_lowercase)
 }
 
-/// A logger that writes decimal commas may still write its mark with a point.
+/// The number in text, also as spreadsheets write it: `−9999`, `-9,999`, `(9999)`, `9999-`. A view
+/// refuses those, but SQL that cleans them would else turn a mark into a reading.
 fn spelled(text: &str, decimal: DecimalMark) -> Option<Value> {
-    let with_point = || imported::spelled_number(text, DecimalMark::Point);
-    match decimal {
-        DecimalMark::Point => with_point(),
-        DecimalMark::Comma => imported::spelled_number(text, decimal).or_else(with_point),
+    let number = imported::spelled_number(text, decimal);
+    if number.is_some()
+        || !text.ends_with(|c: char| c.is_ascii_digit() || matches!(c, ')' | '-'))
+        || text.starts_with(char::is_alphabetic)
+    {
+        return number;
     }
+    let bracketed = text
+        .strip_prefix('(')
+        .and_then(|rest| rest.strip_suffix(')'));
+    let negative = (bracketed.or(text.strip_suffix('-'))).or(text.strip_prefix(['-', '−', '–']));
+    let (sign, digits) = negative.map_or(("", text), |digits| ("-", digits));
+    let whole = digits.split('.').next()?;
+    let is_separator = |c: char| c.is_whitespace() || matches!(c, ',' | '\'' | '’');
+    let text = match whole
+        .split(is_separator)
+        .skip(1)
+        .all(|group| group.len() == 3)
+    {
+        true => format!("{sign}{}", digits.replace(is_separator, "")),
+        false => format!("{sign}{digits}"),
+    };
+    let read = |decimal| imported::spelled_number(&text, decimal);
+    (read(decimal).or_else(|| read(DecimalMark::Point))).or_else(|| read(DecimalMark::Comma))
 }
 
 impl MissingMarks {

@@ -104,11 +104,15 @@ impl Scope<'_> {
                 Value::from(header).quoted()
             ));
         }
-        if let Some(lines) = self
-            .lines_above(|cell| is_packed(&cell) || matching(name, [cell].into_iter()).is_some())
-        {
+        // Under a short title the later cells of the header are lost, but the time's may be there.
+        let time = self.config.time_field.iter().map(|term| term.text.as_str());
+        let lost = time
+            .filter(|time| self.find(time, None).is_none())
+            .chain([name]);
+        let is_header = |cell: &str| is_packed(&cell) || matching(cell, lost.clone()).is_some();
+        if let Some(lines) = self.lines_above(is_header) {
             return Some(format!(
-                "That name is in row {lines} of the table, so the file has title lines above its \
+                "The names are in row {lines} of the table, so the file has title lines above its \
                  header. Import it again without them, as with .import --skip {lines}."
             ));
         }
