@@ -102,6 +102,7 @@ def test_a_battery_cyclers_clock_agrees_with_its_elapsed_seconds(db, shared):
     db.create_table("log", {"line": "integer", "clock": "text", "elapsed": "double"}, rows)
     starts = db.column("""
         SELECT wr_seconds('2019-01-01 00:00:00Z', t) - elapsed FROM (
-          SELECT elapsed, wr_infer_time(clock, 'America/Los_Angeles', '%m/%d/%Y %H:%M:%S') OVER (ORDER BY line) AS t
+          SELECT elapsed,
+            wr_infer_time(clock, 'America/Los_Angeles', '%m/%d/%Y %H:%M:%S') OVER (ORDER BY line) AS t
           FROM log) AS timed""")
     assert max(starts) - min(starts) < 60

@@ -29,7 +29,7 @@ def draft(db, given):
 
 
 def drafted(db, given=None):
-    """The draft for `r`, and its first hour's rows. It serves a stream too, and drafting it again adds nothing."""
+    """The draft for `r` and its first hour's rows, which a stream has too. A second draft adds nothing."""
     found = draft(db, given)
     assert draft(db, found) == found
     db.execute("SELECT wr_create_view('w', 'r', ?)", found)
