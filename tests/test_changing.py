@@ -166,5 +166,6 @@ def test_a_view_of_another_role_is_not_rewritten(pg, role):
 def test_drop_passes_over_a_missing_name_if_told_to(db):
     create(db, "w")
     assert [db.value("SELECT wr_drop('w', true)") for _ in range(2)] == ["w", None]
+    assert db.value("SELECT wr_drop('nowhere.w', true)") is None
     assert "no view or stream" in db.error("SELECT wr_drop('w', false)")
     assert "not a Windrow view" in db.error("SELECT wr_drop('r', true)")

@@ -104,7 +104,8 @@ def test_the_readers_search_path_is_not_used(pg, owner, reader, name):
 @pytest.mark.parametrize("sql", ["note = '1'", "CAST(note AS integer) = 1", "checked(note)"])
 def test_errors_show_no_row(owner, reader, name, sql):
     owner.execute("""CREATE FUNCTION checked(x text) RETURNS boolean LANGUAGE plpgsql IMMUTABLE AS
-        'BEGIN IF x <> ''1'' THEN RAISE ''%'', x USING DETAIL = x, HINT = x, COLUMN = x; END IF; RETURN true; END'""")
+        'BEGIN IF x <> ''1'' THEN RAISE ''%'', x USING DETAIL = x, HINT = x, COLUMN = x; END IF;
+        RETURN true; END'""")
     share(owner, reader, name, preconditions=[sql], field_types={"note": "text"})
     owner.insert("r", [(3, 1, "confidential")])
     assert "confidential" in owner.error(f"SELECT * FROM {name}")

@@ -171,7 +171,7 @@ fn compares_alike(class: Class, value: &Value) -> bool {
 }
 
 impl Table {
-    fn compute(&self, db: &Connection, conditions: Wanted) -> Result<ViewRows> {
+    fn compute(&self, db: &Connection, mut conditions: Wanted) -> Result<ViewRows> {
         let (plan, stored) = self.view.as_ref().map_err(Clone::clone)?;
         // The table's plan is as old as the connection.
         let renewed = (plan.config.has_outdated_zone_rules())
@@ -185,6 +185,9 @@ impl Table {
             spooled.map_err(explain_missing)
         };
         let spooled = nested(|| host::with(db, read))?;
+        if !spooled.is_bounded {
+            conditions.bounds.clear();
+        }
         Ok(ViewRows::new(spooled, conditions))
     }
 }

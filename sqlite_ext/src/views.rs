@@ -98,6 +98,13 @@ pub fn register(db: &Connection) -> Result<()> {
     scalar(db, "_wr_unreadable", 3..=3, Effects::Pure, |call| {
         Ok(Value::Bool(number(call, Reading::Number)?.is_none()))
     })?;
+    scalar(db, "_wr_may_lie_within", 3..=3, Effects::Pure, |call| {
+        let [from, to] = [1, 2].map(|at| call.raw(at).as_i64().unwrap_or_default());
+        let text = call.raw(0).as_bytes().unwrap_or_default();
+        Ok(Value::Bool(windrow_core::scan::may_lie_within(
+            text, from, to,
+        )))
+    })?;
     scalar(db, "_wr_flag", 1..=1, Effects::Pure, |call| {
         imported::flag(&call.value(0)?).map(Value::Bool)
     })?;

@@ -63,7 +63,8 @@ def test_sigterm_in_mid_refresh_loses_and_doubles_nothing(plant, start):
     # Each refresh stops half way for as long as `slow` has a row.
     plant.execute("""
         CREATE TABLE slow AS SELECT 1 AS n;
-        CREATE VIEW endless AS WITH RECURSIVE c(n) AS (SELECT n FROM slow UNION ALL SELECT n FROM c) SELECT n FROM c;
+        CREATE VIEW endless AS
+            WITH RECURSIVE c(n) AS (SELECT n FROM slow UNION ALL SELECT n FROM c) SELECT n FROM c;
         CREATE TRIGGER linger AFTER INSERT ON s_changes BEGIN SELECT count(*) FROM endless; END""")
     plant.insert("r", [(t, 1) for t in range(100)])
     process = start(plant.path)

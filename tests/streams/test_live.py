@@ -1,12 +1,13 @@
 """`<name>_live`. The random histories compare it with a refresh at every step."""
 
+import re
 import sqlite3
 import time
 
 import pytest
 from support import SIMPLE, bag, config, create_stream, create_view, objects, refresh, status, sums, tumbling
 
-from harness import SQLITE_LIBRARY
+from harness import ROOT, SQLITE_LIBRARY
 
 LIVE = config(tumbling(10), live=True)
 EXPECTED = [(0, 7, 1), (10, 2, 1), (30, 8, 0)]
@@ -138,6 +139,15 @@ def test_conditions_use_an_index_of_the_table(pg, condition):
     assert pg.value(read) - before < 50
 
 
+def test_a_number_comes_as_the_table_would_hold_it(db):
+    db.create_table("r", {"t": "integer", "v": "text"}, [(1, "1")])
+    create_stream(db, LIVE)
+    db.insert("r", [(2, "0.5"), (3, "0.5")])
+    live = bag(db.rows("SELECT * FROM s_live"))
+    refresh(db)
+    assert live == bag(db.rows("SELECT * FROM s"))
+
+
 def test_its_name_must_be_free(db):
     db.create_table("r", SIMPLE)
     db.create_table("s_live", SIMPLE)
@@ -145,3 +155,18 @@ def test_its_name_must_be_free(db):
     create_stream(db, config(tumbling(10)))
     assert "already exists" in db.error("SELECT wr_rebuild('s', ?)", LIVE)
     db.execute("SELECT wr_drop('s'); SELECT * FROM s_live")
+
+
+def test_the_manuals_grafana_queries(db):
+    manual = (ROOT / "docs/dashboards.md").read_text()
+    db.execute(re.search(r"```sql\n(.*?)```", manual, re.DOTALL)[1])
+    for_postgres, for_sqlite = re.findall(r"```sql norun\n(SELECT.*?)```", manual, re.DOTALL)
+    if db.is_postgres:
+        between = "ts BETWEEN '2024-03-05T09:30:00Z' AND '2024-03-05T10:30:00Z'"
+        assert db.rows(for_postgres.replace("$__timeFilter(ts)", between)) == [
+            ("2024-03-05 10:00:00", "can", 91)
+        ]
+    else:
+        refresh(db, "hourly")
+        query = for_sqlite.replace("$__from", "1709631000000").replace("$__to", "1709634600000")
+        assert db.connect(load=False).rows(query) == [(1709632800, "can", 91)]

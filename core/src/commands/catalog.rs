@@ -3,7 +3,7 @@
 use crate::base::arguments::texts;
 use crate::catalog::{self, Entry};
 use crate::host::Host;
-use crate::{ErrorKind, Result, Value};
+use crate::{Result, Value};
 
 /// The rows of `wr_list`: `name`, `kind`, `source` and `config`.
 ///
@@ -28,12 +28,16 @@ pub fn list(host: &dyn Host, _: &[Value]) -> Result<Vec<Vec<Value>>> {
 pub fn drop(host: &dyn Host, arguments: &[Value]) -> Result<Value> {
     let [name] = texts(arguments, ["name"])?;
     let if_exists = arguments.get(1).map_or(Ok(false), crate::imported::flag)?;
-    let entry = match Entry::find(host, &name) {
-        Err(error) if if_exists && error.kind() == ErrorKind::NoSuchTable => {
-            return Ok(Value::Null);
-        }
-        found => found?,
-    };
+    // A stream outlasts its table, and a missing schema is an error of the engine's.
+    if if_exists
+        && host.find(&name)?.is_none()
+        && host
+            .attempt(&mut || Entry::find(host, &name).map(|_| ()))?
+            .is_err()
+    {
+        return Ok(Value::Null);
+    }
+    let entry = Entry::find(host, &name)?;
     let shown = host.shown(&entry.name)?;
     host.atomic(|| catalog::drop(host, &entry))
         .map(|()| shown.into())

@@ -20,7 +20,7 @@ pub fn read(
 ) -> Result<()> {
     let definition = &plan.definition;
     if definition.stream.is_none() && definition.settings.is_empty() {
-        return view::read(host, plan, &stored.rows, wanted, sink);
+        return view::read(host, plan, stored, wanted, sink);
     }
     let owner = host.lender(stored)?.ok_or_else(|| {
         let hint =
@@ -35,7 +35,7 @@ pub fn read(
             &mut || match definition.stream {
                 Some(_) => read_live(host, plan, wanted, is_own, sink),
                 None => check_helpers(host, plan, owner)
-                    .and_then(|()| view::read(host, plan, &stored.rows, wanted, sink)),
+                    .and_then(|()| view::read(host, plan, stored, wanted, sink)),
             },
         )
     };
@@ -96,6 +96,7 @@ fn read_live(
                 error.with_hint("Read the table, and keep it fresh with \"refresh_every\".")
             );
         }
+        sink.note_bounds();
         stream.read_live(wanted, &mut |row| sink.push(row))
     })
 }

@@ -8,6 +8,7 @@
 mod calendar;
 mod counted;
 mod encoding;
+mod evidence;
 mod finisher;
 mod grid;
 mod measure;
@@ -26,6 +27,7 @@ use std::cmp::Ordering;
 use std::rc::Rc;
 
 pub use encoding::read_time;
+pub use evidence::{Evidence, Need, Needs};
 pub use grid::TimeGrid;
 pub use window::ClosedWindow;
 

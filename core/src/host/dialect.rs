@@ -97,6 +97,23 @@ impl dyn Reads + '_ {
         format!("CASE WHEN NOT {function}({sql}, {marks}, {comma}) THEN {sql} END")
     }
 
+    /// Adds that a column compares so with a time or number, which need not be of its own type.
+    pub(crate) fn limit(
+        &self,
+        column: &str,
+        sign: &str,
+        limit: Value,
+        conditions: &mut Conditions,
+    ) {
+        let class = self.type_name(Class::of(&limit));
+        let limit = conditions.parameter(column, limit);
+        conditions.add(match self.is_dynamically_typed() {
+            // A cast would bring an affinity, and keep an index of an untyped column from serving.
+            true => self.compare(column, sign, limit),
+            false => self.compare(column, sign, format_args!("CAST({limit} AS {class})")),
+        });
+    }
+
     /// The condition that a column holds a value, or is NULL like it. The value becomes a parameter
     /// of `conditions`.
     pub(crate) fn holds(

@@ -49,6 +49,10 @@ pub trait Reads: Dialect {
     fn as_stored(&self, table: &Name, width: usize, values: &mut [Value]) -> Result<()>;
     /// The leading plain columns of each index that can serve a range of any rows.
     fn indexes(&self, table: &Name) -> Result<Vec<Vec<String>>>;
+
+    /// Whether a column's collation takes only the same bytes for the same text. In an engine that
+    /// [is dynamically typed](Dialect::is_dynamically_typed), also whether it sorts by them.
+    fn tells_texts_apart(&self, relation: &Name, column: &str) -> Result<bool>;
 }
 
 impl dyn Reads + '_ {

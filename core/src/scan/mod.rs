@@ -5,16 +5,20 @@
 
 pub(crate) mod narrow;
 mod record;
+pub(crate) mod series;
 mod sorted;
 mod sorter;
 mod source;
 pub mod standalone;
 mod tables;
+mod times;
 
 pub(crate) use record::Record;
 pub(crate) use sorter::Sorter;
 pub(crate) use source::Query;
 pub(crate) use tables::{TableReader, helper_columns, read_tables};
+pub(crate) use times::TimeColumn;
+pub use times::may_lie_within;
 
 use crate::base::memory;
 use crate::batch::{Partitioner, Rows};

@@ -45,6 +45,17 @@ fn keep(rows: &mut Vec<Row>, row: Row) {
     memory::push(rows, row);
 }
 
+/// A number as SQLite keeps it in a column of a class.
+fn take_affinity(value: &mut Value, class: Class) {
+    match (class, &*value) {
+        (Class::Float, Value::Int(n)) => *value = Value::Float(*n as f64),
+        (Class::Int | Class::Numeric, _) if let Some(whole) = value.equal_integer() => {
+            *value = whole
+        }
+        _ => {}
+    }
+}
+
 /// A row that mends the table may be retracted by the step after that.
 fn cancel_pairs(inserted: &mut Vec<Row>, retracted: &mut Vec<Row>) {
     let mut counts = HashMap::<_, usize>::default();
@@ -65,9 +76,8 @@ impl Stream<'_> {
         give: &mut dyn FnMut(&[Value]) -> Result<()>,
     ) -> Result<()> {
         let (store, config) = (self.store(), &self.plan.config);
-        let holds_until_now = config.json["hold_until"]
-            .as_str()
-            .is_some_and(|until| until.eq_ignore_ascii_case("now"));
+        let holds_until_now =
+            (config.signals.as_ref()).is_some_and(|signals| signals.hold_until_now);
         let goal = match holds_until_now || config.window.empty() == EmptyWindows::UntilNow {
             true => Goal::reaching(self, self.now),
             false => Goal::default(),
@@ -85,6 +95,14 @@ impl Stream<'_> {
 
         if doubt == Doubt::Table {
             cancel_pairs(&mut inserted, &mut retracted);
+        }
+
+        if self.host.is_dynamically_typed() {
+            let columns = &self.plan.definition.outputs;
+            inserted
+                .iter_mut()
+                .flat_map(|row| row.iter_mut().zip(columns))
+                .for_each(|(value, column)| take_affinity(value, column.class));
         }
 
         let key_columns = key_columns(&self.plan);
@@ -196,13 +214,13 @@ fn conditions(store: Store, wanted: &Wanted, time_class: Class) -> Result<Condit
             Some(limit) => limit,
             None => continue,
         };
-        let (column, class) = (
-            store.output_name(bound.column),
-            host.type_name(Class::of(&limit)),
-        );
-        let limit = conditions.parameter(&column, limit);
         let sign = if bound.is_upper { "<=" } else { ">=" };
-        conditions.add(host.compare(&column, sign, format_args!("CAST({limit} AS {class})")));
+        host.limit(
+            &store.output_name(bound.column),
+            sign,
+            limit,
+            &mut conditions,
+        );
     }
     Ok(conditions)
 }

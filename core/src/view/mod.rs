@@ -1,6 +1,8 @@
 //! Views: a config run over its source whenever it is read.
 
 mod deferred;
+mod probe;
+mod reach;
 mod read;
 mod replace;
 mod spooled;

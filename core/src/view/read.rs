@@ -2,19 +2,23 @@
 
 use std::rc::Rc;
 
-use crate::base::sql::{Name, quote};
+use super::reach::Reach;
+use crate::base::sql::quote;
 use crate::base::{Class, Column};
 use crate::batch::{RowReader, Rows};
-use crate::config::BEFORE_ALL;
+
 use crate::engine::{ClosedWindow, Context, Partition, Until};
-use crate::host::{Host, Reads};
+use crate::host::{Host, Reads, StoredView};
 use crate::lookup::Lookups;
-use crate::model::{Equality, Plan, Slot, Wanted};
+use crate::model::{Equality, Limits, Plan, Slot, Wanted};
 use crate::scan::{self, Consumer, Query};
 use crate::{Result, Value};
 
 /// Takes a view's rows.
 pub trait Sink {
+    /// Is told that rows which fail the reader's bounds are left out.
+    fn note_bounds(&mut self) {}
+
     /// Adds a row.
     ///
     /// # Errors
@@ -44,14 +48,14 @@ impl Plan {
     }
 }
 
-/// Gives a view's rows to `sink`. `rows` is the relation that has its inputs.
+/// Gives a view's rows to `sink`.
 ///
 /// # Errors
 /// For a bad row under `"stop"`, a result out of range, or the engine's own errors.
 pub fn read(
     host: &dyn Host,
     plan: &Plan,
-    rows: &Name,
+    StoredView { source, rows, .. }: &StoredView,
     wanted: &Wanted,
     sink: &mut dyn Sink,
 ) -> Result<()> {
@@ -80,17 +84,21 @@ pub fn read(
             scan::narrow::by_looked_up(host, plan, input, values, conditions)?;
         }
     }
+    let reach = &Reach::of(query, source, wanted, host.now())?;
+    if reach.limits != Limits::NONE {
+        sink.note_bounds();
+    }
     super::deferred::with_outputs(host, plan, sink, |sink| {
         let mut windows = Windows {
             host,
             plan,
             reader,
+            reach,
             watermark: plan.config.lateness.watermark(host.now()),
             sink,
             row: Vec::new(),
         };
-        let mut feed = |take: scan::Take| query.feed(BEFORE_ALL, None, take).map(drop);
-        scan::scan(host, plan, &mut feed, &mut windows)
+        scan::scan(host, plan, &mut |take| reach.feed(take), &mut windows)
     })
 }
 
@@ -109,6 +117,7 @@ struct Windows<'a> {
     host: &'a dyn Reads,
     plan: &'a Plan,
     reader: &'a RowReader,
+    reach: &'a Reach<'a>,
     watermark: i64,
     sink: &'a mut dyn Sink,
     row: Vec<Value>,
@@ -123,7 +132,8 @@ impl Windows<'_> {
     ) -> Result<T> {
         let (environment, plan) = (&self.host, self.plan);
         let emit = &mut |window: ClosedWindow| {
-            if !plan.config.each_update && !window.is_complete(self.watermark) {
+            let is_emitted = plan.config.each_update || window.is_complete(self.watermark);
+            if !is_emitted || !self.reach.limits.admit(window.start, window.end) {
                 return Ok(());
             }
             let time_class = self.reader.time_class();
@@ -141,20 +151,28 @@ impl Windows<'_> {
 }
 
 impl Consumer for Windows<'_> {
-    type Partition = (Box<[Value]>, Partition);
+    /// Its values, its state, and the time up to which it is read. `None` where it is not wanted.
+    type Partition = Option<(Box<[Value]>, Partition, i64)>;
 
     fn begin(&mut self, key: &[u8]) -> Result<Self::Partition> {
         let values = self.plan.partition_values(self.host.reader(key))?;
-        Ok((values.into(), Partition::new(self.plan)))
+        let end = self.reach.end_of(key);
+        Ok(end.map(|end| (values.into(), Partition::new(self.plan), end)))
     }
 
-    fn push(&mut self, (values, partition): &mut Self::Partition, rows: Rows) -> Result<()> {
+    fn push(&mut self, partition: &mut Self::Partition, rows: Rows) -> Result<()> {
+        let Some((values, partition, _)) = partition else {
+            return Ok(());
+        };
         self.run(values, |cx| partition.push(cx, rows, Until::End).map(drop))
     }
 
     fn finish(&mut self, mut partition: Self::Partition, rows: Rows) -> Result<()> {
         self.push(&mut partition, rows)?;
-        let ((values, partition), watermark) = (partition, self.watermark);
+        let Some((values, partition, end)) = partition else {
+            return Ok(());
+        };
+        let watermark = self.watermark.min(end);
         self.run(&values, |cx| partition.finish(cx, watermark))
     }
 

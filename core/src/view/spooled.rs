@@ -11,6 +11,8 @@ use crate::{Result, Value};
 
 /// Rows that have been computed, and may have spilled to disk.
 pub struct SpooledRows {
+    /// Whether the reader's bounds may have left any out.
+    pub is_bounded: bool,
     records: Records,
     foreign: Option<ForeignReader>,
     row: Vec<Value>,
@@ -20,6 +22,7 @@ pub(super) struct Spooling<'a> {
     host: &'a dyn Reads,
     spool: Spool,
     record: Writer,
+    is_bounded: bool,
 }
 
 impl<'a> Spooling<'a> {
@@ -29,11 +32,13 @@ impl<'a> Spooling<'a> {
             host,
             spool,
             record,
+            is_bounded: false,
         }
     }
 
     pub fn finish(self) -> Result<SpooledRows> {
         Ok(SpooledRows {
+            is_bounded: self.is_bounded,
             records: self.spool.finish()?,
             foreign: self.host.foreign_reader(),
             row: Vec::new(),
@@ -42,6 +47,10 @@ impl<'a> Spooling<'a> {
 }
 
 impl Sink for Spooling<'_> {
+    fn note_bounds(&mut self) {
+        self.is_bounded = true;
+    }
+
     fn push(&mut self, row: &[Value]) -> Result<()> {
         self.record.clear();
         self.record.values(row);

@@ -8,8 +8,10 @@ use windrow_core::codec::ForeignReader;
 use windrow_core::host::{Reads, RowSink, Scanner};
 use windrow_core::{Error, Result, Value};
 
+use super::catalog::oid_value;
 use super::{Postgres, dialect};
 use crate::settings::READ_PAGES;
+use crate::sys::catalog::oid_of;
 use crate::sys::datum::{Codec, foreign};
 use crate::sys::spi::{Statement, connected};
 use crate::sys::{backend, error};
@@ -74,14 +76,22 @@ impl Reads for Postgres<'_> {
         Codec::round_trip(&codecs.collect::<Result<Vec<_>>>()?, values)
     }
 
+    fn tells_texts_apart(&self, relation: &Name, column: &str) -> Result<bool> {
+        let query = "SELECT NOT collisdeterministic FROM pg_attribute JOIN pg_collation c ON c.oid = attcollation \
+        WHERE attrelid = $1::bigint::oid AND attname = $2::text::name";
+        let relation = oid_of(relation)?.map_or(Value::Null, oid_value);
+        Ok(!self.is_true(query, &[relation, column.into()])?)
+    }
+
+    /// Each column of a BRIN index serves alone, and none gives an order.
     fn indexes(&self, table: &Name) -> Result<Vec<Vec<String>>> {
-        let query = "SELECT indexrelid::bigint, attname FROM pg_catalog.pg_index \
+        let query = "SELECT concat_ws(' ', indexrelid, CASE amname WHEN 'brin' THEN place END), attname FROM pg_catalog.pg_index \
              JOIN pg_catalog.pg_class c ON c.oid = indexrelid JOIN pg_catalog.pg_am am ON am.oid = relam \
              CROSS JOIN generate_series(0, indnkeyatts - 1) AS place \
              LEFT JOIN pg_catalog.pg_attribute ON attrelid = indrelid AND attnum = indkey[place] \
-             WHERE indrelid = $1::text::regclass AND indisvalid AND indpred IS NULL \
+             WHERE indrelid = $1::bigint::oid AND indisvalid AND indpred IS NULL \
              AND amname IN ('btree', 'brin') ORDER BY 1, place";
-        let rows = self.catalog_rows(query, &[table.to_string().into()])?;
+        let rows = self.catalog_rows(query, &[oid_of(table)?.map_or(Value::Null, oid_value)])?;
         let leading = |index: &[Vec<Value>]| {
             index
                 .iter()

@@ -86,6 +86,10 @@ impl Reads for Sqlite<'_> {
         Ok(())
     }
 
+    fn tells_texts_apart(&self, relation: &Name, column: &str) -> Result<bool> {
+        Ok(matches!(self.lost_collation(relation, column), Ok(None)))
+    }
+
     fn indexes(&self, table: &Name) -> Result<Vec<Vec<String>>> {
         let indexes = self
             .index_list(table)?

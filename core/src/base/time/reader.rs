@@ -66,6 +66,11 @@ impl TimeReader {
         }
     }
 
+    /// Whether ISO text is among what it reads.
+    pub(crate) fn takes_iso(&self) -> bool {
+        self.takes_iso
+    }
+
     /// The zone of times without one.
     pub fn zone(&self) -> Zone {
         self.zone

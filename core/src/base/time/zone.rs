@@ -114,6 +114,15 @@ impl Zone {
         instant + self.period(instant).offset
     }
 
+    /// The least and the greatest that the clock is ahead of UTC within two days of a time.
+    pub(crate) fn offsets_around(&self, time: i64) -> std::ops::RangeInclusive<i64> {
+        let times = (-8..=8).map(|step| time + step * (super::DAY / 4));
+        let offsets = times.map(|time| self.local(time) - time);
+        let (least, greatest) =
+            offsets.fold((i64::MAX, i64::MIN), |(a, b), x| (a.min(x), b.max(x)));
+        least..=greatest
+    }
+
     /// Whether the clock, having been set back, shows a time that it has shown before.
     pub(crate) fn repeats(&self, instant: i64) -> bool {
         self.local(instant) < self.period(instant).first_new_local()

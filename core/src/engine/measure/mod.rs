@@ -15,6 +15,7 @@ use std::collections::VecDeque;
 use std::ops::Range;
 
 pub use tally::Tally;
+pub use tracker::is_known;
 
 use super::window::NEVER;
 use super::{ClosedWindow, read_instant, read_option, write_option};
@@ -25,7 +26,7 @@ use crate::config::{BEFORE_ALL, Lateness, MeasureKind};
 use crate::model::{Cells, MeasurePlan};
 use crate::{Result, Value};
 use piece::{Piece, Point};
-use tracker::{Entry, Setting, Tracker, gap_passed_at, is_known};
+use tracker::{Entry, Setting, Tracker, gap_passed_at};
 
 /// The first byte of a measure's parts of a checkpoint.
 const LAYOUT: u8 = 2;
