@@ -48,6 +48,7 @@ def test_nan_is_above_all_bins(pg):
         ("wr_histogram(x, 0, 5, 0)", "bins must be a whole number from 1 to 10,000, not 0"),
         ("wr_histogram(x, 0, 5, 10001)", "from 1 to 10,000"),
         ("wr_histogram(x, 0, 5, i + 1)", "bins must be the same on every row"),
+        ("wr_histogram(x, nullif(i, 1), 5, 2)", "low must be a finite number, not NULL"),
         ("wr_circular_mean(x, 0)", "period must be between"),
         ("wr_approx_quantile(x, 50)", "q must be between 0 and 1"),
         ("wr_approx_quantile(x, 0.5, 1)", "One percent is 0.01"),

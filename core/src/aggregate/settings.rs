@@ -142,12 +142,19 @@ impl Settings {
     }
 
     /// One of the numbers.
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, setting: Setting) -> Option<f64> {
-        *{ *self }.place(setting)
+        match setting {
+            Setting::Q => self.q,
+            Setting::Error => self.error,
+            Setting::Low => self.low,
+            Setting::High => self.high,
+            Setting::Bins => self.bins,
+            Setting::Period => self.period,
+            Setting::Points => self.points,
+        }
     }
 
-    #[inline]
     fn place(&mut self, setting: Setting) -> &mut Option<f64> {
         match setting {
             Setting::Q => &mut self.q,

@@ -78,7 +78,12 @@ impl Visitor for ChooseAdd<'_> {
         if const { is_of_pairs(&A::FUNCTION) } {
             return add_of_pairs::<A>(self.0[0].form(), self.0[1].form());
         }
-        let takes_number = A::FUNCTION.has(Role::Number) || A::FUNCTION.has(Role::Ordered);
+        if const { has_number_settings(&A::FUNCTION) } && matches!(self.0[0].form(), Form::Float8) {
+            return add_with_settings::<A>;
+        }
+        let takes_number = [Role::Number, Role::Ordered, Role::Stored]
+            .into_iter()
+            .any(|role| A::FUNCTION.has(role));
         match self
             .0
             .first()
@@ -101,6 +106,39 @@ impl Visitor for ChooseAdd<'_> {
 
 const fn is_of_pairs(function: &Function) -> bool {
     matches!(function.parameters, [_, x] if matches!(x.role, Role::Coordinate))
+}
+
+const fn has_number_settings(function: &Function) -> bool {
+    matches!(function.parameters, [_, next, ..] if matches!(next.role, Role::Fraction | Role::Setting(_)))
+}
+
+/// [`add_row`] for a double and the settings that the group has already, with no buffer between.
+fn add_with_settings<'call, A: Accumulator>(intake: &Intake, call: &'call Call) -> Returned<'call> {
+    let (mut group, x) = match (Group::of(call), call.argument(1).float8()) {
+        (Some(group), Some(x)) => (group, x),
+        (group, _) => return add_row::<A>(intake, call, group),
+    };
+    let mut is_same = true;
+    group.change::<A>(
+        #[inline(always)]
+        |tally| {
+            for (index, parameter) in (1..).zip(A::FUNCTION.parameters).skip(1) {
+                let datum = call.argument(index);
+                let passed = datum.float8().or(datum.int8().map(|n| n as f64));
+                let held =
+                    (parameter.role.number_setting()).and_then(|it| tally.settings().get(it));
+                is_same &= index >= call.codecs().len() || passed == held;
+            }
+            match is_same {
+                true => tally.add_number(x),
+                false => Ok(()),
+            }
+        },
+    )?;
+    match is_same {
+        true => Ok(group.into_output()),
+        false => add_row::<A>(intake, call, Some(group)),
+    }
 }
 
 fn add_of_pairs<A: Accumulator>(y: Form, x: Form) -> Add {

@@ -132,7 +132,7 @@ impl<'call> Group<'call> {
     }
 
     /// Changes a tally, and sees to it that any memory that it takes is freed with the group.
-    #[inline]
+    #[inline(always)]
     pub fn change<A: Accumulator>(
         &mut self,
         change: impl FnOnce(&mut Tally<A>) -> Result<()>,

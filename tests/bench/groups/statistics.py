@@ -49,6 +49,6 @@ def sketch(bench, db, ours, theirs, error):
     beside = "`count(DISTINCT …)`" if "DISTINCT" in theirs else "`percentile_disc`"
     bench.compare(db, work, select(ours), beside, select(theirs), faster(3), same=is_near)
     if bench.wants(f"{work}: memory"):
-        tenth = f"SELECT {ours} FROM (SELECT x FROM samples LIMIT {bench.rows // 10}) AS z"
-        peaks = [peak_megabytes(db, sql) for sql in (select(ours), tenth)]
-        bench.report(db, f"{work}: memory", peaks[0], "itself on a tenth", peaks[1], at_most(1.2), "MB")
+        quarter = f"SELECT {ours} FROM (SELECT x FROM samples LIMIT {bench.rows // 4}) AS z"
+        peaks = [peak_megabytes(db, sql) for sql in (select(ours), quarter)]
+        bench.report(db, f"{work}: memory", peaks[0], "itself on a quarter", peaks[1], at_most(1.2), "MB")

@@ -26,16 +26,18 @@ pub enum ApproxCountDistinct {
 
 /// Equal numbers have one hash whatever their type, and so have equal times. States hold hashes, so
 /// this never changes.
-#[inline]
+#[inline(always)]
 fn hash(value: &Value) -> u64 {
-    match value {
-        Value::Int(n) => XxHash64::oneshot(0, &n.to_le_bytes()),
-        Value::Float(x) => match value.equal_integer() {
-            Some(whole) => hash(&whole),
-            None => XxHash64::oneshot(1, &if x.is_nan() { f64::NAN } else { *x }.to_le_bytes()),
-        },
-        _ => hash_of_other(value),
-    }
+    const INTEGERS_END: f64 = -(i64::MIN as f64);
+    let (seed, bytes) = match *value {
+        Value::Int(n) => (0, n.to_le_bytes()),
+        Value::Float(x) if x as i64 as f64 == x && x < INTEGERS_END => {
+            (0, (x as i64).to_le_bytes())
+        }
+        Value::Float(x) => (1, if x.is_nan() { f64::NAN } else { x }.to_le_bytes()),
+        _ => return hash_of_other(value),
+    };
+    XxHash64::oneshot(seed, &bytes)
 }
 
 fn hash_of_other(value: &Value) -> u64 {
@@ -61,6 +63,13 @@ fn hash_of_other(value: &Value) -> u64 {
             }
         }
         _ => of_text(&value.to_string()),
+    }
+}
+
+fn keep(hashes: &mut Vec<u64>, hash: u64) {
+    if let Err(place) = hashes.binary_search(&hash) {
+        memory::claim(2 * size_of::<u64>());
+        hashes.insert(place, hash);
     }
 }
 
@@ -106,19 +115,13 @@ impl Clone for ApproxCountDistinct {
 }
 
 impl ApproxCountDistinct {
-    #[inline]
+    #[inline(always)]
     fn insert(&mut self, hash: u64) {
         match self {
             Self::Registers(registers) => record(registers, hash),
-            Self::Hashes(hashes) => {
-                if let Err(place) = hashes.binary_search(&hash) {
-                    if hashes.len() == MOST_HASHES {
-                        return record(self.registers(), hash);
-                    }
-                    memory::claim(2 * size_of::<u64>());
-                    hashes.insert(place, hash);
-                }
-            }
+            Self::Hashes(hashes) if hashes.len() < MOST_HASHES => keep(hashes, hash),
+            Self::Hashes(hashes) if hashes.binary_search(&hash).is_ok() => {}
+            Self::Hashes(_) => record(self.registers(), hash),
         }
     }
 
@@ -148,7 +151,7 @@ impl Accumulator for ApproxCountDistinct {
         Self::Hashes(Vec::new())
     }
 
-    #[inline]
+    #[inline(always)]
     fn add(&mut self, row: Row) -> Result<()> {
         self.insert(hash(row[0]));
         Ok(())

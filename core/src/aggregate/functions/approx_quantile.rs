@@ -4,7 +4,9 @@
 //! logarithm, so every machine finds the same bucket, and small integers stay as they are. Buckets are
 //! never collapsed, which would end the bound on the error and make retraction inexact.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
+
+use foldhash::HashMap;
 
 use super::prelude::*;
 use super::quantile::discrete_rank;
@@ -64,7 +66,7 @@ impl Buckets {
 
 const PAGE: i32 = 16;
 
-/// The counts of neighbouring buckets. Readings need few pages, which are quick to search.
+/// The counts of neighbouring buckets.
 #[derive(Clone, Debug, Default)]
 struct Page {
     total: u64,
@@ -72,7 +74,7 @@ struct Page {
 }
 
 impl Page {
-    fn buckets(&self, number: i32) -> impl DoubleEndedIterator<Item = (i32, u64)> {
+    fn buckets(&self, number: i32) -> impl Iterator<Item = (i32, u64)> {
         let all = (0..PAGE).map(move |at| (number * PAGE + at, self.counts[at as usize]));
         all.filter(|(_, count)| *count > 0)
     }
@@ -80,8 +82,10 @@ impl Page {
 
 #[derive(Debug)]
 pub struct ApproxQuantile {
-    /// None of them is empty.
-    pages: BTreeMap<i32, Box<Page>>,
+    /// None of them is empty. A tree would cost each row several mispredicted branches.
+    pages: HashMap<i32, Box<Page>>,
+    /// The pages' numbers. Whatever can be seen goes by their order.
+    numbers: BTreeSet<i32>,
     buckets: Buckets,
     q: f64,
     error: f64,
@@ -92,23 +96,29 @@ impl Clone for ApproxQuantile {
         memory::claim(self.pages.len() * 2 * size_of::<Page>());
         Self {
             pages: self.pages.clone(),
+            numbers: self.numbers.clone(),
             ..*self
         }
     }
 }
 
 impl ApproxQuantile {
-    #[inline]
+    #[inline(always)]
     fn insert(&mut self, bucket: i32, count: u64) {
-        let page = self
-            .pages
-            .entry(bucket.div_euclid(PAGE))
-            .or_insert_with(|| {
-                memory::claim(2 * size_of::<Page>());
-                Box::default()
-            });
+        let number = bucket.div_euclid(PAGE);
+        let page = match self.pages.get_mut(&number) {
+            Some(page) => page,
+            None => self.new_page(number),
+        };
         page.counts[bucket.rem_euclid(PAGE) as usize] += count;
         page.total += count;
+    }
+
+    #[cold]
+    fn new_page(&mut self, number: i32) -> &mut Page {
+        memory::claim(2 * size_of::<Page>());
+        self.numbers.insert(number);
+        self.pages.entry(number).or_default()
     }
 
     fn take_away(&mut self, bucket: i32, count: u64) -> Result<()> {
@@ -119,13 +129,18 @@ impl ApproxQuantile {
         page.total -= count;
         if page.total == 0 {
             self.pages.remove(&number);
+            self.numbers.remove(&number);
         }
         Ok(())
     }
 
+    fn in_order(&self) -> impl Iterator<Item = (i32, &Page)> {
+        (self.numbers.iter()).map(|number| (*number, &*self.pages[number]))
+    }
+
     /// The buckets that have values, in order, each with its count.
-    fn counted(&self) -> impl DoubleEndedIterator<Item = (i32, u64)> {
-        (self.pages.iter()).flat_map(|(number, page)| page.buckets(*number))
+    fn counted(&self) -> impl Iterator<Item = (i32, u64)> {
+        (self.in_order()).flat_map(|(number, page)| page.buckets(number))
     }
 
     fn at(&self, q: f64, count: u64) -> Option<f64> {
@@ -137,8 +152,8 @@ impl ApproxQuantile {
             }
             None => true,
         };
-        let (number, page) = self.pages.iter().find(|(_, page)| holds_rank(page.total))?;
-        let (bucket, _) = (page.buckets(*number)).find(|(_, count)| holds_rank(*count))?;
+        let (number, page) = self.in_order().find(|(_, page)| holds_rank(page.total))?;
+        let (bucket, _) = (page.buckets(number)).find(|(_, count)| holds_rank(*count))?;
         Some(self.buckets.value(bucket))
     }
 }
@@ -155,7 +170,8 @@ impl Accumulator for ApproxQuantile {
     fn empty(settings: Settings) -> Self {
         let error = settings.error.unwrap_or(0.01);
         Self {
-            pages: BTreeMap::new(),
+            pages: HashMap::default(),
+            numbers: BTreeSet::new(),
             buckets: Buckets::within(error),
             q: settings.q.unwrap_or(0.5),
             error,
@@ -171,9 +187,10 @@ impl Accumulator for ApproxQuantile {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn add(&mut self, row: Row) -> Result<()> {
-        exact::float(row[0]).map(|x| self.insert(self.buckets.of(x), 1))
+        self.insert(self.buckets.of(exact::float(row[0])?), 1);
+        Ok(())
     }
 
     fn remove(&mut self, row: Row) -> Result<()> {

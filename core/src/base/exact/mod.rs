@@ -97,8 +97,15 @@ impl Term {
 ///
 /// # Errors
 /// If the value is no number.
-#[inline]
+#[inline(always)]
 pub fn float(value: &Value) -> Result<f64> {
+    match value {
+        Value::Float(x) => Ok(*x),
+        _ => float_of_other(value),
+    }
+}
+
+fn float_of_other(value: &Value) -> Result<f64> {
     value.as_float().ok_or_else(|| match value.as_text() {
         Some(text) => imported::not_a_number(text, imported::DecimalMark::Point),
         None => Error::new(
