@@ -24,6 +24,6 @@ pub fn check(host: &dyn Host, term: &Term, query: &str) -> Result<()> {
     };
     checked.map_err(|error| {
         let error = error.within("a stream's SQL must be deterministic and read only its row");
-        term.locate(error.with_hint("Use a view, or store the value in a column of the source."))
+        term.locate(error.with_hint("Use a view, read another table through \"lookups\", or store the value in a column of the source."))
     })
 }
