@@ -22,8 +22,7 @@ pub mod define;
 mod engine;
 #[doc(hidden)]
 pub mod host;
-#[doc(hidden)]
-pub mod lookup;
+mod lookup;
 #[doc(hidden)]
 pub mod model;
 #[doc(hidden)]

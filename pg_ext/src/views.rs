@@ -99,8 +99,10 @@ fn _wr_argument(call: &Call) -> Returned<'_> {
 }
 
 fn _wr_lookup(call: &Call) -> Returned<'_> {
-    let read = |index, target: &mut Value| call.argument(index).read(target);
-    windrow_core::lookup::look_up(call.codecs().len(), read, |value| call.result(value))
+    let read = |index| call.value(index);
+    windrow_core::host::look_up((call, call.codecs().len()), read, |value| {
+        call.result(value)
+    })
 }
 
 fn is_set(call: &Call, index: usize) -> bool {

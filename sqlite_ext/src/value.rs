@@ -2,6 +2,7 @@
 
 use rusqlite::types::{ToSqlOutput, Value as Owned, ValueRef};
 use windrow_core::base::memory;
+use windrow_core::host::Stored;
 use windrow_core::{Result, Value};
 
 use crate::sys;
@@ -31,6 +32,18 @@ pub fn read(value: ValueRef<'_>, target: &mut Value) -> Result<()> {
         (ValueRef::Null, _) => *target = Value::Null,
     }
     Ok(())
+}
+
+/// A value where SQLite has it.
+#[inline(always)]
+pub fn in_place(value: ValueRef<'_>) -> Stored<'_> {
+    match value {
+        ValueRef::Null => Stored::Null,
+        ValueRef::Integer(n) => Stored::Int(n),
+        ValueRef::Real(x) => Stored::Float(x),
+        ValueRef::Text(text) => Stored::Text(text),
+        ValueRef::Blob(_) => Stored::Other,
+    }
 }
 
 /// A value as it is stored.

@@ -121,11 +121,12 @@ pub fn register(db: &Connection) -> Result<()> {
         Ok(Value::Bool(marks.has(&cell)))
     })?;
     scalar(db, "_wr_lookup", -1..=-1, Effects::Pure, |call| {
-        let read = |index, target: &mut Value| {
-            value::read_cell(call.raw(index), target);
-            Ok(())
+        let read = |index| {
+            let mut cell = Value::Null;
+            value::read_cell(call.raw(index), &mut cell);
+            Ok(cell)
         };
-        windrow_core::lookup::look_up(call.count(), read, |value| Ok(value.clone()))
+        windrow_core::host::look_up((call, call.count()), read, |value| Ok(value.clone()))
     })?;
     scalar(db, "_wr_argument", 1..=1, Effects::Pure, |call| {
         Ok(windrow_core::host::argument(

@@ -182,7 +182,7 @@ fn read(
 
 /// `None` for a time that is missing, bad, or needs a warning.
 #[inline(always)]
-fn read_time(times: &TimeReader, stored: Stored) -> Option<i64> {
+pub(crate) fn read_time(times: &TimeReader, stored: Stored) -> Option<i64> {
     match stored {
         Stored::Instant(micros @ time::EARLIEST..=time::LATEST) => Some(micros),
         Stored::Text(text) if let Some(reading) = times.canonical(text) => Some(reading.instant),

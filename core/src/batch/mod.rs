@@ -17,9 +17,10 @@ mod stored_keys;
 use std::borrow::Cow;
 use std::cmp::Ordering;
 
+pub(crate) use appender::read_time as stored_time;
 pub use appender::{Appender, Observer};
 pub(crate) use partitioner::{Numbers, Partitioner};
-pub(crate) use prober::Prober;
+pub(crate) use prober::{Prober, stored_key};
 pub(crate) use reader::RowReader;
 pub(crate) use rows::Rows;
 pub use stored::{Stored, StoredRow};

@@ -60,10 +60,13 @@ impl Prober {
             } else {
                 Some(BEFORE_ALL)
             };
-            *found = match (stored_key(&probe.key, row, &mut self.bytes), time) {
-                (Ok(key), Some(time)) => Found::of(entries, key, time),
-                (Err(found), _) => found,
-                (_, None) => Found::Unknown,
+            *found = match (
+                stored_key(probe.key.iter().copied(), row, &mut self.bytes),
+                time,
+            ) {
+                (Some(Some(key)), Some(time)) => Found::of(entries, key, time),
+                (Some(None), _) => Found::Nothing,
+                _ => Found::Unknown,
             };
         }
         let prober = self;
@@ -109,28 +112,31 @@ impl Found {
     }
 }
 
-/// The key in some of a row's columns, or what follows from there being none.
+/// The key in some of a row's columns, which may be NULL. `None` if it takes values to tell.
 #[inline(always)]
-fn stored_key<'a>(
-    columns: &[usize],
+pub(crate) fn stored_key<'a>(
+    mut columns: impl ExactSizeIterator<Item = usize>,
     row: &'a impl StoredRow,
     bytes: &'a mut Vec<u8>,
-) -> Result<Key<'a>, Found> {
+) -> Option<Option<Key<'a>>> {
     let part = |column: usize| match row.get(column) {
-        Stored::Int(n) => Ok(Key::Int(n)),
+        Stored::Int(n) => Some(Some(Key::Int(n))),
         // Only ASCII means the same in every database's encoding.
-        Stored::Text(text) if text.is_ascii() => Key::of_text(text).ok_or(Found::Nothing),
-        Stored::Null => Err(Found::Nothing),
-        _ => Err(Found::Unknown),
+        Stored::Text(text) if text.is_ascii() => Some(Key::of_text(text)),
+        Stored::Null => Some(None),
+        _ => None,
     };
-    if let [only] = columns {
-        return part(*only);
+    if columns.len() == 1 {
+        return part(columns.next()?);
     }
     bytes.clear();
     for column in columns {
-        part(*column)?.append_to(bytes);
+        let Some(part) = part(column)? else {
+            return Some(None);
+        };
+        part.append_to(bytes);
     }
-    Ok(Key::Bytes(bytes))
+    Some(Some(Key::Bytes(bytes)))
 }
 
 impl<R: StoredRow> StoredRow for Probed<'_, R> {

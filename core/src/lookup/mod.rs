@@ -14,7 +14,7 @@ pub(crate) use entries::{BadEntry, Entries, OPEN, Period};
 pub(crate) use key::{Key, spelling};
 
 use crate::base::time::{Reading, TimeFormat, TimeReader};
-use crate::config::{BEFORE_ALL, Config, read_times};
+use crate::config::{Config, read_times};
 use crate::model::Plan;
 use crate::{Error, ErrorKind, Result, Value};
 
@@ -32,6 +32,10 @@ impl Times {
         Ok(Self([own, plain]))
     }
 
+    pub fn of_source(&self) -> &TimeReader {
+        &self.0[0]
+    }
+
     #[inline]
     pub fn read(&self, value: &Value) -> Result<Option<Reading>> {
         let [own, plain] = &self.0;
@@ -46,8 +50,7 @@ impl Times {
 pub struct Lookups {
     /// In the order of the config's.
     pub(crate) tables: Vec<Rc<Entries>>,
-    times: Rc<Times>,
-    arguments: RefCell<Vec<Value>>,
+    pub(crate) times: Rc<Times>,
 }
 
 /// Puts back what was lent before, also when an engine's error unwinds.
@@ -62,11 +65,7 @@ impl Drop for Loan {
 
 impl Lookups {
     pub(crate) fn new(tables: Vec<Rc<Entries>>, times: Rc<Times>) -> Rc<Self> {
-        Rc::new(Self {
-            tables,
-            times,
-            arguments: RefCell::default(),
-        })
+        Rc::new(Self { tables, times })
     }
 
     /// Other entries for the same config.
@@ -80,7 +79,7 @@ impl Lookups {
     }
 }
 
-fn not_lent() -> Error {
+pub(crate) fn not_lent() -> Error {
     let message = "a lookup can be read only through its view or stream";
     Error::new(ErrorKind::WrongObject, message)
 }
@@ -90,45 +89,16 @@ pub(crate) fn lent() -> Result<Rc<Lookups>> {
     LENT.with_borrow(Clone::clone).ok_or_else(not_lent)
 }
 
+/// As [`lent`], for a quick look.
+#[inline]
+pub(crate) fn with_lent<R>(body: impl FnOnce(&Lookups) -> Result<R>) -> Result<R> {
+    LENT.with_borrow(|lent| body(lent.as_deref().ok_or_else(not_lent)?))
+}
+
 impl Plan {
     /// The key that a partition has in one of the tables, if `on` reads only partition fields.
     pub(crate) fn key_in(&self, table: usize, partition: &[Value]) -> Option<Vec<Value>> {
         let places = self.definition.tables.get(table)?.in_partition.iter();
         places.map(|at| partition.get((*at)?).cloned()).collect()
     }
-}
-
-/// `_wr_lookup(lookup, column, sample, time, key…)`, with `count` arguments that `read` gives. The
-/// result goes to `give`. A time that cannot be read finds nothing, and makes its row a bad one.
-///
-/// # Errors
-/// Outside a view or stream that has such a lookup.
-#[inline]
-pub fn look_up<R>(
-    count: usize,
-    mut read: impl FnMut(usize, &mut Value) -> Result<()>,
-    give: impl FnOnce(&Value) -> Result<R>,
-) -> Result<R> {
-    const SAMPLE: usize = 2;
-    let lookups = lent()?;
-    let mut arguments = lookups.arguments.take();
-    arguments.resize(count, Value::Null);
-    for (index, argument) in arguments.iter_mut().enumerate() {
-        if index != SAMPLE {
-            read(index, argument)?;
-        }
-    }
-    let [Value::Int(table), Value::Int(column), _, time, key @ ..] = &arguments[..] else {
-        return Err(not_lent());
-    };
-    let entries = (lookups.tables.get(*table as usize)).ok_or_else(not_lent)?;
-    let time = match entries.is_timed() {
-        true => (lookups.times.read(time).ok().flatten()).map(|time| time.instant),
-        false => Some(BEFORE_ALL),
-    };
-    let columns = time.and_then(|time| entries.in_force(key, time).0);
-    let value = columns.and_then(|columns| columns.get(*column as usize));
-    let result = give(value.unwrap_or(&Value::Null));
-    lookups.arguments.replace(arguments);
-    result
 }

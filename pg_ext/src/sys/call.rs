@@ -6,6 +6,7 @@ use std::marker::PhantomData;
 use std::ptr::null_mut;
 
 use pgrx::pg_sys::{self, FunctionCallInfo, MemoryContext, Oid};
+use windrow_core::host::{Stored, StoredRow};
 use windrow_core::{Error, ErrorKind, Result, Value};
 
 use super::datum::foreign::Storage;
@@ -219,6 +220,13 @@ impl Call {
     /// call must then fail, as only that cleans up. The error still has the report's other fields.
     pub fn catch<R>(&self, body: impl FnOnce() -> Result<R>) -> Result<R> {
         error::catch_with(body, || self.has_caught.set(true))
+    }
+}
+
+impl StoredRow for Call {
+    #[inline(always)]
+    fn get(&self, column: usize) -> Stored<'_> {
+        self.argument(column).stored()
     }
 }
 

@@ -7,6 +7,7 @@ use std::slice;
 
 use rusqlite::ffi;
 use rusqlite::types::ValueRef;
+use windrow_core::host::{Stored, StoredRow};
 use windrow_core::{Error, Result, Value};
 
 use super::Connection;
@@ -17,6 +18,13 @@ use crate::{error, value};
 pub struct Call<'a> {
     context: *mut ffi::sqlite3_context,
     arguments: &'a [*mut ffi::sqlite3_value],
+}
+
+impl StoredRow for Call<'_> {
+    #[inline(always)]
+    fn get(&self, column: usize) -> Stored<'_> {
+        value::in_place(self.raw(column))
+    }
 }
 
 impl Call<'_> {

@@ -87,13 +87,7 @@ impl Arguments<'_> {
 impl StoredRow for Arguments<'_> {
     #[inline(always)]
     fn get(&self, column: usize) -> Stored<'_> {
-        match self.raw(column) {
-            ValueRef::Null => Stored::Null,
-            ValueRef::Integer(n) => Stored::Int(n),
-            ValueRef::Real(x) => Stored::Float(x),
-            ValueRef::Text(text) => Stored::Text(text),
-            ValueRef::Blob(_) => Stored::Other,
-        }
+        value::in_place(self.raw(column))
     }
 }
 

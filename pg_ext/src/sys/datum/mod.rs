@@ -8,6 +8,7 @@ mod write;
 use std::ptr::NonNull;
 
 use pgrx::pg_sys::{self, FunctionCallInfo, Oid};
+use windrow_core::host::Stored;
 use windrow_core::time::{DAY as MICROS_PER_DAY, Duration};
 use windrow_core::{Result, Value};
 
@@ -168,6 +169,13 @@ impl<'a> Datum<'a> {
     pub fn read(self, target: &mut Value) -> Result<()> {
         // SAFETY: the promise made to `new`.
         unsafe { self.codec.read(self.raw, target) }
+    }
+
+    /// It where it is.
+    #[inline(always)]
+    pub fn stored(self) -> Stored<'a> {
+        // SAFETY: the promise made to `new`.
+        unsafe { self.codec.stored(self.raw) }
     }
 
     #[inline]
