@@ -47,6 +47,34 @@ CASES = {
     "calendar_by_lookup": ({**SHIFTS, "on": {"line": "plant.line"}}, BASIC, {"partition_by": ["plant.line"]}),
 }
 
+# With signals, `state` is one, and so are the lookups.
+COST = Sql(
+    "amps * price.cents",
+    lambda row: None if None in (row["amps"], row["price.cents"]) else row["amps"] * row["price.cents"],
+)
+OVER_SIGNALS = [
+    field("time_in_state", "state", filter=NO_STOP),
+    field("time_in_state", "stop.reason", "stopped"),
+    field("integral", to="cost", expression=COST),
+    field("sum", to="sampled_cost", expression=COST),
+    field("max", "amps", "by_reason", group_by=REASON),
+    field("count", "price.cents", "prices"),
+    field("count", to="planned", filter=NO_STOP),
+    field("transitions", "price.cents"),
+]
+UNTIL_NOW = {"hold_until": "now"}
+SIGNAL_CASES = {
+    "signals_on_the_grid": (WINDOWS["tumbling_empty"], OVER_SIGNALS, {}),
+    "signals_in_runs": ({"type": "change", "fields": ["stop.reason", "price.cents"]}, OVER_SIGNALS, {}),
+    "signals_in_a_span": ({"type": "span", "opens": NO_STOP}, OVER_SIGNALS, {}),
+    "signals_in_cycles": ({"type": "boundary", "field": "done"}, OVER_SIGNALS, {}),
+    "calendar_of_signals": (SHIFTS, OVER_SIGNALS, {}),
+    "calendar_of_signals_empty": ({**SHIFTS, "emit_empty": True}, OVER_SIGNALS, {}),
+    "calendar_of_signals_until_now": ({**SHIFTS, "emit_empty": "until_now"}, OVER_SIGNALS, UNTIL_NOW),
+    "calendar_of_signals_held": (SHIFTS, OVER_SIGNALS, UNTIL_NOW),
+    "signals_held_in_runs": ({"type": "change", "fields": ["stop.reason"]}, OVER_SIGNALS, UNTIL_NOW),
+}
+
 
 class Plant:
     """The small tables of a database, and the same entries for the model."""
@@ -77,13 +105,13 @@ class Plant:
                 "shift": "text",
             },
         }
-        self.tables = {name: Table(name) for name in self.columns}
+        self.tables = {name: Table(name, columns=columns) for name, columns in self.columns.items()}
         for name, columns in self.columns.items():
             db.create_table(name, columns)
             self.fill(name)
 
     def config(self, case: str, **more) -> dict:
-        window, fields, settings = CASES[case]
+        window, fields, settings = (CASES | SIGNAL_CASES)[case]
         tables, machine = self.tables, {"machine": "machine"}
         lookups = {
             "plant": {"table": tables["machines"], "on": machine},

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from .aggregates import input_of
 from .course import Course, Piece, Point
+from .tables import bounds, in_force
 from .terms import duration, label, rank
 from .windows import Window, cut
 
@@ -90,6 +91,17 @@ class Signal:
         return self.events[index] if self.times[index : index + 1] == [time] else None
 
 
+class Clock(Signal):
+    """Changes, without a sample, whenever an entry that a partition may look up starts or ends."""
+
+    def __init__(self, lookup: dict, partition: dict, first: int, end):
+        known = [(column, partition[name]) for column, name in lookup["on"].items() if name in partition]
+        entries = [e for e in lookup["table"].entries if all(x is not None and e[c] == x for c, x in known)]
+        times = {time for entry in entries for time in bounds(lookup, entry) if first < time <= end}
+        self.times, self.trials = sorted({first, *times}), []
+        self.events = [Event(time, time, False) for time in self.times]
+
+
 class Signals:
     """Those of one partition, whose rows are in order."""
 
@@ -105,6 +117,10 @@ class Signals:
         read = self._names(*self.cuts, *(term for field in config["fields"] for term in _terms(field)))
         signals = definitions(config).items()
         self.all = {name: Signal(config, keys, rows, self.end) for name, keys in signals if name in read}
+        self.lookups = {name: lookup for name, lookup in config.get("lookups", {}).items() if name in read}
+        for name, lookup in self.lookups.items():
+            if "from" in lookup:
+                self.all[name] = Clock(lookup, self.partition, self.row_times[0], self.end)
         self.times = sorted(
             {*self.row_times, *(time for signal in self.all.values() for time in signal.times)}
         )
@@ -114,7 +130,12 @@ class Signals:
     def _find_names(self, *terms) -> set[str]:
         names = {name for term in terms for name in re.findall(r"\w+", re.sub("'.*?'", "", term))}
         computed = self.config.get("computed", {})
-        return names.union(*(self._names(computed[name]) for name in names if name in computed))
+        lookups = [lookup for name, lookup in self.config.get("lookups", {}).items() if name in names]
+        keys = (self._names(*lookup["on"].values()) for lookup in lookups)
+        return names.union(*keys, *(self._names(computed[name]) for name in names if name in computed))
+
+    def _are_sampled(self, *terms) -> bool:
+        return any(not isinstance(signal, Clock) for signal in self._signals(*terms))
 
     def _find_signals(self, *terms) -> list[Signal]:
         return [self.all[name] for name in self._names(*terms) if name in self.all]
@@ -129,6 +150,9 @@ class Signals:
         row = {**row, "time": time, "instant": row.get("instant", rank(time))}
         for name, signal in self.all.items():
             row |= {name: signal.at(time), f"previous.{name}": signal.at(time - 1)}
+        for name, lookup in self.lookups.items():
+            entry = in_force(lookup, row, time) or {}
+            row |= {f"{name}.{column}": entry.get(column) for column in lookup["table"].columns}
         for name, sql in self.config.get("computed", {}).items():
             is_off = "previous" in self._names(sql) and not self._has_sample(time, sql)
             row[name] = None if is_off or not self._signals(sql) else sql(row)
@@ -145,6 +169,8 @@ class Signals:
         )
         if window["type"] in ("change", "span") and windows and windows[-1].closing_time is None:
             windows[-1].end = self.end
+        for found in windows:
+            found.end = max(found.start, self.end) if found.is_open else found.end
         return windows
 
     def _cut_moments(self, window: dict) -> list[Window]:
@@ -176,7 +202,7 @@ class Signals:
     def is_own(self, field: dict, is_measure: bool) -> bool:
         """Whether a field goes by signals rather than by rows."""
         terms = _terms(field)
-        return not self._reads_rows(*terms) and (is_measure or bool(self._signals(*terms)))
+        return not self._reads_rows(*terms) and (is_measure or self._are_sampled(*terms))
 
     def times_in(self, window: Window) -> set[int]:
         """The times whose samples a window has: those whose first row it has."""
@@ -188,7 +214,7 @@ class Signals:
 
     def samples(self, field: dict, window: Window) -> list[dict]:
         inputs = [field[key] for key in INPUTS if key in field]
-        terms = inputs if self._signals(*inputs) else _terms(field)
+        terms = inputs if self._are_sampled(*inputs) else _terms(field)
         times = [time for time in sorted(self.times_in(window)) if self._has_sample(time, *terms)]
         rows = [self.moments[time] for time in times]
         return [row for row in rows if all(_read(term, row) is not None for term in inputs)]
@@ -251,8 +277,12 @@ class SignalCourse(Course):
         return point, None
 
     def _holds(self, window: Window):
-        times = functools.cache(lambda: self.signals.times_in(window))
-        return lambda point: point.time in times()
+        times, row_times = functools.cache(lambda: self.signals.times_in(window)), self.signals.row_times
+
+        def lies_between_rows(time):
+            return window.start <= time < window.end and time not in row_times
+
+        return lambda point: point.time in times() or lies_between_rows(point.time)
 
     def value(self, window: Window):
         return self.result(window, self._holds(window))

@@ -6,9 +6,9 @@ import math
 class Table(str):
     """A table's name that carries its entries, as dicts. Their times are microseconds."""
 
-    def __new__(cls, name, entries=()):
+    def __new__(cls, name, entries=(), columns=()):
         table = super().__new__(cls, name)
-        table.entries = list(entries)
+        table.entries, table.columns = list(entries), list(columns)
         return table
 
 

@@ -32,7 +32,7 @@ def cut(window: dict, rows: list[dict], zone: str, watermark=None) -> list[Windo
         case "session":
             return _sessions(duration(window["gap"]), rows)
         case "calendar":
-            return _of_calendar(window, rows)
+            return _of_calendar(window, rows, watermark)
         case "count":
             return _counts(window["size"], window.get("slide", window["size"]), rows)
     return _on_grid(window, rows, zone, watermark)
@@ -108,16 +108,19 @@ def _counts(size, slide, rows):
     return [_window([chunk], chunk[-1:] if len(chunk) == size else None) for chunk in chunks]
 
 
-def _of_calendar(window, rows):
+def _of_calendar(window, rows, watermark):
     first, last, windows = rows[0]["time"], rows[-1]["time"], []
+    reached = max(last, watermark) if window.get("emit_empty") == "until_now" else last
     entries = sorted(
         calendar_windows(window, rows[0]), key=lambda entry: rank(*entry[:2], *entry[2].values())
     )
     for start, end, columns in entries:
         own = [row for row in rows if start <= row["time"] < end]
-        if own or (window.get("emit_empty") and end > first and start <= last):
+        if own or (window.get("emit_empty") and end > first and start <= reached):
             is_open = end == math.inf
-            windows.append(Window(start, last if is_open else end, own, key=columns, is_open=is_open))
+            windows.append(
+                Window(start, max(start, last) if is_open else end, own, key=columns, is_open=is_open)
+            )
     return windows
 
 

@@ -5,8 +5,9 @@ import random
 import threading
 
 import pytest
-from plant import CASES, MACHINES, Plant
+from plant import CASES, MACHINES, SIGNAL_CASES, Plant
 from scenarios import TIMES, Readings, assert_matches
+from signal_scenarios import Samples, signal_settings
 from support import assert_sound, bag, create_view, refresh
 
 import model
@@ -19,12 +20,15 @@ SEED = os.environ.get("WINDROW_SEED", "")
 class Editing(History):
     def __init__(self, db, case: str, seed, rows: int, batch: int, **settings):
         rng = random.Random(f"{SEED}{case}{seed}")
-        readings = Readings(rng.random(), rng.choice(list(TIMES.values())), MACHINES, rng.choice([6, 60]))
+        kind = Samples if case in SIGNAL_CASES else Readings
+        readings = kind(rng.random(), rng.choice(list(TIMES.values())), MACHINES, rng.choice([6, 60]))
+        if case in SIGNAL_CASES:
+            settings |= signal_settings(rng, is_tall=rng.random() < 0.7)
         self.plant = Plant(db, readings, reach=4 * rows + 200)
         config = self.plant.config(case, **settings)
         self.edited = ["shifts"] * 4 * case.startswith("calendar") + ["machines", "halls", "stops", "prices"]
         super().__init__(db, readings, config, rows, rng.random() < 0.7, batch)
-        if "allowed_lateness" not in settings:
+        if "allowed_lateness" not in settings and "hold_until" not in config:
             create_view(db, config)
             self.has_view = True
 
@@ -54,15 +58,18 @@ class Editing(History):
         self.plant.edit(self.edited)
 
     def _rows(self) -> list[dict]:
-        return Plant.looked_up(self.config, super()._rows())
+        rows = super()._rows()
+        return rows if "signals" in self.config else Plant.looked_up(self.config, rows)
 
 
-@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize("case", CASES | SIGNAL_CASES)
 def test_edits(db, case):
     Editing(db, case, "short", rows=60, batch=8).play(25)
 
 
-@pytest.mark.parametrize("case", ["partition", "calendar", "calendar_to_next", "calendar_by_lookup"])
+@pytest.mark.parametrize(
+    "case", ["partition", "calendar", "calendar_to_next", "calendar_by_lookup", "signals_in_runs"]
+)
 def test_edits_of_a_history_with_many_segments(db, case):
     Editing(db, case, "long", rows=2000, batch=100).play(6)
 

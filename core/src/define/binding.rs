@@ -267,7 +267,7 @@ impl<'a, 's> Binder<'a, 's> {
             time.map(|time| scope.as_key(time)),
             key.iter().map(|part| scope.as_key(*part)),
         );
-        sql.text = lookup_call(scope.host, (table, definition), column, time, key);
+        sql.text = lookup_call(scope.host, (table, definition), column, (time, false), key);
         let kind = match definition.columns[column].class {
             Class::Text => Kind::Imported,
             class if class.is_number() => Kind::Number,

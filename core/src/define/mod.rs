@@ -282,14 +282,14 @@ impl<'a> Binder<'a> {
             tables: self.scope.build_tables(helpers, &self.inputs)?,
             derived: Default::default(),
         };
-        tables::check_calendar_columns(config, &definition)?;
-        definition.derived.lookups = window_lookups::find(&self.scope, &self.binding)?;
         (self.scope).bind_signals(
             (helpers, &rows),
             self.known,
             self.is_stream,
             &mut definition,
         )?;
+        tables::check_calendar_columns(config, &definition)?;
+        definition.derived.lookups = window_lookups::find(&self.scope, &self.binding, &definition)?;
         let fix = |definition: &mut _| {
             outputs::fix(host, config, helpers, &rows, definition, self.is_stream)
         };

@@ -61,8 +61,9 @@ impl<'a> Scope<'a> {
             marks: BTreeMap::new(),
             staging: Staging::default(),
         };
-        scope.staging = Staging::of(&scope)?;
         scope.bind_keys()?;
+        scope.staging = Staging::of(&scope)?;
+        scope.type_lookups_of_signals()?;
         scope.marks = scope.find_marks()?;
         scope.note_marked_samples()?;
         Ok(scope)
@@ -103,6 +104,13 @@ impl<'a> Scope<'a> {
             }
             _ => self.column_names.find(name).map(Field::Source),
         }
+    }
+
+    /// As [`Scope::find`], and finds the computed fields that read signals too.
+    pub fn find_any(&self, name: &str) -> Option<Field> {
+        let staged = self.computed_names.find(name);
+        let staged = staged.filter(|index| self.staging.has_computed(*index));
+        (staged.map(Field::Computed)).or_else(|| self.find(name, None))
     }
 
     /// The field that a term names.

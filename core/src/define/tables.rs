@@ -10,7 +10,7 @@ use super::select::{SOURCE, carried, of_source};
 use crate::base::sql::{self, Name};
 use crate::base::{Class, Column};
 use crate::catalog::check_followable;
-use crate::config::{Config, Table, Term, suggest};
+use crate::config::{Config, PREVIOUS, Table, Term, suggest};
 use crate::host::Host;
 use crate::lookup::{Loan, Lookups, Times};
 use crate::model::{self, Definition, Helpers, Input, TableDefinition};
@@ -75,6 +75,10 @@ impl BoundTable {
         .map(|(column, name)| format!("{} AS {name}", of_source(&column.name)));
         format!("SELECT {} FROM {from} AS {SOURCE}", sql::list(items))
     }
+}
+
+fn is_previous(term: &Term) -> bool {
+    (term.text.split_once('.')).is_some_and(|(start, _)| start.eq_ignore_ascii_case(PREVIOUS))
 }
 
 fn no_such_column(table: &Table, all: &[Column], name: &str) -> Error {
@@ -147,11 +151,17 @@ impl Scope<'_> {
     pub(super) fn bind_keys(&mut self) -> Result<()> {
         let config = self.config;
         for (index, table) in config.tables.iter().enumerate() {
-            let partition = config.partition_by.iter().map(|term| self.field(term));
-            let (partition, mut places) = (partition.collect::<Result<Vec<_>>>()?, Vec::new());
+            let mut places = Vec::new();
             for (_, term) in &table.on {
-                let field = self.field(term)?;
-                let place = partition.iter().position(|other| *other == field);
+                let mut signals = config.signals.iter().flat_map(|signals| &signals.list);
+                let is_signal = signals.any(|signal| signal.name.eq_ignore_ascii_case(&term.text));
+                let is_signal = is_signal || (config.signals.is_some() && is_previous(term));
+                let field = match self.field(term) {
+                    Err(_) if is_signal => None,
+                    field => Some(field?),
+                };
+                let is_it = |other: &Term| field.is_some() && self.field(other).ok() == field;
+                let place = config.partition_by.iter().position(is_it);
                 if table.lookup.is_none() && place.is_none() {
                     let name = Value::from(term.text.as_str()).quoted();
                     let error = Error::invalid(format!("{name} is not a partition field"));
@@ -159,7 +169,7 @@ impl Scope<'_> {
                         "A calendar's entries belong to partitions. Add it to \"partition_by\".";
                     return Err(term.locate(error.with_hint(hint)));
                 }
-                if self.lookup_of(field) == Some(index) {
+                if field.and_then(|field| self.lookup_of(field)) == Some(index) {
                     return Err(
                         term.locate(Error::invalid("a lookup refers to itself in a circle"))
                     );
@@ -201,8 +211,18 @@ impl Scope<'_> {
 
     /// The lookups that are read for each row.
     pub(super) fn lookups_of_rows(&self) -> BTreeSet<usize> {
-        let terms = model::uses(self.config).into_iter().map(|(term, _)| term);
+        let terms = self.uses().into_iter().map(|(term, _)| term);
         self.lookups_under(terms.chain(&self.config.filter))
+    }
+
+    /// The terms that say whether a row counts at all.
+    fn selectors(&self) -> impl Iterator<Item = &Term> {
+        let tall = (self.config.signals.iter()).filter(|signals| signals.tag_field.is_some());
+        let of_samples = tall.flat_map(|signals| {
+            let whens = signals.list.iter().flat_map(|signal| &signal.when);
+            whens.chain(&signals.tag_field)
+        });
+        of_samples.chain(&self.config.filter)
     }
 
     /// The fields that a lookup takes: the time if it needs that, and its key.
@@ -273,7 +293,8 @@ impl Scope<'_> {
         inputs: &[(Input, String)],
     ) -> Result<Vec<TableDefinition>> {
         let (host, config, mut definitions) = (self.host, self.config, Vec::new());
-        let (of_rows, of_filter) = (self.lookups_of_rows(), self.lookups_under(&config.filter));
+        let (of_rows, of_filter) = (self.lookups_of_rows(), self.lookups_under(self.selectors()));
+        let of_signals = self.staging.lookups(self);
         for (index, (table, bound)) in config.tables.iter().zip(&self.tables.list).enumerate() {
             let from = match bound.name.schema == helpers.schema {
                 true => host.in_view(&bound.name),
@@ -284,6 +305,7 @@ impl Scope<'_> {
             definitions.push(TableDefinition {
                 is_per_row: of_rows.contains(&index),
                 is_in_filter: of_filter.contains(&index),
+                is_signal: of_signals.contains(&index),
                 ..bound.definition.clone()
             });
         }
@@ -298,17 +320,23 @@ impl Scope<'_> {
     }
 }
 
-/// SQL for one of the `columns` of a lookup, in any helper view. `time` and `key` are SQL too.
+/// SQL for one of the `columns` of a lookup, in any helper view. `time` and `key` are SQL too. The
+/// time is as the source has it, or else in microseconds.
 pub fn lookup_call(
     host: &dyn Host,
     (table, definition): (usize, &TableDefinition),
     column: usize,
-    time: Option<String>,
+    (time, is_in_micros): (Option<String>, bool),
     key: impl IntoIterator<Item = String>,
 ) -> String {
     let sample = match host.is_dynamically_typed() {
         true => "NULL".to_owned(),
         false => format!("CAST(NULL AS {})", definition.columns[column].type_name),
+    };
+    let table = if is_in_micros {
+        -1 - table as i64
+    } else {
+        table as i64
     };
     let arguments = sql::list([sample, time.unwrap_or("0".into())].into_iter().chain(key));
     format!(

@@ -6,24 +6,25 @@ use super::subject::Subject;
 use super::{Demands, Profile};
 use crate::base::Class;
 use crate::config::Term;
-use crate::model::{Origin, WindowValue};
+use crate::model::{Definition, Origin, WindowValue};
 use crate::{Error, Result, Value, lookup};
 
 /// Each value that is read, after those that are its key.
-pub fn find(scope: &Scope, binding: &Binding) -> Result<Vec<WindowValue>> {
+pub fn find(scope: &Scope, binding: &Binding, definition: &Definition) -> Result<Vec<WindowValue>> {
     let mut finder = Finder {
         scope,
         binding,
+        definition,
         values: Vec::new(),
-        fields: Vec::new(),
+        names: Vec::new(),
     };
     let mut wanted = Vec::new();
     for term in scope.config.derivation.terms() {
         for name in term.identifiers.iter().flatten() {
             let name = scope.host.folded(name);
-            let field = scope.find(&name, None);
+            let field = scope.find_any(&name);
             match field.filter(|field| finder.entry(*field).is_some()) {
-                Some(field) => wanted.push((scope.name(field).to_lowercase(), field, term)),
+                Some(field) => wanted.push((scope.name(field), term)),
                 None if field.is_some() || is_result(scope, &name) => {}
                 None => (scope.no_such_lookup_column(&name))
                     .map_or(Ok(()), |error| Err(term.locate(error)))?,
@@ -31,9 +32,9 @@ pub fn find(scope: &Scope, binding: &Binding) -> Result<Vec<WindowValue>> {
         }
     }
     // So that other SQL over the same names finds the same windows stored.
-    wanted.sort_by(|a, b| a.0.cmp(&b.0));
-    for (_, field, term) in wanted {
-        finder.add(field).map_err(|error| term.locate(error))?;
+    wanted.sort_by_key(|(name, _)| name.to_lowercase());
+    for (name, term) in wanted {
+        finder.add(name).map_err(|error| term.locate(error))?;
     }
     Ok(finder.values)
 }
@@ -50,9 +51,10 @@ fn is_result(scope: &Scope, name: &str) -> bool {
 struct Finder<'a> {
     scope: &'a Scope<'a>,
     binding: &'a Binding,
+    definition: &'a Definition,
     values: Vec<WindowValue>,
-    /// The field of each.
-    fields: Vec<Field>,
+    /// The name of each.
+    names: Vec<String>,
 }
 
 impl Finder<'_> {
@@ -65,10 +67,29 @@ impl Finder<'_> {
     }
 
     /// Gives the place of a field among the values. The lookups are known to have no circle.
-    fn add(&mut self, field: Field) -> Result<usize> {
-        if let Some(at) = self.fields.iter().position(|other| *other == field) {
+    fn add(&mut self, name: &str) -> Result<usize> {
+        let (scope, keys) = (self.scope, self.scope.config.window.keys());
+        let field = (scope.find_any(name)).filter(|_| scope.staging.signal_named(name).is_none());
+        let name = field.map_or(name, |field| scope.name(field));
+        if let Some(at) = self.names.iter().position(|other| other == name) {
             return Ok(at);
         }
+        let is_it = |key: &Term| scope.staging.has_term(key) && key.text.eq_ignore_ascii_case(name);
+        let value = match (keys.iter().position(is_it), field) {
+            (Some(index), _) => WindowValue {
+                column: self.definition.input(&keys[index])?.column.named(name),
+                is_converted: false,
+                origin: Origin::Key(index),
+            },
+            (None, Some(field)) => self.of_field(field)?,
+            (None, None) => return Err(varies(name)),
+        };
+        self.values.push(value);
+        self.names.push(name.to_owned());
+        Ok(self.values.len() - 1)
+    }
+
+    fn of_field(&mut self, field: Field) -> Result<WindowValue> {
         let (scope, config) = (self.scope, self.scope.config);
         let place = |terms: &[Term]| terms.iter().position(|term| scope.field(term) == Ok(field));
         let origin = match (
@@ -80,7 +101,7 @@ impl Finder<'_> {
             (_, Some(index), _) => Origin::Key(index),
             (.., Some((table, column))) => {
                 let keys = config.tables[table].on.iter();
-                let key = keys.map(|(_, term)| self.add(scope.field(term)?));
+                let key = keys.map(|(_, term)| self.add(&term.text));
                 Origin::Entry {
                     table,
                     column,
@@ -89,20 +110,24 @@ impl Finder<'_> {
             }
             _ => return Err(varies(scope.name(field))),
         };
-        self.values.push(self.typed(field, origin)?);
-        self.fields.push(field);
-        Ok(self.values.len() - 1)
+        self.typed(field, origin)
     }
 
     /// A lookup's text is a number if all its entries spell one, or if `field_types` says so.
     fn typed(&self, field: Field, origin: Origin) -> Result<WindowValue> {
         let (scope, name) = (self.scope, self.scope.name(field));
-        let bound = &self.binding.subjects[&Subject::Field(field)];
+        let bound = || &self.binding.subjects[&Subject::Field(field)];
+        let stored = match origin {
+            Origin::Entry { table, column, .. } => {
+                &scope.tables.list[table].definition.columns[column]
+            }
+            _ => &bound().declared,
+        };
         let mut types = scope.config.field_types.iter();
         let is_number = types
             .find(|(term, _)| scope.field(term) == Ok(field))
             .map(|(_, is_number)| *is_number);
-        let (declared, mut is_converted) = (bound.declared.class, false);
+        let (declared, mut is_converted) = (stored.class, false);
         let class = match origin {
             Origin::Entry { table, column, .. }
                 if declared == Class::Text && is_number != Some(false) =>
@@ -122,10 +147,10 @@ impl Finder<'_> {
                 profile.class()
             }
             Origin::Entry { .. } => declared,
-            _ => bound.typing.map_or(declared, |typing| typing.class),
+            _ => bound().typing.map_or(declared, |typing| typing.class),
         };
         let column = match class == declared {
-            true => bound.declared.named(name),
+            true => stored.named(name),
             false => scope.host.column(name, class),
         };
         Ok(WindowValue {

@@ -1,9 +1,10 @@
 //! The entries of one lookup or calendar, by key and time.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::ops::Range;
+use std::rc::Rc;
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use super::key::{Key, KeyIndex};
 use crate::base::memory;
@@ -60,6 +61,8 @@ pub struct Entries {
     groups: Vec<Range<usize>>,
     /// By key, then by start. A lookup's do not overlap.
     periods: Vec<Period>,
+    /// See [`Entries::edges`]. They are by the checksum of the parts of the key that a partition has.
+    edges: OnceCell<HashMap<Option<u32>, Rc<[i64]>>>,
     buffer: RefCell<Vec<u8>>,
     watch: Option<Watch>,
     latest_asked: Cell<i64>,
@@ -78,6 +81,7 @@ impl Entries {
             index: KeyIndex::default(),
             groups: Vec::new(),
             periods: Vec::new(),
+            edges: OnceCell::new(),
             buffer: RefCell::default(),
             watch: None,
             latest_asked: Cell::new(BEFORE_ALL),
@@ -186,6 +190,35 @@ impl Entries {
 
     pub fn periods(&self) -> &[Period] {
         &self.periods
+    }
+
+    /// The times, in order, at which an entry starts or ends that agrees with a partition. `places`
+    /// are those of the key's parts among its fields, and are the same in each call.
+    pub fn edges(&self, places: &[Option<usize>], partition: &[Value]) -> Rc<[i64]> {
+        let checksum =
+            |parts: Vec<Value>| Key::of(&parts, &mut self.buffer.borrow_mut()).map(Key::checksum);
+        let all = self.edges.get_or_init(|| {
+            memory::claim(self.periods.len() * 4 * size_of::<i64>());
+            let mut all = HashMap::<_, Vec<_>>::default();
+            for group in self.groups.iter().filter(|group| !group.is_empty()) {
+                let periods = &self.periods[group.clone()];
+                let parts = self.key(periods[0].entry).iter().zip(places);
+                let parts = parts.filter_map(|(part, at)| at.map(|_| part.clone()));
+                let times = periods
+                    .iter()
+                    .flat_map(|period| [period.from, period.until]);
+                (all.entry(checksum(parts.collect())).or_default())
+                    .extend(times.filter(|time| ![BEFORE_ALL, OPEN].contains(time)));
+            }
+            let in_order = |(key, mut times): (_, Vec<_>)| {
+                times.sort_unstable();
+                times.dedup();
+                (key, times.into())
+            };
+            all.into_iter().map(in_order).collect()
+        });
+        let parts = places.iter().flatten().map(|at| partition[*at].clone());
+        (all.get(&checksum(parts.collect())).cloned()).unwrap_or_default()
     }
 
     /// A lookup's columns for a key at a time, and the time at which that next changes.

@@ -22,8 +22,10 @@ pub struct TableDefinition {
     pub gives: Vec<(String, usize)>,
     /// Whether it is read for each row. The fields under `on` are then among the inputs.
     pub is_per_row: bool,
-    /// Whether the config's filter reads it.
+    /// Whether it bears on which rows count, through the filter or a tag.
     pub is_in_filter: bool,
+    /// Whether it is read as a signal.
+    pub is_signal: bool,
 }
 
 /// A lookup that a scan does itself, so that the database need only pass columns on.
@@ -102,6 +104,11 @@ impl Definition {
 }
 
 impl Plan {
+    /// Whether partitions or windows read a table, whatever their rows do.
+    pub(crate) fn reads_between_rows(&self, table: usize) -> bool {
+        self.config.tables[table].is_read_by_windows || self.definition.tables[table].is_signal
+    }
+
     /// How many values a window carries into the output besides its results.
     pub(crate) fn key_width(&self) -> usize {
         (self.config.calendar()).map_or(self.keys.len(), |calendar| calendar.columns.len())

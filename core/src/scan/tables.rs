@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use crate::base::missing::MissingMarks;
 use crate::base::sql::quote;
-use crate::base::{Column, memory};
+use crate::base::{Class, Column, memory};
 use crate::config::{BEFORE_ALL, Config, OnError, Table, Term};
 use crate::host::Reads;
 use crate::lookup::{BadEntry, Entries, Lookups, OPEN, Times};
@@ -43,7 +43,7 @@ impl TableReader<'_> {
             if self.marks.iter().zip(&*row).any(is_mark) {
                 return Ok(true);
             }
-            match self.read_row(row, width) {
+            match self.read_row(host, row, width) {
                 Ok(times) => entries.push(&mut row[..width], times),
                 Err(error) => {
                     let bad = self.bad_entry(error, row);
@@ -60,17 +60,21 @@ impl TableReader<'_> {
     }
 
     /// Reads a row's cells in place, and gives its times.
-    fn read_row(&self, row: &mut [Value], width: usize) -> Result<Range<i64>> {
+    fn read_row(&self, host: &dyn Reads, row: &mut [Value], width: usize) -> Result<Range<i64>> {
         let (cells, times) = row.split_at_mut(width);
         let (key, values) = cells.split_at_mut(self.definition.keys.len());
         key.iter().try_for_each(Value::check_encoding)?;
         for (value, column) in values.iter_mut().zip(&self.definition.columns) {
             // SQLite lets a column of numbers hold anything.
-            let reading = match column.class.is_number() && self.table.lookup.is_some() {
-                true => Reading::Number,
-                false => Reading::Stored,
+            let reading = match column.class {
+                class if !class.is_number() || self.table.lookup.is_none() => Reading::Stored,
+                Class::Int if !host.is_dynamically_typed() => Reading::Integer,
+                _ => Reading::Number,
             };
             (reading.apply(value, self.config.decimal)).map_err(|e| in_column(&column.name, e))?;
+            if let (Class::Float, &Value::Int(n)) = (column.class, &*value) {
+                *value = Value::Float(n as f64);
+            }
         }
         let time = |column: &Option<Term>, at: usize, infinite: i64| match column {
             Some(_) if is_infinite(&times[at], infinite) => Ok(None),

@@ -1,6 +1,6 @@
 //! Refuses what cannot mean anything with signals.
 
-use super::staging::{Meaning, Staging};
+use super::staging::Staging;
 use crate::config::{Field as Output, Function, MeasureKind, Term};
 use crate::define::scope::{Field, Scope};
 use crate::model;
@@ -19,7 +19,8 @@ impl Staging {
                 .references(term, None)
                 .into_iter()
                 .map(|(_, field)| field);
-            let is_staged = |field: &Field| self.staged_field(Meaning::Field(*field)).is_some();
+            let is_staged =
+                |field: &Field| matches!(*field, Field::Computed(at) if self.has_computed(at));
             let named = scope.field(term).ok().filter(|_| !term.is_sql());
             if let Some(field) = named.filter(is_staged).or_else(|| fields.find(is_staged)) {
                 let name = Value::from(scope.name(field)).quoted();
@@ -50,12 +51,7 @@ impl Scope<'_> {
         let Some(staged) = self.staging.terms.get(&term.path) else {
             return self.is_steady(term);
         };
-        staged.reads.iter().all(|meaning| match meaning {
-            Meaning::Field(field) if self.staging.carried.contains_key(field) => {
-                self.is_steady_field(*field)
-            }
-            _ => true,
-        })
+        !self.staging.reads_row(self, staged)
     }
 
     pub(in crate::define) fn check_measures_of_signals(&self) -> Result<()> {

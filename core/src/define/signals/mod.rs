@@ -5,6 +5,7 @@
 //! are typed from their samples, and the staged SQL goes into a helper view of its own.
 
 mod checks;
+mod lookups;
 mod samples;
 mod sql;
 mod staging;

@@ -39,6 +39,9 @@ impl Builder<'_> {
         let Self {
             scope, is_stream, ..
         } = *self;
+        if let Some(call) = staged.lookup_sql(scope) {
+            return Ok(call);
+        }
         Formula::over_signals(scope, &arguments, &staged.term, is_stream)?.typed(&staged.term)
     }
 
@@ -55,6 +58,15 @@ impl Builder<'_> {
             .filter(|meaning| staging.staged_field(**meaning).is_none())
         {
             let (argument, input) = match *meaning {
+                Meaning::Clock(table) => {
+                    let column = host.column("", Class::Int);
+                    let sql = host.argument(stored.arguments.len(), &column);
+                    self.bound.insert(*meaning, (0, sql, column));
+                    (stored.arguments)
+                        .push(Argument::Signal(stored.signals.len() + stored.clocks.len()));
+                    stored.clocks.push(table);
+                    continue;
+                }
                 Meaning::Signal(at) => (Argument::Signal(at), &mut stored.signals[at].typed),
                 Meaning::Previous(at) => (Argument::Previous(at), &mut stored.signals[at].typed),
                 Meaning::Field(field) => {
@@ -140,10 +152,16 @@ pub fn bind(
         }
         (input.key, input.in_sql) = (Input::key_at(&term.path), None);
         check_role(term, role, &input.column)?;
+        let clocks = (stored.signals.len()..).zip(&stored.clocks);
+        let clocks = clocks.filter(|(_, table)| staged.clocks().any(|own| own == **table));
+        let signals = staged
+            .signals()
+            .into_iter()
+            .chain(clocks.map(|(signal, _)| signal));
         stored.staged.push(StagedInput {
             input: definition.inputs.len(),
             result,
-            signals: staged.signals().into_iter().collect(),
+            signals: signals.collect(),
             reads_previous: staged.reads_previous(),
             reads_row: !scope.is_of_signals(term),
         });

@@ -19,6 +19,8 @@ use crate::{Error, ErrorKind, Value};
 pub enum Meaning {
     Signal(usize),
     Previous(usize),
+    /// The clock of a lookup, by its place among the tables.
+    Clock(usize),
     Field(Field),
 }
 
@@ -32,6 +34,8 @@ pub struct Staged {
     pub reads: BTreeSet<Meaning>,
     /// The signal that it just names, if it does.
     pub bare: Option<usize>,
+    /// Its place among the computed fields, if it is a lookup's column.
+    pub looks_up: Option<usize>,
 }
 
 #[derive(Default)]
@@ -53,9 +57,17 @@ impl Staged {
     pub fn signals(&self) -> BTreeSet<usize> {
         let signal = |meaning: &Meaning| match *meaning {
             Meaning::Signal(signal) | Meaning::Previous(signal) => Some(signal),
-            Meaning::Field(_) => None,
+            Meaning::Clock(_) | Meaning::Field(_) => None,
         };
         self.reads.iter().filter_map(signal).collect()
+    }
+
+    /// The lookups whose clocks it reads.
+    pub fn clocks(&self) -> impl Iterator<Item = usize> {
+        self.reads.iter().filter_map(|meaning| match meaning {
+            Meaning::Clock(table) => Some(*table),
+            _ => None,
+        })
     }
 
     pub fn reads_previous(&self) -> bool {
@@ -76,6 +88,7 @@ impl Staging {
             ..Self::default()
         };
         let mut computed: Vec<_> = scope.levels()?.into_iter().zip(0..).collect();
+        computed.retain(|(_, index)| !scope.tables.void.contains(index));
         computed.sort_unstable();
         for (level, index) in computed {
             if let Some(staged) =
@@ -112,7 +125,14 @@ impl Staging {
         let term = with_previous_joined(term)?;
         let root = tree::parse(&term.text, scope.host.is_dynamically_typed());
         let root = root.map_err(|error| term.locate(error))?;
-        let (mut names, mut reads, mut waiting) = (BTreeMap::new(), BTreeSet::new(), vec![&root]);
+        let looks_up = inside.filter(|index| scope.tables.fields.contains_key(index));
+        let (mut names, mut waiting) = match looks_up.map(|x| (x, scope.tables.fields[&x].0)) {
+            Some((index, table)) => (
+                self.names_of_lookup((scope, signals), index, table)?,
+                Vec::new(),
+            ),
+            None => (BTreeMap::new(), vec![&root]),
+        };
         while let Some(node) = waiting.pop() {
             waiting.extend(&node.parts);
             let Form::Name(name) = &node.form else {
@@ -121,14 +141,13 @@ impl Staging {
             let meaning = self.meaning(scope, signals, name, inside);
             if let Some(meaning) = meaning.map_err(|error| term.locate(error))? {
                 names.insert(scope.host.folded(name), meaning);
-                reads.insert(meaning);
-                reads.extend(
-                    self.staged_field(meaning)
-                        .iter()
-                        .flat_map(|staged| &staged.reads),
-                );
             }
         }
+        let under = names
+            .values()
+            .filter_map(|meaning| self.staged_field(*meaning));
+        let under = under.flat_map(|staged| &staged.reads);
+        let reads: BTreeSet<_> = names.values().chain(under).copied().collect();
         let bare = match (&root.form, reads.first()) {
             (Form::Name(_), Some(Meaning::Signal(signal))) if reads.len() == 1 => Some(*signal),
             _ => None,
@@ -138,11 +157,26 @@ impl Staging {
             names,
             reads,
             bare,
+            looks_up,
         };
-        Ok(Some(staged).filter(|staged| !staged.signals().is_empty()))
+        let is_steady = inside.is_some_and(|index| scope.is_steady_field(Field::Computed(index)));
+        let follows_clocks = |staged: &Staged| {
+            staged.clocks().next().is_some() && !is_steady && !self.reads_row(scope, staged)
+        };
+        Ok(Some(staged).filter(|staged| !staged.signals().is_empty() || follows_clocks(staged)))
     }
 
-    fn meaning(
+    /// Whether something reads a field that can differ from row to row.
+    pub(super) fn reads_row(&self, scope: &Scope, staged: &Staged) -> bool {
+        staged.reads.iter().any(|meaning| match *meaning {
+            Meaning::Field(field) => {
+                self.staged_field(*meaning).is_none() && !scope.is_steady_field(field)
+            }
+            _ => false,
+        })
+    }
+
+    pub(super) fn meaning(
         &self,
         scope: &Scope,
         signals: &Signals,
@@ -187,7 +221,7 @@ impl Staging {
             .filter_map(|meaning| self.staged_field(*meaning));
         for staged in computed
             .chain(self.terms.values())
-            .filter(|staged| staged.bare.is_none())
+            .filter(|staged| staged.bare.is_none() && staged.looks_up.is_none())
         {
             let names: Vec<_> = staged.names.keys().map(String::as_str).collect();
             let wanted = needs_of(scope.reader(), &staged.term, &names)?;
@@ -238,8 +272,9 @@ impl Staging {
         self.terms.contains_key(&term.path)
     }
 
+    /// Whether no row has a computed field. One that reads only clocks is of rows as well.
     pub fn has_computed(&self, index: usize) -> bool {
-        self.computed.contains_key(&index)
+        (self.computed.get(&index)).is_some_and(|(_, staged)| !staged.signals().is_empty())
     }
 
     /// The place of the signal of this name.

@@ -1,8 +1,10 @@
 //! The stage before the assigner: turns a partition's rows into the course of its signals.
 //!
-//! The [`Sampler`] finds the *moments* at which signals change, and the [`Debouncer`] takes out what
-//! does not last. Then the SQL that reads signals runs, and the timeline and the lanes are filled.
+//! The [`Sampler`] finds the *moments* at which signals change, the [`Clocks`] add those at which lookups do,
+//! and the [`Debouncer`] takes out what does not last. Then the SQL that reads signals runs, and the
+//! timeline and the lanes are filled.
 
+mod clocks;
 mod debouncer;
 mod doubts;
 mod evaluation;
@@ -24,6 +26,7 @@ use crate::batch::{MOST_ROWS, Rows};
 use crate::config::{BEFORE_ALL, Windowing};
 use crate::model::{Cells, Plan, Row, SignalsPlan};
 use crate::{Result, Value};
+use clocks::Clocks;
 use debouncer::{Debouncer, Release};
 use evaluation::Results;
 use filler::{Filled, Present};
@@ -70,6 +73,7 @@ fn with_scratch(body: impl FnOnce(&mut Scratch) -> Result<()>) -> Result<()> {
 /// The signals of one partition.
 pub struct Stage {
     sampler: Sampler,
+    clocks: Option<Box<Clocks>>,
     debouncer: Option<Box<Debouncer>>,
     /// The rows of the moments that wait in the debouncer, where the timeline keeps rows.
     waiting: VecDeque<Row>,
@@ -84,6 +88,7 @@ impl Stage {
         memory::claim(stage.signals.len() * SIGNAL_SIZE);
         Self {
             sampler: Sampler::new(stage),
+            clocks: Clocks::new(stage),
             debouncer: Debouncer::new(stage),
             waiting: VecDeque::new(),
             values: vec![Value::Null; stage.signals.len()].into(),
@@ -111,6 +116,7 @@ impl Stage {
         (self.steady.iter_mut().zip(&stage.steady)).for_each(|(x, cell)| x.set(&last.cell(*cell)));
         with_scratch(|scratch| {
             (self.sampler).sample((stage, plan.config.decimal), rows, &mut scratch.sampled)?;
+            self.run_clocks(cx, rows.times()[rows.len() - 1] + 1, scratch)?;
             self.debounce(plan, windows, scratch, None);
             self.deliver(cx, windows, scratch, rows)
         })?;
@@ -126,6 +132,7 @@ impl Stage {
         with_scratch(|scratch| {
             self.sampler
                 .expire_before(time, NEVER, &mut scratch.sampled);
+            self.run_clocks(cx, time, scratch)?;
             self.debounce(cx.plan, windows, scratch, Some((time, false)));
             self.deliver(cx, windows, scratch, Rows::none(cx.plan))
         })?;
@@ -156,6 +163,7 @@ impl Stage {
         with_scratch(|scratch| {
             self.sampler
                 .expire_before(end + 1, NEVER, &mut scratch.sampled);
+            self.run_clocks(cx, end + 1, scratch)?;
             self.debounce(plan, windows, scratch, Some((end, true)));
             // These windows end with a row, whatever comes after it.
             if matches!(
@@ -170,6 +178,10 @@ impl Stage {
             windows.finisher.doubts.add(last_row + 1, NEVER);
         }
         Ok(())
+    }
+
+    fn run_clocks(&mut self, cx: &Context, until: i64, scratch: &mut Scratch) -> Result<()> {
+        (self.clocks.as_mut()).map_or(Ok(()), |x| x.run(cx, until, &mut scratch.sampled))
     }
 
     /// Makes the sampled moments ready. `ending` is how far the signals have got beyond them, and
@@ -272,6 +284,7 @@ impl Stage {
         finisher.doubts.write(writer);
         (self.values.iter().chain(&self.steady)).for_each(|value| writer.value(value));
         self.sampler.write(writer);
+        self.clocks.iter().for_each(|clocks| clocks.write(writer));
         if let Some(debouncer) = &self.debouncer {
             debouncer.write(stage, writer);
             // Tied rows come in any order, so these bytes may differ for one state. That only makes a
@@ -291,6 +304,7 @@ impl Stage {
         (finisher.reached, finisher.doubts) = (self.delivered, Doubts::read(reader)?);
         (self.values.iter_mut().chain(&mut self.steady)).try_for_each(|x| reader.value_into(x))?;
         self.sampler.restore(reader)?;
+        (self.clocks.iter_mut()).try_for_each(|clocks| clocks.restore(reader))?;
         let Some(debouncer) = &mut self.debouncer else {
             return Ok(());
         };

@@ -17,6 +17,9 @@ pub struct SignalsDefinition {
     pub staged: Vec<StagedInput>,
     /// The inputs that are the same in all rows of a partition.
     pub steady: Vec<usize>,
+    /// The lookups that have a clock, by their places among the tables. The clocks are further signals.
+    #[serde(default)]
+    pub clocks: Vec<usize>,
 }
 
 /// One signal's samples.

@@ -61,8 +61,10 @@ pub struct Lane {
 pub struct SignalsPlan {
     pub tags: Option<Tags>,
     pub signals: Vec<SignalPlan>,
-    /// The places of them all.
+    /// The places of all that have samples.
     every: Vec<usize>,
+    /// The place of each of the others, and of the lookup whose clock it is.
+    pub clocks: Vec<(usize, usize)>,
     /// The helper view with the SQL that reads signals, if there is any.
     pub view: Option<Name>,
     /// Here a steady one is a place in `steady`, and any other input is a cell of a row.
@@ -122,8 +124,8 @@ impl SignalsPlan {
             Argument::Row(cell) => Some(*cell),
             _ => None,
         });
-        let of_samples =
-            (self.signals.iter()).flat_map(|x| [Some(x.value), x.when, x.good, x.marked]);
+        let of_samples = (self.signals[..self.every.len()].iter())
+            .flat_map(|x| [Some(x.value), x.when, x.good, x.marked]);
         let tag = self.tags.as_ref().map(|tags| tags.cell);
         (of_rows.chain(self.steady.iter().copied())).chain(of_samples.chain([tag]).flatten())
     }

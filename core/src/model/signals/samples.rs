@@ -104,6 +104,27 @@ pub struct SignalPlan {
 }
 
 impl SignalPlan {
+    /// A lookup's clock, of which no row is a sample.
+    pub(super) fn clock() -> Self {
+        Self {
+            place: String::new(),
+            when: None,
+            good: None,
+            value: 0,
+            marks: None,
+            marked: None,
+            needs_value: false,
+            reading: Reading::Integer,
+            uses: Vec::new(),
+            max_hold: None,
+            min_duration: None,
+            sample_lanes: Vec::new(),
+            change_lanes: Vec::new(),
+            argument: None,
+            previous_argument: None,
+        }
+    }
+
     /// The value of a row with its tag, which is NULL for a bad sample and `None` for no sample.
     #[inline(always)]
     pub fn sample(&self, row: &impl Cells, decimal: DecimalMark) -> Result<Option<Value>> {

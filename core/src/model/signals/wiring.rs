@@ -48,9 +48,13 @@ impl<'a> Wiring<'a> {
         helpers: &Helpers,
     ) -> Result<()> {
         let Definition {
-            inputs, signals, ..
+            inputs,
+            signals,
+            tables,
+            ..
         } = self.definition;
-        let stored = (signals.as_deref()).filter(|stored| fits(stored, config, inputs.len()));
+        let stored =
+            (signals.as_deref()).filter(|stored| fits(stored, config, inputs.len(), tables.len()));
         let stored = stored.ok_or_else(|| corrupt("signals of another config"))?;
         let tag = stored.tag.map(|input| self.add(input, Reading::Tag, None));
         let mut signals = Vec::new();
@@ -86,10 +90,13 @@ impl<'a> Wiring<'a> {
         for (_, unread) in (signals.iter_mut().enumerate()).filter(|(at, _)| !read.contains(at)) {
             (unread.max_hold, unread.min_duration) = (None, None);
         }
+        let sampled = signals.len();
+        signals.extend(stored.clocks.iter().map(|_| SignalPlan::clock()));
         let has_sql = stored.staged.iter().any(|input| input.result.is_some());
         let mut plan = SignalsPlan {
             tags: tag.map(|cell| Tags::new(cell, &config.list)),
-            every: (0..signals.len()).collect(),
+            every: (0..sampled).collect(),
+            clocks: (sampled..).zip(stored.clocks.iter().copied()).collect(),
             signals,
             view: has_sql.then(|| helpers.signals()),
             arguments: Vec::new(),
@@ -160,7 +167,10 @@ impl<'a> Wiring<'a> {
             return Ok(());
         };
         let (plan, read) = (&mut signals.plan, Vec::from_iter(read));
-        plan.cuts = !read.is_empty();
+        plan.cuts = match window {
+            Windowing::Boundary { .. } => read.iter().any(|signal| *signal < plan.every.len()),
+            _ => !read.is_empty(),
+        };
         plan.keeps_rows =
             matches!(window, Windowing::Count { .. }) || !(plan.cuts || terms.is_empty());
         signals.part = match window {
@@ -184,7 +194,9 @@ impl<'a> Wiring<'a> {
     pub(in crate::model) fn begin_field(&mut self, field: &Field) -> Result<Option<usize>> {
         let reads = self.reads(field.terms())?;
         let is_measure = matches!(field.function, Function::Measure(_));
-        let reads = reads.filter(|reads| is_measure || reads.iter().any(Option::is_some));
+        let sampled = self.signals.as_ref().map_or(0, |x| x.plan.every.len());
+        let has_samples = |read: &BTreeSet<usize>| read.first().is_some_and(|x| *x < sampled);
+        let reads = reads.filter(|reads| is_measure || has_samples(&signals_of(reads)));
         let Some((signals, reads)) = self.signals.as_mut().zip(reads) else {
             if let Some(signals) = &mut self.signals {
                 signals.plan.keeps_rows |= !matches!(field.function, Function::Duration);
@@ -196,7 +208,7 @@ impl<'a> Wiring<'a> {
         let key = match signals_of(inputs) {
             _ if is_measure => (signals_of(&reads), true, Vec::new()),
             // A count has no input, and goes by the samples of its filter and groups.
-            read if read.is_empty() => (signals_of(&reads), false, Vec::new()),
+            read if !has_samples(&read) => (signals_of(&reads), false, Vec::new()),
             read => (
                 read,
                 false,
@@ -376,8 +388,8 @@ fn source_of(staged: &StagedInput) -> Source {
 }
 
 /// Whether all the places in a stored definition exist.
-fn fits(stored: &SignalsDefinition, config: &Signals, inputs: usize) -> bool {
-    let count = config.list.len();
+fn fits(stored: &SignalsDefinition, config: &Signals, inputs: usize, tables: usize) -> bool {
+    let count = config.list.len() + stored.clocks.len();
     let of_samples =
         (stored.signals.iter()).flat_map(|x| [Some(x.value), x.when, x.good, x.marked]);
     let fits_argument = |argument: &Argument| match *argument {
@@ -386,7 +398,8 @@ fn fits(stored: &SignalsDefinition, config: &Signals, inputs: usize) -> bool {
     };
     let fits_staged =
         |x: &StagedInput| !x.signals.is_empty() && x.signals.iter().all(|x| *x < count);
-    stored.signals.len() == count
+    stored.signals.len() == config.list.len()
+        && stored.clocks.iter().all(|table| *table < tables)
         && (of_samples.chain([stored.tag]).flatten()).all(|input| input < inputs)
         && stored.arguments.iter().all(fits_argument)
         && stored.staged.iter().all(fits_staged)

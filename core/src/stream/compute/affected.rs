@@ -31,7 +31,7 @@ pub fn add(
         let is_in_outputs = plan.outputs_read(table);
         let latest = edits.asked.asked_time(table);
         let was_asked = |edit: &&Edit| edits.asked.has_asked(table, edit.checksum);
-        if is_in_outputs || plan.config.tables[table].is_read_by_windows {
+        if is_in_outputs || plan.reads_between_rows(table) {
             let is_by_partition = definition.in_partition.iter().all(Option::is_some);
             let list = list
                 .iter()
@@ -219,6 +219,9 @@ fn each_place(
             row.cells.resize(own.len(), Value::Null);
             row.cells.swap_with_slice(own);
             spelling.see(plan, &row);
+            if is_now && plan.passes_over(&row) {
+                return Ok(true);
+            }
             let fault = store.reader.read(plan, &mut row).err();
             if fault.as_ref().is_none_or(|fault| fault.has_time) && row.time >= cx.before.horizon {
                 if is_now && fault.is_none() {

@@ -10,11 +10,11 @@ use crate::engine::ClosedWindow;
 impl Computation<'_> {
     /// Whether a window is final, and an edit may have changed it all the same.
     pub(super) fn is_past_edits(&self, window: &ClosedWindow) -> bool {
-        let (tables, horizon) = (&self.store.plan.config.tables, self.before.horizon);
+        let (plan, horizon) = (self.store.plan, self.before.horizon);
         horizon != BEFORE_ALL
             && window.is_complete(horizon)
             && window.end <= horizon
-            && tables.iter().any(|table| table.is_read_by_windows)
+            && (0..plan.config.tables.len()).any(|table| plan.reads_between_rows(table))
     }
 
     /// Whether the table stays as it is though a window has changed so. The partition's windows
