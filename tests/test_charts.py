@@ -1,5 +1,6 @@
 """wr_chart, as text and as SVG."""
 
+import os
 import re
 import unicodedata
 from xml.etree import ElementTree
@@ -205,6 +206,12 @@ def test_errors(db):
     assert "not a Windrow view" in db.error("SELECT wr_chart('r', 'x')")
 
 
+def assert_pictured(name: str, svg: str) -> None:
+    if os.environ.get("WINDROW_REDRAW"):
+        (ROOT / "docs" / name).write_text(svg + "\n")
+    assert (ROOT / "docs" / name).read_text() == svg + "\n"
+
+
 def test_the_manual_shows_what_is_drawn(db):
     page = (ROOT / "docs/charts.md").read_text()
     examples = re.findall(r"```sql\n(.*?)\n```\n\n```\n(.*?)\n```.*?\]\((\S+\.svg)\)", page, re.DOTALL)
@@ -213,4 +220,4 @@ def test_the_manual_shows_what_is_drawn(db):
         setup, query = sql.rsplit("\n\n", 1)
         db.execute(setup)
         assert db.value(query) == text
-        assert db.value(query.replace("'text'", "'svg'")) + "\n" == (ROOT / "docs" / picture).read_text()
+        assert_pictured(picture, db.value(query.replace("'text'", "'svg'")))

@@ -125,6 +125,23 @@ def test_a_partition_that_is_looked_up_serves_as_a_key_and_by_its_name(db):
     assert select(db, made, "most, named") == [(4, "small4")]
 
 
+def test_a_lookup_on_the_signal_that_cuts_the_runs(db):
+    rows = [(0, "line", "a"), (5, "other", "x"), (10, "line", "b"), (30, "line", "a"), (35, "other", "y")]
+    db.create_table("r", {"t": "integer", "tag": "text", "value": "text"}, rows)
+    columns = {"line": "text", "starts": "integer", "ends": "integer", "most": "integer"}
+    db.create_table("limits", columns, [("a", 0, 20, 4), ("b", 0, None, 7)])
+    signals = {"tags": {"field": "tag", "value": "value"}, "signals": {"line": {}, "other": {}}}
+    outputs = {"excess": "duration - limits.most"}
+    made = config(
+        {"type": "change", "fields": ["line"]}, field("duration"), lookups=LIMITS, outputs=outputs, **signals
+    )
+    create_stream(db, made)
+    assert db.rows("SELECT line, excess FROM s ORDER BY t") == [("a", 6), ("b", 13), ("a", None)]
+    db.execute("UPDATE limits SET ends = NULL")
+    assert refresh(db) == 2
+    assert db.value("SELECT excess FROM s WHERE t = 30") == 1
+
+
 def test_refusals(db):
     tables(db, [], [])
     failure = refusal(db, config(tumbling(100), **{**OVER, "partition_by": []}))

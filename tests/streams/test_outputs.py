@@ -3,8 +3,9 @@
 import random
 
 import pytest
-from derived import CASES
+from derived import CASES, OUTPUTS, RISE
 from scenarios import QUICK_WINDOWS, TIMES, WINDOWS, Readings
+from signal_scenarios import SIGNAL_WINDOWS, Samples, signal_settings
 from support import (
     SIMPLE,
     assert_sound,
@@ -52,6 +53,18 @@ def test_short_history(db, kind, lateness):
 )
 def test_long_history(db, kind, lateness):
     play(db, kind, LONG_WINDOWS[kind], "having", lateness, rows=1500, batch=30, rounds=8)
+
+
+@pytest.mark.parametrize("kind", ["contiguous", "run", "tumbling_empty", "cumulative"])
+def test_history_with_signals(db, kind):
+    rng = random.Random(f"{SEED}{db.engine}{kind}")
+    samples, lateness = Samples(rng.random(), machines=["a"], calm=5), rng.choice(list(LATENESS))
+    settings = {**signal_settings(rng, is_tall=True), **LATENESS[lateness], "order_by": ["id"]}
+    outputs = {"gain": OUTPUTS["gain"], "follows_complete": OUTPUTS["follows_complete"], "rise": RISE}
+    fields = [field("count", "amps"), field("integral", "volts", hidden=True)]
+    hold_until = rng.choice(["last_row", "now"])
+    made = samples.config(SIGNAL_WINDOWS[kind], fields, outputs=outputs, hold_until=hold_until, **settings)
+    History(db, samples, made, 40, True).play(12, lateness != "corrected")
 
 
 def start(db, rows, *fields, **settings):

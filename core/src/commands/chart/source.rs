@@ -68,7 +68,9 @@ impl<'a> Source<'a> {
             _ if by_start => "start",
             _ => "end",
         };
-        let partition = config.partition_by.iter().map(|term| term.text.as_str());
+        let columns = self.plan.slots.iter().zip(&self.plan.definition.outputs);
+        let partition = (columns.filter(|(slot, _)| matches!(slot, Slot::Partition(_))))
+            .map(|(_, column)| column.name.as_str());
         let legend: Vec<_> = partition.chain(subject.groups.iter().copied()).collect();
         let unit = self.unit.as_ref().map(|unit| format!(" ({unit})"));
         let heading = Heading {
@@ -90,13 +92,15 @@ impl<'a> Source<'a> {
         matches!(self.plan.config.window, Windowing::Time { .. })
     }
 
-    /// Days, weeks and months go by their start, since they end on the next one's date.
+    /// Days, weeks, months and shifts go by their start, since they may end on the next one's date.
     pub fn is_labelled_by_start(&self) -> bool {
         let are_days = matches!(
             &self.plan.config.window,
             Windowing::Time { hops, steps: None, sliding: false, .. } if hops.size().mean_micros() >= DAY
         );
-        self.column(Slot::End).is_none() || are_days && self.column(Slot::Start).is_some()
+        let is_calendar = self.plan.config.calendar().is_some();
+        self.column(Slot::End).is_none()
+            || (are_days || is_calendar) && self.column(Slot::Start).is_some()
     }
 
     /// The start and end of a window from its columns.
