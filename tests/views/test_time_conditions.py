@@ -41,11 +41,14 @@ def assert_filters_alike(db, name: str, rng, times, count: int = 8) -> None:
         else ", ".join(f'+"{x}" AS "{x}"' for x in db.names(f"SELECT * FROM {name} LIMIT 0"))
     )
     db.execute(f"CREATE TABLE {name}_all AS SELECT {columns} FROM {name}")
+    names = db.names(f"SELECT * FROM {name}_all LIMIT 0")
     edges = sorted(set(db.column(f"SELECT t FROM {name}_all UNION ALL SELECT window_end FROM {name}_all")))
     for shape in rng.choices(ONE_SIDED + TWO_SIDED * 2, k=count * bool(edges)):
         first = rng.randrange(len(edges))
         last = min(first + rng.choice([0, 1, 3, 10]), len(edges) - 1)
         condition = shape.format(a=literal(edges[first]), b=literal(edges[last]))
+        if "machine" in names and rng.random() < 0.3:
+            condition += rng.choice([" AND machine = 'a'", " AND machine IN ('b', 'a')"])
         found, expected = (db.rows(f"SELECT * FROM {x} WHERE {condition}") for x in (name, f"{name}_all"))
         assert bag(found) == bag(expected), f"{name}, {times}: {condition}"
 
@@ -108,6 +111,22 @@ def test_random_conditions_over_lookups_and_calendars(db, case):
     for number in range(3):
         check(db, readings, f"w{number}", plant.config(case), INDEXES[:3])
         readings.now = readings.start
+
+
+@pytest.mark.parametrize("kind", ["tumbling", "run", "calendar"])
+def test_random_conditions_over_signals_with_lookups(db, kind):
+    samples = some_readings(Samples, (db.engine, kind), ("a", "a", "b"))
+    base = Plant(db, samples, reach=1400 * samples.pace).config("calendar")
+    window = {"calendar": base["window"], "run": {"type": "change", "fields": ["stop.reason"]}}
+    fields = [
+        field("integral", "volts", filter="stop.reason IS NULL"),
+        field("mean", "price.cents", method="hold"),
+    ]
+    for number in range(3):
+        settings = {**signal_settings(samples.rng, is_tall=number > 0), "lookups": base["lookups"]}
+        config = samples.config(window.get(kind, tumbling(30, emit_empty=True)), fields, **settings)
+        check(db, samples, f"w{number}", config, INDEXES[:2])
+        samples.now = samples.start
 
 
 @pytest.mark.parametrize("zone", ["America/New_York", "Australia/Lord_Howe", "Pacific/Apia"])
@@ -211,6 +230,7 @@ NARROWED = {
     "span": config({"type": "span", "opens": "v % 3 = 0"}),
     "session": config(session("15 minutes")),
     "signals": config(tumbling("1 hour"), ENERGY, **TAGS),
+    "runs of signals": config({"type": "change", "fields": ["b"]}, ENERGY, **TAGS),
 }
 AN_AFTERNOON = "t >= '2024-03-06 12:00:00' AND t < '2024-03-06 18:00:00'"
 
@@ -248,6 +268,8 @@ def test_a_partition_that_is_looked_up_and_a_calendar_are_narrowed(db):
     create_view(db, config(window, field("count"), **settings))
     assert db.rows(f"SELECT line, count FROM w WHERE {AN_AFTERNOON}") == [("north", 10)]
     assert db.rows("SELECT * FROM w WHERE t = '2024-03-06 13:01:00'") == []
+    db.execute("UPDATE lines SET line = 'south' WHERE m = 'y'")
+    assert db.rows(f"SELECT line, count FROM w WHERE {AN_AFTERNOON} AND line = 'south'") == [("south", 5)]
 
 
 @pytest.mark.parametrize(
@@ -294,3 +316,27 @@ def test_a_join_on_times_gets_every_window(db):
     create_view(db, config(tumbling(10)))
     joined = "SELECT at, t FROM events CROSS JOIN w WHERE t <= at AND window_end > at ORDER BY at"
     assert db.rows(joined) == [(at, at // 10 * 10) for at in range(5, 100, 7)]
+
+
+@pytest.mark.parametrize("window", [tumbling(10), tumbling(10, emit_empty=True)], ids=["plain", "empty"])
+def test_an_index_that_starts_with_the_partition_is_stepped_through(pg, window):
+    pg.execute("""
+        CREATE TABLE r AS SELECT 'm' || n % 4 AS m, n AS t, 1 AS v FROM generate_series(1, 40000) AS n;
+        CREATE INDEX i ON r (m, t); ANALYZE r""")
+    create_view(pg, config(window, partition_by=["m"], filter="t > 1"))
+    read = "SELECT sum(pg_stat_get_xact_tuples_returned(x)) FROM unnest('{i, r}'::regclass[]) AS x"
+    pg.execute("BEGIN")
+    before = pg.value(read)
+    assert pg.value("SELECT sum(sum) FROM w WHERE t >= 30000 AND t < 30100") == 100
+    assert pg.value("SELECT sum(sum) FROM w WHERE t >= 30000 AND t < 30100 AND m = 'm1'") == 25
+    assert pg.value("SELECT sum(sum) FROM w WHERE t = 30000 AND m IN ('m3', 'm0', 'm3', 'none')") == 5
+    assert pg.value(read) - before < 2500
+
+
+def test_a_column_that_took_anothers_name_does_not_mislead(pg):
+    pg.create_table("r", {**SIMPLE, "m": "text"}, [(t, 1, "ab"[t % 2]) for t in range(100)])
+    create_view(pg, config(tumbling(10), partition_by=["m"]))
+    pg.execute(
+        "ALTER TABLE r RENAME m TO old; ALTER TABLE r ADD m text DEFAULT 'a'; CREATE INDEX ON r (m, t)"
+    )
+    assert pg.rows("SELECT m, sum FROM w WHERE t = 50 ORDER BY m") == [("a", 5), ("b", 5)]

@@ -50,6 +50,12 @@ pub trait Reads: Dialect {
     /// The leading plain columns of each index that can serve a range of any rows.
     fn indexes(&self, table: &Name) -> Result<Vec<Vec<String>>>;
 
+    /// What to put after `FROM` so that an `ORDER BY` reaches the source's indexes, with those of a helper
+    /// view's columns that are the source's as they are. `None` if the caller cannot read that.
+    fn in_index_order(&self, helper: &Name) -> Result<Option<String>> {
+        Ok(Some(helper.to_string()))
+    }
+
     /// Whether a column's collation takes only the same bytes for the same text. In an engine that
     /// [is dynamically typed](Dialect::is_dynamically_typed), also whether it sorts by them.
     fn tells_texts_apart(&self, relation: &Name, column: &str) -> Result<bool>;

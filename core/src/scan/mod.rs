@@ -4,6 +4,7 @@
 //! At the first row that is out of order the scan starts again and sorts.
 
 pub(crate) mod narrow;
+mod ordered;
 mod record;
 pub(crate) mod series;
 mod sorted;
@@ -13,6 +14,7 @@ pub mod standalone;
 mod tables;
 mod times;
 
+pub(crate) use ordered::Ordered;
 pub(crate) use record::Record;
 pub(crate) use sorter::Sorter;
 pub(crate) use source::Query;

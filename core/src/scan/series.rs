@@ -2,10 +2,13 @@
 //!
 //! Neither engine can be relied on to skip through an index on (machine, time) for a range of times alone.
 
-use super::{Query, TimeColumn};
+use std::collections::BTreeSet;
+
+use super::{Ordered, Query, TimeColumn};
+use crate::base::Class;
 use crate::base::codec::Writer;
-use crate::base::sql::{Name, quote};
-use crate::model::{Input, Plan, Row};
+use crate::base::sql::{Conditions, Name, quote};
+use crate::model::{Equality, Input, Plan, Row, Slot, Wanted};
 use crate::{Result, Value};
 
 /// With more, the queries for each take longer than a scan is likely to.
@@ -13,10 +16,66 @@ const MOST_SERIES: usize = 2000;
 /// How many bad rows a series may start with, and still tell its partition.
 const MOST_BAD_ROWS: usize = 64;
 
+#[derive(Clone)]
 pub struct Series<'a> {
     pub query: Query<'a>,
+    pub index: Ordered<'a>,
     /// The partition of all its rows, where that is known.
     pub partition: Option<Box<[u8]>>,
+}
+
+impl Series<'_> {
+    fn holding(&self, column: &str, value: &Value) -> Result<Self> {
+        let (host, mut part) = (self.query.host, self.clone());
+        for conditions in [&mut part.query.conditions, &mut part.index.conditions] {
+            let holds = host.holds(column, value.clone(), conditions)?;
+            conditions.add(holds);
+        }
+        Ok(part)
+    }
+
+    /// Gives some of its rows as they are stored, for as long as `take` says to go on. Says whether any meets
+    /// the reader's conditions, which are known to hold for all or none where it `has_one_partition`.
+    fn sample(
+        &self,
+        time: &str,
+        has_one_partition: bool,
+        mut take: impl FnMut(&mut Row) -> bool,
+    ) -> Result<bool> {
+        // With a `LIMIT` in place of bounds, the planner would hope to find them at the table's start.
+        let ends = [
+            (">=", self.index.least(time)?),
+            (
+                "<=",
+                self.index
+                    .first(time, &format!("LIMIT 1 OFFSET {MOST_BAD_ROWS}"))?,
+            ),
+        ];
+        if ends[0].1.is_null() {
+            return Ok(false);
+        }
+        let mut run = |conditions: &Conditions, is_bounded: bool, gives: bool| {
+            let (mut query, mut count) = (self.query.clone(), 0);
+            query.conditions = conditions.clone();
+            for (sign, end) in ends
+                .iter()
+                .filter(|(_, end)| is_bounded && !end.is_null() && end.check_encoding().is_ok())
+            {
+                let end = query.conditions.parameter(time, end.clone());
+                query.conditions.add(query.host.compare(time, sign, end));
+            }
+            query.each_stored(&[], |row| {
+                count += 1;
+                Ok(gives && take(row) && count < MOST_BAD_ROWS)
+            })?;
+            Result::<_>::Ok(count > 0)
+        };
+        if run(&self.query.conditions, true, true)? {
+            return Ok(true);
+        }
+        let is_unwanted = has_one_partition && run(&self.index.conditions, true, false)?;
+        Ok(!is_unwanted && run(&self.query.conditions, false, true)?)
+    }
 }
 
 /// The columns that come before the time in an index.
@@ -45,6 +104,19 @@ fn names_partition(query: &Query, row: &mut Row) -> bool {
         return true;
     };
     fault.has_time && (query.plan.partition.iter()).all(|cell| !row.cells[*cell].is_null())
+}
+
+/// The values that the reader has named for a column, if no two of them can find the same rows.
+fn named_values<'w>(plan: &Plan, input: &Input, wanted: &'w Wanted) -> Option<BTreeSet<&'w Value>> {
+    let is_on_it = |equality: &&Equality| match plan.slots.get(equality.column) {
+        Some(Slot::Partition(at)) => plan.input_of(plan.partition[*at]) == Some(input),
+        _ => false,
+    };
+    let values = &wanted.equalities.iter().find(is_on_it)?.values;
+    let has_one_spelling = input.column.class == Class::Int
+        || ["text", "character varying", "uuid"].contains(&&*input.column.type_name);
+    ((values.len() == 1 || has_one_spelling) && !input.is_converted())
+        .then(|| values.iter().collect())
 }
 
 fn tag_cell(plan: &Plan) -> Option<usize> {
@@ -114,70 +186,61 @@ impl<'a> Prefix<'a> {
         (cells.iter()).all(|cell| columns(cell).is_some_and(|columns| columns.iter().all(is_among)))
     }
 
-    /// The series of a query's rows, unless they are too many or cannot be told.
-    pub fn series(&self, query: &Query<'a>) -> Result<Option<Vec<Series<'a>>>> {
-        let (host, mut queries) = (query.host, vec![query.clone()]);
-        for column in self.0.iter().map(|input| quote(&input.selected)) {
-            for query in std::mem::take(&mut queries) {
-                let with = |value| {
-                    let mut query = query.clone();
-                    let holds = host.holds(&column, value, &mut query.conditions)?;
-                    query.conditions.add(holds);
-                    Result::<_>::Ok(query)
-                };
-                let mut value = query.least(&column, None)?;
+    /// Splits rows into their series, unless those are too many or cannot be told.
+    pub fn split(&self, whole: Series<'a>, wanted: &Wanted) -> Result<Option<Vec<Series<'a>>>> {
+        let (host, plan, mut all) = (whole.query.host, whole.query.plan, vec![whole]);
+        for input in &self.0 {
+            let (column, named) = (quote(&input.selected), named_values(plan, input, wanted));
+            for series in std::mem::take(&mut all) {
+                if let Some(values) = &named {
+                    for value in values {
+                        all.push(series.holding(&column, value)?);
+                    }
+                    continue;
+                }
+                let mut value = series.index.least(&column)?;
                 while !value.is_null() {
                     let is_plain = value.check_encoding().is_ok()
                         && host.equality(&value)? == host.builtin("=");
-                    if !is_plain || queries.len() >= MOST_SERIES {
+                    if !is_plain || all.len() >= MOST_SERIES {
                         return Ok(None);
                     }
-                    queries.push(with(value.clone())?);
-                    value = query.least(&column, Some((">", value)))?;
+                    all.push(series.holding(&column, &value)?);
+                    value = series.index.with(&column, ">", value).least(&column)?;
                 }
-                let nulls = with(Value::Null)?;
-                let any = format!(
-                    "SELECT 1 FROM {}{} ORDER BY {column} LIMIT 1",
-                    nulls.rows, nulls.conditions
-                );
-                if !host.value(&any, &nulls.conditions.parameters)?.is_null() {
-                    queries.push(nulls);
+                if series.index.has_null(&column)? {
+                    all.push(series.holding(&column, &Value::Null)?);
                 }
             }
         }
-        let series = |query| Series {
-            query,
-            partition: None,
-        };
-        Ok(Some(queries.into_iter().map(series).collect()))
+        Ok(Some(all))
     }
 
     /// Finds the partition of each series where it can, and leaves out those of a tag that no signal has.
     pub fn identify(&self, all: Vec<Series<'a>>, time: &TimeColumn) -> Result<Vec<Series<'a>>> {
         let mut kept = Vec::new();
-        for mut series in all {
-            let (mut query, mut is_used) = (series.query.clone(), true);
-            let (plan, reader) = (query.plan, query.reader);
-            let tags = plan
-                .signals
-                .as_ref()
-                .and_then(|signals| signals.tags.as_ref());
+        for series in all {
+            let (plan, mut is_used) = (series.query.plan, true);
+            let tags = (plan.signals.as_ref()).and_then(|signals| signals.tags.as_ref());
             let tags = tags.filter(|tags| self.decides(plan, &[tags.cell]));
             let has_one_partition = self.decides(plan, &plan.partition);
-            series.partition = plan.partition.is_empty().then(Box::default);
-            query.order = format!(" ORDER BY {} LIMIT {MOST_BAD_ROWS}", time.name);
-            if tags.is_some() || has_one_partition && series.partition.is_none() {
-                query.each_stored(&[], |row| {
+            let mut partition = plan.partition.is_empty().then(Box::default);
+            if tags.is_some() || has_one_partition && partition.is_none() {
+                let has_rows = series.sample(&time.name, has_one_partition, |row| {
                     is_used = tags.is_none_or(|tags| tags.of(&row.cells[tags.cell]).is_some());
-                    if is_used && has_one_partition && names_partition(&query, row) {
+                    if is_used && has_one_partition && names_partition(&series.query, row) {
                         let mut key = Writer::new();
-                        reader.write_partition(plan, row, &mut key);
-                        series.partition = Some(key.as_bytes().into());
+                        series.query.reader.write_partition(plan, row, &mut key);
+                        partition = Some(key.as_bytes().into());
                     }
-                    Ok(is_used && has_one_partition && series.partition.is_none())
+                    is_used && has_one_partition && partition.is_none()
                 })?;
+                is_used &= has_rows;
             }
-            kept.extend(is_used.then_some(series));
+            kept.extend(is_used.then_some(Series {
+                partition,
+                ..series
+            }));
         }
         Ok(kept)
     }

@@ -166,31 +166,6 @@ impl<'a> Query<'a> {
         Ok(feed.has_bad)
     }
 
-    /// The least value of a column, of those that compare so with a bound, or else NULL. It takes an index.
-    pub fn least(&self, column: &str, bound: Option<(&str, Value)>) -> Result<Value> {
-        let mut query = self.clone();
-        if let Some((sign, bound)) = bound {
-            let bound = query.conditions.parameter(column, bound);
-            query.conditions.add(self.host.compare(column, sign, bound));
-        }
-        query.first(column, "LIMIT 1")
-    }
-
-    /// The first value of a column that is not NULL, where `order` follows `ORDER BY` that column.
-    pub fn first(&self, column: &str, order: &str) -> Result<Value> {
-        let (mut conditions, mut first) = (self.conditions.clone(), Value::Null);
-        conditions.add(format!("{column} IS NOT NULL"));
-        let sql = format!(
-            "SELECT {column} FROM {}{conditions} ORDER BY {column} {order}",
-            self.rows
-        );
-        self.host.query(&sql, &conditions.parameters, &mut |row| {
-            first = std::mem::take(&mut row[0]);
-            Ok(false)
-        })?;
-        Ok(first)
-    }
-
     fn without_times(&self) -> Self {
         let mut query = self.clone();
         if let Some(time) = self.plan.time_input() {

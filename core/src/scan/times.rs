@@ -3,7 +3,8 @@
 //! A stream has seen how all its rows spell their times. A view has not, so it must allow for any spelling,
 //! or ask an index which there are.
 
-use super::Query;
+use super::series::Series;
+use super::{Ordered, Query};
 use crate::base::Class;
 use crate::base::sql::quote;
 use crate::base::time::{DAY, EARLIEST, LATEST, TimeKind, TimeReader};
@@ -73,19 +74,22 @@ impl TimeColumn {
         Some(Self { name, storage })
     }
 
-    /// Whether the rows of a query that an index has in the order of their times are all stored so that
+    /// Whether the rows of a series are all stored so that
     /// [`TimeColumn::through_index`] finds them.
-    pub fn is_regular(&self, query: &Query) -> Result<bool> {
-        if !query.host.is_dynamically_typed() {
+    pub fn is_regular(&self, rows: &Ordered) -> Result<bool> {
+        if !rows.host.is_dynamically_typed() {
             return Ok(true);
         }
         // Text sorts after all numbers.
         if self.storage == Storage::Numbers {
-            return Ok(query.least(&self.name, Some((">=", "".into())))?.is_null());
+            return Ok(rows
+                .with(&self.name, ">=", "".into())
+                .least(&self.name)?
+                .is_null());
         }
-        let mut from = None;
+        let mut later = rows.clone();
         loop {
-            let year = match query.least(&self.name, from)? {
+            let year = match later.least(&self.name)? {
                 Value::Null => return Ok(true),
                 Value::Text(text) => match text.as_bytes() {
                     [a, b, c, d, b'-', e, ..]
@@ -97,12 +101,13 @@ impl TimeColumn {
                 },
                 _ => return Ok(false),
             };
-            from = Some((">=", format!("{year}:").into()));
+            later = rows.with(&self.name, ">=", format!("{year}:").into());
         }
     }
 
-    /// Narrows a query that [is regular](TimeColumn::is_regular) to the rows of some times, and perhaps more.
-    pub fn through_index<'a>(&self, query: &Query<'a>, times: &Times) -> Result<Query<'a>> {
+    /// Narrows a series that [is regular](TimeColumn::is_regular) to the rows of some times, and perhaps more.
+    pub fn through_index<'a>(&self, series: &Series<'a>, times: &Times) -> Result<Query<'a>> {
+        let query = &series.query;
         if self.storage != Storage::Text {
             // With one bound alone, a plan for any parameters expects a third of the table.
             let times = (*times.start()).max(EARLIEST)..=(*times.end()).min(LATEST);
@@ -112,7 +117,7 @@ impl TimeColumn {
         // An offset puts a row up to a day from its date.
         let first = date(times.start().saturating_sub(DAY)).map(|date| (">=", date.into()));
         let beyond = date(times.end().saturating_add(2 * DAY)).map(|date| {
-            let has_short_parts = self.has_short_parts(query, &date)?;
+            let has_short_parts = self.has_short_parts(&series.index, &date)?;
             Result::<_>::Ok((
                 "<",
                 if has_short_parts {
@@ -141,14 +146,13 @@ impl TimeColumn {
     }
 
     /// Whether a row that lies before a date may sort after it, as `2024-3-5` does after `2024-04-01`.
-    fn has_short_parts(&self, query: &Query, date: &str) -> Result<bool> {
+    fn has_short_parts(&self, rows: &Ordered, date: &str) -> Result<bool> {
         let months = SHORT_MONTHS.map(|range| (&date[..5], range)).into_iter();
         for (start, (from, until)) in months.chain(SHORT_DAYS.map(|range| (&date[..8], range))) {
-            let bounds = [(">=", from), ("<", until)]
-                .map(|(sign, end)| (sign, format!("{start}{end}").into()));
-            if !self
-                .compared(query, bounds.into())
-                .least(&self.name, None)?
+            let rows = rows.with(&self.name, ">=", format!("{start}{from}").into());
+            if !rows
+                .with(&self.name, "<", format!("{start}{until}").into())
+                .least(&self.name)?
                 .is_null()
             {
                 return Ok(true);

@@ -67,7 +67,7 @@ impl Indexed<'_> {
                 Ok(goes_on)
             };
             self.time
-                .through_index(&series.query, times)?
+                .through_index(series, times)?
                 .feed(BEFORE_ALL, None, take)?;
             if !goes_on {
                 break;

@@ -4,7 +4,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::probe::{FIRST_LOOK, Indexed, Key, Side};
 use crate::base::Class;
-use crate::base::sql::Name;
+use crate::base::sql::{Conditions, Name};
 use crate::base::time::{DAY, Duration, EARLIEST, LATEST};
 use crate::batch::Partitioner;
 use crate::config::{BEFORE_ALL, Windowing};
@@ -13,11 +13,11 @@ use crate::host::Sameness;
 use crate::lookup::{self, OPEN, Period};
 use crate::model::{ALL_TIMES, Limits, Plan, Row, Times, Wanted};
 use crate::scan::series::{Prefix, Series};
-use crate::scan::{Intake, Query, Take, TimeColumn};
+use crate::scan::{Intake, Ordered, Query, Take, TimeColumn};
 use crate::{Result, Value};
 
-/// Series lie all over the table. For more rows than this that are more than this share of it, one scan is faster.
-const FEW_ROWS: usize = 50_000;
+/// Series lie all over the table. For more than this share of more rows than this, one scan is faster.
+const FEW_ROWS: usize = 100_000;
 const SMALL_SHARE: i64 = 8;
 
 /// What is read, and which of the windows that come of it are right.
@@ -76,7 +76,7 @@ impl<'a> Reach<'a> {
             return Ok(Self::whole(query));
         }
 
-        let Some(source) = indexed(&query, source, time.clone(), must_look)? else {
+        let Some(source) = indexed(&query, wanted, source, time.clone(), must_look)? else {
             // Where a join cannot be told from a constant, a scan had better serve all its rows.
             return Ok(match host.is_dynamically_typed() || at_most == ALL_TIMES {
                 true => Self::whole(query),
@@ -155,7 +155,7 @@ impl<'a> Reach<'a> {
         for series in &source.series {
             let own = series.partition.as_ref().zip(ranges.as_ref());
             if let Some(times) = own.map_or(Some(&whole), |(key, ranges)| ranges.get(key)) {
-                queries.push(source.time.through_index(&series.query, times)?);
+                queries.push(source.time.through_index(series, times)?);
             }
         }
         let ends = ranges.map(|ranges| {
@@ -228,6 +228,7 @@ fn shows_first_spelling(query: &Query) -> Result<bool> {
 
 fn indexed<'a>(
     query: &Query<'a>,
+    wanted: &Wanted,
     source: &Name,
     time: TimeColumn,
     by_partition: bool,
@@ -235,11 +236,24 @@ fn indexed<'a>(
     let Some(prefix) = Prefix::of(query, source, by_partition)? else {
         return Ok(None);
     };
-    let Some(mut series) = prefix.series(query)? else {
+    let Some(from) = query.host.in_index_order(&query.rows)? else {
+        return Ok(None);
+    };
+    let index = Ordered {
+        host: query.host,
+        from,
+        conditions: Conditions::default(),
+    };
+    let whole = Series {
+        query: query.clone(),
+        index,
+        partition: None,
+    };
+    let Some(mut series) = prefix.split(whole, wanted)? else {
         return Ok(None);
     };
     for series in &series {
-        if !time.is_regular(&series.query)? {
+        if !time.is_regular(&series.index)? {
             return Ok(None);
         }
     }
@@ -264,22 +278,17 @@ fn is_much_of(source: &Indexed, times: &Times) -> Result<bool> {
         .step_by(count.div_ceil(3).max(1))
         .filter(|_| count > 1)
     {
-        let first = instant(series.query.first(column, "LIMIT 1")?);
-        let Some((first, last)) = first.zip(instant(series.query.first(column, "DESC LIMIT 1")?))
+        let first = instant(series.index.least(column)?);
+        let Some((first, last)) = first.zip(instant(series.index.first(column, "DESC LIMIT 1")?))
         else {
             continue;
         };
         let shared = last.min(*times.end()) - first.max(*times.start());
-        if shared > (last - first) / SMALL_SHARE {
-            let beyond_few = format!("LIMIT 1 OFFSET {}", FEW_ROWS / count);
-            if !source
-                .time
-                .through_index(&series.query, times)?
-                .first(column, &beyond_few)?
-                .is_null()
-            {
-                return Ok(true);
-            }
+        let beyond_few = format!("LIMIT 1 OFFSET {}", FEW_ROWS / count);
+        if shared > (last - first) / SMALL_SHARE
+            && !series.index.first(column, &beyond_few)?.is_null()
+        {
+            return Ok(true);
         }
     }
     Ok(false)

@@ -11,9 +11,11 @@ use windrow_core::{Error, Result, Value};
 use super::catalog::oid_value;
 use super::{Postgres, dialect};
 use crate::settings::READ_PAGES;
-use crate::sys::catalog::oid_of;
+use crate::sys::catalog::{column_name, name_of, oid_of};
 use crate::sys::datum::{Codec, foreign};
+use crate::sys::relation::{view_attributes, view_origins};
 use crate::sys::spi::{Statement, connected};
+use crate::sys::text;
 use crate::sys::{backend, error};
 
 impl Reads for Postgres<'_> {
@@ -74,6 +76,33 @@ impl Reads for Postgres<'_> {
         let columns = self.first_columns(table, width)?;
         let codecs = columns.iter().map(|column| Codec::of(column.type_oid()));
         Codec::round_trip(&codecs.collect::<Result<Vec<_>>>()?, values)
+    }
+
+    /// The planner passes no order into a view that has a `WITH`. The columns are found as the view finds
+    /// them, whatever has been renamed.
+    fn in_index_order(&self, helper: &Name) -> Result<Option<String>> {
+        let helper = oid_of(helper)?.unwrap_or_default();
+        let (origins, names) = (view_origins(helper), view_attributes(helper));
+        let Some(&(_, source, _)) = origins.first() else {
+            return Ok(None);
+        };
+        let may_name = "SELECT has_schema_privilege(relnamespace, 'USAGE') FROM pg_class WHERE oid = $1::bigint::oid";
+        if !self.is_true(may_name, &[oid_value(source)])? {
+            return Ok(None);
+        }
+        let column = |&(at, table, number): &(usize, _, _)| {
+            let alias = text::decode(names[at].name())?;
+            Ok(format!(
+                "{} AS {}",
+                sql::quote(&column_name(table, number)?),
+                sql::quote(&alias)
+            ))
+        };
+        let columns = sql::list(origins.iter().map(column).collect::<Result<Vec<_>>>()?);
+        Ok(Some(format!(
+            "(SELECT {columns} FROM {}) AS plain",
+            name_of(source)?
+        )))
     }
 
     fn tells_texts_apart(&self, relation: &Name, column: &str) -> Result<bool> {

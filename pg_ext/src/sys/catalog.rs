@@ -142,6 +142,11 @@ pub fn shown(name: &Name) -> Result<String> {
     }
 }
 
+pub fn column_name(relation: Oid, number: i16) -> Result<String> {
+    // SAFETY: it raises an error for a column that does not exist, or gives a palloc'd C string.
+    unsafe { text::take_c_string(pg_sys::get_attname(relation, number, false)) }
+}
+
 /// One of the `RELKIND_` letters, or 0.
 pub fn kind_of(relation: Oid) -> u8 {
     // SAFETY: it takes any OID.

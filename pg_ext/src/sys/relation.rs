@@ -86,6 +86,20 @@ pub fn with_table<R>(oid: Oid, body: impl FnOnce(&Table) -> R) -> Option<R> {
     with_relation(oid, pg_sys::RELKIND_RELATION, body)
 }
 
+/// Each column of a view that just passes on a table's: its place from 0, the table, and the table's column.
+pub fn view_origins(oid: Oid) -> Vec<(usize, Oid, i16)> {
+    // SAFETY: the query belongs to the open view, and its target list holds such entries.
+    let origins = |view: &Table| unsafe {
+        let entries = items::<pg_sys::TargetEntry>((*pg_sys::get_view_query(view.0)).targetList);
+        let entries = entries.into_iter().map(|entry| &*entry).enumerate();
+        let plain = entries.filter(|(_, entry)| !entry.resjunk && entry.resorigcol > 0);
+        plain
+            .map(|(at, entry)| (at, entry.resorigtbl, entry.resorigcol))
+            .collect()
+    };
+    with_relation(oid, pg_sys::RELKIND_VIEW, origins).unwrap_or_default()
+}
+
 /// The columns of a view, whatever the caller's rights.
 pub fn view_attributes(oid: Oid) -> Vec<Attribute> {
     with_relation(oid, pg_sys::RELKIND_VIEW, Table::attributes).unwrap_or_default()
