@@ -45,7 +45,7 @@ class MarkedHistory(History):
 
 
 @pytest.mark.parametrize("is_tall", [True, False])
-@pytest.mark.parametrize("fields", ["held", "by_time", "counters"])
+@pytest.mark.parametrize("fields", ["samples", "held", "by_time"])
 def test_a_history_of_marked_samples_equals_the_model(db, fields, is_tall):
     samples = MarkedSamples((db.engine, fields, is_tall), machines=["a", None])
     settings = signal_settings(samples.rng, is_tall)
