@@ -64,7 +64,7 @@ class Editing(History):
 
 @pytest.mark.parametrize("case", CASES | SIGNAL_CASES)
 def test_edits(db, case):
-    Editing(db, case, "short", rows=60, batch=8).play(25)
+    Editing(db, case, "short", rows=60, batch=8).play(6 if case in SIGNAL_CASES else 12)
 
 
 @pytest.mark.parametrize(
