@@ -1,6 +1,7 @@
 //! `wr_list` and `wr_drop`.
 
 use crate::base::arguments::texts;
+use crate::base::imported;
 use crate::catalog::{self, Entry};
 use crate::host::Host;
 use crate::{Result, Value};
@@ -27,7 +28,7 @@ pub fn list(host: &dyn Host, _: &[Value]) -> Result<Vec<Vec<Value>>> {
 /// If there is no such view or stream, or something else depends on it.
 pub fn drop(host: &dyn Host, arguments: &[Value]) -> Result<Value> {
     let [name] = texts(arguments, ["name"])?;
-    let if_exists = arguments.get(1).map_or(Ok(false), crate::imported::flag)?;
+    let if_exists = arguments.get(1).map_or(Ok(false), imported::flag)?;
     // A stream outlasts its table, and a missing schema is an error of the engine's.
     if if_exists
         && host.find(&name)?.is_none()
