@@ -15,7 +15,10 @@ const WINDOWS: [&str; 9] = [
     r#"{"type": "sliding", "size": 50, "slide": 20}"#,
     r#"{"type": "sliding", "size": "2 months", "slide": "1 month", "emit_empty": true}"#,
 ];
-const FIELDS: [&str; 4] = [
+const FIELDS: [&str; 5] = [
+    r#"{"function": "increase", "from_field": "x", "to_field": "a", "on_drop": "confirm", "spread": true, "rollover": 2},
+       {"function": "var_pop", "from_field": "x", "to_field": "b", "method": "linear"},
+       {"function": "transitions", "from_field": "x", "to_field": "c"}"#,
     r#"{"function": "slope", "from_field": "x", "to_field": "a"},
        {"function": "histogram", "from_field": "x", "to_field": "b", "low": 0, "high": 1, "bins": 2},
        {"function": "approx_quantile", "from_field": "x", "to_field": "c", "q": 0.5}"#,

@@ -5,15 +5,23 @@ rows, and is the views' source. `upcoming` holds rows for a later release to add
 what they lead to.
 """
 
-from scenarios import AGGREGATES, MEASURES, WINDOWS, Readings
-from support import create_stream, create_view
+from scenarios import AGGREGATES, MEASURES, STATISTICS, WINDOWS
+from signal_scenarios import GOOD, SIGNAL_FIELDS, SIGNAL_WINDOWS, TAG_OF, VALUES, Samples
+from support import create_stream, create_view, field
 
 KINDS = ("cycle", "run", "dead_band", "session", "count_sliding", "tumbling", "sliding")
-STATES = ("count", "sum", "mean", "standard_deviation", "var_pop", "max", "median")
+# Each aggregate, with its arguments.
+STATES = {
+    **dict.fromkeys(("count", "sum", "mean", "standard_deviation", "var_pop", "max", "median"), "x"),
+    **dict.fromkeys(("range", "rms", "mode", "count_distinct", "approx_count_distinct"), "x"),
+    **dict.fromkeys(("slope", "corr"), "x, weight"),
+    "histogram": "x, 0, 5, 10",
+    "approx_quantile": "x, 0.9",
+}
 
 
 def fill(db) -> None:
-    readings = Readings("sample", machines=["a", "a", None], calm=25)
+    readings = Samples("sample", machines=["a", "a", None], calm=25)
 
     def more(count):
         return [readings.stored(readings.next()) for _ in range(count)]
@@ -25,22 +33,62 @@ def fill(db) -> None:
         "upcoming", readings.columns, [readings.stored(readings.at(readings.now - 70 * 10**6)), *more(20)]
     )
     db.execute("CREATE INDEX by_machine ON readings (machine, t)")
+    _create_small_tables(db)
 
-    fields = AGGREGATES + [{**each, "to_field": f"measure_{index}"} for index, each in enumerate(MEASURES)]
-    for kind in KINDS:
-        settings = readings.config(WINDOWS[kind], fields, order_by=["id"])
+    configs = _configs(readings)
+    for kind, settings in configs.items():
         create_view(db, settings, f"{kind}_view", "complete")
         alerts = [{"name": "busy", "when": "count > 20"}]
         logs = {"alerts": alerts, "events": {"per_aggregator": False}, "keep_log": "36500 days"}
         create_stream(db, {**settings, **logs}, f"{kind}_stream", "readings")
     db.execute("SELECT wr_purge('readings', '2023-11-14 22:15:00')")
     db.insert("readings", pending)
+    db.execute("UPDATE shifts SET shift = 'night' WHERE shift = 'late'")
 
     db.execute("INSERT INTO complete SELECT * FROM upcoming")
-    for kind in KINDS:
+    for kind in configs:
         db.execute(f"CREATE TABLE {kind}_expected AS SELECT * FROM {kind}_view")
     db.execute("DELETE FROM complete WHERE id IN (SELECT id FROM upcoming)")
 
-    states = ", ".join(f"wr_{name}_state(x) AS {name}" for name in STATES)
+    states = ", ".join(f"wr_{name}_state({arguments}) AS {name}" for name, arguments in STATES.items())
     db.execute(f"CREATE TABLE states AS SELECT machine, {states} FROM complete GROUP BY machine")
     db.execute("""SELECT wr_annotate('complete', 'x', '{"unit-of-measure": "celsius"}')""")
+
+
+def _create_small_tables(db) -> None:
+    db.create_table("prices", {"name": "text", "price": "double"}, [("run", 2.5), ("idle", 0.5)])
+    db.create_table("shifts", {"starts": "time", "ends": "time", "shift": "text"})
+    db.execute("""
+        INSERT INTO shifts VALUES ('2023-11-14 22:10:00', '2023-11-14 22:20:00', 'early'),
+                                  ('2023-11-14 22:20:00', '2023-11-15 06:00:00', 'late')""")
+
+
+def _configs(readings) -> dict[str, dict]:
+    def numbered(fields):
+        return [{**each, "to_field": f"measure_{index}"} for index, each in enumerate(fields)]
+
+    def config(window, fields, **settings):
+        return readings.config(window, fields, order_by=["id"], **settings)
+
+    signals = {name: {"tag": TAG_OF[name], "value": value, "max_hold": 200} for name, value in VALUES.items()}
+    signals["state"]["min_duration"] = 20
+    tall = {"tags": {"field": "tag", "good": GOOD}, "signals": signals}
+    count = field("count", to="count")
+    measured = [count, *numbered(sum((SIGNAL_FIELDS[way] for way in ("held", "by_time", "counters")), []))]
+    calendar = {"type": "calendar", "table": "shifts", "from": "starts", "until": "ends"}
+    return {
+        **{kind: config(WINDOWS[kind], AGGREGATES + numbered(MEASURES)) for kind in KINDS},
+        **{f"signal_{kind}": config(SIGNAL_WINDOWS[kind], measured, **tall) for kind in ("run", "sliding")},
+        "statistics": config(
+            SIGNAL_WINDOWS["cumulative"],
+            [count, *numbered(STATISTICS)],
+            outputs={"gain": "count - previous.count"},
+        ),
+        "shift": config(
+            {**calendar, "columns": ["shift"]},
+            [count, field("integral", to="cost", expression="amps * tariff.price")],
+            lookups={"tariff": {"table": "prices", "on": {"name": "state"}}},
+            live=True,
+            **tall,
+        ),
+    }

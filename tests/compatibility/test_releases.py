@@ -85,9 +85,9 @@ def test_views_and_streams_of_a_release_carry_on(old):
 
 
 def test_states_and_annotations_of_a_release_are_read(old):
-    for name in STATES:
+    for name in old.records("SELECT * FROM states")[0].keys() - {"machine"}:
         merged = old.value(f"SELECT wr_value(wr_merge({name})) FROM states")
-        assert merged == old.value(f"SELECT wr_{name}(x) FROM complete")
+        assert merged == old.value(f"SELECT wr_{name}({STATES[name]}) FROM complete"), name
     annotations = old.value("SELECT annotations FROM wr_schema('cycle_view') WHERE field = 'mean'")
     assert annotations["unit-of-measure"] == "celsius"
 

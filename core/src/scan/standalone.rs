@@ -41,8 +41,8 @@ impl Environment for NoDatabase {
 /// If anything is wrong in the config.
 pub fn plan_of(config: &str) -> Result<Plan> {
     let config = Config::parse(config)?;
-    if !config.tables.is_empty() {
-        let message = "a lookup or a calendar needs a database";
+    if !config.tables.is_empty() || config.signals.is_some() {
+        let message = "a lookup, a calendar or a signal needs a database";
         return Err(Error::new(ErrorKind::Unsupported, message));
     }
     let column = |name: &str| Column {
