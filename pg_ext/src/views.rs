@@ -95,7 +95,7 @@ fn _wr_argument(call: &Call) -> Returned<'_> {
         .argument(0)
         .int4()
         .map_or(usize::MAX, |index| index as usize);
-    call.result(&windrow_core::host::argument(index))
+    windrow_core::host::with_argument(index, |value| call.result(value))
 }
 
 fn _wr_lookup(call: &Call) -> Returned<'_> {

@@ -129,9 +129,8 @@ pub fn register(db: &Connection) -> Result<()> {
         windrow_core::host::look_up((call, call.count()), read, |value| Ok(value.clone()))
     })?;
     scalar(db, "_wr_argument", 1..=1, Effects::Pure, |call| {
-        Ok(windrow_core::host::argument(
-            call.raw(0).as_i64().unwrap_or(-1) as usize,
-        ))
+        let index = call.raw(0).as_i64().unwrap_or(-1) as usize;
+        Ok(windrow_core::host::with_argument(index, Value::clone))
     })
 }
 

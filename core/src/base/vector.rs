@@ -107,7 +107,8 @@ impl Vector {
         }
     }
 
-    fn push_null(&mut self) -> usize {
+    #[inline]
+    pub fn push_null(&mut self) -> usize {
         let nulls = &mut self.rest.get_or_insert_default().nulls;
         nulls.resize(self.words.len(), false);
         nulls.push(true);

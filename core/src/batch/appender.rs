@@ -110,6 +110,10 @@ impl<'a> Appender<'a> {
                 Stored::Float(x) => copy(Value::Float(x), reading, vector),
                 Stored::Int(n) => copy(Value::Int(n), reading, vector),
                 Stored::Bool(flag) => copy(Value::Bool(flag), reading, vector),
+                Stored::Null => {
+                    vector.push_null();
+                    true
+                }
                 _ => false,
             };
             if !is_copied {

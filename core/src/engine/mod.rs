@@ -48,9 +48,9 @@ use ruled::Ruled;
 use signals::Stage;
 use timed::Timed;
 
-/// Puts the arguments of the next row in a vector, or gives `false`. The vector holds the results of
-/// the row before, and nothing at first.
-pub type NextArguments<'a> = &'a mut dyn FnMut(&mut Vec<Value>) -> bool;
+/// Takes the results and the arguments of the row before, both empty at first, and turns the arguments
+/// into those of the next row, or gives `false`.
+pub type NextArguments<'a> = &'a mut dyn FnMut(&mut Vec<Value>, &mut Vec<Value>) -> bool;
 
 /// All that the engine needs of a database.
 pub trait Environment {

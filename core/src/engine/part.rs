@@ -259,11 +259,12 @@ fn combine<'a>(
         unreachable!("the part is of this field");
     };
     let mut later = later.into_iter().filter(|value| !value.is_null());
-    cx.environment.evaluate(combine, &mut |row| {
-        *partial = row.pop().unwrap_or_else(|| std::mem::take(partial));
+    cx.environment.evaluate(combine, &mut |results, arguments| {
+        *partial = results.pop().unwrap_or_else(|| std::mem::take(partial));
         for value in later.by_ref().map(Cow::into_owned) {
             if !partial.is_null() {
-                row.extend([std::mem::take(partial), value]);
+                arguments.clear();
+                arguments.extend([std::mem::take(partial), value]);
                 return true;
             }
             *partial = value;
@@ -274,9 +275,9 @@ fn combine<'a>(
 
 fn lowered(cx: &Context, lower: &Name, partial: &Value) -> Result<Value> {
     let mut result = None;
-    cx.environment.evaluate(lower, &mut |row| {
-        result = row.pop();
-        row.push(partial.clone());
+    cx.environment.evaluate(lower, &mut |results, arguments| {
+        result = results.pop();
+        arguments.resize_with(1, || partial.clone());
         result.is_none()
     })?;
     Ok(result.unwrap_or_default())

@@ -18,13 +18,13 @@ thread_local! {
     static ARGUMENTS: RefCell<Vec<Value>> = RefCell::default();
 }
 
-/// What `_wr_argument` gives.
-pub fn argument(index: usize) -> Value {
+/// Lends what `_wr_argument` gives.
+#[inline]
+pub fn with_argument<T>(index: usize, body: impl FnOnce(&Value) -> T) -> T {
     if let Some(mark) = index.checked_sub(MARKS) {
         MARK.set(Some(mark));
-        return Value::Null;
     }
-    ARGUMENTS.with_borrow(|arguments| arguments.get(index).cloned().unwrap_or_default())
+    ARGUMENTS.with_borrow(|arguments| body(arguments.get(index).unwrap_or(const { &Value::Null })))
 }
 
 /// The latest mark that SQL has asked for.
@@ -63,14 +63,13 @@ impl Environment for &dyn Reads {
     /// The view is made of [`Dialect::argument`](super::Dialect::argument)s, and has one row.
     fn evaluate(&self, view: &Name, next: NextArguments) -> Result<()> {
         let mut arguments = Vec::new();
-        if !next(&mut arguments) {
+        if !next(&mut Vec::new(), &mut arguments) {
             return Ok(());
         }
         let _outer = lend_arguments(arguments);
         self.repeat(&format!("SELECT * FROM {view}"), &mut |row| {
             row.iter().try_for_each(Value::check_encoding)?;
-            let goes_on = next(row);
-            swap_arguments(row);
+            let goes_on = ARGUMENTS.with_borrow_mut(|arguments| next(row, arguments));
             row.clear();
             Ok(goes_on)
         })
@@ -85,13 +84,11 @@ impl dyn Reads + '_ {
         rows: impl IntoIterator<Item = &'r [Value]>,
     ) -> Result<Vec<Vec<Value>>> {
         let (mut rows, mut results) = (rows.into_iter(), Vec::new());
-        Environment::evaluate(&self, view, &mut |row| {
+        Environment::evaluate(&self, view, &mut |row, arguments| {
             if !row.is_empty() {
                 results.push(std::mem::take(row));
             }
-            rows.next()
-                .map(|next| row.extend_from_slice(next))
-                .is_some()
+            rows.next().map(|next| next.clone_into(arguments)).is_some()
         })?;
         Ok(results)
     }

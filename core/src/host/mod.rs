@@ -19,7 +19,7 @@ pub use capture::{Audit, CHANGE, Capture, Overtaking, TAG, Triggers, change};
 pub use catalog::{Catalog, Relation, Schema, StoredStream, StoredView};
 pub use dialect::{Dialect, Sameness};
 pub(crate) use evaluate::MARKS;
-pub use evaluate::argument;
+pub use evaluate::with_argument;
 pub use look_up::look_up;
 pub use reads::{Reads, RowSink};
 pub use rights::{Rights, Role};

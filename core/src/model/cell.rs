@@ -113,10 +113,11 @@ impl Reading {
     #[inline(always)]
     pub(crate) fn keeps(self, value: &Value) -> bool {
         match (self, value) {
-            (Self::Float | Self::Number, Value::Float(_))
+            (_, Value::Null)
+            | (Self::Float | Self::Number, Value::Float(_))
             | (Self::Number | Self::Tag, Value::Int(_))
             | (Self::Raw, Value::Float(_) | Value::Int(_) | Value::Bool(_))
-            | (Self::Flag | Self::Condition, Value::Bool(_) | Value::Null | Value::Int(0 | 1))
+            | (Self::Flag | Self::Condition, Value::Bool(_) | Value::Int(0 | 1))
             | (Self::Stored | Self::SortKey | Self::Coordinate, Value::Instant(_)) => true,
             (Self::Stored, Value::Text(text)) => !text.is_empty(),
             _ => false,

@@ -34,15 +34,15 @@ impl Results {
 /// The arguments as they stand.
 struct Arguments<'a> {
     plan: &'a SignalsPlan,
-    values: Vec<Value>,
+    values: &'a mut [Value],
     is_new: bool,
 }
 
 impl Arguments<'_> {
-    #[inline]
+    #[inline(always)]
     fn set(&mut self, place: Option<usize>, value: &Value) {
         if let Some(argument) = place.map(|place| &mut self.values[place])
-            && argument != value
+            && differ(argument, value)
         {
             argument.set(value);
             self.is_new = true;
@@ -65,6 +65,14 @@ impl Arguments<'_> {
     }
 }
 
+#[inline(always)]
+fn differ(a: &Value, b: &Value) -> bool {
+    match (a, b) {
+        (Value::Float(a), Value::Float(b)) => a.to_bits() != b.to_bits(),
+        _ => a != b,
+    }
+}
+
 /// `signals` are the values before the first moment.
 pub fn evaluate(
     (environment, plan): (&dyn Environment, &SignalsPlan),
@@ -75,16 +83,11 @@ pub fn evaluate(
     let Some(view) = &plan.view else {
         return Ok(());
     };
-    let first = plan.arguments.iter().map(|argument| match *argument {
+    let mut first = plan.arguments.iter().map(|argument| match *argument {
         Argument::Signal(signal) | Argument::Previous(signal) => signals[signal].clone(),
         Argument::Steady(place) => steady[place].clone(),
         Argument::Row(_) => Value::Null,
     });
-    let mut arguments = Arguments {
-        plan,
-        values: first.collect(),
-        is_new: true,
-    };
     let of_rows = plan.arguments.iter().enumerate();
     let of_rows = of_rows.filter_map(|(place, argument)| match argument {
         Argument::Row(cell) => Some((place, *cell)),
@@ -93,9 +96,15 @@ pub fn evaluate(
     let of_rows: Vec<_> = of_rows.collect();
     let (mut moments, mut earlier) = (moments.iter(), &[][..]);
     let (mut step, mut row, mut rows_left) = (0, 0, 0);
-    environment.evaluate(view, &mut |values| {
-        results.width = results.width.max(values.len());
-        for value in values.drain(..) {
+    environment.evaluate(view, &mut |latest, values| {
+        values.extend(first.by_ref());
+        let mut arguments = Arguments {
+            plan,
+            values,
+            is_new: step == 0,
+        };
+        results.width = results.width.max(latest.len());
+        for value in latest.drain(..) {
             memory::push(
                 &mut results.values,
                 if is_nan(&value) { Value::Null } else { value },
@@ -118,9 +127,8 @@ pub fn evaluate(
                 (of_rows.iter()).for_each(|(at, _)| arguments.set(Some(*at), &Value::Null));
             }
             step += 1;
-            if std::mem::take(&mut arguments.is_new) {
+            if arguments.is_new {
                 results.steps.push(step - 1);
-                values.extend_from_slice(&arguments.values);
                 return true;
             }
         }
