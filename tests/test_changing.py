@@ -55,6 +55,18 @@ def test_replace_makes_a_view_and_changes_it(db):
     assert objects(db) == before
 
 
+def test_replace_refuses_a_circle_through_a_calendar(db):
+    def by(calendar):
+        return config({"type": "calendar", "table": calendar, "from": "t"}, field("count"))
+
+    create(db, "w")
+    create_view(db, by("w"), "upper")
+    before = bag(db.rows("SELECT * FROM w"))
+    for calendar in ("w", "upper"):
+        assert "itself" in db.error(changing("w"), by(calendar))
+    assert bag(db.rows("SELECT * FROM w")) == before
+
+
 def test_replace_refuses_and_changes_nothing(db):
     create(db, "w")
     create_stream(db, FIRST)

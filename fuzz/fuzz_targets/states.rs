@@ -15,7 +15,7 @@ fn sealed(body: &[u8]) -> Value {
 /// A distinct count's registers are longer than the fuzzer's inputs, so a few bytes stand for all.
 fn filled(body: &[u8]) -> Vec<u8> {
     match body {
-        [31, 0x80.., ..0x80, 1, ranks @ ..] => {
+        [31, 0x80..=0xff, 0..=0x7f, 1, ranks @ ..] => {
             let registers = ranks.iter().cycle().take(15_000);
             body[..4].iter().chain(registers).copied().collect()
         }

@@ -148,6 +148,14 @@ def test_a_number_comes_as_the_table_would_hold_it(db):
     assert live == bag(db.rows("SELECT * FROM s"))
 
 
+def test_a_whole_double_in_an_output_stays_a_double(db):
+    db.create_table("r", {"t": "integer", "v": "double"})
+    total = {"function": "sum", "from_field": "v", "to_field": "total"}
+    create_stream(db, config(tumbling(10), total, outputs={"same": "total * 1.0"}, live=True))
+    db.execute("INSERT INTO r VALUES (1, 3)")
+    assert db.value("SELECT same / 2 FROM s_live") == 1.5
+
+
 def test_its_name_must_be_free(db):
     db.create_table("r", SIMPLE)
     db.create_table("s_live", SIMPLE)

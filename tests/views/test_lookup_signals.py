@@ -125,3 +125,19 @@ def test_an_edit_of_an_entry_that_runs_across_the_horizon(db, edit):
     refresh(db)
     assert db.rows("SELECT cents FROM s WHERE t < 3000 ORDER BY t") == [(2,)] * 4 + [(5,)] * 2
     assert_sound(db)
+
+
+@pytest.mark.parametrize("hold_until", ["last_row", "now"])
+def test_a_stop_that_is_deleted_from_behind_the_horizon_still_ends(db, hold_until):
+    db.create_table("r", {"t": "integer", "v": "integer"}, [(10, 1), (50, 1)])
+    db.create_table("stops", {"starts": "integer", "ends": "integer"}, [(10, 12)])
+    lookups = {"stop": {"table": "stops", "from": "starts", "until": "ends"}}
+    up = field("integral", "v", "up", filter="stop.starts IS NULL")
+    settings = {"lookups": lookups, "signals": {"v": {}}, "hold_until": hold_until}
+    create_stream(db, config(tumbling(10, emit_empty=True), up, **settings))
+    db.execute("SELECT wr_purge('r', 35)")
+    for change in ("DELETE FROM stops", "INSERT INTO r VALUES (48, 1)"):
+        db.execute(change)
+        refresh(db)
+        assert db.column("SELECT up FROM s WHERE t < 50 ORDER BY t") == [8, 10, 10, 10]
+        assert_sound(db)

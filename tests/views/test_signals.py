@@ -325,3 +325,19 @@ def test_a_config_that_cannot_mean_anything_names_its_key(db):
     for case, (refused, wanted) in REFUSED.items():
         for kind in ("view", "stream"):
             assert wanted in refusal(db, refused, kind), case
+
+
+def test_the_time_of_a_signals_peak(db):
+    rows = [
+        (0, "heat", 5),
+        (2, "heat", 90),
+        (8, "rpm", 1),
+        (11, "rpm", 1),
+        (13, "heat", 20),
+        (15, "heat", 30),
+    ]
+    db.create_table("r", {"t": "integer", "tag": "text", "v": "integer"}, rows)
+    signals = {"heat": {}, "rpm": {}, "heat_at": {"tag": "heat", "value": "t"}}
+    peak = field("last", "heat_at", "peak_at", by="heat")
+    create_view(db, config(tumbling(10), peak, tags={"field": "tag", "value": "v"}, signals=signals))
+    assert db.column("SELECT peak_at FROM w ORDER BY t") == [2, 15]

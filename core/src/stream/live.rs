@@ -8,7 +8,7 @@ use super::mend::Doubt;
 use super::store::{Store, key_columns};
 use super::{Goal, Stream};
 use crate::base::sql::{Conditions, quote};
-use crate::base::{Class, memory};
+use crate::base::{Class, Column, memory};
 use crate::catalog::{self, LIVE, check_length, readers};
 use crate::config::EmptyWindows;
 use crate::host::StoredView;
@@ -45,9 +45,10 @@ fn keep(rows: &mut Vec<Row>, row: Row) {
     memory::push(rows, row);
 }
 
-/// A number as SQLite keeps it in a column of a class.
-fn take_affinity(value: &mut Value, class: Class) {
-    match (class, &*value) {
+/// A number as SQLite keeps it in a column.
+fn take_affinity(value: &mut Value, column: &Column) {
+    match (column.class, &*value) {
+        _ if column.type_name.is_empty() => {}
         (Class::Float, Value::Int(n)) => *value = Value::Float(*n as f64),
         (Class::Int | Class::Numeric, _) if let Some(whole) = value.equal_integer() => {
             *value = whole
@@ -102,7 +103,7 @@ impl Stream<'_> {
             inserted
                 .iter_mut()
                 .flat_map(|row| row.iter_mut().zip(columns))
-                .for_each(|(value, column)| take_affinity(value, column.class));
+                .for_each(|(value, column)| take_affinity(value, column));
         }
 
         let key_columns = key_columns(&self.plan);

@@ -4,6 +4,7 @@ use super::{bind, create, in_view, parse};
 use crate::base::arguments::texts;
 use crate::base::sql::Name;
 use crate::catalog::{self, Entry, REJECTS, check_length, readers};
+use crate::config::Config;
 use crate::host::Host;
 use crate::model::Order;
 use crate::{Error, ErrorKind, Result, Value};
@@ -19,38 +20,58 @@ pub fn replace(host: &dyn Host, arguments: &[Value]) -> Result<Value> {
         let Some(entry) = Entry::named(host, &host.place(&name, Some(&source))?)? else {
             return create(host, arguments);
         };
-        check_replaceable(host, &entry, &source)?;
+        check_replaceable(&entry)?;
+        let config = parse(&config)?;
+        check_no_circle(host, &entry.name, &source, &config)?;
         host.atomic(|| change(host, &entry, &source, &config))?;
         Ok(host.shown(&entry.name)?.into())
     };
     replaced().map_err(|error| in_view(&name, error))
 }
 
-fn check_replaceable(host: &dyn Host, entry: &Entry, source: &Name) -> Result<()> {
+fn check_replaceable(entry: &Entry) -> Result<()> {
     if entry.is_stream {
         let error = Error::new(ErrorKind::WrongObject, "it is a stream");
         return Err(error.with_hint("Change a stream with wr_rebuild."));
     }
-    let mut sources = vec![source.clone()];
-    while let Some(view) = host.stored_view(&sources[sources.len() - 1])?
-        && !sources.contains(&view.source)
-    {
-        sources.push(view.source);
-    }
-    match sources.contains(&entry.name) {
-        true => Err(Error::invalid("it would read itself").with_hint("Name another source.")),
-        false => Ok(()),
-    }
+    Ok(())
 }
 
-fn change(host: &dyn Host, entry: &Entry, source: &Name, config: &str) -> Result<()> {
-    let (config, name, helpers) = (parse(config)?, &entry.name, &entry.helpers);
+/// Follows the source, the lookups and the calendar through Windrow's own views.
+fn check_no_circle(host: &dyn Host, name: &Name, source: &Name, config: &Config) -> Result<()> {
+    let tables = (config.tables.iter()).filter_map(|table| host.existing(&table.table.text).ok());
+    let (mut waiting, mut seen) = (Vec::from_iter(tables), Vec::new());
+    waiting.push(source.clone());
+    while let Some(next) = waiting.pop() {
+        if next == *name {
+            let error = Error::invalid("it would read itself");
+            return Err(error.with_hint("Name another source or table."));
+        }
+        if seen.contains(&next) {
+            continue;
+        }
+        if let Some(view) = host.stored_view(&next)? {
+            waiting.push(view.source);
+            if let Some(entry) = Entry::named(host, &next)? {
+                let count = entry.stored["tables"].as_array().map_or(0, Vec::len);
+                for index in 0..count {
+                    waiting.extend(host.source_of_helper(&entry.helpers.table(index))?);
+                }
+            }
+        }
+        seen.push(next);
+    }
+    Ok(())
+}
+
+fn change(host: &dyn Host, entry: &Entry, source: &Name, config: &Config) -> Result<()> {
+    let (name, helpers) = (&entry.name, &entry.helpers);
     let (owner, rejects) = (host.owner(name)?, entry.list_of_rejects(host)?);
     for view in [name].into_iter().chain(&rejects) {
         host.release_helpers(view)?;
     }
     (helpers.views(&entry.stored["config"]).iter()).try_for_each(|helper| host.drop(helper))?;
-    let mut relations = bind(host, &config, source, helpers)?.into_iter();
+    let mut relations = bind(host, config, source, helpers)?.into_iter();
     let (columns, stored) = relations.next().expect("a view has a relation of its own");
 
     let present = host.columns(name)?;

@@ -11,7 +11,8 @@ use crate::base::codec::{Reader, Writer};
 use crate::base::memory;
 use crate::config::BEFORE_ALL;
 use crate::engine::window::NEVER;
-use crate::engine::{Context, read_time};
+use crate::engine::{Context, read_instant, read_option, read_time, write_option};
+use crate::lookup::OPEN;
 use crate::model::SignalsPlan;
 use crate::{Result, Value};
 
@@ -22,6 +23,8 @@ struct Clock {
     /// The entry in force, where the partition alone says which. It tells of an edit that reaches
     /// back before a stream's horizon.
     entry: Vec<Value>,
+    /// When that entry ends, which it still does if it is deleted from behind the horizon.
+    entry_ends: Option<i64>,
     /// All the times at which it moves on. They are found when they are first needed.
     edges: Option<Rc<[i64]>>,
 }
@@ -75,19 +78,23 @@ impl Clocks {
         self.quiet_until = NEVER;
         for (clock, &(signal, table)) in self.list.iter_mut().zip(&plan.stage().clocks) {
             let (entries, key) = (&lookups.tables[table], plan.key_in(table, cx.partition));
-            let entry_at = |time: i64| {
-                let found = key.as_ref().and_then(|key| entries.in_force(key, time).0);
-                found.unwrap_or_default()
+            let entry_at = |time: i64| match key.as_ref().map(|key| entries.in_force(key, time)) {
+                Some((Some(entry), ends)) => (entry, Some(ends).filter(|ends| *ends != OPEN)),
+                _ => (&[][..], None),
             };
             let places = &plan.definition.tables[table].in_partition;
             let edges = (clock.edges).get_or_insert_with(|| entries.edges(places, cx.partition));
             let first = edges.partition_point(|edge| *edge <= from);
             let count = edges.partition_point(|edge| *edge < until);
             let latest = |count: usize| edges[..count].last().map_or(BEFORE_ALL, |edge| *edge);
-            let is_new = clock.edge != Value::Int(latest(first)) || clock.entry != entry_at(from);
+            let is_new = clock.edge != Value::Int(latest(first)) || clock.entry != entry_at(from).0;
             // Otherwise an edit has changed the past, which may be final.
             let is_due = self.reached == BEFORE_ALL || latest(first) == from;
-            let shown_at = if is_due { from } else { next_moment };
+            let shown_at = match clock.entry_ends {
+                _ if is_due => from,
+                Some(ends) => ends.clamp(from, next_moment.max(from)),
+                None => next_moment,
+            };
             let is_passed = edges.get(first).is_some_and(|edge| *edge <= shown_at);
             let present = (is_new && !is_passed).then_some((shown_at, latest(first)));
             let later = edges[first..count].iter().map(|edge| (*edge, *edge));
@@ -99,7 +106,9 @@ impl Clocks {
                 };
                 memory::push(&mut ticks, (time, change));
             }
-            (clock.edge, clock.entry) = (Value::Int(latest(count)), entry_at(until - 1).to_vec());
+            let (entry, ends) = entry_at(until - 1);
+            clock.edge = Value::Int(latest(count));
+            (clock.entry, clock.entry_ends) = (entry.to_vec(), ends);
             self.quiet_until = (self.quiet_until).min(edges.get(count).map_or(NEVER, |edge| *edge));
         }
         ticks.sort_by_key(|(time, _)| *time);
@@ -111,6 +120,9 @@ impl Clocks {
         for clock in &self.list {
             writer.value(&clock.edge);
             writer.values(&clock.entry);
+            write_option(writer, clock.entry_ends.as_ref(), |ends, writer| {
+                writer.signed(*ends)
+            });
         }
     }
 
@@ -118,6 +130,7 @@ impl Clocks {
         self.reached = read_time(reader)?;
         for clock in &mut self.list {
             (clock.edge, clock.entry) = (reader.value()?, reader.values()?);
+            clock.entry_ends = read_option(reader, read_instant)?;
         }
         Ok(())
     }

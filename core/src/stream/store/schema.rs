@@ -15,7 +15,7 @@ pub fn wants_events(config: &Config) -> bool {
 }
 
 /// The output's columns as the tables declare them. One that passes on the values of an untyped
-/// column has no type ittables, though these were all text so far: it would turn a number into text.
+/// column has no type itself, though these were all text so far: it would turn a number into text.
 fn output_columns(host: &dyn Host, plan: &Plan, tables: &Tables) -> Result<Vec<Column>> {
     let mut outputs = plan.definition.outputs.clone();
     if !host.is_dynamically_typed() {
