@@ -86,7 +86,8 @@ def test_views_and_streams_of_a_release_carry_on(old):
 
 def test_states_and_annotations_of_a_release_are_read(old):
     for name in old.records("SELECT * FROM states")[0].keys() - {"machine"}:
-        merged = old.value(f"SELECT wr_value(wr_merge({name})) FROM states")
+        sample = ", CAST(NULL AS json)" if name == "histogram" and old.is_postgres else ""
+        merged = old.value(f"SELECT wr_value(wr_merge({name}){sample}) FROM states")
         assert merged == old.value(f"SELECT wr_{name}({STATES[name]}) FROM complete"), name
     annotations = old.value("SELECT annotations FROM wr_schema('cycle_view') WHERE field = 'mean'")
     assert annotations["unit-of-measure"] == "celsius"
