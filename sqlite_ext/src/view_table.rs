@@ -67,7 +67,10 @@ impl VirtualTable for Table {
     ) -> Result<Connected<Self>> {
         let view = error::guard(|| load(&name, arguments));
         let declare = |host: &dyn Host| {
-            let declared = |column: Column| host.column(&column.name, column.class).declaration();
+            let declared = |column: Column| match column.type_name.is_empty() {
+                true => column.declaration(),
+                false => host.column(&column.name, column.class).declaration(),
+            };
             Ok(match &view {
                 Ok((plan, _)) => sql::list(plan.columns(host).into_iter().map(declared)),
                 Err(_) => "unreadable".to_owned(),

@@ -153,7 +153,9 @@ def test_a_whole_double_in_an_output_stays_a_double(db):
     total = {"function": "sum", "from_field": "v", "to_field": "total"}
     create_stream(db, config(tumbling(10), total, outputs={"same": "total * 1.0"}, live=True))
     db.execute("INSERT INTO r VALUES (1, 3)")
-    assert db.value("SELECT same / 2 FROM s_live") == 1.5
+    db.execute("CREATE TABLE copied AS SELECT * FROM s_live")
+    for table in ("s_live", "copied"):
+        assert db.value(f"SELECT same / 2 FROM {table}") == 1.5
 
 
 def test_its_name_must_be_free(db):
