@@ -133,11 +133,7 @@ def test_sql_in_the_config_cannot_end_the_scan_under_it(pg, read_pages):
             AS $$ BEGIN EXECUTE '{command}'; RETURN a; END $$""")
         meddling = field("custom", lift="v", combine=f"meddle{index}(a)")
         create_view(pg, config(tumbling(10), meddling), f"w{index}")
-        if command == "CLOSE ALL" and not (read_pages == "on" and CAN_READ_PAGES):
-            # It passes over a cursor that the executor is running.
-            assert pg.value(f"SELECT count(*) FROM w{index}") == 300
-        else:
-            assert refusal in pg.error(f"SELECT * FROM w{index}")
+        assert refusal in pg.error(f"SELECT * FROM w{index}")
     pg.execute("DO $$ BEGIN PERFORM FROM w0; EXCEPTION WHEN OTHERS THEN END $$")
     assert pg.rows("SELECT count(*), (SELECT count(*) FROM pg_cursors) FROM r") == [(3000, 0)]
 
