@@ -304,20 +304,15 @@ def test_a_refresh_keeps_the_last_insert_rowid(sqlite):
     assert sqlite.value("SELECT last_insert_rowid()") == 77
 
 
-def test_new_columns_are_refused_while_the_table_has_a_reader(pg):
+def test_new_columns_leave_the_tables_readers_in_place(pg):
     pg.create_table("r", SIMPLE, [(1, 1)])
     create_stream(pg, config(TEN))
     create_stream(pg, config(tumbling(100), field("sum", "sum")), "coarse", "s")
-    wider = config(TEN, SUM, field("count"))
-    failure = pg.error("SELECT wr_rebuild('s', ?)", wider)
-    assert "coarse reads s" in failure and failure.hint == "Drop coarse first."
-
-    pg.execute("SELECT wr_drop('coarse'); CREATE VIEW own AS SELECT * FROM s")
-    failure = pg.error("SELECT wr_rebuild('s', ?)", wider)
-    assert "view own" in failure and "CASCADE" not in failure and failure.sqlstate == "2BP01"
-    pg.execute("DROP VIEW own")
-    pg.execute("SELECT wr_rebuild('s', ?)", wider)
-    assert pg.rows("SELECT sum, count FROM s") == [(1, 1)]
+    pg.execute("CREATE VIEW own AS SELECT * FROM s")
+    pg.execute("SELECT wr_rebuild('s', ?)", config(TEN, SUM, field("count")))
+    pg.execute("INSERT INTO r VALUES (2, 4); SELECT wr_refresh()")
+    assert pg.rows("SELECT sum, count FROM s") == [(5, 2)]
+    assert pg.column("SELECT sum FROM own UNION ALL SELECT sum FROM coarse") == [5, 5]
 
 
 def test_the_list_and_annotations_follow_a_renamed_source(db):

@@ -101,7 +101,7 @@ fn drop_stream(host: &dyn Host, entry: &Entry) -> Result<()> {
     release_table(host, entry, &whereabouts)
 }
 
-/// Takes the stream's index off a table that was renamed, so that the index's name is free again.
+/// Takes the stream's indexes off a table that was renamed, so that their names are free again.
 pub fn release_table(host: &dyn Host, entry: &Entry, whereabouts: &Whereabouts) -> Result<()> {
     let Whereabouts::Renamed(table) = whereabouts else {
         return Ok(());
@@ -112,6 +112,10 @@ pub fn release_table(host: &dyn Host, entry: &Entry, whereabouts: &Whereabouts) 
         .is_some_and(|role| caller_acts_for(host, role))
     {
         host.execute(&format!("DROP INDEX {index}"), &[])?;
+        let of_starts = table.beside(Tables::live_index_of(&entry.helpers).name);
+        if host.table_of_index(&of_starts)?.as_ref() == Some(table) {
+            host.execute(&format!("DROP INDEX {of_starts}"), &[])?;
+        }
     }
     Ok(())
 }

@@ -107,6 +107,11 @@ impl Tables {
         helpers.named("starts")
     }
 
+    /// The further index of a live stream, on the start alone.
+    pub fn live_index_of(helpers: &Helpers) -> Name {
+        helpers.named("times")
+    }
+
     pub fn source(&self) -> &Name {
         &self.triggers.source
     }

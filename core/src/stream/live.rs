@@ -176,7 +176,8 @@ impl Stream<'_> {
 
     /// The table's own index starts with the partition, and a dashboard often names only a time.
     fn index_starts(&self) -> Result<()> {
-        let (host, plan, index) = (self.host, &self.plan, self.tables.helpers.named("times"));
+        let (host, plan) = (self.host, &self.plan);
+        let index = catalog::Tables::live_index_of(&self.tables.helpers);
         let start = plan
             .column_of(Slot::Start)
             .filter(|_| plan.config.live && !plan.partition.is_empty());
