@@ -7,6 +7,8 @@ STEP = 10  # seconds between a machine's readings
 COLUMNS = {"machine": "text", "ts": "time", "temperature": "double", "cycle_end": "flag"}
 # A number below 1,000,003 that looks random, for the row number `i`.
 NOISE = "((i * i % 1000003) * 7919 + i * 104729) % 1000003"
+TEMPERATURE = f"CAST(6000 + {NOISE} % 4001 AS double precision) / 100"
+CYCLE_END = f"{NOISE} % 40 = 0"
 
 
 def numbers(engine: str, first: int, count: int) -> str:
@@ -27,8 +29,7 @@ def readings(engine: str, first: int, count: int, machines: int = MACHINES) -> s
     seconds = f"{START} + (i - i % {machines}) / {machines} * {STEP}"
     return f"""
         SELECT 'm' || (i % {machines}) AS machine, {time(engine, seconds)} AS ts,
-               CAST(6000 + {NOISE} % 4001 AS double precision) / 100 AS temperature,
-               {NOISE} % 40 = 0 AS cycle_end
+               {TEMPERATURE} AS temperature, {CYCLE_END} AS cycle_end
         FROM {numbers(engine, first, count)}"""
 
 
@@ -38,4 +39,11 @@ def create(db, table: str, count: int, machines: int = MACHINES, shuffled: bool 
     order = "ORDER BY random()" if shuffled else ""
     db.execute(f"INSERT INTO {table} {readings(db.engine, 0, count, machines)} {order}")
     db.execute(f"CREATE INDEX {table}_by_machine ON {table} (machine, ts)")
+    db.execute(f"VACUUM (FREEZE, ANALYZE) {table}" if db.is_postgres else f"ANALYZE {table}")
+
+
+def fill(db, table: str, columns: dict[str, str], query: str) -> None:
+    """A table without an index."""
+    db.create_table(table, columns)
+    db.execute(f"INSERT INTO {table} {query}")
     db.execute(f"VACUUM (FREEZE, ANALYZE) {table}" if db.is_postgres else f"ANALYZE {table}")

@@ -20,6 +20,7 @@ def run(bench):
         data.create(db, "wide", bench.rows, machines=MANY)
         data.create(db, "wide_and_large", 10 * bench.rows, machines=MANY)
         views(bench, db, f"cycle view, {MANY:,} partitions", "wide", "wide_and_large")
+        many_partitions(bench, db)
         db.execute("DROP TABLE wide; DROP TABLE wide_and_large")
         streams(bench, db)
 
@@ -35,6 +36,15 @@ def views(bench, db, work, *tables):
     memory(bench, db, work, large, beside, small, 1.5)
     for table in tables:
         db.execute(f"SELECT wr_drop('{table}_cycles')")
+
+
+def many_partitions(bench, db):
+    work, beside = f"cycle view, {MANY:,} partitions: memory", "the limit"
+    if bench.wants(f"{work} {beside}"):
+        create_view(db, cycles.CONFIG, "wide_cycles", "wide")
+        peak = peak_megabytes(db, cycles.summed_up("SELECT * FROM wide_cycles"))
+        bench.report(db, work, peak, beside, 100, at_most(1), unit="MB")
+        db.execute("SELECT wr_drop('wide_cycles')")
 
 
 def streams(bench, db):

@@ -1,8 +1,9 @@
-"""Signals from a tall table, beside a bare scan and plain SQL."""
+"""Signals from a tall table, beside a bare scan, plain SQL and DuckDB."""
 
 from support import create_view, field, tumbling
 
 from .. import data
+from ..duck import Duck
 from ..memory import peak_megabytes
 from ..runner import at_most, close, faster
 
@@ -23,44 +24,84 @@ CYCLES = {
 
 
 def run(bench):
-    for db in bench.databases():
-        create(db, "tall", bench.rows, tags=8)
-        db.execute("CREATE INDEX tall_by_tag ON tall (machine, tag, ts)")
-        compare(bench, db, "hourly energy from three signals", ENERGY, "sum(wh)", plain_energy(db))
-        totals = "count(*), sum(a), sum(b), sum(c), sum(d)"
-        compare(bench, db, "cycles by one tag, with four means", CYCLES, totals, plain_cycles())
-        memory(bench, db)
-        many_signals(bench, db)
-        db.execute("DROP TABLE tall")
+    with Duck(bench, {"tall": samples("duckdb", bench.rows, tags=8)}) as duck:
+        for db in bench.databases():
+            create(db, "tall", bench.rows, tags=8)
+            db.execute("CREATE INDEX tall_by_tag ON tall (machine, tag, ts)")
+            work, rivals = "hourly energy from three signals", (plain_energy(db), duck_energy())
+            compare(bench, (db, duck), work, ENERGY, "sum(wh)", rivals)
+            work, rivals = "cycles by one tag, with four means", (plain_cycles(), duck_cycles())
+            compare(bench, (db, duck), work, CYCLES, "count(*), sum(a), sum(b), sum(c), sum(d)", rivals)
+            memory(bench, db)
+            many_signals(bench, db)
+            db.execute("DROP TABLE tall")
+
+
+def samples(engine: str, count: int, tags: int) -> str:
+    """Each machine logs one tag a second, in turn. `tag2` is a state, and `tag3` ends a cycle."""
+    over, noise = "//" if engine == "duckdb" else "/", data.NOISE
+    second = f"(i {over} {data.MACHINES})"
+    tag, time = f"{second} % {tags}", data.time(engine, f"{data.START} + {second}")
+    is_idle = f"({second} {over} 300 + i % {data.MACHINES}) % 5 = 0"
+    return f"""
+        SELECT 'm' || (i % {data.MACHINES}) AS machine, {time} AS ts, 'tag' || ({tag}) AS tag,
+               CASE WHEN {tag} = 2 THEN NULL WHEN {tag} = 3 THEN CASE WHEN {noise} % 40 = 0 THEN 1 ELSE 0 END
+                    ELSE {data.TEMPERATURE} END AS value,
+               CASE WHEN {tag} <> 2 THEN NULL WHEN {is_idle} THEN 'idle' ELSE 'run' END AS label
+        FROM {data.numbers(engine, 0, count)}"""
 
 
 def create(db, table: str, count: int, tags: int) -> None:
-    """Each machine logs one tag a second, in turn. `tag2` is a state, and `tag3` ends a cycle."""
-    second, noise = f"(i / {data.MACHINES})", data.NOISE
-    tag, time = f"{second} % {tags}", data.time(db.engine, f"{data.START} + {second}")
-    is_idle = f"({second} / 300 + i % {data.MACHINES}) % 5 = 0"
-    db.create_table(
-        table, {"machine": "text", "ts": "time", "tag": "text", "value": "double", "label": "text"}
-    )
-    db.execute(f"""
-        INSERT INTO {table}
-        SELECT 'm' || (i % {data.MACHINES}), {time}, 'tag' || ({tag}),
-               CASE WHEN {tag} = 2 THEN NULL WHEN {tag} = 3 THEN CASE WHEN {noise} % 40 = 0 THEN 1 ELSE 0 END
-                    ELSE CAST(6000 + {noise} % 4001 AS double precision) / 100 END,
-               CASE WHEN {tag} <> 2 THEN NULL WHEN {is_idle} THEN 'idle' ELSE 'run' END
-        FROM {data.numbers(db.engine, 0, count)}""")
-    db.execute(f"VACUUM (FREEZE, ANALYZE) {table}" if db.is_postgres else f"ANALYZE {table}")
+    columns = {"machine": "text", "ts": "time", "tag": "text", "value": "double", "label": "text"}
+    data.fill(db, table, columns, samples(db.engine, count, tags))
 
 
-def compare(bench, db, work: str, config: dict, totals: str, queries: dict[str, str]) -> None:
+def compare(bench, engines, work: str, config: dict, totals: str, rivals) -> None:
+    (db, duck), (queries, duck_queries) = engines, rivals
     create_view(db, config, "signals", "tall")
-    ours = f"SELECT {totals} FROM signals"
-    bench.compare(db, work, ours, "a bare scan", SCAN, at_most(1.5 if db.is_postgres else 2), same=None)
+    ours, summed_up = f"SELECT {totals} FROM signals", f"SELECT {totals} FROM ({{}}) AS z".format
+    bench.compare(db, work, ours, "a bare scan", SCAN, at_most(1.2 if db.is_postgres else 1.7), same=None)
     if bench.wants(f"{work} plain SQL"):
-        plain = {way: f"SELECT {totals} FROM ({query}) AS z" for way, query in queries.items()}
-        way = min(plain, key=lambda way: bench.seconds(db, plain[way]))
-        bench.compare(db, work, ours, f"plain SQL: {way}", plain[way], faster(10), close)
+        way = min(queries, key=lambda way: bench.seconds(db, summed_up(queries[way])))
+        bench.compare(db, work, ours, f"plain SQL: {way}", summed_up(queries[way]), faster(10), close)
+    duck.compare(db, work, ours, "tall", map(summed_up, duck_queries), db.is_postgres)
     db.execute("SELECT wr_drop('signals')")
+
+
+def duck_energy() -> list[str]:
+    """As the plain SQL, these need not cut stretches."""
+    signals = {"volts": ("tag0", "value"), "amps": ("tag1", "value"), "state": ("tag2", "label")}
+    rows = "FROM tall WHERE tag IN ('tag0', 'tag1', 'tag2') WINDOW w AS (PARTITION BY machine ORDER BY ts)"
+    length = "(lead(epoch_us(ts)) OVER w - epoch_us(ts)) / 1e6 AS length"
+    carried = ", ".join(
+        f"last_value(CASE WHEN tag = '{tag}' THEN {column} END IGNORE NULLS) OVER w AS {name}"
+        for name, (tag, column) in signals.items()
+    )
+    joined = " ".join(
+        f"ASOF JOIN (SELECT machine, ts, {column} AS {name} FROM tall WHERE tag = '{tag}') AS {tag} "
+        "USING (machine, ts)"
+        for name, (tag, column) in signals.items()
+    )
+    sources = (
+        f"(SELECT machine, ts, {length}, {carried} {rows})",
+        f"(SELECT machine, ts, {length} {rows}) {joined}",
+    )
+    total = "sum(volts * amps * length) / 3600 AS wh"
+    return [
+        f"SELECT {total} FROM {source} WHERE state = 'run' GROUP BY machine, epoch_us(ts) // 3600000000"
+        for source in sources
+    ]
+
+
+def duck_cycles() -> list[str]:
+    means = ", ".join(f"avg(value) FILTER (WHERE tag = 'tag{4 + at}') AS {x}" for at, x in enumerate("abcd"))
+    ends = "SELECT machine, ts FROM tall WHERE tag = 'tag3' AND value = 1"
+    return [
+        plain_cycles()["a running count"],
+        f"""SELECT {means} FROM tall AS r ASOF LEFT JOIN ({ends}) AS e
+            ON r.machine = e.machine AND r.ts <= e.ts
+            WHERE tag >= 'tag3' GROUP BY r.machine, e.ts""",
+    ]
 
 
 def plain_energy(db) -> dict[str, str]:

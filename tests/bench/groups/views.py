@@ -1,12 +1,10 @@
 """Views beside plain SQL, a bare scan, DuckDB and each other."""
 
-import time
-
-import duckdb
 from support import create_view, field, sliding, tumbling
 
 from .. import cycles, data
 from ..cycles import alike, in_full, summed_up
+from ..duck import Duck
 from ..runner import at_most, faster
 
 CYCLES = "SELECT * FROM cycles"
@@ -43,23 +41,10 @@ def beside_duckdb(bench, db):
     if not bench.wants("cycle view DuckDB"):
         return
     queries = cycles.plain_queries("duckdb", "readings").values()
-    clock = time.process_time if bench.options.cpu else time.perf_counter
-    with duckdb.connect() as duck:
-        duck.execute("SET enable_progress_bar = false")
-        duck.execute(f"CREATE TABLE readings AS {data.readings('duckdb', 0, bench.rows)}")
+    with Duck(bench, {"readings": data.readings("duckdb", 0, bench.rows)}) as duck:
         for query in queries:
-            assert alike(db.rows(in_full(CYCLES)), duck.execute(in_full(query)).fetchall())
-        for threads, label, target in ((1, "one thread", 1), (2, "two threads", None)):
-            duck.execute(f"SET threads = {threads}")
-            ours, theirs = [], []
-            for _ in range(bench.options.repeat):
-                ours.append(bench.seconds(db, summed_up(CYCLES)))
-                for query in queries:
-                    started = clock()
-                    duck.execute(summed_up(query)).fetchall()
-                    theirs.append(clock() - started)
-            beside = f"DuckDB {duckdb.__version__} in memory, {label}"
-            bench.report(db, "cycle view", min(ours) * 1000, beside, min(theirs) * 1000, faster(target))
+            assert alike(db.rows(in_full(CYCLES)), duck.rows("readings", in_full(query)))
+        duck.compare(db, "cycle view", summed_up(CYCLES), "readings", map(summed_up, queries), True, alike)
 
 
 def one_machine(bench, db):
