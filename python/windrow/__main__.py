@@ -1,93 +1,99 @@
-"""`python -m windrow run plant.db`: refreshes the streams that have `refresh_every`, until it is stopped."""
+"""`python -m windrow`: its arguments. docs/command.md describes each command."""
 
 import argparse
-import logging
+import os
 import signal
 import sqlite3
 import sys
-import time
-from contextlib import closing
 from pathlib import Path
 
-from . import load
-
-log = logging.getLogger("windrow")
-
-# In seconds. The longest pause is how soon a new stream or a signal is noticed.
-SHORTEST_PAUSE, LONGEST_PAUSE = 0.05, 1.0
-STEPS_BETWEEN_LOOKS_FOR_A_SIGNAL = 100_000
-REFRESH = "SELECT name, error FROM wr_refresh_due() WHERE error IS NOT NULL"
-BUSY = "database is locked"
+from . import __version__
+from ._refresher import serve
+from ._report import Refusal, say
 
 
-def refresh_due(connection: sqlite3.Connection) -> None:
-    """Takes the write lock only where there is something to write."""
-    failures = dict(connection.execute(REFRESH).fetchall())
-    if any(BUSY in error for error in failures.values()):
-        failures = {name: error for name, error in failures.items() if BUSY not in error}
-        report(failures)
-        # SQLite waits for a writer only before a transaction has read anything.
-        with connection:
-            connection.execute("BEGIN IMMEDIATE")
-            failures = dict(connection.execute(REFRESH).fetchall())
-    report(failures)
+def line_count(text: str) -> int:
+    if not text.isdecimal() or len(text) > 9:
+        raise argparse.ArgumentTypeError("expected a number of lines, such as 2")
+    return int(text)
 
 
-def report(failures: dict[str, str]) -> None:
-    for name, error in failures.items():
-        log.error("the refresh of %s failed: %s", name, error)
+def separator(text: str) -> str:
+    text = "\t" if text in ("tab", r"\t") else text
+    if len(text) != 1 or text in '"\r\n':
+        raise argparse.ArgumentTypeError("expected one character, such as ';', or the word tab")
+    return text
 
 
-def pause(connection: sqlite3.Connection) -> float:
-    """The seconds until the next stream is due."""
-    query = "SELECT (julianday(min(next_refresh)) - julianday('now')) * 86400 FROM wr_schedule()"
-    (seconds,) = connection.execute(query).fetchone()
-    return LONGEST_PAUSE if seconds is None else min(max(float(seconds), SHORTEST_PAUSE), LONGEST_PAUSE)
+def named_file(text: str) -> tuple[str, str]:
+    name, _, path = text.partition("=")
+    if not name or not path:
+        raise argparse.ArgumentTypeError("expected a name and a file, such as shifts=shifts.csv")
+    return name, path
 
 
-def run(connection: sqlite3.Connection) -> None:
-    """Returns after SIGTERM or SIGINT. A refresh that is under way is rolled back."""
-    signals: list[int] = []
-    for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, lambda number, _: signals.append(number))
-    connection.set_progress_handler(lambda: len(signals), STEPS_BETWEEN_LOOKS_FOR_A_SIGNAL)
-    log.info("refreshing on schedule")
-    while not signals:
-        try:
-            refresh_due(connection)
-            time.sleep(pause(connection))
-        except sqlite3.Error as error:
-            if BUSY in str(error):
-                time.sleep(SHORTEST_PAUSE)
-            elif not signals:
-                log.error("%s", error)
-                time.sleep(LONGEST_PAUSE)
-    log.info("stopped")
+def add_file_arguments(command: argparse.ArgumentParser) -> None:
+    command.add_argument("file", help="a CSV file, or - for standard input")
+    command.add_argument("config", nargs="?", help="a JSON file, or JSON itself")
+    command.add_argument(
+        "--table",
+        type=named_file,
+        action="append",
+        default=[],
+        metavar="NAME=FILE",
+        help="a further CSV file, as a table for a lookup or a calendar",
+    )
+    layout = command.add_argument_group("where the file is not read rightly by itself")
+    layout.add_argument("--encoding", help="such as utf-8 or cp1252")
+    layout.add_argument("--separator", type=separator, help="such as ';' or tab")
+    layout.add_argument("--skip", type=line_count, metavar="N", help="the number of lines above the header")
+    layout.add_argument("--columns", metavar="A,B,C", help="the names, for a file without a header")
+
+
+def parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="python -m windrow")
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(dest="command", required=True)
+
+    add_file_arguments(commands.add_parser("draft", help="print a config for a CSV file, or complete one"))
+
+    view = commands.add_parser("view", help="print the windows of a CSV file, by a config or by a draft")
+    add_file_arguments(view)
+    view.add_argument("--format", choices=["csv", "jsonl"], default="csv", help="of the output (csv)")
+    view.add_argument("--rejects", type=Path, metavar="FILE", help="a new file for the bad rows")
+
+    run = commands.add_parser("run", help="refresh the streams that have refresh_every, until stopped")
+    run.add_argument("database", type=Path, help="a SQLite file that exists")
+    return parser
+
+
+def print_result(arguments: argparse.Namespace) -> None:
+    # Only these commands need packages beyond Python's own.
+    from . import _files
+
+    {"draft": _files.draft, "view": _files.view}[arguments.command](arguments)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m windrow")
-    commands = parser.add_subparsers(dest="command", required=True)
-    command = commands.add_parser("run", help="refresh the streams that have refresh_every, until stopped")
-    command.add_argument("database", type=Path, help="a SQLite file that exists")
-    path = parser.parse_args().database
-    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
+    arguments = parser().parse_args()
+    if arguments.command == "run":
+        return serve(arguments.database)
+    # There is nothing to clean up: temporary files have no name.
+    for number in (signal.SIGINT, signal.SIGPIPE):
+        signal.signal(number, signal.SIG_DFL)
     try:
-        address = f"{path.resolve().as_uri()}?mode=rw"
-        with closing(sqlite3.connect(address, uri=True, isolation_level=None, timeout=LONGEST_PAUSE)) as db:
-            load(db)
-            check_is_database(db)
-            run(db)
-    except sqlite3.Error as error:
-        sys.exit(f"windrow: {path}: {error}")
-
-
-def check_is_database(connection: sqlite3.Connection) -> None:
-    try:
-        connection.execute("SELECT 1 FROM sqlite_master").fetchall()
-    except sqlite3.OperationalError as error:
-        if BUSY not in str(error):
-            raise
+        return print_result(arguments)
+    except ModuleNotFoundError as error:
+        say(f"this command needs the package {error.name}. Install it with pip.")
+    except OSError as error:
+        say(f"{error.filename}: {error.strerror}" if error.filename else str(error.strerror or error))
+    except MemoryError:
+        say("out of memory")
+    except (Refusal, sqlite3.Error, UnicodeError) as error:
+        say(str(error))
+    # Python would otherwise try again to write what a full disk has refused.
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    sys.exit(1)
 
 
 if __name__ == "__main__":
