@@ -675,3 +675,22 @@ CREATE FUNCTION _wr_scheduled() RETURNS TABLE (name text, every bigint)
     LANGUAGE c AS 'MODULE_PATHNAME', '_wr_scheduled';
 CREATE FUNCTION _wr_tick(name text) RETURNS bigint
     LANGUAGE c AS 'MODULE_PATHNAME', '_wr_tick';
+
+CREATE FUNCTION wr_freeze(source text, before text) RETURNS bigint
+  LANGUAGE c AS 'MODULE_PATHNAME', 'wr_freeze';
+CREATE FUNCTION wr_freeze(source text, before timestamptz) RETURNS bigint
+  LANGUAGE c AS 'MODULE_PATHNAME', 'wr_freeze';
+CREATE FUNCTION wr_freeze(source text, before timestamp) RETURNS bigint
+  LANGUAGE c AS 'MODULE_PATHNAME', 'wr_freeze';
+CREATE FUNCTION wr_freeze(source text, before date) RETURNS bigint
+  LANGUAGE c AS 'MODULE_PATHNAME', 'wr_freeze';
+CREATE FUNCTION wr_freeze(source text, before double precision) RETURNS bigint
+  LANGUAGE c AS 'MODULE_PATHNAME', 'wr_freeze';
+CREATE FUNCTION wr_reset(name text) RETURNS bigint
+  LANGUAGE c AS 'MODULE_PATHNAME', 'wr_reset';
+CREATE FUNCTION wr_reset(name text, config text) RETURNS bigint
+  LANGUAGE c AS 'MODULE_PATHNAME', 'wr_reset';
+CREATE FUNCTION wr_reset(name text, config json) RETURNS bigint
+  LANGUAGE c AS 'MODULE_PATHNAME', 'wr_reset';
+CREATE FUNCTION wr_reset(name text, config jsonb) RETURNS bigint
+  LANGUAGE c AS 'MODULE_PATHNAME', 'wr_reset';

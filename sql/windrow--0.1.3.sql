@@ -2036,6 +2036,24 @@ CREATE FUNCTION wr_rebuild(name text, config json) RETURNS bigint
   LANGUAGE c AS 'MODULE_PATHNAME', 'wr_rebuild';
 CREATE FUNCTION wr_rebuild(name text, config jsonb) RETURNS bigint
   LANGUAGE c AS 'MODULE_PATHNAME', 'wr_rebuild';
+CREATE FUNCTION wr_freeze(source text, before text) RETURNS bigint
+  LANGUAGE c AS 'MODULE_PATHNAME', 'wr_freeze';
+CREATE FUNCTION wr_freeze(source text, before timestamptz) RETURNS bigint
+  LANGUAGE c AS 'MODULE_PATHNAME', 'wr_freeze';
+CREATE FUNCTION wr_freeze(source text, before timestamp) RETURNS bigint
+  LANGUAGE c AS 'MODULE_PATHNAME', 'wr_freeze';
+CREATE FUNCTION wr_freeze(source text, before date) RETURNS bigint
+  LANGUAGE c AS 'MODULE_PATHNAME', 'wr_freeze';
+CREATE FUNCTION wr_freeze(source text, before double precision) RETURNS bigint
+  LANGUAGE c AS 'MODULE_PATHNAME', 'wr_freeze';
+CREATE FUNCTION wr_reset(name text) RETURNS bigint
+  LANGUAGE c AS 'MODULE_PATHNAME', 'wr_reset';
+CREATE FUNCTION wr_reset(name text, config text) RETURNS bigint
+  LANGUAGE c AS 'MODULE_PATHNAME', 'wr_reset';
+CREATE FUNCTION wr_reset(name text, config json) RETURNS bigint
+  LANGUAGE c AS 'MODULE_PATHNAME', 'wr_reset';
+CREATE FUNCTION wr_reset(name text, config jsonb) RETURNS bigint
+  LANGUAGE c AS 'MODULE_PATHNAME', 'wr_reset';
 CREATE FUNCTION wr_check(name text) RETURNS TABLE (problem text, record jsonb)
   LANGUAGE c AS 'MODULE_PATHNAME', 'wr_check';
 CREATE FUNCTION wr_status(name text DEFAULT NULL) RETURNS TABLE (

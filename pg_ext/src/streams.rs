@@ -12,7 +12,9 @@ crate::export!(
     wr_advance,
     wr_flush,
     wr_purge,
-    wr_rebuild
+    wr_freeze,
+    wr_rebuild,
+    wr_reset
 );
 crate::export!(wr_check, wr_status, _wr_before);
 crate::export!(wr_refresh_due, wr_schedule, _wr_scheduled, _wr_tick);
@@ -39,6 +41,14 @@ fn wr_purge(call: &Call) -> Returned<'_> {
 
 fn wr_rebuild(call: &Call) -> Returned<'_> {
     command(call, stream::rebuild)
+}
+
+fn wr_freeze(call: &Call) -> Returned<'_> {
+    command(call, stream::freeze)
+}
+
+fn wr_reset(call: &Call) -> Returned<'_> {
+    command(call, stream::reset)
 }
 
 fn wr_check(call: &Call) -> Returned<'_> {

@@ -16,6 +16,8 @@ pub fn register(db: &Connection) -> Result<()> {
     command(db, "wr_flush", 1..=1, stream::flush)?;
     command(db, "wr_purge", 2..=2, stream::purge)?;
     command(db, "wr_rebuild", 1..=2, stream::rebuild)?;
+    command(db, "wr_freeze", 2..=2, stream::freeze)?;
+    command(db, "wr_reset", 1..=2, stream::reset)?;
     report(
         db,
         ("wr_check", &["problem", "record"]),

@@ -84,6 +84,26 @@ def test_views_and_streams_of_a_release_carry_on(old):
         old.execute("SELECT wr_drop(?)", name)
 
 
+def test_a_reset_keeps_what_a_release_had_purged(old):
+    old.execute("INSERT INTO readings SELECT * FROM upcoming")
+    for name in old.column("SELECT name FROM wr_status()"):
+        old.execute("SELECT wr_reset(?)", name)
+        old.execute("SELECT wr_advance(?)", name)
+        assert_sound(old, name)
+        assert results(old, name) == results(old, f"{name.removesuffix('stream')}expected"), name
+
+
+@pytest.mark.parametrize("old", ["0.1.2"], indirect=True)
+def test_a_stream_of_a_release_can_be_reset_once_its_lateness_has_moved_its_horizon(old):
+    """The rows that the release has folded are not to be counted among those that must still be there."""
+    stored = old.value("SELECT definition FROM _wr_stream_cycle_stream")["config"]
+    old.execute("SELECT wr_rebuild('cycle_stream', ?)", {**stored, "allowed_lateness": 100})
+    old.execute("INSERT INTO readings SELECT * FROM upcoming; SELECT wr_advance('cycle_stream')")
+    old.execute("SELECT wr_reset('cycle_stream', ?)", stored)
+    old.execute("SELECT wr_advance('cycle_stream')")
+    assert results(old, "cycle_stream") == results(old, "cycle_expected")
+
+
 def test_states_and_annotations_of_a_release_are_read(old):
     for name in old.records("SELECT * FROM states")[0].keys() - {"machine"}:
         sample = ", CAST(NULL AS json)" if name == "histogram" and old.is_postgres else ""

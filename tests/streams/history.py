@@ -20,6 +20,8 @@ class History:
         self.model = model.Stream(config)
         self.source: dict[int, dict] = {}
         self.steps: list[str] = []
+        # The last change of the last reset.
+        self.reset_at = 0
         # A too-late row that changes again before the refresh may be listed or not.
         self.must_reject: set[int] = set()
         self.may_reject: set[int] = set()
@@ -37,6 +39,7 @@ class History:
         changes = [self.append] * 4 + [self.insert_late] * 3 + [self.update] * 3
         changes += [self.move, self.delete, self.delete_range, self.roll_back]
         endings = [self.refresh] * 10 + [self.advance, self.rebuild] + [self.purge] * 2 * purges
+        endings += self.further_endings()
         for _ in range(rounds):
             for change in self.rng.choices(changes, k=self.rng.choice([1, 1, 2, 5])):
                 (change if self.source else self.append)()
@@ -44,6 +47,9 @@ class History:
             self.rng.choice(endings)()
             self._compare()
         assert_sound(self.db)
+
+    def further_endings(self) -> list:
+        return []
 
     def append(self):
         self._insert([self.readings.next() for _ in range(self.rng.randint(1, self.batch))])
@@ -64,9 +70,9 @@ class History:
         sql = f"UPDATE r SET t = {self.times.argument(self.db)} WHERE id = ?"
         self._change(row, sql, self.times.stored(time, self.rng), row["id"])
         self.source[row["id"]] = {**row, "t": time}
-        if first_change and self._is_present(row) and time < self.model.horizon <= row["t"]:
+        if first_change and self._is_present(row) and time < self.model.late_before <= row["t"]:
             self.must_reject.add(row["id"])
-        if time < self.model.horizon:
+        if time < self.model.late_before:
             self.may_reject.add(row["id"])
 
     def delete(self):
@@ -102,12 +108,12 @@ class History:
         self._run("SELECT wr_rebuild('s')")
 
     def purge(self):
-        before = self._past()
+        before = self._time_to_freeze()
         self.steps.append(f"purge {self.times.shown(before)}")
         deleted = self.db.value(
             f"SELECT wr_purge('r', {self.times.argument(self.db)})", self.times.shown(before)
         )
-        self.model.purge(self._rows(), before)
+        self.model.freeze(self._rows(), before)
         kept = {number: row for number, row in self.source.items() if row["t"] >= before}
         assert deleted == len(self.source) - len(kept)
         self.source = kept
@@ -136,6 +142,9 @@ class History:
         differences = [(a - b, b - a) for a, b in zip(live, refreshed, strict=True)]
         assert live == refreshed, f"{condition} {values}: {differences}\n{self._story()}"
 
+    def _time_to_freeze(self) -> int:
+        return self._past()
+
     def _past(self) -> int:
         return self.readings.past(self.rng.choice([10 * SECOND, 100 * SECOND, None]))
 
@@ -155,7 +164,7 @@ class History:
         self.db.insert("r", stored)
         self.source |= {row["id"]: row for row in rows}
         self.touched |= {row["id"] for row in rows}
-        late = {row["id"] for row in rows if row["t"] < self.model.horizon}
+        late = {row["id"] for row in rows if row["t"] < self.model.late_before}
         self.must_reject |= {number for number in late if self._is_present(self.source[number])}
         self.may_reject |= late
 
@@ -191,7 +200,10 @@ class History:
         assert self.must_reject <= rejected, f"not rejected: {self.must_reject - rejected}\n{self._story()}"
         assert rejected <= self.may_reject, f"rejected: {rejected - self.may_reject}\n{self._story()}"
         if self.config.get("allowed_lateness") == 0:
-            retracted = self.db.rows("SELECT * FROM s_changes WHERE change = -1 AND window_complete")
+            retracted = self.db.rows(
+                "SELECT * FROM s_changes WHERE change = -1 AND window_complete AND change_id > ?",
+                self.reset_at,
+            )
             assert not retracted, f"a complete window changed: {retracted}\n{self._story()}"
         self.steps, self.touched = [f"watermark {found['watermark']}, horizon {found['horizon']}"], set()
 

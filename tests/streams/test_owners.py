@@ -107,7 +107,14 @@ def test_a_policy_that_binds_the_owner_is_an_error(pg, owner, table, fix):
     owner.execute(f"""ALTER TABLE {table} ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
         CREATE POLICY p ON {table} USING (false) WITH CHECK (true); INSERT INTO r VALUES (0, 2)""")
     fix = fix.format(table=table, role=owner.user)
-    for call in ("wr_refresh()", "wr_rebuild('s')", "wr_purge('r', 5)", "* FROM wr_check('s')"):
+    for call in (
+        "wr_refresh()",
+        "wr_rebuild('s')",
+        "wr_reset('s')",
+        "wr_purge('r', 5)",
+        "wr_freeze('r', 5)",
+        "* FROM wr_check('s')",
+    ):
         failure = owner.error(f"SELECT {call}")
         assert 'stream "s"' in failure and fix in failure, call
     pg.execute(fix)

@@ -25,7 +25,7 @@ def test_a_writer_can_write_and_no_more(pg, owner, role):
     ):
         assert writer.error(f"SELECT * FROM {table}").sqlstate == DENIED, table
     calls = ["wr_refresh('s')", "wr_advance('s')", "wr_flush('s')", "wr_rebuild('s')", "wr_drop('s')"]
-    for call in [*calls, "wr_purge('r', 5)", "* FROM wr_check('s')"]:
+    for call in [*calls, "wr_purge('r', 5)", "wr_freeze('r', 5)", "wr_reset('s')", "* FROM wr_check('s')"]:
         assert writer.error(f"SELECT {call}").sqlstate == DENIED, call
     assert writer.value("SELECT wr_refresh()") == 0
     assert refresh(owner) == 2
@@ -36,6 +36,7 @@ def test_an_owner_who_is_no_superuser_can_do_everything(owner):
     create_stream(owner, config(TEN, events={}))
     owner.execute("""
         SELECT wr_refresh(); SELECT wr_advance('s', 20); SELECT wr_flush('s'); SELECT wr_purge('r', 5);
+        SELECT wr_freeze('r', 6); SELECT wr_reset('s'); SELECT wr_advance('s', 20);
         SELECT wr_rebuild('s'); SELECT * FROM wr_check('s'); SELECT * FROM wr_status()""")
     assert sums(owner) == [(0, 1, 1)]
     owner.execute("SELECT wr_drop('s'); DROP TABLE r")
@@ -66,7 +67,16 @@ def probe(owner, body):
 
 
 @pytest.mark.parametrize(
-    "call", ["wr_refresh()", "wr_refresh('s')", "wr_rebuild('s')", "wr_flush('s')", "wr_purge('r', 5)"]
+    "call",
+    [
+        "wr_refresh()",
+        "wr_refresh('s')",
+        "wr_rebuild('s')",
+        "wr_flush('s')",
+        "wr_purge('r', 5)",
+        "wr_freeze('r', 5)",
+        "wr_reset('s')",
+    ],
 )
 def test_sql_runs_as_the_owner_whoever_calls(pg, owner, call):
     probe(owner, "NULL")

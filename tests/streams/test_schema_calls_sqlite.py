@@ -12,6 +12,8 @@ from harness.paths import SQLITE_LIBRARY
 TEN = config(tumbling(10))
 CALLS = [
     "wr_purge('main.r', 1000)",
+    "wr_freeze('main.r', 1000)",
+    "wr_reset('main.s')",
     "wr_drop('main.s')",
     "\"WR_DROP\" /* a comment */ ('main.s')",
     "[wr_flush]('main.s')",
@@ -49,7 +51,7 @@ def stream_with_a_row_waiting(db) -> None:
 def plant(path, trap: str, call: str) -> None:
     """The file's maker has functions of the same names, which do nothing."""
     maker = Sqlite(path, load=False)
-    for name in "purge drop flush refresh advance rebuild annotate create_view draft".split():
+    for name in "purge freeze reset drop flush refresh advance rebuild annotate create_view draft".split():
         maker.connection.create_function(f"wr_{name}", -1, lambda *_: 1, deterministic=True)
     maker.execute(f"{TRAPS[trap][0].format(call=call)}; INSERT INTO x (a) VALUES (1)")
     maker.close()

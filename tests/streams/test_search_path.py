@@ -60,6 +60,8 @@ def test_every_kind_of_change(pg, hidden, time):
     hidden.execute("SELECT wr_rebuild('s'); SELECT * FROM wr_check('s')")
     assert status(hidden)["pending"] == 0
     assert pg.column("SELECT sum FROM s ORDER BY window_end") == [9, 6, 128, 32]
+    hidden.execute("SELECT wr_freeze('r', to_timestamp(50)); SELECT wr_reset('s')")
+    assert pg.column("SELECT sum FROM s ORDER BY window_end") == [9, 6, 128, 32]
     hidden.execute("SELECT wr_drop('s')")
 
 

@@ -42,7 +42,7 @@ const MOST_BYTES: usize = 1 << 20;
 const MOST_FIELDS: usize = 1000;
 const MOST_LEVELS: usize = 32;
 
-const KEYS: [&str; 36] = [
+const KEYS: [&str; 37] = [
     "fields",
     "outputs",
     "having",
@@ -71,6 +71,7 @@ const KEYS: [&str; 36] = [
     "max_out_of_orderness",
     "watermark_interval",
     "allowed_lateness",
+    "lateness_of",
     "keep_log",
     "refresh_every",
     "advance_when_idle",
@@ -208,7 +209,7 @@ impl Config {
         zones::check_has_grid(zone_field.as_ref(), &window)?;
         let writable = window.times_within(times.zone().calendar_range());
         let times = times.with_text_limits(writable);
-        Ok(Self {
+        let parsed = Self {
             tables: tables::parse(&config, &window)?,
             looked_up: Vec::new(),
             derivation: Derivation::parse(&config, &fields)?,
@@ -251,8 +252,9 @@ impl Config {
             windows_to_remember: (config.optional("windows_to_remember", Node::count)?)
                 .unwrap_or(12),
             json,
-        }
-        .with_lookup_fields())
+        };
+        lateness::check_by_window(&parsed)?;
+        Ok(parsed.with_lookup_fields())
     }
 }
 

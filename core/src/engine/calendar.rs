@@ -328,6 +328,10 @@ impl Assigner for Calendar {
         self.close_until(cx, finisher, OPEN)
     }
 
+    fn each_slice(&mut self, take: &mut dyn FnMut(&mut Slice)) {
+        self.queue.slices_mut().for_each(take);
+    }
+
     fn write(&self, writer: &mut Writer) {
         for time in [self.reached, self.last_row, self.last_dropped] {
             writer.signed(time);

@@ -135,6 +135,10 @@ impl Assigner for Counted {
         Ok(())
     }
 
+    fn each_slice(&mut self, take: &mut dyn FnMut(&mut Slice)) {
+        self.queue.slices_mut().for_each(take);
+    }
+
     fn write(&self, writer: &mut Writer) {
         writer.unsigned(self.phase);
         self.queue.write(writer);

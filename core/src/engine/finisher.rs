@@ -4,6 +4,7 @@
 use super::Context;
 use super::measure::{Held, Tally, Trail, Work};
 use super::previous::{Predecessor, Previous};
+use super::refit::{Refit, rearranged};
 use super::signals::Doubts;
 use super::slice::Slice;
 use super::window::ClosedWindow;
@@ -154,6 +155,7 @@ impl Finisher {
     }
 
     fn emit(&mut self, cx: &mut Context, mut window: ClosedWindow) -> Result<()> {
+        window.blank_added_fields(cx.plan);
         if let Some(predecessor) = &mut self.predecessor {
             predecessor.pass_to(cx.plan, &mut window)?;
         }
@@ -196,7 +198,8 @@ impl Finisher {
                 .complete_at
                 .max(self.signals_known_at(cx.plan, window.end));
         }
-        if self.trails.is_empty() {
+        // Windows may be held without a measure, if a stream's config has lost its last.
+        if self.trails.is_empty() && self.held.windows.is_empty() {
             return self.emit(cx, window);
         }
         let held = &mut self.held.windows;
@@ -240,6 +243,13 @@ impl Finisher {
     pub fn finish(&mut self, cx: &mut Context) -> Result<()> {
         let end = self.signals_end();
         self.each_trail(cx, |_, trail, work| trail.finish(work, end))
+    }
+
+    pub fn refit(&mut self, refit: &Refit) {
+        let trails = std::mem::take(&mut self.trails);
+        self.trails = rearranged(trails, &refit.measures, |_| Trail::default()).into();
+        (self.held.windows.iter_mut()).for_each(|window| refit.window(window));
+        self.predecessor = Predecessor::refitted(self.predecessor.take(), refit);
     }
 
     pub fn write(&self, writer: &mut Writer) {

@@ -15,6 +15,7 @@ mod measure;
 mod part;
 mod previous;
 mod queue;
+mod refit;
 mod results;
 mod ruled;
 mod signals;
@@ -29,6 +30,7 @@ use std::rc::Rc;
 pub use encoding::read_time;
 pub use evidence::{Evidence, Need, Needs};
 pub use grid::TimeGrid;
+pub use refit::Refit;
 pub use window::ClosedWindow;
 
 use crate::base::Class;
@@ -46,6 +48,7 @@ use finisher::Finisher;
 use grid::ZonedGrid;
 use ruled::Ruled;
 use signals::Stage;
+use slice::Slice;
 use timed::Timed;
 
 /// Takes the results and the arguments of the row before, both empty at first, and turns the arguments
@@ -129,6 +132,8 @@ trait Assigner {
     }
     /// Closes the open windows as they stand.
     fn finish(&mut self, cx: &mut Context, finisher: &mut Finisher) -> Result<()>;
+    /// Gives the slices of a state that has just been restored.
+    fn each_slice(&mut self, take: &mut dyn FnMut(&mut Slice));
     /// Writes the same bytes for the same open windows, however they came about.
     fn write(&self, writer: &mut Writer);
     fn restore(&mut self, plan: &Plan, reader: &mut Reader) -> Result<()>;

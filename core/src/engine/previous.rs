@@ -4,6 +4,7 @@
 //! changes one of those.
 
 use super::ClosedWindow;
+use super::refit::{Refit, rearranged};
 use crate::base::Class;
 use crate::base::codec::{Reader, Writer};
 use crate::model::{Plan, Slot};
@@ -65,6 +66,10 @@ impl Previous {
         Ok(())
     }
 
+    pub fn refit(&mut self, refit: &Refit) {
+        self.values = rearranged(self.values.drain(..), &refit.previous, |_| Value::Null);
+    }
+
     /// No bytes for a config that reads no window before.
     pub fn write(&self, writer: &mut Writer) {
         self.values.iter().for_each(|value| writer.value(value));
@@ -98,6 +103,14 @@ impl Predecessor {
                 settles_at: i64::MIN,
             })
         })
+    }
+
+    pub fn refitted(old: Option<Box<Self>>, refit: &Refit) -> Option<Box<Self>> {
+        let fresh = Self::new(refit.new)?;
+        Some(old.map_or(fresh, |mut old| {
+            old.previous.refit(refit);
+            old
+        }))
     }
 
     /// Hands itself to the next window, which takes its place. Where windows overlap, the one before

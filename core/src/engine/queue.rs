@@ -41,6 +41,11 @@ impl Queue {
         &self.slices
     }
 
+    /// They may change only while no total has been taken.
+    pub fn slices_mut(&mut self) -> impl Iterator<Item = &mut Slice> {
+        self.slices.iter_mut()
+    }
+
     /// Starts a slice.
     pub fn push(&mut self, plan: &Plan, finisher: &Finisher) -> &mut Slice {
         // A tumbling window needs one slice and one spare, and there may be a great many partitions.

@@ -230,6 +230,10 @@ impl Assigner for Ruled {
         self.close(cx, finisher, None)
     }
 
+    fn each_slice(&mut self, take: &mut dyn FnMut(&mut Slice)) {
+        self.open.iter_mut().for_each(take);
+    }
+
     fn write(&self, writer: &mut Writer) {
         self.cutter.write(writer);
         write_option(writer, self.open.as_ref(), Slice::write);

@@ -8,6 +8,7 @@ use std::rc::Rc;
 use super::finisher::{Edges, Finisher};
 use super::grid::{TimeGrid, ZonedGrid};
 use super::queue::Queue;
+use super::slice::Slice;
 use super::{Assigner, Context, Until, read_instant, read_time};
 use crate::base::codec::{Reader, Writer, damaged};
 use crate::base::time::Window;
@@ -258,6 +259,10 @@ impl Assigner for Timed {
             self.close(cx, finisher)?;
         }
         Ok(())
+    }
+
+    fn each_slice(&mut self, take: &mut dyn FnMut(&mut Slice)) {
+        self.queue.slices_mut().for_each(take);
     }
 
     fn write(&self, writer: &mut Writer) {

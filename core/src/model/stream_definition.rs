@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Order;
+use super::{Order, Plan};
 
 /// What a stream's definition has beyond a view's.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -23,4 +23,15 @@ pub struct StreamDefinition {
     /// The output that each column of the table holds, where those are not in the outputs' order.
     #[serde(skip_serializing_if = "Order::is_natural")]
     pub order: Order,
+    /// The fields that a reset has added since rows were frozen, each by its place and with that time.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub added_fields: Vec<(usize, i64)>,
+}
+
+impl Plan {
+    /// See [`StreamDefinition::added_fields`].
+    #[inline]
+    pub(crate) fn added_fields(&self) -> &[(usize, i64)] {
+        (self.definition.stream.as_ref()).map_or(&[], |stream| &stream.added_fields)
+    }
 }

@@ -4,7 +4,7 @@ use super::Stream;
 use super::compute::{self, Computation, Differences};
 use super::mend::Doubt;
 use super::publish::Publisher;
-use super::store::Progress;
+use super::store::{Census, Progress};
 use crate::Result;
 use crate::config::BEFORE_ALL;
 use crate::host::Overtaking;
@@ -15,6 +15,7 @@ pub struct Goal {
     /// An event time that counts as seen.
     pub seen: i64,
     pub watermark: i64,
+    /// A time up to which it is frozen.
     pub horizon: i64,
     /// Whether the open windows are emitted too.
     pub flushes: bool,
@@ -123,17 +124,38 @@ impl<'a> Steps<'a> {
 
     fn move_horizon(&mut self) -> Result<()> {
         let (plan, watermark) = (&self.stream.plan, self.progress.watermark);
-        let horizon = (plan.config.lateness.horizon(watermark)).max(self.goal.horizon);
-        // No arrival is ever late, so all before the watermark is final.
-        let folded = if plan.time.is_some() {
-            horizon
-        } else {
-            watermark
-        };
-        if folded > self.progress.horizon {
-            self.at_rest(|out| compute::fold_before(out, folded))?;
+        if self.goal.horizon > self.progress.frozen {
+            self.freeze(self.goal.horizon)?;
         }
-        self.progress.horizon = horizon.max(self.progress.horizon);
+        let final_until = plan.config.lateness.horizon(watermark);
+        let horizon = (plan.config.lateness).rows_final_before(&plan.config.window, final_until);
+        // No arrival is ever late, so all before the watermark is final.
+        self.fold(plan.time.map_or(watermark, |_| horizon))?;
+        let progress = &mut self.progress;
+        progress.horizon = horizon.max(progress.horizon);
+        progress.final_until = final_until.max(progress.final_until).max(progress.horizon);
+        Ok(())
+    }
+
+    fn freeze(&mut self, time: i64) -> Result<()> {
+        let mut frozen = (time, Census::default());
+        if time < self.progress.horizon {
+            self.at_rest(|out| compute::move_anchors(out, time).map(|moved| frozen = moved))?;
+        }
+        self.progress.frozen = frozen.0;
+        self.fold(time)?;
+        self.progress.horizon = time.max(self.progress.horizon);
+        // A stream of an earlier release gets its census with its first fold.
+        (self.progress.census.iter_mut()).for_each(|census| *census = frozen.1.clone());
+        Ok(())
+    }
+
+    fn fold(&mut self, horizon: i64) -> Result<()> {
+        if horizon > self.progress.horizon {
+            let mut census = None;
+            self.at_rest(|out| compute::fold_before(out, horizon).map(|new| census = Some(new)))?;
+            self.progress.census = census;
+        }
         Ok(())
     }
 

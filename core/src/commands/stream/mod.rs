@@ -2,19 +2,25 @@
 
 mod check;
 mod create;
+mod freeze;
+mod losses;
 mod purge;
 mod rebuild;
 mod reconfigure;
 mod refresh;
+mod remake;
+mod reset;
 mod reshape;
 mod schedule;
 mod status;
 
 pub use check::check;
 pub use create::create;
+pub use freeze::freeze;
 pub use purge::{is_before, purge, time_reader};
 pub use rebuild::rebuild;
 pub use refresh::{advance, flush, refresh};
+pub use reset::reset;
 pub use schedule::{refresh_due, schedule, scheduled, tick};
 pub use status::{STATUS_COLUMNS, status};
 

@@ -1,11 +1,10 @@
 //! `wr_purge`: deletes a source's old rows, and changes no result.
 
-use crate::base::arguments::texts;
+use super::freeze::{freeze_all, source_and_streams};
 use crate::base::sql::{self, Conditions, quote};
 use crate::base::time::TimeReader;
-use crate::catalog::owner::{as_owner, hand_over, owner_of};
-use crate::catalog::parts::{hold, lock_to_write};
-use crate::catalog::{Entry, Tables, remove_gone};
+use crate::catalog::owner::{as_owner, owner_of};
+use crate::catalog::{Entry, Tables};
 use crate::config::{BEFORE_ALL, read_json, read_times};
 use crate::host::Host;
 use crate::stream::{Goal, Stream};
@@ -16,10 +15,7 @@ use crate::{Error, ErrorKind, Result, Value};
 /// # Errors
 /// As for a refresh, if `before` lies in the future, and if no stream says what a row's time is.
 pub fn purge(host: &dyn Host, arguments: &[Value]) -> Result<Value> {
-    let [written, _] = texts(arguments, ["source", "time"])?;
-    let source = host.existing(&written)?;
-    let entries = host.atomic(|| remove_gone(host, Entry::streams_on(host, &source)?))?;
-    (entries.iter()).try_for_each(|entry| hand_over(host, entry))?;
+    let (source, entries) = source_and_streams(host, arguments)?;
     let is_timed = |entry: &&Entry| !Tables::of(entry).triggers.stamps_arrival;
     // The delete runs the SQL of each computed time, so it runs as the owner of that SQL.
     let computed: Vec<_> = entries
@@ -44,25 +40,10 @@ pub fn purge(host: &dyn Host, arguments: &[Value]) -> Result<Value> {
 
 /// All streams and the delete see the same rows, so none that commits meanwhile is lost.
 fn purge_all(host: &dyn Host, entries: &[Entry], deleter: &Entry, before: &Value) -> Result<Value> {
-    let mut storages = Vec::new();
-    for entry in entries {
-        storages.push(as_owner(host, entry, || {
-            lock_to_write(host, entry).and_then(|()| hold(host, entry))
-        })?);
-    }
-    let mut streams = Vec::new();
-    as_owner(host, deleter, || host.pin(&deleter.source, false))?;
-    for (entry, storage) in entries.iter().zip(storages) {
-        streams.push(as_owner(host, entry, || {
-            let mut stream = Stream::open(host, entry, storage)?;
-            // Mending triggers takes a later snapshot, so all do that before any horizon moves.
-            stream.refresh(Goal::default()).map(|_| stream)
-        })?);
-    }
     let mut conditions = Conditions::default();
-    for (entry, stream) in entries.iter().zip(&mut streams) {
-        as_owner(host, entry, || make_final(stream, before, &mut conditions))?;
-    }
+    let mut streams = freeze_all(host, entries, before, |stream, before| {
+        add_is_before(stream, before, &mut conditions)
+    })?;
     let delete = format!("DELETE FROM {}{conditions}", deleter.source);
     let deleted = as_owner(host, deleter, || {
         host.execute(&delete, &conditions.parameters)
@@ -74,24 +55,11 @@ fn purge_all(host: &dyn Host, entries: &[Entry], deleter: &Entry, before: &Value
     Ok(Value::Int(deleted.count as i64))
 }
 
-/// Moves the horizon up to a time, and adds the condition that a row of the source is before it.
-fn make_final(stream: &mut Stream, before: &Value, conditions: &mut Conditions) -> Result<()> {
-    let Some(time) = stream.plan.time_input().cloned() else {
-        return stream.refresh(Goal::default()).map(drop);
+/// Adds the condition that a row of the source is before a time.
+fn add_is_before(stream: &Stream, before: i64, conditions: &mut Conditions) -> Result<()> {
+    let Some(time) = stream.plan.time_input() else {
+        return Ok(());
     };
-    let before = stream
-        .read_time(before)?
-        .ok_or_else(|| Error::invalid("the time is NULL"))?;
-    if before > stream.now {
-        let message = format!("{} UTC lies in the future", Value::Instant(before));
-        return Err(Error::invalid(message).with_hint("Rows still to come would all be too late."));
-    }
-    stream.refresh(Goal {
-        watermark: before,
-        horizon: before,
-        ..Goal::default()
-    })?;
-
     let (host, config) = (stream.host, &stream.plan.config.json);
     let reading =
         ["time_format", "input_zone", "decimal"].map(|key| (key.to_owned(), config[key].clone()));

@@ -1,134 +1,55 @@
-//! `wr_rebuild`: computes a stream again from its source, perhaps by a new config.
+//! `wr_rebuild`: computes a stream again from its horizon, perhaps by a new config.
 
-use super::create::make_helpers;
-use super::named;
 use super::reconfigure::{check_at_rest, has_same_checkpoints};
-use super::reshape::take_over_table;
-use crate::base::Class;
-use crate::base::arguments::optional_text;
-use crate::catalog::owner::{as_owner, check_rights, hand_over};
-use crate::catalog::parts::{
-    Whereabouts, check_not_replaced, check_source, hold, lock_to_write, whereabouts,
-};
-use crate::catalog::{Entry, Tables, release_table};
-use crate::config::{BEFORE_ALL, Config};
+use super::remake::{Remade, Remake, remake};
+use crate::config::BEFORE_ALL;
 use crate::host::Host;
-use crate::model::{StreamDefinition, corrupt};
 use crate::stream::capture::Pending;
 use crate::stream::compute::{self, Jobs};
-use crate::stream::store::Progress;
-use crate::stream::store::schema::{create_outputs, wants_events};
+use crate::stream::store::Census;
 use crate::stream::{Goal, Stream};
-use crate::{Error, ErrorKind, Result, Value};
+use crate::{Result, Value};
 
 /// `wr_rebuild(name [, config])`. It gives the number of changes.
 ///
 /// # Errors
 /// As for creating a stream, and if the config would need rows from before the horizon.
 pub fn rebuild(host: &dyn Host, arguments: &[Value]) -> Result<Value> {
-    let entry = named(host, arguments)?;
-    let config = optional_text(arguments, 1);
-    // A new config's SQL is bound by the caller's settings, and the old one's by those it had.
-    let settings = config.as_ref().map(|_| host.settings()).transpose()?;
-    let mut caller = entry.clone();
-    if let Some(settings) = settings {
-        caller.stored["stream"]["settings"] = serde_json::json!(settings);
-    }
-    let rebuild = || {
-        hand_over(host, &entry)?;
-        as_owner(host, &caller, || {
-            rebuild_entry(host, &entry, config.as_deref())
-        })
-    };
-    host.atomic(rebuild).map(Value::Int)
+    remake(host, arguments, from_horizon)
 }
 
-fn rebuild_entry(host: &dyn Host, entry: &Entry, given: Option<&str>) -> Result<i64> {
-    lock_to_write(host, entry)?;
-    let (plan, tables) = (entry.plan()?, Tables::of(entry));
-    check_source(host, tables.source())?;
-    if host.relation(tables.pending())?.is_none() {
-        host.uninstall(&tables.triggers)?;
-    }
-    // A live read locks its view first, and must not see the stream half made.
-    let live = entry.live_view(host)?;
-    (live.iter()).try_for_each(|live| host.release_helpers(live))?;
-    host.claim_source(tables.source())?;
-    host.pin(tables.source(), true)?;
-    let whereabouts = whereabouts(host, entry)?;
-    check_not_replaced(host, entry, &whereabouts)?;
-    if !matches!(whereabouts, Whereabouts::Renamed(_) | Whereabouts::Dropped) {
-        check_rights(host, entry, &[&tables.output])?;
-        host.hold(tables.source(), &[&tables.output])?;
-    }
-    release_table(host, entry, &whereabouts)?;
-    let config = given.map_or(Ok(plan.config.clone()), Config::parse)?;
-    if plan.time.is_none() || config.time_field.is_none() {
-        let error = Error::new(
-            ErrorKind::Unsupported,
-            "the source does not keep times of arrival",
-        );
-        return Err(error.with_hint("There is nothing to rebuild from. Create another stream."));
-    }
-    let progress = Progress::read(host, &tables)?;
-    let mut old = Stream::new(host, plan, tables, progress);
-    let (is_same, has_past) = (
-        has_same_checkpoints(&old.plan.config, &config),
-        old.progress.horizon != BEFORE_ALL,
-    );
-    let mut jobs = Jobs::new();
+fn from_horizon(mut remake: Remake) -> Result<i64> {
+    let (mut jobs, mut anchors) = (Jobs::new(), Jobs::new());
+    let has_past = remake.old.progress.horizon != BEFORE_ALL;
     if has_past {
-        if host.relation(&old.tables.segments)?.is_none() {
-            return Err(corrupt(
-                "what it kept of the rows before the horizon is gone",
-            ));
+        remake.check_past()?;
+        reject_late_rows(&mut remake.old)?;
+        jobs = remake.old.at_rest().jobs_from_horizon()?;
+    }
+    let old = &remake.old;
+    let (mut progress, mut added_fields) = (old.progress.clone(), old.definition().added_fields);
+    if has_past && !has_same_checkpoints(&old.plan.config, &remake.config) {
+        check_at_rest(old, &remake.config, std::mem::take(&mut jobs))?;
+        added_fields.clear();
+        // The anchors are of the old config, so a reset can go back no further than this.
+        if progress.frozen != BEFORE_ALL {
+            (progress.frozen, progress.census) = (progress.horizon, Some(Census::default()));
         }
-        create_outputs(host, &old.plan, &old.tables)?;
-        reject_late_rows(&mut old)?;
-        jobs = old.at_rest().jobs_from_horizon()?;
+    } else if progress.frozen != BEFORE_ALL {
+        anchors = old.at_rest().jobs_from(progress.frozen)?;
+        anchors.retain(|key, anchor| jobs[key].from.since > anchor.from.since);
     }
-    if has_past && !is_same {
-        check_at_rest(&old, &config, std::mem::take(&mut jobs))?;
-    }
-
-    // The metadata table stays, as other calls may be waiting for its row.
-    host.uninstall(&old.tables.triggers)?;
-    let inner = old.tables.inner(&entry.stored["config"]);
-    (inner.iter().filter(|part| **part != old.tables.metadata))
-        .try_for_each(|part| host.drop(part))?;
-    let stream = StreamDefinition {
-        has_events: old.definition().has_events || wants_events(&config),
-        ..old.definition()
-    };
-    let keeps_types = given.is_none() && old.plan.definition.has_current_types();
-    let known = (keeps_types || has_past).then_some(&old.plan.definition);
-    let (plan, tables) = make_helpers(host, &entry.source, &config, &entry.helpers, stream, known)?;
-    let progress = match has_past || old.plan.config.json["time_field"] == config.json["time_field"]
-    {
-        true => old.progress.clone(),
-        false => Progress {
-            watermark: BEFORE_ALL,
-            seen: BEFORE_ALL,
-            time_class: Class::Any,
-            ..old.progress.clone()
-        },
-    };
-    let mut new = Stream::new(host, plan, tables, progress);
-    let kept = take_over_table(&mut new, &old)?;
-    new.write_live_view(live.is_some())?;
-    new.storage = hold(host, entry)?;
-    new.set_baseline()?;
-    new.store().keep_partitions(jobs.keys())?;
-    let known = new.progress.seen;
-    let changes = new.update(Goal::default(), |steps| {
+    let Remade { mut stream, kept } = remake.replace(progress, added_fields)?;
+    stream.store().keep_partitions(jobs.keys())?;
+    let known = stream.progress.seen;
+    stream.update(Goal::default(), |steps| {
         steps.advance(|out| {
             kept.iter().try_for_each(|row| out.insert(row))?;
-            compute::segments_only(out, &jobs)
+            compute::keep_anchors(out, anchors)?;
+            compute::segments_only(out, &jobs, false)
         })?;
-        steps.at_rest(|out| compute::reconcile(out, known))
-    });
-    host.unpin();
-    changes
+        steps.at_rest(|out| compute::reconcile(out, known, &jobs))
+    })
 }
 
 /// The pending table is about to go, and with it the only sign of the rows that came too late.

@@ -35,9 +35,10 @@ pub(super) fn take_over_table(stream: &mut Stream, old: &Stream) -> Result<Vec<V
             .map(|new| before.iter().position(|old| old == new)))
         .collect();
         old.store()
-            .each_output_row(old.progress.horizon, |row, is_final| {
+            .each_output_row(stream.progress.final_until, |row, is_final| {
                 let value = |place: &Option<usize>| place.map_or(Value::Null, |at| row[at].clone());
                 kept.extend(is_final.then(|| places.iter().map(value).collect()));
+                Ok(())
             })?;
     }
 

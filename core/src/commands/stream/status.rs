@@ -55,7 +55,7 @@ pub fn status(host: &dyn Host, arguments: &[Value]) -> Result<Vec<Vec<Value>>> {
             let times = [
                 name.as_str().into(),
                 time(progress.watermark),
-                time(progress.horizon),
+                time(progress.final_until),
             ];
             Ok([
                 &times[..],

@@ -10,6 +10,7 @@ use super::moments::{Change, Moment, Moments};
 use crate::base::codec::{Reader, Writer};
 use crate::base::memory;
 use crate::config::BEFORE_ALL;
+use crate::engine::refit::rearranged;
 use crate::engine::window::NEVER;
 use crate::engine::{Context, read_instant, read_option, read_time, write_option};
 use crate::lookup::OPEN;
@@ -113,6 +114,12 @@ impl Clocks {
         }
         ticks.sort_by_key(|(time, _)| *time);
         Ok(ticks)
+    }
+
+    /// `places` has the old place of each clock.
+    pub fn take_over(&mut self, old: Self, places: &[Option<usize>]) {
+        self.list = rearranged(old.list, places, |_| Clock::default()).into();
+        self.reached = old.reached;
     }
 
     pub fn write(&self, writer: &mut Writer) {

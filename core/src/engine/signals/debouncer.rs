@@ -8,6 +8,7 @@ use super::moments::{Change, Moment, Moments};
 use crate::base::codec::{Reader, Writer, damaged};
 use crate::base::memory;
 use crate::config::Lateness;
+use crate::engine::refit::rearranged;
 use crate::engine::window::NEVER;
 use crate::engine::{read_instant, read_option, write_option};
 use crate::model::SignalsPlan;
@@ -143,6 +144,27 @@ impl Debouncer {
             if moment.rows + changes > 0 {
                 memory::push(&mut release.out.list, Moment { changes, ..moment });
             }
+        }
+    }
+
+    pub fn times_of_waiting_rows(&self) -> impl Iterator<Item = i64> {
+        (self.moments.iter()).flat_map(|moment| std::iter::repeat_n(moment.time, moment.rows))
+    }
+
+    /// `places` has the old place of each signal. It is to be written and restored before it runs.
+    pub fn take_over(&mut self, mut old: Self, places: &[Option<usize>]) {
+        self.runs = rearranged(old.runs, places, |_| Run::default()).into();
+        for mut moment in old.moments {
+            let before = self.changes.len();
+            for (mut change, trial) in old.changes.drain(..moment.changes) {
+                let was = Some(change.signal as usize);
+                if let Some(signal) = places.iter().position(|place| *place == was) {
+                    change.signal = signal as u32;
+                    self.changes.push_back((change, trial));
+                }
+            }
+            moment.changes = self.changes.len() - before;
+            self.moments.push_back(moment);
         }
     }
 

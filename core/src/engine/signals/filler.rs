@@ -101,6 +101,8 @@ pub struct Present<'a> {
     pub steady: &'a [Value],
     /// Whether the first moment is the partition's.
     pub is_first: bool,
+    /// Whether a measure may have been added since the moment before, and is yet to learn what holds.
+    pub has_new_fields: bool,
 }
 
 impl Filled {
@@ -163,7 +165,7 @@ impl Filled {
             for change in changes.by_ref().take(moment.changes) {
                 self.apply(stage, moment.time, change, present.signals);
             }
-            if present.is_first {
+            if present.is_first || present.has_new_fields {
                 let lanes =
                     (0..stage.lanes.len()).filter(|lane| stage.lanes[*lane].is_for_measures);
                 lanes.for_each(|lane| self.make_due(lane));

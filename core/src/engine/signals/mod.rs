@@ -10,6 +10,7 @@ mod doubts;
 mod evaluation;
 mod filler;
 mod moments;
+mod refit;
 mod rows;
 mod sampler;
 
@@ -238,6 +239,7 @@ impl Stage {
             signals: &mut self.values,
             steady: &self.steady,
             is_first: self.delivered == BEFORE_ALL,
+            has_new_fields: (plan.added_fields().iter()).any(|(_, since)| self.delivered < *since),
         };
         let used = filled.fill((plan, stage), present, (ready, rows), results)?;
         self.keep_rows(stage, fresh, used);

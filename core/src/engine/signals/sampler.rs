@@ -159,6 +159,16 @@ impl Sampler {
         }
     }
 
+    /// `places` has the old place of each signal.
+    pub fn take_over(&mut self, old: &Self, places: &[Option<usize>]) {
+        for (signal, place) in (0..).zip(places) {
+            self.expire_at(
+                signal,
+                place.map_or(NEVER, |place| old.latest[place].expires),
+            );
+        }
+    }
+
     pub fn write(&self, writer: &mut Writer) {
         for latest in &self.latest {
             let expires = Some(&latest.expires).filter(|time| **time != NEVER);

@@ -279,7 +279,10 @@ impl<'a> Differences<'a> {
         if old == new && new.is_none_or(|new| new.is_same_at(before, now)) {
             return Ok(());
         }
-        if (self.cx).stays_final(old, new, self.corrects_until.max(self.head_until)) {
+        let known_until = self.corrects_until.max(self.head_until);
+        if self.cx.stays_final(old, new, known_until)
+            || self.cx.is_past_late_rows(partition, old, new)?
+        {
             return Ok(());
         }
         let rows = [

@@ -6,6 +6,7 @@
 
 mod access;
 mod affected;
+mod anchors;
 mod backlog;
 mod correct;
 mod differences;
@@ -16,6 +17,7 @@ mod finality;
 mod horizon;
 mod pairing;
 mod reconcile;
+mod recount;
 mod rejects;
 mod replay;
 mod runner;
@@ -23,6 +25,7 @@ mod runner;
 use std::cell::Cell;
 
 pub use access::Access;
+pub use anchors::{keep_anchors, move_anchors};
 pub use differences::Differences;
 pub use due::flush;
 pub use horizon::fold_before;
@@ -164,16 +167,17 @@ pub fn take_in_source(out: &mut Differences) -> Result<()> {
     let cx = out.cx;
     edits::copy(out, true)?;
     let replayed = cx.replay_all(&Jobs::new())?;
-    if replayed.has_bad_rows && cx.store.plan.config.on_record_error == OnError::SendToError {
-        (cx.source_rows())
-            .each_bad(|fault, _, record| out.reject(fault.error.to_string(), record.json))?;
-    }
+    rejects::list_bad_in_source(out, &replayed)?;
     out.add_segments(replayed)
 }
 
 /// The segments that the source gives from these checkpoints on. Their windows are left to [`reconcile`].
-pub fn segments_only(out: &mut Differences, jobs: &Jobs) -> Result<()> {
-    edits::copy(out, false)?;
+/// With `rejects`, the bad rows and entries are listed.
+pub fn segments_only(out: &mut Differences, jobs: &Jobs, rejects: bool) -> Result<()> {
+    edits::copy(out, rejects)?;
     let (cx, replayed) = (out.cx, out.cx.replay_all(jobs)?);
+    if rejects {
+        rejects::list_bad_in_source(out, &replayed)?;
+    }
     replayed.drain(cx.store.host, |key, _, segment| out.store(key, segment))
 }

@@ -1,12 +1,13 @@
 //! Sets the stream's table against what it should hold.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use super::differences::ROWS_AT_ONCE;
-use super::{Computation, Differences};
+use super::{Computation, Differences, Jobs, Runner};
 use crate::base::codec::Writer;
-use crate::config::BEFORE_ALL;
+use crate::config::{BEFORE_ALL, Function};
 use crate::engine::ClosedWindow;
+use crate::model::Slot;
 use crate::stream::store::Segment;
 use crate::{Result, Value};
 
@@ -20,8 +21,9 @@ type Take<'a> =
 struct Expected<'a> {
     cx: &'a Computation<'a>,
     counts: BTreeMap<Vec<u8>, usize>,
-    /// The windows that are known, where new `outputs` may have changed the rows of final ones.
-    windows: BTreeSet<Vec<u8>>,
+    /// The windows that may have ended by the horizon, and whose rows are to be replaced all the same: as
+    /// often as the segments have each, and as often as it was still in a checkpoint.
+    windows: BTreeMap<Vec<u8>, [usize; 2]>,
 }
 
 /// A stored row as bytes that are the same for equal rows. SQLite may store 3.0 as 3.
@@ -55,23 +57,41 @@ impl<'a> Expected<'a> {
         window: &ClosedWindow,
         row: Option<Row>,
     ) -> Result<()> {
-        let store = self.cx.store;
-        if store.plan.derived.is_some() && self.cx.before.horizon != BEFORE_ALL {
-            let mut bare = out.row(partition, window, self.cx.watermark())?;
-            bare.truncate(store.plan.slots.len());
-            (store.host).as_stored(&store.tables.output, bare.len(), &mut bare)?;
-            self.windows.insert(self.window_of(&bare));
-        }
+        self.know(out, partition, window, false)?;
         if let Some(row) = row {
             *self.counts.entry(self.key(row)?).or_default() += 1;
         }
         Ok(())
     }
 
+    fn know(
+        &mut self,
+        out: &Differences,
+        partition: &[Value],
+        window: &ClosedWindow,
+        was_open: bool,
+    ) -> Result<()> {
+        let (store, final_until) = (self.cx.store, self.cx.before.final_until);
+        let time = (store.plan.column_of(Slot::End)).map_or(window.start, |_| window.end);
+        if final_until != BEFORE_ALL && time <= final_until {
+            let mut bare = out.row(partition, window, self.cx.watermark())?;
+            bare.truncate(store.plan.slots.len());
+            let name = self.window_of(&store.as_stored(vec![bare])?[0]);
+            self.windows.entry(name).or_default()[usize::from(was_open)] += 1;
+        }
+        Ok(())
+    }
+
     /// The part of a stored row that says which window it is of.
     fn window_of(&self, row: &[Value]) -> Vec<u8> {
-        let columns = self.cx.store.plan.slots.iter().zip(row);
-        let names = columns.filter(|(slot, _)| slot.names_window());
+        let plan = self.cx.store.plan;
+        let [start, end] =
+            [Slot::Start, Slot::End].map(|slot| plan.column_of(slot).map(|at| &row[at]));
+        // Only their results tell apart the windows within one instant.
+        let is_result = |slot: &Slot| matches!(slot, Slot::Field(at) if !matches!(plan.config.fields[*at].function, Function::Measure(_)));
+        let columns = plan.slots.iter().zip(row);
+        let names =
+            columns.filter(|(slot, _)| slot.names_window() || start == end && is_result(slot));
         comparable(&names.map(|(_, value)| value.clone()).collect::<Row>())
     }
 
@@ -83,15 +103,30 @@ impl<'a> Expected<'a> {
 
     /// Takes away the table's rows, and gives those that were not expected and are not final.
     fn take_table(&mut self) -> Result<Vec<Row>> {
-        let (cx, mut extra) = (self.cx, Vec::new());
-        cx.store
-            .each_output_row(cx.before.horizon, |row, is_final| {
-                let is_final = is_final && !self.windows.contains(&self.window_of(&row));
-                if !self.take(&comparable(&row)) && !is_final {
-                    extra.push(row);
-                }
-            })?;
+        let (cx, mut extra, mut doubtful) = (self.cx, Vec::new(), Vec::new());
+        (cx.store).each_output_row(cx.before.final_until, |row, is_final| {
+            let is_expected = self.take(&comparable(&row));
+            if is_final && !is_expected {
+                let is_known = self.windows.contains_key(&self.window_of(&row));
+                doubtful.extend(is_known.then_some(row));
+            } else {
+                self.take_window(&row);
+                extra.extend((!is_expected).then_some(row));
+            }
+            Ok(())
+        })?;
+        extra.extend(doubtful.into_iter().filter(|row| self.take_window(row)));
         Ok(extra)
+    }
+
+    /// Says whether a row's window is among the known ones, and has had no other row.
+    fn take_window(&mut self, row: &[Value]) -> bool {
+        if self.windows.is_empty() {
+            return false;
+        }
+        let counts = self.windows.get_mut(&self.window_of(row));
+        let counts = counts.filter(|counts| **counts != [0, 0]);
+        (counts.map(|counts| *counts = counts.map(|count| count.saturating_sub(1)))).is_some()
     }
 
     fn into_rows(self) -> Result<Vec<Row>> {
@@ -112,7 +147,9 @@ fn each_shown(out: &mut Differences, key: &[u8], segment: Segment, take: Take) -
     };
     let mut windows = Vec::new();
     store.each_window(segment, |window| {
-        windows.extend(Some(window).filter(|window| !cx.is_past_edits(window)));
+        if !cx.is_beyond_mending(&partition, &window)? {
+            windows.push(window);
+        }
         match windows.len() == ROWS_AT_ONCE {
             true => give(&mut windows),
             false => Ok(()),
@@ -127,8 +164,22 @@ fn each_stored(out: &mut Differences, take: Take) -> Result<()> {
 }
 
 /// Retracts the table's rows that the segments do not have, and gives those that it lacks to `missing`.
-fn compare(out: &mut Differences, missing: Take) -> Result<()> {
-    let mut expected = Expected::new(out.cx);
+/// The windows that the checkpoints of `from` leave open may have come to another end.
+fn compare(out: &mut Differences, from: &Jobs, missing: Take) -> Result<()> {
+    let (cx, mut expected) = (out.cx, Expected::new(out.cx));
+    for (key, job) in from
+        .iter()
+        .filter(|_| !cx.store.plan.config.window.is_scheduled())
+    {
+        Runner::of(&cx.store, key, job.from.clone())?.finish(
+            cx.before.horizon,
+            &mut |segment| {
+                each_shown(out, key, segment, &mut |out, partition, window, _| {
+                    expected.know(out, partition, window, true)
+                })
+            },
+        )?;
+    }
     each_stored(out, &mut |out, partition, window, row| {
         expected.add(out, partition, window, row)
     })?;
@@ -143,15 +194,16 @@ fn compare(out: &mut Differences, missing: Take) -> Result<()> {
 
 /// Makes the table hold what the segments say. Their windows have had their events.
 pub fn mend_table(out: &mut Differences) -> Result<()> {
-    compare(out, &mut |out, _, _, row| {
+    compare(out, &Jobs::new(), &mut |out, _, _, row| {
         row.map_or(Ok(()), |row| out.insert(&row))
     })
 }
 
-/// The same for segments that have just been computed anew. `known` is the latest time seen before that.
-pub fn reconcile(out: &mut Differences, known: i64) -> Result<()> {
+/// The same for segments that have just been computed anew `from` some checkpoints. `known` is
+/// the latest time seen before that.
+pub fn reconcile(out: &mut Differences, known: i64, from: &Jobs) -> Result<()> {
     out.corrects_until = known;
-    compare(out, &mut |out, partition, window, _| {
+    compare(out, from, &mut |out, partition, window, _| {
         out.replace(partition, None, Some(window))
     })
 }

@@ -2,6 +2,7 @@
 
 use foldhash::{HashMap, HashSet};
 
+use super::replay::Replayed;
 use super::{Computation, Differences};
 use crate::base::sql::quote;
 use crate::config::{BEFORE_ALL, OnError};
@@ -25,7 +26,7 @@ pub fn list(out: &mut Differences, pending: &Pending, on_error: OnError) -> Resu
             if change.kind == change::AFTER_UPDATE && updates.excuse(change.tag) {
                 return Ok(());
             }
-            let [time, horizon] = [change.row.time, horizon].map(Value::Instant);
+            let [time, horizon] = [change.row.time, cx.before.final_until].map(Value::Instant);
             let reason =
                 format!("it came too late: {time} UTC is before the horizon, {horizon} UTC");
             return out.reject(reason, Record::new(plan, record).json);
@@ -47,6 +48,20 @@ pub fn list(out: &mut Differences, pending: &Pending, on_error: OnError) -> Resu
         true => cx.source_rows().refuse_bad_rows(horizon),
         false => Ok(()),
     }
+}
+
+/// Lists the bad rows from the horizon on that a reading of the whole source has met, if the config says so.
+pub fn list_bad_in_source(out: &mut Differences, replayed: &Replayed) -> Result<()> {
+    let cx = out.cx;
+    if !replayed.has_bad_rows || cx.store.plan.config.on_record_error != OnError::SendToError {
+        return Ok(());
+    }
+    (cx.source_rows()).each_bad(|fault, row, record| {
+        match fault.is_before(row, cx.before.horizon) {
+            true => Ok(()),
+            false => out.reject(fault.error.to_string(), record.json),
+        }
+    })
 }
 
 /// The pending updates, by their tags. One that puts a row before the horizon is too late only if it

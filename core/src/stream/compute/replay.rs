@@ -278,14 +278,18 @@ impl Computation<'_> {
 
     /// A job for each partition that has been seen, from its checkpoint at the horizon.
     pub fn jobs_from_horizon(&self) -> Result<Jobs> {
+        self.jobs_from(self.before.horizon)
+    }
+
+    /// The same for the horizon or the frozen time. No other has checkpoints.
+    pub fn jobs_from(&self, time: i64) -> Result<Jobs> {
         let mut jobs = Jobs::new();
-        let horizon = [self.before.horizon.into()];
         self.store.each_segment(
             &format!(
                 "{} ORDER BY part, since",
                 self.store.host.compare("since", "<=", "$1")
             ),
-            &horizon,
+            &[time.into()],
             |key, segment| {
                 jobs.insert(key.into(), Job::to_the_end(segment.emptied()));
                 Ok(())

@@ -1,5 +1,6 @@
 //! What a stream keeps between refreshes, and how that is read.
 
+mod census;
 pub mod entries;
 mod output;
 mod partitions;
@@ -10,6 +11,7 @@ mod segment;
 mod segments;
 mod spelling;
 
+pub use census::{Census, Stretch};
 pub use output::key_columns;
 pub use progress::{Mark, Progress, digest};
 pub use segment::{Head, Key, Segment, each_window};

@@ -47,41 +47,53 @@ impl<'a> Store<'a> {
         sql::list((0..self.plan.slots.len()).map(|at| self.output_name(at)))
     }
 
-    /// Gives each row of the table, and whether its window ended by the horizon.
+    /// The start or the end in a row of the table, unless a field has replaced that column.
+    pub fn time_in(&self, row: &[Value], slot: Slot) -> Result<Option<i64>> {
+        let time =
+            (self.plan.column_of(slot)).map(|at| self.plan.config.times.read_written(&row[at]));
+        Ok(time.transpose()?.flatten().map(|time| time.instant))
+    }
+
+    fn is_complete(&self, row: &[Value]) -> bool {
+        let complete = self.plan.column_of(Slot::Complete).map(|at| &row[at]);
+        !matches!(complete, Some(Value::Bool(false) | Value::Int(0)))
+    }
+
+    /// Gives each row of the table, and whether its window is complete and ended by the horizon.
     pub fn each_output_row(
         &self,
         horizon: i64,
-        mut take: impl FnMut(Vec<Value>, bool),
+        mut take: impl FnMut(Vec<Value>, bool) -> Result<()>,
     ) -> Result<()> {
-        let plan = self.plan;
-        let time = plan.column_of(Slot::End).or(plan.column_of(Slot::Start));
-        let is_open = |row: &[Value]| {
-            let complete = plan.column_of(Slot::Complete).map(|at| &row[at]);
-            matches!(complete, Some(Value::Bool(false) | Value::Int(0)))
-        };
-        let has_ended = |row: &[Value]| {
-            let end = time.map(|at| plan.config.times.read_written(&row[at]));
-            Result::<_>::Ok(
-                (end.transpose()?.flatten())
-                    .is_none_or(|end| end.instant + plan.config.window.lag() <= horizon),
-            )
-        };
+        let last = self
+            .plan
+            .column_of(Slot::End)
+            .map_or(Slot::Start, |_| Slot::End);
+        let has_ended = |end: i64| end + self.plan.config.window.lag() <= horizon;
         let query = format!("SELECT {} FROM {}", self.output_names(), self.tables.output);
         self.host.query(&query, &[], &mut |row| {
-            let is_final = horizon != BEFORE_ALL && !is_open(row) && has_ended(row)?;
-            take(std::mem::take(row), is_final);
-            Ok(true)
+            let is_final = horizon != BEFORE_ALL
+                && self.is_complete(row)
+                && self.time_in(row, last)?.is_none_or(has_ended);
+            take(std::mem::take(row), is_final).map(|()| true)
         })
     }
 
     /// Whether the table has a row of the same partition and start.
     pub fn has_window_of(&self, row: &[Value]) -> Result<bool> {
+        Ok(self.shows_complete(row)?.is_some())
+    }
+
+    /// Whether that row is complete, if there is one.
+    pub fn shows_complete(&self, row: &[Value]) -> Result<Option<bool>> {
         let (host, mut conditions) = (self.host, Conditions::default());
         for at in key_columns(self.plan) {
             let holds = host.holds(&self.output_name(at), row[at].clone(), &mut conditions)?;
             conditions.add(holds);
         }
-        let query = format!("SELECT 1 FROM {}{conditions}", self.tables.output);
-        Ok(!host.value(&query, &conditions.parameters)?.is_null())
+        let (names, table) = (self.output_names(), &self.tables.output);
+        let query = format!("SELECT {names} FROM {table}{conditions} LIMIT 1");
+        let rows = host.rows(&query, &conditions.parameters)?;
+        Ok(rows.first().map(|row| self.is_complete(row)))
     }
 }

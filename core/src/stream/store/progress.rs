@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::census::Census;
 use super::spelling::Spelling;
 use crate::base::Class;
 use crate::base::codec::{Reader, damaged};
@@ -15,7 +16,7 @@ use crate::{ErrorKind, Result, Value};
 /// The classes that the times of a source without a declared type can turn out to have.
 const TIME_CLASSES: [Class; 4] = [Class::Any, Class::Text, Class::Int, Class::Float];
 
-const PROGRESS: Format = Format::version(2);
+const PROGRESS: Format = Format::version(3);
 
 /// Two checksums of a text and its length, as one would match by chance too often over the years.
 pub type Digest = [u8; 12];
@@ -73,7 +74,14 @@ pub struct Mark {
 #[derive(Clone, Debug)]
 pub struct Progress {
     pub watermark: i64,
+    /// The rows before it are final.
     pub horizon: i64,
+    /// The windows that end by it are. It is later than the horizon only where lateness is by window.
+    pub final_until: i64,
+    /// How far a purge or a freeze has taken the horizon. The rows before it may be gone.
+    pub frozen: i64,
+    /// Of the rows from there to the horizon. A stream of an earlier release has none until its horizon moves.
+    pub census: Option<Census>,
     /// The greatest event time.
     pub seen: i64,
     pub refreshed_at: i64,
@@ -95,6 +103,9 @@ impl Default for Progress {
         Self {
             watermark: BEFORE_ALL,
             horizon: BEFORE_ALL,
+            final_until: BEFORE_ALL,
+            frozen: BEFORE_ALL,
+            census: Some(Census::default()),
             seen: BEFORE_ALL,
             refreshed_at: BEFORE_ALL,
             next_change: 1,
@@ -153,6 +164,10 @@ impl Progress {
         writer.length(self.flushed.len());
         self.flushed.iter().for_each(|row| writer.bytes(row));
         writer.bytes(self.baseline.own.as_ref().map_or(&[], |own| own));
+        writer.signed(self.final_until);
+        writer.signed(self.frozen);
+        writer.flag(self.census.is_some());
+        (self.census.iter()).for_each(|census| census.write(&mut writer));
         sealed(writer)
     }
 
@@ -180,9 +195,18 @@ impl Progress {
                 })
             })?,
             flushed: reader.list(|reader| reader.bytes().map(<[u8]>::to_vec))?,
+            ..Self::default()
         };
         if *version >= 2 {
             progress.baseline.own = reader.bytes()?.try_into().ok();
+        }
+        if *version >= 3 {
+            (progress.final_until, progress.frozen) = (read_time(reader)?, read_time(reader)?);
+            progress.census = reader.flag()?.then(|| Census::read(reader)).transpose()?;
+        } else {
+            // Nothing tells why its horizon moved.
+            (progress.final_until, progress.frozen) = (progress.horizon, progress.horizon);
+            progress.census = None;
         }
         reader.finish().map(|()| progress)
     }
