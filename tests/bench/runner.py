@@ -121,12 +121,12 @@ class Bench:
     def report(
         self, db, work: str, ours: float, beside: str, theirs: float, target: Target, unit="ms"
     ) -> None:
-        """Prints a row of figures that the caller measured."""
+        """Prints a row of figures that the caller measured. `db` is `None` for work in no engine."""
         ratio, goal, met = target.judge(ours, theirs)
         self.met += met is True
         self.missed += met is False
         verdict = {True: "yes", False: "**no**", None: ""}[met]
-        engine = "PostgreSQL" if db.is_postgres else "SQLite"
+        engine = "core" if db is None else "PostgreSQL" if db.is_postgres else "SQLite"
         cells = [engine, work, f"{ours:,.1f} {unit}", beside, f"{theirs:,.1f} {unit}", ratio, goal, verdict]
         print(f"| {' | '.join(cells)} |", flush=True)
 

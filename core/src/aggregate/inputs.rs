@@ -18,6 +18,17 @@ pub struct Inputs<'a> {
 }
 
 impl<'a> Inputs<'a> {
+    /// Lends one column as a batch, outside a view.
+    #[doc(hidden)]
+    pub fn lend<T>(times: &[i64], column: Values, body: impl FnOnce(&Inputs) -> T) -> T {
+        body(&Inputs {
+            times,
+            columns: &[column],
+            key: None,
+            summary: &OnceCell::new(),
+        })
+    }
+
     /// How many rows there are.
     #[inline]
     pub fn count(&self) -> usize {

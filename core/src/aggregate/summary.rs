@@ -41,17 +41,28 @@ impl Summary {
             return Some(summary(ends.map(Value::Int), (1.0, largest), totals));
         }
         let floats = values.floats()?;
+        // Comparisons cannot prefer 0 to -0.
+        let is_negative_zero = |x: f64| x == 0.0 && x.is_sign_negative();
+        let is_ambiguous =
+            |ends: [f64; 2]| ends.contains(&0.0) && floats.clone().any(is_negative_zero);
+        if let Some(found) = exact::float_totals(values.float_bits()?) {
+            let ends = match count == values.count() {
+                true => found.ends,
+                false => extremes(values, floats.clone())?,
+            };
+            let magnitudes = (found.smallest, ends[0].abs().max(ends[1].abs()));
+            let totals = (found.sum, found.squares);
+            return (!is_ambiguous(ends))
+                .then(|| summary(ends.map(Value::Float), magnitudes, totals));
+        }
         let ends @ [least, greatest] = extremes(values, floats.clone())?;
         let largest = least.abs().max(greatest.abs());
         let Term::Finite { exponent: top, .. } = largest.into() else {
             return None;
         };
         let totals = exact::totals(floats.clone().map(Term::from), top, FLOAT_SLACK);
-        // Comparisons pass over NaN, and cannot prefer 0 to -0.
-        let is_negative_zero = |x: f64| x == 0.0 && x.is_sign_negative();
-        if totals.0.non_finite().count() > 0
-            || ends.contains(&0.0) && floats.clone().any(is_negative_zero)
-        {
+        // Comparisons pass over NaN.
+        if totals.0.non_finite().count() > 0 || is_ambiguous(ends) {
             return None;
         }
         let magnitudes = floats.map(f64::abs).filter(|x| *x > 0.0);

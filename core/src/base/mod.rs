@@ -13,6 +13,6 @@ pub(crate) mod spool;
 pub mod sql;
 pub mod time;
 pub(crate) mod value;
-pub(crate) mod vector;
+pub mod vector;
 
 pub use column::{Class, Column};

@@ -244,6 +244,12 @@ impl<'a> Values<'a> {
         (self.vector.kind == Kind::Float).then_some(floats)
     }
 
+    /// The bits of [`Values::floats`].
+    #[inline]
+    pub(crate) fn float_bits(self) -> Option<&'a [i64]> {
+        (self.vector.kind == Kind::Float).then_some(self.words)
+    }
+
     /// The values if they are all integers, with 0 for NULL.
     #[inline]
     pub fn integers(self) -> Option<impl Iterator<Item = i64> + Clone> {

@@ -11,6 +11,7 @@ mod register;
 mod spill;
 mod sum;
 mod totals;
+mod vectorised;
 
 pub use dyadic::Dyadic;
 pub use fractions::Fractions;
@@ -18,6 +19,7 @@ pub use moments::{MomentTotals, Moments};
 pub use ratio::{Ratio, nearest_integer};
 pub use sum::{ExactSum, NonFinite, ProductSum};
 pub(crate) use totals::{FLOAT_SLACK, totals};
+pub(crate) use vectorised::float_totals;
 
 use crate::base::imported;
 use crate::{Error, ErrorKind, Result, Value};
