@@ -57,13 +57,27 @@ pub struct Audit {
     pub tally: Vec<u8>,
 }
 
-/// How a reading of the source may have been ahead of the pending rows.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Overtaking {
-    /// A running statement has changed rows that the triggers are yet to copy.
-    pub has_uncopied_rows: bool,
-    /// A partition was attached after the snapshot was pinned. A query reads it all the same.
-    pub has_new_partition: bool,
+/// A table below the source that holds some of its rows: a partition, a chunk, or one that inherits.
+#[derive(Clone, Debug)]
+pub struct Child {
+    /// Its number, which is never 0.
+    pub id: i64,
+    /// Text that changes whenever rows may have come into it or left it past the triggers. `None` if
+    /// they still can without that.
+    pub state: Option<String>,
+    /// Whether [`Capture::install`] has nothing left to do for it.
+    pub has_trigger: bool,
+    /// Whether it is being detached.
+    pub is_leaving: bool,
+}
+
+/// When the catalog is looked at.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Seen {
+    /// Now, which is what decides the tables that a query reads.
+    Latest,
+    /// When the snapshot was pinned.
+    Pinned,
 }
 
 /// Puts triggers on a source, and tells when they may have missed a change.
@@ -84,7 +98,7 @@ pub trait Capture {
     fn install(&self, triggers: &Triggers) -> Result<()>;
     /// Removes the triggers that exist.
     fn uninstall(&self, triggers: &Triggers) -> Result<()>;
-    /// Text that changes whenever the triggers may have missed a change.
+    /// Text that changes whenever the triggers may have missed a change, other than of one child.
     fn fingerprint(&self, triggers: &Triggers) -> Result<String>;
     /// Looks for rows that came or went past sound triggers, before the pending rows are applied.
     /// `tally` is what the last audit gave, or empty. It may mend the triggers if it finds any.
@@ -94,8 +108,26 @@ pub trait Capture {
         Ok(self.audit(triggers, tally)?.is_whole)
     }
 
-    /// Is asked after the source has been read.
-    fn overtaking(&self, _triggers: &Triggers) -> Result<Overtaking> {
-        Ok(Overtaking::default())
+    /// Whether a running statement has changed rows that the triggers are yet to copy. It is asked after
+    /// the source has been read.
+    fn has_uncopied_rows(&self, _triggers: &Triggers) -> Result<bool> {
+        Ok(false)
+    }
+
+    /// The source's children, or `None` if it cannot have had any.
+    fn children(&self, _triggers: &Triggers, _seen: Seen) -> Result<Option<Vec<Child>>> {
+        Ok(None)
+    }
+    /// Keeps a child from being dropped, and gives its name if the caller can read all its rows by that.
+    fn open_child(&self, _id: i64) -> Result<Option<Name>> {
+        Ok(None)
+    }
+    /// SQL for the number of the child that a pending row is from. It is 0 or NULL for the source's own.
+    fn child_of_row(&self) -> String {
+        "0".into()
+    }
+    /// Removes the triggers that are left on tables which were children once.
+    fn release_children(&self, _triggers: &Triggers) -> Result<()> {
+        Ok(())
     }
 }

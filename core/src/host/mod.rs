@@ -15,7 +15,7 @@ mod writes;
 
 use std::ops::Deref;
 
-pub use capture::{Audit, CHANGE, Capture, Overtaking, TAG, Triggers, change};
+pub use capture::{Audit, CHANGE, Capture, Child, Seen, TAG, Triggers, change};
 pub use catalog::{Catalog, Relation, Schema, StoredStream, StoredView};
 pub use dialect::{Dialect, Sameness};
 pub(crate) use evaluate::MARKS;

@@ -4,7 +4,6 @@ use foldhash::HashMap;
 
 use super::compute::comparable;
 use super::delta::Write;
-use super::mend::Doubt;
 use super::store::{Store, key_columns};
 use super::{Goal, Stream};
 use crate::base::sql::{Conditions, quote};
@@ -85,7 +84,7 @@ impl Stream<'_> {
         };
         let (mut inserted, mut retracted) = (Vec::new(), Vec::new());
         let doubt = self.doubt()?;
-        let progress = self.preview(goal, doubt, &mut |write, row| {
+        let progress = self.preview(goal, &doubt, &mut |write, row| {
             match write {
                 Write::Insert => keep(&mut inserted, row),
                 Write::Retract => keep(&mut retracted, row),
@@ -94,7 +93,7 @@ impl Stream<'_> {
             Ok(())
         })?;
 
-        if doubt == Doubt::Table {
+        if doubt.of_table {
             cancel_pairs(&mut inserted, &mut retracted);
         }
 

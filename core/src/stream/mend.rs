@@ -1,6 +1,8 @@
 //! Notices when the triggers may have missed a change or the table may have gone wrong, and puts the
 //! triggers and helpers right. It also brings a stream of an earlier release up to date.
 
+use super::children::Inventory;
+use super::compute::Missed;
 use super::store::{digest, schema};
 use super::{Stream, helpers};
 use crate::base::sql::quote;
@@ -11,13 +13,31 @@ use crate::model::{Plan, Reading};
 use crate::{Error, ErrorKind, Result};
 
 /// What a refresh cannot take on trust.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Doubt {
-    Nothing,
-    /// The pending rows: the source must be read from the horizon on.
-    Pending,
-    /// Those, and that the table holds what was written to it.
-    Table,
+#[derive(Clone, Debug, Default)]
+pub struct Doubt {
+    /// Whether there is anything at all.
+    pub is_any: bool,
+    /// That the table holds what was written to it.
+    pub of_table: bool,
+    pub missed: Missed,
+}
+
+impl Doubt {
+    fn of_all_rows(of_table: bool) -> Self {
+        Self {
+            is_any: true,
+            of_table,
+            missed: Missed::all(),
+        }
+    }
+
+    fn of_children(inventory: &Inventory) -> Self {
+        Self {
+            is_any: inventory.has_changed,
+            of_table: false,
+            missed: inventory.missed.clone(),
+        }
+    }
 }
 
 /// The field and the reading of each of a row's cells, as checkpoints keep them.
@@ -38,45 +58,68 @@ impl Stream<'_> {
         self.progress.baseline.source = digest(&self.host.fingerprint(&self.tables.triggers)?);
         self.progress.baseline.own = Some(digest(&self.own_fingerprint()));
         self.host.pin(self.tables.source(), true)?;
+        self.progress.baseline.children = self.list_children()?;
         self.progress.baseline.audit.clear();
         self.audit().map(drop)
     }
 
     pub(super) fn mend(&mut self) -> Result<Doubt> {
-        let (host, baseline) = (self.host, self.progress.baseline.clone());
+        let (host, baseline) = (self.host, &self.progress.baseline);
         let has_same_source = digest(&host.fingerprint(&self.tables.triggers)?) == baseline.source;
-        let doubt = match () {
-            () if baseline.own != Some(digest(&self.own_fingerprint())) => Doubt::Table,
-            () if has_same_source && self.audit()? => Doubt::Nothing,
-            () => Doubt::Pending,
-        };
-        if doubt != Doubt::Nothing {
+        let of_table = baseline.own != Some(digest(&self.own_fingerprint()));
+        let doubt = if !of_table && has_same_source && self.audit()? {
+            self.follow_children()?
+        } else {
             self.check_columns()?;
             self.restore_capture(has_same_source)?;
-        }
+            Doubt::of_all_rows(of_table)
+        };
         self.check_helpers()?;
         self.warn_of_types();
-        Ok(self.plan.time.map_or(Doubt::Nothing, |_| doubt))
+        Ok(self.plan.time.map_or(Doubt::default(), |_| doubt))
     }
 
     /// What [`Stream::mend`] would find. Nothing is written.
     pub(super) fn doubt(&self) -> Result<Doubt> {
         let (host, triggers, baseline) =
             (self.host, &self.tables.triggers, &self.progress.baseline);
-        let doubt = match () {
-            () if self.plan.time.is_none() => Doubt::Nothing,
-            () if baseline.own != Some(digest(&self.own_fingerprint())) => Doubt::Table,
-            () if digest(&host.fingerprint(triggers)?) == baseline.source
-                && host.is_whole(triggers, &baseline.audit)? =>
-            {
-                Doubt::Nothing
-            }
-            () => Doubt::Pending,
-        };
-        if doubt != Doubt::Nothing {
+        let of_table = baseline.own != Some(digest(&self.own_fingerprint()));
+        let doubt = if self.plan.time.is_none() {
+            Doubt::default()
+        } else if !of_table
+            && digest(&host.fingerprint(triggers)?) == baseline.source
+            && host.is_whole(triggers, &baseline.audit)?
+        {
+            Doubt::of_children(&self.take_inventory()?)
+        } else {
             self.check_columns()?;
-        }
+            Doubt::of_all_rows(of_table)
+        };
         self.check_helpers().map(|()| doubt)
+    }
+
+    /// A child that gets its trigger only now is read once more by the next refresh, as the snapshot
+    /// may hide rows that came before that.
+    fn follow_children(&mut self) -> Result<Doubt> {
+        let inventory = self.take_inventory()?;
+        if inventory.lacks_triggers {
+            self.host.install(&self.tables.triggers)?;
+        } else if inventory.has_lost_any {
+            self.host.release_children(&self.tables.triggers)?;
+        }
+        let doubt = Doubt::of_children(&inventory);
+        self.progress.baseline.children = inventory.children;
+        Ok(doubt)
+    }
+
+    pub(super) fn warn_of_losses(&self, windows: usize) {
+        let noun = if windows == 1 { "window" } else { "windows" };
+        let message = format!(
+            "a partition of its source was dropped or detached, so it has retracted {windows} {noun}"
+        );
+        let hint = "To keep the results of old rows, call wr_freeze before they go, or set \
+                    allowed_lateness to less than their age.";
+        self.warn(Error::invalid(message).with_hint(hint));
     }
 
     fn restore_capture(&mut self, has_same_source: bool) -> Result<()> {

@@ -5,6 +5,7 @@
 //! [`delta::Delta`] without writing anything, and [`publish`] then writes it.
 
 pub(crate) mod capture;
+mod children;
 pub(crate) mod compute;
 mod delta;
 #[cfg(any(fuzzing, test))]

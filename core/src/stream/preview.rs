@@ -18,11 +18,11 @@ impl Stream<'_> {
 
     /// Whether a refresh would do more than note the time and move the watermark.
     pub fn has_work(&self, goal: Goal) -> Result<bool> {
-        if self.has_pending_rows()? || self.doubt()? != Doubt::Nothing {
+        if self.has_pending_rows()? || self.doubt()?.is_any {
             return Ok(true);
         }
         let mut has_writes = false;
-        self.preview(goal, Doubt::Nothing, &mut |_, _| {
+        self.preview(goal, &Doubt::default(), &mut |_, _| {
             has_writes = true;
             Ok(())
         })?;
@@ -31,7 +31,7 @@ impl Stream<'_> {
 
     /// Gives what a refresh would write before it moves the horizon, which changes no result, and the
     /// progress after that.
-    pub(super) fn preview(&self, goal: Goal, doubt: Doubt, take: Take) -> Result<Progress> {
+    pub(super) fn preview(&self, goal: Goal, doubt: &Doubt, take: Take) -> Result<Progress> {
         let _loan = self.store().lend_tables()?;
         let mut step = |cx: Computation, compute: &dyn Fn(&mut Differences) -> Result<()>| {
             let mut differences = Differences::new(&cx);
@@ -39,12 +39,12 @@ impl Stream<'_> {
             let (delta, progress) = differences.finish()?;
             delta.each(&mut *take).map(|()| progress)
         };
-        let mended = (doubt == Doubt::Table).then(|| step(self.at_rest(), &compute::mend_table));
+        let mended = doubt
+            .of_table
+            .then(|| step(self.at_rest(), &compute::mend_table));
         let mended = mended.transpose()?;
         let mut cx = Computation::new(self.store(), mended.as_ref().unwrap_or(&self.progress));
         cx.advance(self.now, goal.seen, goal.watermark);
-        step(cx, &|out| {
-            compute::apply_pending(out, doubt != Doubt::Nothing)
-        })
+        step(cx, &|out| compute::apply_pending(out, &doubt.missed))
     }
 }

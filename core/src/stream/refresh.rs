@@ -2,12 +2,10 @@
 
 use super::Stream;
 use super::compute::{self, Computation, Differences};
-use super::mend::Doubt;
 use super::publish::Publisher;
 use super::store::{Census, Progress};
 use crate::Result;
 use crate::config::BEFORE_ALL;
-use crate::host::Overtaking;
 
 /// How far a refresh takes a stream, whatever the rows say.
 #[derive(Clone, Copy, Debug)]
@@ -55,17 +53,23 @@ pub struct Steps<'a> {
 impl Stream<'_> {
     /// Applies what is waiting. Gives the number of changes.
     pub fn refresh(&mut self, goal: Goal) -> Result<i64> {
-        let doubt = self.mend()?;
-        self.update(goal, |steps| {
-            if doubt == Doubt::Table {
+        let (doubt, mut lost) = (self.mend()?, 0);
+        let changes = self.update(goal, |steps| {
+            if doubt.of_table {
                 steps.at_rest(compute::mend_table)?;
             }
-            steps.advance(|out| compute::apply_pending(out, doubt != Doubt::Nothing))?;
+            steps.advance(|out| {
+                compute::apply_pending(out, &doubt.missed).map(|()| lost = out.losses.windows)
+            })?;
             match goal.flushes {
                 true => steps.at_rest(compute::flush),
                 false => Ok(()),
             }
-        })
+        })?;
+        if lost > 0 {
+            self.warn_of_losses(lost);
+        }
+        Ok(changes)
     }
 
     /// Runs some steps, moves the horizon, and records how far the stream has got. Gives the number of
@@ -162,13 +166,9 @@ impl<'a> Steps<'a> {
     /// Stores the progress, and gives it.
     pub fn finish(mut self) -> Result<Progress> {
         let (stream, progress) = (self.stream, &mut self.progress);
-        let overtaking = match progress.has_read_ahead {
-            true => stream.host.overtaking(&stream.tables.triggers)?,
-            false => Overtaking::default(),
-        };
-        progress.has_read_ahead = overtaking.has_uncopied_rows;
-        if overtaking.has_new_partition {
-            progress.baseline.source = Default::default();
+        if progress.has_read_ahead {
+            progress.has_read_ahead = stream.host.has_uncopied_rows(&stream.tables.triggers)?;
+            stream.add_latecomers(&mut progress.baseline.children)?;
         }
         self.publisher.finish(progress).map(|()| self.progress)
     }

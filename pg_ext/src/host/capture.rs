@@ -1,8 +1,9 @@
 //! Streams in PostgreSQL: triggers, locks and snapshots.
 
+use pgrx::pg_sys;
 use windrow_core::base::Column;
 use windrow_core::base::sql::{self, Name, quote};
-use windrow_core::host::{Audit, CHANGE, Capture, Catalog, Overtaking, Rights, TAG, Triggers};
+use windrow_core::host::{Audit, CHANGE, Capture, Catalog, Child, Rights, Seen, TAG, Triggers};
 use windrow_core::{Error, ErrorKind, Result, Value};
 
 use super::Postgres;
@@ -90,6 +91,14 @@ impl Capture for Postgres<'_> {
 
     fn install(&self, triggers: &Triggers) -> Result<()> {
         self.check_followable(&triggers.source)?;
+        if triggers.stamps_arrival && self.is_hypertable(&triggers.source)? {
+            let message = format!(
+                "its source {} is a hypertable, whose new chunks can take rows that no trigger sees arrive",
+                self.shown(&triggers.source)?
+            );
+            return Err(Error::new(ErrorKind::Unsupported, message)
+                .with_hint("Give the hypertable's time column as \"time_field\"."));
+        }
         self.install_triggers(triggers)
     }
 
@@ -101,30 +110,42 @@ impl Capture for Postgres<'_> {
         self.trigger_fingerprint(triggers)
     }
 
-    fn audit(&self, triggers: &Triggers, _: &[u8]) -> Result<Audit> {
+    fn audit(&self, _: &Triggers, _: &[u8]) -> Result<Audit> {
         Ok(Audit {
-            is_whole: !self.has_orphans(triggers)?,
+            is_whole: true,
             tally: Vec::new(),
         })
     }
 
-    fn overtaking(&self, triggers: &Triggers) -> Result<Overtaking> {
+    fn has_uncopied_rows(&self, triggers: &Triggers) -> Result<bool> {
         catalog::accept_changes();
         let source = catalog::oid_of(&triggers.source)?;
         if let Some(source) = source.filter(|source| !catalog::may_have_children(*source)) {
-            return Ok(Overtaking {
-                has_uncopied_rows: transaction::has_unfired_triggers(source),
-                has_new_partition: false,
-            });
+            return Ok(transaction::has_unfired_triggers(source));
         }
-        let files = self.files(&triggers.source)?;
-        let has_events = |row: &Vec<Value>| transaction::has_unfired_triggers(oid_in(&row[0]));
-        Ok(Overtaking {
-            has_uncopied_rows: files.iter().any(has_events),
-            has_new_partition: files
-                != self
-                    .snapshot
-                    .under_latest(|| self.files(&triggers.source))?,
-        })
+        let query = format!("{TREE} SELECT relation::bigint FROM tree");
+        let tables = self.catalog_rows(&query, &[triggers.source.to_string().into()])?;
+        Ok((tables.iter()).any(|row| transaction::has_unfired_triggers(oid_in(&row[0]))))
+    }
+
+    fn children(&self, triggers: &Triggers, seen: Seen) -> Result<Option<Vec<Child>>> {
+        self.list_children(triggers, seen)
+    }
+
+    fn open_child(&self, id: i64) -> Result<Option<Name>> {
+        self.readable_child(id)
+    }
+
+    /// The trigger puts it in the upper half of the tag.
+    fn child_of_row(&self) -> String {
+        format!("pg_catalog.int8and(pg_catalog.int8shr({TAG}, 32), 4294967295)")
+    }
+
+    /// A partition's trigger goes when it is detached.
+    fn release_children(&self, triggers: &Triggers) -> Result<()> {
+        match catalog::oid_of(&triggers.source)?.map(catalog::kind_of) {
+            Some(pg_sys::RELKIND_PARTITIONED_TABLE) => Ok(()),
+            _ => self.drop_triggers(triggers, false),
+        }
     }
 }

@@ -3,8 +3,10 @@
 mod additions;
 mod capture;
 mod catalog;
+mod children;
 mod determinism;
 mod dialect;
+mod hypertable;
 mod link;
 mod metadata;
 mod reads;
@@ -106,7 +108,9 @@ impl<'call> Postgres<'call> {
 
     /// The rows of a query on the system catalogs, whose operators and types no user's can hide.
     fn catalog_rows(&self, sql: &str, parameters: &[Value]) -> Result<Vec<Vec<Value>>> {
-        guc::with(&[guc::SYSTEM_PATH], || self.host().rows(sql, parameters))
+        // The planner takes a recursive query for so large that it would compile it.
+        let settings = [guc::SYSTEM_PATH, (c"jit", c"off")];
+        guc::with(&settings, || self.host().rows(sql, parameters))
     }
 
     fn read(

@@ -1,13 +1,14 @@
 //! Puts a stream's triggers on its source, and tells when they may have missed something.
 
-use pgrx::pg_sys;
+use std::ffi::CStr;
+
 use windrow_core::base::sql::{self, Name, quote};
-use windrow_core::host::{Capture, Dialect, Rights, Schema, Session, TAG, Triggers};
+use windrow_core::host::{Capture, Dialect, Rights, Schema, Session, Triggers};
 use windrow_core::{Result, Value};
 
 use super::Postgres;
 use super::catalog::{oid_in, oid_value};
-use crate::sys::catalog::{kind_of, oid_of, tie_trigger};
+use crate::sys::catalog::{oid_of, tie_trigger};
 use crate::sys::{guc, transaction};
 
 /// A table with all its partitions and children, as `tree`. `$1` is the table.
@@ -22,6 +23,10 @@ pub const LAST_CRASH: &str = "CASE WHEN relpersistence = 'u' THEN concat(\
 
 /// The row of `pg_class` for each `relation`, as `c`. As a plain join it would read the whole catalog.
 pub const CLASS: &str = "LATERAL (SELECT oid, xmin, relfilenode, relpersistence FROM pg_class WHERE oid = relation OFFSET 0) AS c";
+
+const QUIET: (&CStr, &CStr) = (c"client_min_messages", c"warning");
+
+const IS_SOURCE: &str = "relation = to_regclass($1)";
 
 const DEPENDS_ON_PENDING: &str = "SELECT FROM pg_depend d \
      WHERE d.classid = t.tableoid AND d.objid = t.oid AND d.refobjid = pending";
@@ -62,18 +67,65 @@ impl Postgres<'_> {
             .under_latest(|| self.is_true(&query, &parameters))
     }
 
-    /// Partitions get the row trigger from their parent, so a new one needs no lock on anything.
+    /// Partitions get the row trigger from their parent, so a new one needs no lock on anything. Chunks
+    /// do too, so the source comes first.
     pub(super) fn install_triggers(&self, triggers: &Triggers) -> Result<()> {
         self.drop_triggers(triggers, false)?;
         self.install_link(triggers)?;
-        // One with a condition is an earlier release's.
-        let missing = "SELECT relation::regclass::text, wanted, wanted = on_rows, relkind = 'p' \
+        self.create_triggers(triggers, IS_SOURCE)?;
+        self.create_triggers(triggers, "NOT relispartition AND wanted = on_rows")?;
+        let is_hypertable = self.is_hypertable(&triggers.source)?;
+        let wanted = if is_hypertable { IS_SOURCE } else { "true" };
+        // Logical replication fires only the triggers that are always enabled.
+        for row in self.triggers_where(triggers, &format!("{wanted} AND tgenabled <> 'A'"))? {
+            let (table, name) = (&row[0], quote(&row[1].to_string()));
+            self.claim_source(&triggers.source)?;
+            self.run(&format!("ALTER TABLE {table} ENABLE ALWAYS TRIGGER {name}"))?;
+        }
+        let is_loose =
+            format!("tgparentid = 0 AND NOT EXISTS ({DEPENDS_ON_PENDING} AND deptype = 'a')");
+        for row in self.triggers_where(triggers, &format!("{wanted} AND {is_loose}"))? {
+            // Writers whose rows are not being copied must end first.
+            self.claim_source(&triggers.source)?;
+            tie_trigger(oid_in(&row[3]), oid_in(&row[4]));
+        }
+        if is_hypertable {
+            for row in
+                self.triggers_where(triggers, &format!("(tgenabled <> 'A' OR {is_loose})"))?
+            {
+                if self.arm_chunk(oid_in(&row[2]), &triggers.name)? {
+                    tie_trigger(oid_in(&row[3]), oid_in(&row[4]));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Those of a stream's triggers that meet a condition: the table's name, the trigger's, and the OIDs
+    /// of the table, the trigger and the pending table.
+    fn triggers_where(&self, triggers: &Triggers, condition: &str) -> Result<Vec<Vec<Value>>> {
+        let query = format!(
+            "SELECT relation::regclass::text, tgname, relation::bigint, t.oid::bigint, pending::bigint \
+             FROM tree, stream, pg_trigger t \
+             WHERE tgrelid = relation AND tgname IN (on_rows, on_truncate) AND {condition}"
+        );
+        self.snapshot
+            .under_latest(|| self.over_tree(triggers, &query))
+    }
+
+    /// Makes the triggers that meet a condition and are missing. One with a `WHEN` is an earlier release's.
+    fn create_triggers(&self, triggers: &Triggers, condition: &str) -> Result<()> {
+        let missing = format!(
+            "SELECT relation::regclass::text, wanted, wanted = on_rows, relkind = 'p' \
              FROM tree JOIN pg_class c ON c.oid = relation, stream, \
              unnest(ARRAY[on_rows, on_truncate]) AS wanted \
-             WHERE (relation = to_regclass($1) OR (NOT relispartition AND wanted = on_rows)) \
-             AND NOT EXISTS (SELECT FROM pg_trigger \
-              WHERE tgrelid = relation AND tgname = wanted AND tgqual IS NULL)";
-        for row in self.over_tree(triggers, missing)? {
+             WHERE {condition} AND NOT EXISTS (SELECT FROM pg_trigger \
+              WHERE tgrelid = relation AND tgname = wanted AND tgqual IS NULL)"
+        );
+        for row in self
+            .snapshot
+            .under_latest(|| self.over_tree(triggers, &missing))?
+        {
             let (events, level, argument) = match (row[2].is_true(), triggers.stamps_arrival) {
                 (true, true) if row[3].is_true() => ("INSERT OR DELETE", "ROW", "'arrival'"),
                 (true, true) => ("INSERT", "ROW", "'arrival'"),
@@ -89,36 +141,12 @@ impl Postgres<'_> {
                  EXECUTE FUNCTION {capture}({argument})"
             ))?;
         }
-        // Logical replication fires only the triggers that are always enabled.
-        let disabled = "SELECT relation::regclass::text, tgname FROM tree, stream, pg_trigger \
-             WHERE tgrelid = relation AND tgname IN (on_rows, on_truncate) AND tgenabled <> 'A'";
-        for row in self
-            .snapshot
-            .under_latest(|| self.over_tree(triggers, disabled))?
-        {
-            let (table, name) = (&row[0], quote(&row[1].to_string()));
-            self.claim_source(&triggers.source)?;
-            self.run(&format!("ALTER TABLE {table} ENABLE ALWAYS TRIGGER {name}"))?;
-        }
-        let loose = format!(
-            "SELECT t.oid::bigint, pending::bigint FROM tree, stream, pg_trigger t \
-             WHERE tgrelid = relation AND tgname IN (on_rows, on_truncate) AND tgparentid = 0 \
-             AND NOT EXISTS ({DEPENDS_ON_PENDING} AND deptype = 'a')"
-        );
-        for row in self
-            .snapshot
-            .under_latest(|| self.over_tree(triggers, &loose))?
-        {
-            // Writers whose rows are not being copied must end first.
-            self.claim_source(&triggers.source)?;
-            tie_trigger(oid_in(&row[0]), oid_in(&row[1]));
-        }
         Ok(())
     }
 
     /// Drops those of a stream's triggers that the caller may: all, or else those on tables that are no
     /// longer its source's children, and those of a name that it has given up.
-    fn drop_triggers(&self, triggers: &Triggers, all: bool) -> Result<()> {
+    pub(super) fn drop_triggers(&self, triggers: &Triggers, all: bool) -> Result<()> {
         let ours = format!(
             "SELECT tgrelid::regclass::text, tgname, is_wanted \
              FROM stream, pg_trigger t JOIN pg_class c ON c.oid = tgrelid, \
@@ -130,7 +158,9 @@ impl Postgres<'_> {
         let rows = self.over_tree(triggers, &ours)?;
         (rows.iter().filter(|row| all || !row[2].is_true())).try_for_each(|row| {
             let (table, name) = (&row[0], quote(&row[1].to_string()));
-            self.run(&format!("DROP TRIGGER {name} ON {table}"))
+            // TimescaleDB drops a chunk's along with its hypertable's.
+            let drop = format!("DROP TRIGGER IF EXISTS {name} ON {table}");
+            guc::with(&[QUIET], || self.run(&drop))
         })
     }
 
@@ -143,13 +173,13 @@ impl Postgres<'_> {
         }
         if self.owner(&triggers.pending)?.is_some_and(is_own) {
             let drop = format!("DROP TABLE {} CASCADE", triggers.pending);
-            guc::with(&[(c"client_min_messages", c"warning")], || self.run(&drop))?;
+            guc::with(&[QUIET], || self.run(&drop))?;
         }
         Ok(())
     }
 
-    /// A catalog row's `xmin` tells of a trigger that was off for a while, a column that had another
-    /// name, or a child that was away. A new file tells of a partition's `TRUNCATE`.
+    /// A catalog row's `xmin` tells of a trigger that was off for a while, or a column that had another
+    /// name. Each child has a state of its own.
     pub(super) fn trigger_fingerprint(&self, triggers: &Triggers) -> Result<String> {
         if triggers.stamps_arrival {
             return self.arrival_fingerprint(triggers);
@@ -158,21 +188,17 @@ impl Postgres<'_> {
             "SELECT concat_ws(' ', relation, {LAST_CRASH}, \
              (SELECT oid FROM pg_class link WHERE relname = on_rows AND relnamespace = \
               (SELECT relnamespace FROM pg_class WHERE oid = pending)), \
-             CASE WHEN relation <> to_regclass($1) THEN concat(relfilenode, ARRAY(\
-              SELECT i.xmin FROM pg_inherits i WHERE inhrelid = relation ORDER BY inhseqno)) END, \
-             ARRAY(SELECT concat(t.oid, ':', t.xmin) FROM pg_trigger t \
-              WHERE tgrelid = relation AND tgname IN (on_rows, on_truncate) ORDER BY tgname), \
+             ARRAY(SELECT concat(t.oid, ':', t.xmin) FROM unnest(ARRAY[on_rows, on_truncate]) AS wanted, \
+              LATERAL (SELECT oid, xmin FROM pg_trigger WHERE tgrelid = relation AND tgname = wanted OFFSET 0) AS t), \
              ARRAY(SELECT concat(a.attname, ':', a.xmin) FROM pg_attribute a \
               WHERE attrelid = relation AND attnum > 0 AND attname = ANY (ARRAY(\
-               SELECT attname FROM pg_attribute WHERE attrelid = pending)) ORDER BY attnum)), \
-             CASE WHEN relation <> to_regclass($1) THEN c.xmin::text::bigint END \
-             FROM tree, stream, {CLASS} ORDER BY relation"
+               SELECT attname FROM pg_attribute WHERE attrelid = pending)) ORDER BY attnum)) \
+             FROM (SELECT to_regclass($1)::oid) AS source(relation), stream, {CLASS}"
         );
         let rows = self
             .snapshot
             .under_latest(|| self.over_tree(triggers, &query))?;
-        let moment = self.moment_if_unsettled(rows.iter().map(|row| &row[1]));
-        Ok(sql::list(rows.iter().map(|row| &row[0]).chain(&moment)))
+        Ok(sql::list(rows.concat()))
     }
 
     /// The time, if this transaction is among those that made some tables' files. It empties such a
@@ -196,19 +222,5 @@ impl Postgres<'_> {
             .snapshot
             .under_latest(|| self.over_tree(triggers, query))?;
         Ok(sql::list(rows.concat()))
-    }
-
-    /// Whether a pending row is from a partition that came and went since the last refresh.
-    pub(super) fn has_orphans(&self, triggers: &Triggers) -> Result<bool> {
-        if oid_of(&triggers.source)?.map(kind_of) != Some(pg_sys::RELKIND_PARTITIONED_TABLE) {
-            return Ok(false);
-        }
-        let query = format!(
-            "{TREE} SELECT ({TAG} >> 32) & 4294967295 FROM {} WHERE {TAG} >> 32 <> 0 \
-             EXCEPT SELECT relation::bigint FROM tree",
-            triggers.pending
-        );
-        let orphans = self.catalog_rows(&query, &[triggers.source.to_string().into()])?;
-        Ok(!orphans.is_empty())
     }
 }

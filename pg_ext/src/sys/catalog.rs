@@ -238,6 +238,32 @@ pub fn tie_trigger(trigger: Oid, table: Oid) {
     }
 }
 
+/// Has a table's trigger fire in every session. No right is checked, and no other extension is asked.
+pub fn enable_trigger_always(table: Oid, trigger: &str) -> Result<()> {
+    let (name, lock) = (
+        text::to_c_string(trigger)?,
+        pg_sys::ShareRowExclusiveLock as i32,
+    );
+    let always = pg_sys::TRIGGER_FIRES_ALWAYS as c_char;
+    // SAFETY: the table is open and locked as the change needs. Either being missing is an error.
+    unsafe {
+        let table = pg_sys::table_open(table, lock);
+        #[cfg(feature = "pg15")]
+        pg_sys::EnableDisableTrigger(table, name, always, false, lock);
+        #[cfg(not(feature = "pg15"))]
+        pg_sys::EnableDisableTrigger(table, name, Oid::INVALID, always, false, false, lock);
+        pg_sys::table_close(table, pg_sys::NoLock as i32);
+        pg_sys::CommandCounterIncrement();
+    }
+    Ok(())
+}
+
+/// Takes a reader's lock on a relation, which need not exist.
+pub fn keep_from_being_dropped(relation: Oid) {
+    // SAFETY: it takes any OID.
+    unsafe { pg_sys::LockRelationOid(relation, pg_sys::AccessShareLock as i32) }
+}
+
 /// Learns of other transactions' changes to the catalogs, as kept statements must.
 pub fn accept_changes() {
     // SAFETY: it may be called at any time in a transaction.

@@ -30,6 +30,24 @@ pub fn is_current(id: u32) -> bool {
     unsafe { pg_sys::TransactionIdIsCurrentTransactionId(id.into()) }
 }
 
+/// Whether this transaction has made a table's file, which it then empties in place.
+pub fn has_made_file_of(table: Oid) -> bool {
+    let lock = pg_sys::AccessShareLock as i32;
+    // SAFETY: it takes any OID, and the relation is read while it is open.
+    unsafe {
+        let Some(table) = pg_sys::try_relation_open(table, lock).as_mut() else {
+            return false;
+        };
+        #[cfg(feature = "pg15")]
+        let renewed_in = table.rd_firstRelfilenodeSubid;
+        #[cfg(not(feature = "pg15"))]
+        let renewed_in = table.rd_firstRelfilelocatorSubid;
+        let is_new = table.rd_createSubid != 0 || renewed_in != 0;
+        pg_sys::relation_close(table, lock);
+        is_new
+    }
+}
+
 pub fn has_unfired_triggers(table: Oid) -> bool {
     // SAFETY: it takes any OID.
     unsafe { pg_sys::AfterTriggerPendingOnRel(table) }

@@ -7,6 +7,7 @@ use super::format::{Format, Unit};
 use super::iso::{self, Written};
 use super::zone::Shown;
 use super::{DAY, EARLIEST, LATEST, TimeFormat, Zone, refusal};
+use crate::base::Class;
 use crate::base::imported::{self, DecimalMark};
 use crate::{Result, Value};
 
@@ -69,6 +70,12 @@ impl TimeReader {
     /// Whether ISO text is among what it reads.
     pub(crate) fn takes_iso(&self) -> bool {
         self.takes_iso
+    }
+
+    /// Whether the greater of two values of a class is never read as the earlier time.
+    pub(crate) fn keeps_order_of(&self, class: Class) -> bool {
+        matches!(class, Class::Date | Class::Timestamp | Class::Instant)
+            || class.is_number() && self.format.unit().is_some()
     }
 
     /// The zone of times without one.

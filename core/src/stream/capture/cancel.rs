@@ -26,12 +26,17 @@ struct Counts {
 }
 
 impl Cancelled {
-    /// Pairs the earliest rows that came with the earliest equal ones that went.
-    pub fn find(host: &dyn Reads, tables: &Tables) -> Result<Self> {
+    /// Pairs the earliest rows that came with the earliest equal ones that went, among those that meet
+    /// a condition.
+    pub fn find(host: &dyn Reads, tables: &Tables, only: Option<&str>) -> Result<Self> {
         let came = host.compare(CHANGE, ">", 0);
         let went = [change::DELETE, change::BEFORE_UPDATE]
             .map(|kind| host.compare(CHANGE, "=", kind))
             .join(" OR ");
+        let [came, went] = [came, went].map(|kind| match only {
+            Some(only) => format!("({kind}) AND {only}"),
+            None => kind,
+        });
         let rows = Rows::of(host, tables)?;
         let (mut counts, mut ids) = (HashMap::<_, Counts>::default(), Vec::new());
         let mut cancel = |id: &Value| memory::push(&mut ids, id.clone());

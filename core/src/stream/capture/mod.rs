@@ -51,12 +51,15 @@ pub fn integer(value: &Value) -> i64 {
 }
 
 /// The rows that wait for a refresh.
+#[derive(Clone)]
 pub struct Pending<'a> {
     store: Store<'a>,
     progress: &'a Progress,
     /// The kinds of change among them.
     pub kinds: Vec<i64>,
     cancelled: Cancelled,
+    /// The condition on the rows that count, unless all do.
+    only: Option<String>,
 }
 
 impl<'a> Pending<'a> {
@@ -68,13 +71,21 @@ impl<'a> Pending<'a> {
             progress,
             kinds: rows.iter().map(|row| integer(&row[0])).collect(),
             cancelled: Cancelled::default(),
+            only: None,
         })
+    }
+
+    /// Those of the rows that meet a condition. The kinds stay those of all.
+    pub fn only(self, condition: String) -> Self {
+        let only = Some(condition);
+        Self { only, ..self }
     }
 
     /// From now on, passes over each row that came and went again.
     pub fn cancel_pairs(&mut self) -> Result<()> {
         if self.kinds.iter().any(|kind| *kind < 0) && self.kinds.iter().any(|kind| *kind > 0) {
-            self.cancelled = Cancelled::find(self.store.host, self.store.tables)?;
+            self.cancelled =
+                Cancelled::find(self.store.host, self.store.tables, self.only.as_deref())?;
         }
         Ok(())
     }
@@ -82,10 +93,15 @@ impl<'a> Pending<'a> {
     /// The conditions that a row of the pending table itself is not cancelled.
     pub fn uncancelled(&self) -> Conditions {
         let mut conditions = Conditions::default();
-        if let Some(exclusion) = self.cancelled.exclusion(self.store.host, &mut conditions) {
+        if let Some(exclusion) = self.exclusion(&mut conditions) {
             conditions.add(exclusion);
         }
         conditions
+    }
+
+    fn exclusion(&self, conditions: &mut Conditions) -> Option<String> {
+        let uncancelled = self.cancelled.exclusion(self.store.host, conditions);
+        (self.only.clone().into_iter().chain(uncancelled)).reduce(|a, b| format!("{a} AND {b}"))
     }
 
     /// Gives the rows that pass the config's filter and whose kind compares so with another, for as
@@ -121,7 +137,7 @@ impl<'a> Pending<'a> {
             host, plan, tables, ..
         } = self.store;
         let mut query = Query::all(host, plan, self.store.reader, tables.changed.clone());
-        let uncancelled = self.cancelled.exclusion(host, &mut query.conditions);
+        let uncancelled = self.exclusion(&mut query.conditions);
         // The filter may fail on a row that has been mended, so it must not come first.
         let has_filter = plan.config.filter.is_some() && !plan.definition.is_outdated();
         match (uncancelled, has_filter) {

@@ -7,6 +7,7 @@ use foldhash::HashMap;
 
 use super::Computation;
 use super::events::Events;
+use super::missed::Losses;
 use super::pairing::Pairing;
 use super::replay::Replayed;
 use super::runner::{next_entry, next_start, until_now};
@@ -44,6 +45,7 @@ pub struct Differences<'a> {
     pub corrects_until: i64,
     /// The same while its head is run.
     head_until: i64,
+    pub losses: Losses,
 }
 
 fn encoded(row: &[Value]) -> Vec<u8> {
@@ -63,6 +65,7 @@ impl<'a> Differences<'a> {
             replaced: HashMap::default(),
             corrects_until: BEFORE_ALL,
             head_until: BEFORE_ALL,
+            losses: Losses::default(),
         }
     }
 
@@ -289,6 +292,9 @@ impl<'a> Differences<'a> {
             self.candidate(partition, old, before)?,
             self.candidate(partition, new, now)?,
         ];
+        if let (Some(old), Some(_)) = (old, &rows[0]) {
+            self.losses.note(old, new);
+        }
         let corrects_until = self.corrects_until;
         if self.cx.store.plan.derived.is_none() {
             return self.replace_rows(partition, [old, new], rows, corrects_until);

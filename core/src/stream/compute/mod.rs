@@ -15,6 +15,7 @@ mod edits;
 mod events;
 mod finality;
 mod horizon;
+mod missed;
 mod pairing;
 mod reconcile;
 mod recount;
@@ -29,6 +30,7 @@ pub use anchors::{keep_anchors, move_anchors};
 pub use differences::Differences;
 pub use due::flush;
 pub use horizon::fold_before;
+pub use missed::{ALL_TIMES, Missed};
 pub use reconcile::{comparable, mend_table, problems, reconcile};
 pub use replay::Jobs;
 pub use runner::Runner;
@@ -115,9 +117,8 @@ impl<'a> Computation<'a> {
     }
 }
 
-/// The differences that the pending rows and the watermark make. With `has_missed` the pending rows do
-/// not tell all, and the source is read from the horizon on.
-pub fn apply_pending(out: &mut Differences, has_missed: bool) -> Result<()> {
+/// The differences that the pending rows, what they have missed, and the watermark make.
+pub fn apply_pending(out: &mut Differences, missed: &Missed) -> Result<()> {
     let cx = out.cx;
     let mut pending = Pending::open(cx.store, cx.before)?;
     if !pending.kinds.is_empty() {
@@ -128,9 +129,17 @@ pub fn apply_pending(out: &mut Differences, has_missed: bool) -> Result<()> {
         true => None,
         false => Some(edits::take_in(out, true)?),
     };
-    if has_missed || matches!(edits, Some(None)) || pending.kinds.contains(&change::RESET) {
+    let is_reset = pending.kinds.contains(&change::RESET);
+    if !is_reset {
+        out.losses = missed::Losses::of(missed);
+    }
+    if missed.is_all || matches!(edits, Some(None)) || is_reset {
         reject_unapplied(out, pending)?;
         return out.replace_segments(cx.replay_all(&cx.jobs_from_horizon()?)?);
+    }
+    if let Some(doubted) = &missed.rows {
+        reject_unapplied(out, pending.clone().only(doubted.clone()))?;
+        pending = pending.only(format!("NOT {doubted}"));
     }
     pending.cancel_pairs()?;
     let mut backlog = Backlog::of(cx, &pending)?;
@@ -140,6 +149,7 @@ pub fn apply_pending(out: &mut Differences, has_missed: bool) -> Result<()> {
     if backlog.has_rejects {
         rejects::list(out, &pending, cx.store.plan.config.on_record_error)?;
     }
+    missed::correct(out, missed, &mut backlog)?;
     correct::correct(out, &mut backlog)?;
     out.replace_segments(backlog.run_appends(cx, &pending)?)?;
     due::complete(out)

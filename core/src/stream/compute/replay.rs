@@ -203,7 +203,13 @@ impl Computation<'_> {
 
     /// Runs the jobs over the source, in one query.
     pub(super) fn replay(&self, jobs: &Jobs) -> Result<Replayed> {
-        let range = |job: &Job| job.from.since.max(self.before.horizon)..job.until;
+        self.replay_within(jobs, BEFORE_ALL..THE_END)
+    }
+
+    /// The same, where their rows are known to lie in a range.
+    pub(super) fn replay_within(&self, jobs: &Jobs, rows: Range<i64>) -> Result<Replayed> {
+        let start = rows.start.max(self.before.horizon);
+        let range = |job: &Job| job.from.since.max(start)..job.until.min(rows.end);
         let ranges: HashMap<_, _> = jobs
             .iter()
             .map(|(key, job)| (&key[..], range(job)))

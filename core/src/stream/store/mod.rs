@@ -1,6 +1,7 @@
 //! What a stream keeps between refreshes, and how that is read.
 
 mod census;
+pub mod children;
 pub mod entries;
 mod output;
 mod partitions;
@@ -13,7 +14,7 @@ mod spelling;
 
 pub use census::{Census, Stretch};
 pub use output::key_columns;
-pub use progress::{Mark, Progress, digest};
+pub use progress::{Digest, Mark, Progress, digest};
 pub use segment::{Head, Key, Segment, each_window};
 pub use segments::KEYS_AT_ONCE;
 pub use spelling::Spelling;

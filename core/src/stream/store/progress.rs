@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::census::Census;
+use super::children::{self, Children};
 use super::spelling::Spelling;
 use crate::base::Class;
 use crate::base::codec::{Reader, damaged};
@@ -42,6 +43,8 @@ pub struct Baseline {
     pub own: Option<Digest>,
     /// What the engine's audit gave, which may be nothing.
     pub audit: Vec<u8>,
+    /// The source's partitions or chunks.
+    pub children: Children,
 }
 
 impl Baseline {
@@ -57,6 +60,7 @@ impl Baseline {
             source: *fingerprint,
             own: None,
             audit: audit.to_vec(),
+            children: Children::new(),
         })
     }
 }
@@ -168,6 +172,7 @@ impl Progress {
         writer.signed(self.frozen);
         writer.flag(self.census.is_some());
         (self.census.iter()).for_each(|census| census.write(&mut writer));
+        children::write(&self.baseline.children, &mut writer);
         sealed(writer)
     }
 
@@ -203,6 +208,7 @@ impl Progress {
         if *version >= 3 {
             (progress.final_until, progress.frozen) = (read_time(reader)?, read_time(reader)?);
             progress.census = reader.flag()?.then(|| Census::read(reader)).transpose()?;
+            progress.baseline.children = children::read(reader)?;
         } else {
             // Nothing tells why its horizon moved.
             (progress.final_until, progress.frozen) = (progress.horizon, progress.horizon);
