@@ -9,6 +9,7 @@ mod host;
 mod pushdown;
 mod scheduler;
 mod settings;
+mod shards;
 mod streams;
 #[allow(unsafe_code)]
 mod sys;

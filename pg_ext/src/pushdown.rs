@@ -35,10 +35,15 @@ const TIMES_AND_NUMBERS: [Oid; 8] = [
 const AT_LEAST: i32 = 10_000;
 const AT_MOST: i32 = 20_000;
 
-/// The conditions that were added to a call. A column below 0 comes with an array of values.
+/// The conditions that were added to a call of `_wr_windows`.
 pub fn wanted(call: &Call) -> Result<Wanted> {
+    wanted_after(call, OWN_ARGUMENTS)
+}
+
+/// The conditions after a function's `own` arguments. A column below 0 comes with an array of values.
+pub fn wanted_after(call: &Call, own: usize) -> Result<Wanted> {
     let mut wanted = Wanted::default();
-    for at in (OWN_ARGUMENTS..call.codecs().len()).step_by(2) {
+    for at in (own..call.codecs().len()).step_by(2) {
         let (column, values) = match (call.argument(at).int4(), call.value(at + 1)?) {
             (Some(marked @ AT_LEAST..), value) => {
                 let (column, is_upper) = ((marked % AT_LEAST) as usize - 1, marked >= AT_MOST);
@@ -65,8 +70,13 @@ pub fn wanted(call: &Call) -> Result<Wanted> {
 }
 
 fn _wr_windows_support(call: &Call) -> Returned<'_> {
+    pass_conditions(call, OWN_ARGUMENTS)
+}
+
+/// The body of the support function for one that has so many `own` arguments.
+pub fn pass_conditions(call: &Call, own: usize) -> Returned<'_> {
     Ok(planner::support(call, |scan| {
-        if scan.argument_count() == OWN_ARGUMENTS {
+        if scan.argument_count() == own {
             let conditions = || scan.conditions.iter().copied();
             let equalities = conditions().filter_map(equality).take(MOST_OF_A_KIND);
             let bounds = conditions()

@@ -1,6 +1,7 @@
 //! The SQL functions of streams.
 
 use windrow_core::Value;
+use windrow_core::commands::shards::{self, Operation, manage};
 use windrow_core::commands::stream;
 
 use crate::sys::call::{Call, Returned};
@@ -24,39 +25,57 @@ fn wr_create_stream(call: &Call) -> Returned<'_> {
 }
 
 fn wr_refresh(call: &Call) -> Returned<'_> {
-    command(call, stream::refresh)
+    command(call, |host, arguments| {
+        manage(host, Operation::Refresh, arguments)
+    })
 }
 
 fn wr_advance(call: &Call) -> Returned<'_> {
-    command(call, stream::advance)
+    command(call, |host, arguments| {
+        manage(host, Operation::Advance, arguments)
+    })
 }
 
 fn wr_flush(call: &Call) -> Returned<'_> {
-    command(call, stream::flush)
+    command(call, |host, arguments| {
+        manage(host, Operation::Flush, arguments)
+    })
 }
 
 fn wr_purge(call: &Call) -> Returned<'_> {
-    command(call, stream::purge)
+    command(call, |host, arguments| {
+        manage(host, Operation::Purge, arguments)
+    })
 }
 
 fn wr_rebuild(call: &Call) -> Returned<'_> {
-    command(call, stream::rebuild)
+    command(call, |host, arguments| {
+        manage(host, Operation::Rebuild, arguments)
+    })
 }
 
 fn wr_freeze(call: &Call) -> Returned<'_> {
-    command(call, stream::freeze)
+    command(call, |host, arguments| {
+        manage(host, Operation::Freeze, arguments)
+    })
 }
 
 fn wr_reset(call: &Call) -> Returned<'_> {
-    command(call, stream::reset)
+    command(call, |host, arguments| {
+        manage(host, Operation::Reset, arguments)
+    })
 }
 
 fn wr_check(call: &Call) -> Returned<'_> {
-    report(call, stream::check)
+    report(call, |host, arguments| {
+        shards::report(host, Operation::Check, arguments)
+    })
 }
 
 fn wr_status(call: &Call) -> Returned<'_> {
-    report(call, stream::status)
+    report(call, |host, arguments| {
+        shards::report(host, Operation::Status, arguments)
+    })
 }
 
 fn wr_refresh_due(call: &Call) -> Returned<'_> {

@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use windrow_core::base::missing::MissingMarks;
-use windrow_core::commands::catalog;
+use windrow_core::commands::{catalog, shards};
 use windrow_core::config::tag_name;
 use windrow_core::host::{Command, Report};
 use windrow_core::model::Reading;
@@ -79,6 +79,7 @@ pub fn register(db: &Connection) -> Result<()> {
     feed::register(db)?;
     command(db, "wr_create_view", 3..=3, view::create)?;
     command(db, "wr_replace", 3..=3, view::replace)?;
+    command(db, "wr_distribute", 1..=4, shards::distribute)?;
     command(db, "wr_drop", 1..=2, catalog::drop)?;
     let list = ("wr_list", &["name", "kind", "source", "config"][..]);
     report(db, list, (&[], 0), catalog::list)?;

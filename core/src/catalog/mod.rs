@@ -95,6 +95,24 @@ impl Entry {
         StreamDefinition::deserialize(&self.stored["stream"]).unwrap_or_default()
     }
 
+    /// Whether it only gathers what runs on its source's shards. Here it is then a view.
+    pub(crate) fn is_sharded(&self) -> bool {
+        !self.stored["sharding"].is_null()
+    }
+
+    /// What `wr_list` calls it.
+    pub(crate) fn kind(&self) -> &'static str {
+        match (
+            self.stored["sharding"]["is_stream"].as_bool(),
+            self.is_stream,
+        ) {
+            (Some(true), _) => "sharded stream",
+            (Some(false), _) => "sharded view",
+            (None, true) => "stream",
+            (None, false) => "view",
+        }
+    }
+
     /// The relations that users read: its own, and its logs.
     pub(crate) fn relations(&self) -> Vec<Name> {
         let lists_rejects =
@@ -190,7 +208,7 @@ impl Entry {
         Ok(beside.into_iter().find(|stream| stream.name == *name))
     }
 
-    fn views(host: &dyn Host) -> Result<Vec<Self>> {
+    pub(crate) fn views(host: &dyn Host) -> Result<Vec<Self>> {
         let mut entries = Vec::new();
         for name in host.views()? {
             entries.extend(Self::named(host, &name)?);
@@ -205,7 +223,10 @@ impl Entry {
     pub fn named(host: &dyn Host, name: &Name) -> Result<Option<Self>> {
         if let Some(view) = host.stored_view(name)? {
             return Ok(Some(Self::of_view(name.clone(), &view)).filter(|view| {
-                view.stored["lists_rejects"] != true && view.stored["stream"].is_null()
+                let suffix = view.stored["sharding"]["suffix"].as_str();
+                view.stored["lists_rejects"] != true
+                    && view.stored["stream"].is_null()
+                    && suffix.is_none_or(str::is_empty)
             }));
         }
         Self::stream_named(host, name)

@@ -2,7 +2,7 @@
 
 use crate::base::arguments::texts;
 use crate::base::imported;
-use crate::catalog::{self, Entry};
+use crate::catalog::Entry;
 use crate::host::Host;
 use crate::{Result, Value};
 
@@ -14,7 +14,7 @@ pub fn list(host: &dyn Host, _: &[Value]) -> Result<Vec<Vec<Value>>> {
     let row = |entry: Entry| {
         Ok(vec![
             host.shown(&entry.name)?.into(),
-            if entry.is_stream { "stream" } else { "view" }.into(),
+            entry.kind().into(),
             host.shown(&entry.source)?.into(),
             Value::Json(entry.stored["config"].to_string().into()),
         ])
@@ -40,6 +40,6 @@ pub fn drop(host: &dyn Host, arguments: &[Value]) -> Result<Value> {
     }
     let entry = Entry::find(host, &name)?;
     let shown = host.shown(&entry.name)?;
-    host.atomic(|| catalog::drop(host, &entry))
+    host.atomic(|| super::shards::drop(host, &entry))
         .map(|()| shown.into())
 }

@@ -5,4 +5,5 @@ pub mod catalog;
 pub mod chart;
 pub mod draft;
 pub mod read;
+pub mod shards;
 pub mod stream;

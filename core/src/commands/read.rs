@@ -19,14 +19,13 @@ pub fn read(
     sink: &mut dyn Sink,
 ) -> Result<()> {
     let definition = &plan.definition;
+    if let Some(sharding) = &definition.sharding {
+        return super::shards::read(host, (plan, sharding), stored, wanted, sink);
+    }
     if definition.stream.is_none() && definition.settings.is_empty() {
         return view::read(host, plan, stored, wanted, sink);
     }
-    let owner = host.lender(stored)?.ok_or_else(|| {
-        let hint =
-            "Grant SELECT on the whole of it, also to those who read it through another view.";
-        Error::new(ErrorKind::NotPermitted, "permission denied").with_hint(hint)
-    })?;
+    let owner = host.lender(stored)?.ok_or_else(permission_denied)?;
     let is_own = host.acts_for(host.caller(), owner);
     let mut as_owner = || {
         host.as_role(
@@ -45,8 +44,13 @@ pub fn read(
     }
 }
 
+pub(super) fn permission_denied() -> Error {
+    let hint = "Grant SELECT on the whole of it, also to those who read it through another view.";
+    Error::new(ErrorKind::NotPermitted, "permission denied").with_hint(hint)
+}
+
 /// An error for a reader who may not see the source. Most can quote its rows.
-fn without_data(error: Error) -> Error {
+pub(super) fn without_data(error: Error) -> Error {
     use ErrorKind::{InUse, NoSuchColumn, NoSuchTable, NotPermitted, OutOfMemory};
     match error.kind() {
         InUse | NoSuchColumn | NoSuchTable | NotPermitted | OutOfMemory => error,

@@ -272,6 +272,7 @@ impl<'a> Binder<'a> {
             config: config.json.clone(),
             lists_rejects: false,
             stream: None,
+            sharding: None,
             settings: Vec::new(),
             inputs,
             signals: None,

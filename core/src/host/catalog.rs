@@ -72,6 +72,11 @@ pub trait Catalog {
     fn tables_with_index(&self, index: &str) -> Result<Vec<Name>>;
     /// What a metadata table holds, if the table is one.
     fn stored_stream(&self, metadata: &Name) -> Result<Option<StoredStream>>;
+
+    /// The ways to other databases, in an engine that has any.
+    fn shards(&self) -> Option<&dyn super::Shards> {
+        None
+    }
 }
 
 /// Makes and removes things.

@@ -11,6 +11,7 @@ mod reads;
 mod rights;
 mod scanner;
 mod session;
+mod shards;
 mod writes;
 
 use std::ops::Deref;
@@ -25,6 +26,7 @@ pub use reads::{Reads, RowSink};
 pub use rights::{Rights, Role};
 pub use scanner::{Scanner, Stored, StoredRow};
 pub use session::Session;
+pub use shards::{Chunks, Shards, Spread};
 pub use writes::{Writes, Written};
 
 use crate::base::sql::Name;

@@ -24,6 +24,9 @@ pub struct Definition {
     /// What a stream has besides.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub stream: Option<super::StreamDefinition>,
+    /// Where its parts are, if it runs on the shards of its source.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sharding: Option<Box<super::Sharding>>,
     /// The creator's settings, in a view that reads with its owner's rights.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub settings: Vec<(String, String)>,

@@ -66,6 +66,7 @@ pub fn plan_of(config: &str) -> Result<Plan> {
         config: config.json.clone(),
         lists_rejects: false,
         stream: Default::default(),
+        sharding: None,
         settings: Vec::new(),
         inputs: inputs.collect(),
         signals: None,

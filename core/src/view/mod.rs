@@ -10,6 +10,7 @@ mod upgrade;
 
 pub use read::{Sink, read};
 pub use replace::replace;
+pub(crate) use replace::reshape;
 pub use spooled::{SpooledRows, spool};
 pub use upgrade::upgrade_all;
 

@@ -1,11 +1,12 @@
 //! `wr_replace`: gives a view another source or config, and keeps what users have built on it.
 
 use super::{bind, create, in_view, parse};
+use crate::base::Column;
 use crate::base::arguments::texts;
 use crate::base::sql::Name;
 use crate::catalog::{self, Entry, REJECTS, check_length, readers};
 use crate::config::Config;
-use crate::host::Host;
+use crate::host::{Host, StoredView};
 use crate::model::Order;
 use crate::{Error, ErrorKind, Result, Value};
 
@@ -30,6 +31,10 @@ pub fn replace(host: &dyn Host, arguments: &[Value]) -> Result<Value> {
 }
 
 fn check_replaceable(entry: &Entry) -> Result<()> {
+    if entry.is_sharded() {
+        let error = Error::new(ErrorKind::WrongObject, "it is sharded");
+        return Err(error.with_hint("Change it with wr_distribute."));
+    }
     if entry.is_stream {
         let error = Error::new(ErrorKind::WrongObject, "it is a stream");
         return Err(error.with_hint("Change a stream with wr_rebuild."));
@@ -73,15 +78,7 @@ fn change(host: &dyn Host, entry: &Entry, source: &Name, config: &Config) -> Res
     (helpers.views(&entry.stored["config"]).iter()).try_for_each(|helper| host.drop(helper))?;
     let mut relations = bind(host, config, source, helpers)?.into_iter();
     let (columns, stored) = relations.next().expect("a view has a relation of its own");
-
-    let present = host.columns(name)?;
-    readers::check_columns(host, name, &present, &columns)?;
-    let only_adds = present.iter().all(|column| columns.contains(column));
-    let order = match only_adds && host.pins_columns(name)? {
-        true => Order::keeping(&present, &columns),
-        false => Order::default(),
-    };
-    host.reshape_view(name, &columns, &order, &stored)?;
+    reshape(host, name, &columns, &stored)?;
 
     let mut made = helpers.views(&config.json);
     match (rejects, relations.next()) {
@@ -109,4 +106,21 @@ fn change(host: &dyn Host, entry: &Entry, source: &Name, config: &Config) -> Res
         }
     }
     Ok(())
+}
+
+/// Gives a view these columns, unless what reads it needs others.
+pub fn reshape(
+    host: &dyn Host,
+    name: &Name,
+    columns: &[Column],
+    stored: &StoredView,
+) -> Result<()> {
+    let present = host.columns(name)?;
+    readers::check_columns(host, name, &present, columns)?;
+    let only_adds = present.iter().all(|column| columns.contains(column));
+    let order = match only_adds && host.pins_columns(name)? {
+        true => Order::keeping(&present, columns),
+        false => Order::default(),
+    };
+    host.reshape_view(name, columns, &order, stored)
 }

@@ -16,6 +16,7 @@ fn main() {
         time::script(),
         include_str!("../../sql/views.sql").into(),
         include_str!("../../sql/streams.sql").into(),
+        include_str!("../../sql/shards.sql").into(),
         include_str!("../../sql/describe.sql").into(),
     ];
     print!("{}", parts.join("\n"));

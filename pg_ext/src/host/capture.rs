@@ -13,6 +13,7 @@ use crate::sys::{catalog, transaction};
 
 impl Postgres<'_> {
     fn check_followable(&self, source: &Name) -> Result<()> {
+        self.refuse_citus_tables(source, &[])?;
         let query = format!(
             "{TREE} SELECT bool_or(relkind = 'f'), bool_or(relpersistence = 't') \
              FROM tree JOIN pg_catalog.pg_class c ON c.oid = relation"
@@ -31,7 +32,9 @@ impl Postgres<'_> {
                 ErrorKind::Unsupported,
                 format!("its source {} {reason}", self.shown(source)?),
             )
-            .with_hint("Use wr_create_view, which needs no triggers.")),
+            .with_hint(
+                "Use wr_create_view, which needs no triggers, or wr_distribute for a sharded table.",
+            )),
         }
     }
 

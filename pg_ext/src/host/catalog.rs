@@ -4,7 +4,7 @@
 use pgrx::pg_sys::{self, Oid};
 use windrow_core::base::Column;
 use windrow_core::base::sql::Name;
-use windrow_core::host::{Catalog, Dialect, Relation, StoredStream, StoredView};
+use windrow_core::host::{Catalog, Dialect, Relation, Shards, StoredStream, StoredView};
 use windrow_core::{Result, Value};
 
 use super::{Postgres, determinism, metadata};
@@ -170,5 +170,9 @@ impl Catalog for Postgres<'_> {
 
     fn stored_stream(&self, name: &Name) -> Result<Option<StoredStream>> {
         oid_of(name)?.map_or(Ok(None), |oid| self.with_snapshot(|| metadata::read(oid)))
+    }
+
+    fn shards(&self) -> Option<&dyn Shards> {
+        Some(self)
     }
 }

@@ -11,6 +11,7 @@ use windrow_core::{Error, ErrorKind, Result, Value};
 
 use super::Postgres;
 use super::catalog::{oid_in, oid_value};
+use super::shards::seeing_shards;
 use crate::sys::call::Call;
 use crate::sys::catalog::oid_of;
 use crate::sys::roles;
@@ -65,7 +66,7 @@ const RENAMED: &str = "SELECT was.attname, now.attname FROM pg_rewrite, \
 pub fn find_link(call: &Call, table: Oid, trigger: &str) -> Result<Option<Link>> {
     let host = Postgres::of(call)?;
     roles::as_role(BOOTSTRAP_SUPERUSERID.into(), || {
-        host.snapshot.under_latest(|| host.link(table, trigger))
+        seeing_shards(|| host.snapshot.under_latest(|| host.link(table, trigger)))
     })
 }
 

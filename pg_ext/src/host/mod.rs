@@ -15,6 +15,7 @@ mod rights;
 mod schema;
 mod session;
 mod settings;
+mod shards;
 mod triggers;
 mod writes;
 
@@ -65,7 +66,8 @@ pub fn with<R>(call: &Call, body: impl FnOnce(&dyn Host) -> Result<R>) -> Result
         // The core's check of a config's SQL reads strings so.
         (c"standard_conforming_strings", c"on"),
     ];
-    guc::with(&settings, || error::keeping_reports(|| body(&host)))
+    let run = || error::keeping_reports(|| body(&host));
+    guc::with(&settings, || shards::seeing_shards(run))
 }
 
 impl<'call> Postgres<'call> {

@@ -8,7 +8,7 @@ use windrow_core::{Error, ErrorKind, Result};
 use super::Postgres;
 use super::triggers::{CLASS, LAST_CRASH};
 use crate::sys::catalog::oid_of;
-use crate::sys::{backend, error, subtransaction, transaction};
+use crate::sys::{backend, subtransaction, transaction};
 
 impl Postgres<'_> {
     fn hidden_by_policy(&self, table: &Name) -> Result<Error> {
@@ -32,7 +32,7 @@ impl Session for Postgres<'_> {
     }
 
     fn warn(&self, warning: &Error) {
-        error::warn(warning);
+        super::shards::warn(warning);
     }
 
     /// An error ends the transaction, or the caller's subtransaction.
@@ -66,6 +66,7 @@ impl Session for Postgres<'_> {
         let tables = [&[source], own].concat();
         let names = sql::list(&tables);
         self.execute(&format!("LOCK TABLE {names} IN ACCESS SHARE MODE"), &[])?;
+        self.refuse_citus_tables(source, own)?;
         let mut oids = Vec::new();
         for table in &tables {
             oids.extend(oid_of(table)?.map(u32::from));

@@ -114,6 +114,13 @@ pub fn oid_of(name: &Name) -> Result<Option<Oid>> {
     }))
 }
 
+/// Whether this database has the extension Citus.
+pub fn has_citus() -> bool {
+    let (table, schema) = (c"pg_dist_partition", pg_sys::PG_CATALOG_NAMESPACE);
+    // SAFETY: it takes a C string, and gives an invalid OID for what does not exist.
+    valid(unsafe { pg_sys::get_relname_relid(table.as_ptr(), schema.into()) }).is_some()
+}
+
 /// Where a new relation of this name would be. Unless it has a schema, `is_temporary` chooses.
 pub fn place_of(written: &str, is_temporary: bool) -> Result<Name> {
     // SAFETY: the name is valid, and its parts are C strings or null.

@@ -13,7 +13,7 @@ use super::datum::{Codec, Datum};
 use super::relation::Attribute;
 use super::row_set::RowSet;
 use super::snapshot::Snapshot;
-use super::{memory, nodes, scan, text};
+use super::{catalog, memory, nodes, scan, text};
 
 unsafe extern "C-unwind" {
     // pgrx's binding would set up a guard of its own for each row.
@@ -120,11 +120,16 @@ impl Statement {
             }
             let parameters = (0..count as usize).map(|index| Codec::of(*types.add(index)));
             let parameters = parameters.collect::<Result<_>>()?;
+            // Citus plans a query on several shards only with its parameters' values.
+            let generic = match catalog::has_citus() {
+                true => 0,
+                false => pg_sys::CURSOR_OPT_GENERIC_PLAN,
+            };
             let plan = pg_sys::SPI_prepare_cursor(
                 sql,
                 count,
                 types,
-                (pg_sys::CURSOR_OPT_GENERIC_PLAN | pg_sys::CURSOR_OPT_NO_SCROLL) as c_int,
+                (generic | pg_sys::CURSOR_OPT_NO_SCROLL) as c_int,
             );
             check(pg_sys::SPI_keepplan(plan))?;
             Ok(Self { plan, parameters })
@@ -163,6 +168,10 @@ impl Statement {
 
     fn parameter_list(&self, values: &[Value]) -> Result<pg_sys::ParamListInfo> {
         let datums = self.datums(values)?;
+        // An empty list would crash Citus.
+        if datums.is_empty() {
+            return Ok(null_mut());
+        }
         // SAFETY: the list has room for the parameters, each of its type.
         unsafe {
             let list = pg_sys::makeParamList(datums.len() as c_int);

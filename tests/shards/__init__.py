@@ -1,0 +1,1 @@
+"""Tests of views and streams across shards, on real servers."""
