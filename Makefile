@@ -18,7 +18,7 @@ PG_FEATURES = $(if $(filter 15,$(PG_MAJOR)),,--no-default-features --features wi
 HARNESS_ENV = PG_CONFIG=$(PG_CONFIG) WINDROW_STAGE=$(STAGE)
 PYTEST = $(HARNESS_ENV) $(VENV)/bin/python -m pytest
 
-.PHONY: all sqlite demo install uninstall check test test-versions test-dist valgrind lint bench dist snapshots clean
+.PHONY: all sqlite demo install uninstall check test test-versions test-dist valgrind lint bench dist schema snapshots clean
 .NOTPARALLEL:
 
 all:
@@ -63,7 +63,7 @@ valgrind: needs-test needs-valgrind all $(VENV)/test.ok
 	tools/valgrind.sh sqlite $(T)
 	$(HARNESS_ENV) tools/valgrind.sh postgres $(T)
 
-lint: needs-headers needs-shellcheck $(VENV)/lint.ok
+lint: needs-headers needs-shellcheck $(VENV)/lint.ok node/node_modules/.package-lock.json
 	cargo fmt --all --check
 	$(PG_ENV) cargo clippy --workspace --all-targets $(PG_FEATURES) -- -D warnings
 	cp Cargo.lock fuzz/
@@ -71,28 +71,36 @@ lint: needs-headers needs-shellcheck $(VENV)/lint.ok
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/mypy
+	cd node && npm run --silent lint
 	shellcheck .ci/run tools/*.sh fuzz/run.sh
 
 # make bench B='--scale 10 cycle'
 bench: needs-test all $(VENV)/bench.ok
 	$(HARNESS_ENV) PYTHONPATH=tests $(VENV)/bin/python -m bench $(B)
 
-dist: needs-headers all $(VENV)/test.ok
+dist: needs-headers needs-node all $(VENV)/test.ok
 	tools/package.sh $(VERSION) $(PG_CONFIG) $(STAGE) $(VENV)/bin/python
+
+# Writes the JSON Schema of the config anew.
+schema:
+	WINDROW_REDRAW=1 cargo test -p windrow-core --test config_schema
 
 # Records this version's install script, SQL surface and sample databases.
 snapshots: all $(VENV)/test.ok
 	$(HARNESS_ENV) PYTHONPATH=tests $(VENV)/bin/python -m compatibility.record
 
 clean:
-	rm -rf build dist target
+	rm -rf build dist target node/node_modules
 
 needs-%:
 	@PG_CONFIG=$(PG_CONFIG) tools/install-packages.sh $*
 
+node/node_modules/.package-lock.json: node/package-lock.json | needs-node
+	cd node && npm ci --silent --ignore-scripts
+
 $(VENV)/bin/pip: | needs-python
 	$(PYTHON) -m venv $(VENV)
 
-$(VENV)/%.ok: tests/requirements/%.txt | $(VENV)/bin/pip
+$(VENV)/%.ok: tests/requirements/%.txt tests/requirements/command.txt | $(VENV)/bin/pip
 	$(VENV)/bin/pip install --quiet --disable-pip-version-check -r $<
 	touch $@

@@ -4,16 +4,17 @@ import json
 import os
 import shutil
 import subprocess
-import sysconfig
 from typing import Any
 
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
+from packaging.tags import platform_tags
 
 
 class LibraryHook(BuildHookInterface[Any]):
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         library = os.environ.get("WINDROW_LIBRARY") or build_library(self.root)
-        platform = sysconfig.get_platform().replace("-", "_").replace(".", "_")
+        # pip's own tags know a 32-bit system on a 64-bit kernel. The library makes no manylinux promise.
+        platform = next(tag for tag in platform_tags() if not tag.startswith(("manylinux", "musllinux")))
         build_data["force_include"][library] = "windrow/windrow.so"
         # SQLite loads the library, not Python, so one wheel serves every Python.
         build_data["tag"] = f"py3-none-{platform}"

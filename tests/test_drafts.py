@@ -179,6 +179,11 @@ def test_a_column_without_values_is_no_time_field(db, name):
     assert draft(db)["time_field"] == "logged"
 
 
+def test_codes_are_not_taken_for_dates(db):
+    texts(db, lot=["007", "008", "009"], ts=["1", "2", "3"])
+    assert draft(db)["time_field"] == "ts"
+
+
 def test_errors(db):
     texts(db, ts=TIMES)
     assert "no table or view" in db.error("SELECT wr_draft('nothing')")

@@ -1,6 +1,6 @@
 #!/bin/bash
 # Installs the Debian or Ubuntu packages that a make target needs and the machine lacks.
-# Usage: install-packages.sh compiler|sqlite|python|headers|shellcheck|valgrind|test
+# Usage: install-packages.sh compiler|sqlite|python|node|headers|shellcheck|valgrind|test
 set -euo pipefail
 
 pg_config=${PG_CONFIG:-pg_config}
@@ -29,6 +29,14 @@ need_sqlite() { has sqlite3 || apt_install sqlite3; }
 need_shellcheck() { has shellcheck || apt_install shellcheck; }
 need_valgrind() { has valgrind || apt_install valgrind; }
 need_python() { /usr/bin/python3 -c 'import ensurepip' 2>/dev/null || apt_install python3-venv; }
+
+need_node() {
+    has npm || apt_install nodejs npm
+    if [ "$(node --print 'parseInt(process.versions.node)')" -lt 20 ]; then
+        echo "Please install Node.js 20 or later. This is $(node --version)." >&2
+        exit 1
+    fi
+}
 
 need_headers() {
     need_compiler

@@ -1,5 +1,5 @@
 #!/bin/bash
-# Packs what `make all` built into dist/: a .deb, a .tar.gz and a wheel.
+# Packs what `make all` built into dist/: a .deb, a .tar.gz, a wheel and an npm package.
 # Usage: package.sh VERSION PG_CONFIG STAGE PYTHON
 set -euo pipefail
 umask 022
@@ -40,12 +40,18 @@ CONTROL
     dpkg-deb --root-owner-group --build "$root" "dist/${name}_${version}_$architecture.deb"
 }
 
+lay_out() {
+    install -D -m 644 -t "$1" README.md LICENSE-MIT LICENSE-APACHE python/windrow/config.schema.json
+    install -D -m 644 -t "$1/docs" docs/*.*
+    cp "$work/windrow.so" "$1/"
+}
+
 pack_archive() {
-    local name
-    name=windrow-sqlite-$version-linux-$(uname -m)
-    install -D -m 644 -t "$work/$name" README.md LICENSE-MIT LICENSE-APACHE
-    install -D -m 644 -t "$work/$name/docs" docs/*.*
-    cp "$work/windrow.so" "$work/$name/"
+    local name target
+    # Not uname: a 32-bit system may run on a 64-bit kernel, as on a Raspberry Pi.
+    target=$(rustc --print host-tuple)
+    name=windrow-sqlite-$version-linux-${target%%-*}
+    lay_out "$work/$name"
     tar -C "$work" --owner=0 --group=0 --sort=name -czf "dist/$name.tar.gz" "$name"
 }
 
@@ -53,8 +59,25 @@ pack_wheel() {
     WINDROW_LIBRARY=$work/windrow.so "$python" -m pip wheel --quiet --disable-pip-version-check --no-deps -w dist .
 }
 
+# npm refuses a package whose os, cpu or libc is not the machine's.
+pack_npm() {
+    local cpu libc=musl
+    cpu=$(node --print process.arch)
+    [[ $(objdump -T "$work/windrow.so") != *GLIBC_* ]] || libc=glibc
+    lay_out "$work/npm"
+    install -m 644 -t "$work/npm" node/package.json node/index.js node/index.d.ts
+    (
+        cd "$work/npm"
+        npm pkg delete scripts devDependencies
+        npm pkg set "version=$version" 'os[]=linux' "cpu[]=$cpu" "libc[]=$libc"
+        npm pack --silent >/dev/null
+    )
+    mv "$work/npm/windrow-$version.tgz" "dist/windrow-$version-linux-$cpu.tgz"
+}
+
 strip --strip-unneeded -o "$work/windrow.so" build/windrow.so
 pack_deb
 pack_archive
 pack_wheel
+pack_npm
 ls dist

@@ -7,7 +7,7 @@ import sqlite3
 import sys
 from pathlib import Path
 
-from . import __version__
+from . import __version__, schema_path
 from ._refresher import serve
 from ._report import Refusal, say
 
@@ -62,12 +62,16 @@ def parser() -> argparse.ArgumentParser:
     view.add_argument("--format", choices=["csv", "jsonl"], default="csv", help="of the output (csv)")
     view.add_argument("--rejects", type=Path, metavar="FILE", help="a new file for the bad rows")
 
+    commands.add_parser("schema", help="print the JSON Schema of a config, for editors")
+
     run = commands.add_parser("run", help="refresh the streams that have refresh_every, until stopped")
     run.add_argument("database", type=Path, help="a SQLite file that exists")
     return parser
 
 
 def print_result(arguments: argparse.Namespace) -> None:
+    if arguments.command == "schema":
+        return print(Path(schema_path()).read_text(), end="", flush=True)
     # Only these commands need packages beyond Python's own.
     from . import _files
 

@@ -19,6 +19,7 @@ JOB = f"""
     INSERT INTO r VALUES (1, 1, false), (2, 2, true), (3, 4, true);
     SELECT wr_create_view('w', 'r', '{json.dumps(config(CYCLE))}');"""
 QUERY = "SELECT sum, wr_version() FROM w ORDER BY t"
+ELF_MACHINE_AT, S390 = 18, b"\x16\x00"
 
 
 def package(pattern: str) -> Path:
@@ -36,7 +37,7 @@ def test_archive(tmp_path):
     with tarfile.open(package(f"windrow-sqlite-{VERSION}-*.tar.gz")) as archive:
         archive.extractall(tmp_path)
     (directory,) = tmp_path.iterdir()
-    assert (directory / "LICENSE-MIT").exists()
+    assert (directory / "LICENSE-MIT").exists() and (directory / "config.schema.json").exists()
     assert_cycles(run(["sqlite3", "-bail"], f".load ./windrow\n{JOB}{QUERY};", cwd=directory).stdout)
 
 
@@ -59,10 +60,76 @@ for row in connection.execute({QUERY!r}):
     print(*row, sep="|")
 """
     assert_cycles(run([python, "-I", "-"], program, cwd=directory).stdout)
+    command = [python, "-I", "-m", "windrow"]
+    file = "t;v;flag\n1;1;no\n2;2;yes\n3;4;yes\n"
+    windows = run([*command, "view", "-", json.dumps(config(CYCLE))], file, cwd=directory).stdout
+    assert [line.split(",")[1] for line in windows.splitlines()] == ["sum", "3", "4"]
+    assert "fields" in json.loads(run([*command, "schema"], cwd=directory).stdout)["properties"]
+    return python
 
 
 def test_wheel(tmp_path):
-    check_with_pip(package(f"windrow-{VERSION}-py3-none-*.whl"), tmp_path)
+    wheel = package(f"windrow-{VERSION}-py3-none-*.whl")
+    python = check_with_pip(wheel, tmp_path)
+
+    foreign = shutil.copy(wheel, tmp_path / f"windrow-{VERSION}-py3-none-linux_s390x.whl")
+    assert "not a supported wheel" in run([python, "-m", "pip", "install", foreign], check=False).stderr
+
+    # As if the folder had been copied from another machine.
+    (site,) = tmp_path.glob("venv/lib/*/site-packages")
+    (site / f"windrow-{VERSION}.dist-info/WHEEL").write_text("Tag: py3-none-linux_s390x\n")
+    with open(site / "windrow/windrow.so", "r+b") as library:
+        library.seek(ELF_MACHINE_AT)
+        library.write(S390)
+    failure = run([python, "-I", "-m", "windrow", "view", "-"], "", check=False, cwd=tmp_path).stderr
+    assert failure.startswith("windrow: this Windrow package is built for linux_s390x")
+
+
+def test_npm(tmp_path):
+    """better-sqlite3 is compiled against Node's own headers, and unoptimised, which takes half a minute."""
+    compiling = {
+        "npm_config_build_from_source": "true",
+        "npm_config_nodedir": str(Path(run(["node", "--print", "process.execPath"]).stdout).parents[1]),
+        **dict.fromkeys(["CFLAGS", "CXXFLAGS"], "-O0"),
+        "JOBS": "2",
+    }
+    manifest = {"private": True, "allowScripts": {"better-sqlite3": True}}
+    (tmp_path / "package.json").write_text(json.dumps(manifest))
+    others = ["better-sqlite3@12", "@types/better-sqlite3@7", "@types/node@20", "typescript@5"]
+    install = ["npm", "install", package(f"windrow-{VERSION}-*.tgz")]
+    run([*install, *others], cwd=tmp_path, env={**os.environ, **compiling})
+
+    (tmp_path / "job.mts").write_text(f"""
+import Database from "better-sqlite3";
+import {{ load, loadablePath }} from "windrow";
+
+const db = new Database(":memory:");
+load(db);
+db.exec({json.dumps(JOB)});
+db.prepare("SELECT wr_create_stream('s', 'r', ?)").get(JSON.stringify({json.dumps(config(CYCLE))}));
+db.prepare("INSERT INTO r VALUES (?, ?, 0)").run(0, 10);
+db.prepare("SELECT wr_refresh('s')").get();
+console.log(db.prepare("SELECT sum FROM s ORDER BY t").pluck().all().join());
+db.exec("DELETE FROM r WHERE t = 0");
+new Database(":memory:").loadExtension(loadablePath());
+for (const row of db.prepare<[], unknown[]>({json.dumps(QUERY)}).raw().all()) console.log(row.join("|"));
+// @ts-expect-error
+() => load("plant.db");
+""")
+    run(
+        ["node_modules/.bin/tsc", "--strict", "--skipLibCheck", "--module", "node20", "job.mts"], cwd=tmp_path
+    )
+    printed = run(["node", "job.mjs"], cwd=tmp_path).stdout
+    assert printed.splitlines()[0] == "13,4"
+    assert_cycles(printed)
+
+    installed = tmp_path / "node_modules/windrow"
+    assert (installed / "config.schema.json").exists() and (installed / "LICENSE-MIT").exists()
+    run(["npm", "pkg", "set", "cpu[0]=s390x"], cwd=installed)
+    assert "built for linux s390x" in run(["node", "job.mjs"], check=False, cwd=tmp_path).stderr
+    (elsewhere := tmp_path / "elsewhere").mkdir()
+    (elsewhere / "package.json").write_text("{}")
+    assert "EBADPLATFORM" in run([*install, "--cpu=s390x"], check=False, cwd=elsewhere).stderr
 
 
 @pytest.mark.timeout(1800)

@@ -77,7 +77,7 @@ impl Setting {
     }
 
     /// The numbers that it may be, and those in words.
-    fn range(self) -> (RangeInclusive<f64>, &'static str) {
+    pub(crate) fn range(self) -> (RangeInclusive<f64>, &'static str) {
         match self {
             Self::Q => (0.0..=1.0, "between 0 and 1"),
             Self::Error => (1e-4..=0.5, "between 0.0001 and 0.5"),

@@ -8,7 +8,9 @@ use crate::base::sql::dotted_names;
 use crate::{Error, ErrorKind, Result};
 
 const MOST_OUTPUTS: usize = 1000;
-const KEYS: [&str; 4] = ["expression", "title", "hidden", "to_field"];
+pub(super) const KEYS: [&str; 4] = ["expression", "title", "hidden", "to_field"];
+/// Those of an output that stands under its name.
+pub(super) const NAMED_KEYS: &[&str] = KEYS.split_at(3).0;
 
 /// What stands before the dot in a column of the window before.
 pub const PREVIOUS: &str = "previous";
@@ -102,7 +104,7 @@ fn outputs(node: &Node, fields: &[Field]) -> Result<Vec<Derived>> {
 
 fn named(name: &str, entry: &Node) -> Result<Derived> {
     if entry.json.is_object() {
-        return in_full(name, &entry.object()?.only(&KEYS[..3])?, entry);
+        return in_full(name, &entry.object()?.only(NAMED_KEYS)?, entry);
     }
     Ok(Derived {
         to_field: name.to_owned(),

@@ -4,6 +4,9 @@ use super::Term;
 use super::json::Node;
 use crate::Result;
 
+pub(super) const KEYS: [&str; 3] = ["per_aggregator", "all_aggregators", "text"];
+pub(super) const ALERT_KEYS: [&str; 2] = ["name", "when"];
+
 /// Which events a stream writes.
 #[derive(Clone, Copy, Debug)]
 pub struct Events {
@@ -18,7 +21,7 @@ pub struct Events {
 impl Events {
     pub(super) fn parse(node: &Node) -> Result<Self> {
         let events = node.object()?;
-        let events = events.only(&["per_aggregator", "all_aggregators", "text"])?;
+        let events = events.only(&KEYS)?;
         let flag = |key, default| {
             events
                 .optional(key, Node::flag)
@@ -43,7 +46,7 @@ pub struct Alert {
 
 impl Alert {
     pub(super) fn parse(node: &Node) -> Result<Self> {
-        let alert = node.object()?.only(&["name", "when"])?;
+        let alert = node.object()?.only(&ALERT_KEYS)?;
         Ok(Self {
             name: alert.required("name")?.text()?.to_owned(),
             when: Term::sql(&alert.required("when")?)?,

@@ -7,10 +7,12 @@ use crate::aggregate::{self, Role, Settings};
 use crate::{Error, Result};
 
 /// The keys that any field may have.
-const COMMON_KEYS: [&str; 6] = ["function", "to_field", "enabled", "title", "type", "hidden"];
+pub(super) const COMMON_KEYS: [&str; 6] =
+    ["function", "to_field", "enabled", "title", "type", "hidden"];
 const INPUT_KEYS: [&str; 2] = ["from_field", "expression"];
 const ROW_KEYS: [&str; 2] = ["filter", "group_by"];
 const OTHER_FUNCTIONS: [&str; 3] = ["duration", "ignore", "custom"];
+pub(super) const TYPES: [(&str, bool); 2] = [("double", false), ("integer", true)];
 
 /// An output. Each member stands for the key of the same name.
 #[derive(Clone, Debug)]
@@ -96,7 +98,6 @@ impl Field {
         if to_field.text()?.is_empty() || to_field.text()?.contains('\0') {
             return Err(to_field.expected("a column's name"));
         }
-        let types = [("double", false), ("integer", true)];
         let parsed = Self {
             to_field: to_field.text()?.to_owned(),
             function_name: name,
@@ -104,7 +105,7 @@ impl Field {
             inputs: inputs.to_vec(),
             filter: field.optional("filter", Term::sql)?,
             group_by: field.optional("group_by", Term::sql)?,
-            is_integer: field.optional("type", |node| node.choice(&types))?,
+            is_integer: field.optional("type", |node| node.choice(&TYPES))?,
             state: field.optional("state", Node::flag)?.unwrap_or(false),
             title: field.optional("title", Node::text)?.map(str::to_owned),
             hidden: field.optional("hidden", Node::flag)?.unwrap_or(false),
@@ -125,7 +126,7 @@ fn function_name(node: &Node) -> Result<&'static str> {
     (found.or_else(other)).ok_or_else(|| node.locate(unknown("function", given, function_names())))
 }
 
-fn function_names() -> impl Iterator<Item = &'static str> {
+pub(super) fn function_names() -> impl Iterator<Item = &'static str> {
     let aggregates = aggregate::Function::all().map(|function| function.name);
     (aggregates.chain(OTHER_FUNCTIONS)).chain(measure::MEASURES.map(|(name, ..)| name))
 }
@@ -143,7 +144,7 @@ fn home_of_key(key: &str) -> Option<String> {
 }
 
 /// The keys that a function takes.
-fn keys(name: &str) -> Vec<String> {
+pub(super) fn keys(name: &str) -> Vec<String> {
     let own: &[&str] = match name {
         "custom" => &["lift", "combine", "lower", "empty"],
         "ignore" => &["include_nulls"],

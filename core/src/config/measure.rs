@@ -18,6 +18,12 @@ const COUNTER_KEYS: [&str; 8] = [
     "weight_field",
 ];
 
+pub(super) const ON_DROPS: [(&str, OnDrop); 3] = [
+    ("restart", OnDrop::Restart),
+    ("ignore", OnDrop::Ignore),
+    ("confirm", OnDrop::Confirm),
+];
+
 /// The functions that are always measures, with their own keys.
 pub(super) const MEASURES: [(&str, MeasureKind, &[&str]); 6] = [
     (
@@ -116,6 +122,14 @@ pub(super) fn keys(function: &str) -> &'static [&'static str] {
     }
 }
 
+/// A function's choices for `method`, and whether each is linear.
+pub(super) fn methods(function: &str) -> &'static [(&'static str, bool)] {
+    match function {
+        "time_in_state" | "quantile_disc" => &[("hold", false)],
+        _ => &[("hold", false), ("linear", true)],
+    }
+}
+
 impl Measure {
     /// `None` for a field that goes by rows.
     pub(super) fn parse(field: &Object, function: &str, q: Option<f64>) -> Result<Option<Self>> {
@@ -135,10 +149,6 @@ impl Measure {
             let error = Error::invalid("this key is for an aggregate that goes by rows");
             return Err(node.locate(error.with_hint("Remove it, or remove \"method\".")));
         }
-        let methods = match kind {
-            MeasureKind::TimeInState | MeasureKind::Quantile => &[("hold", false)][..],
-            _ => &[("hold", false), ("linear", true)],
-        };
         let unit = field.optional("unit", |node| match exact_duration(node)? {
             0 => Err(node.expected("a duration above 0")),
             _ if kind == MeasureKind::Increase && field.get("max_rate").is_none() => {
@@ -149,7 +159,7 @@ impl Measure {
         })?;
         Ok(Some(Self {
             kind,
-            is_linear: choice(field, "method", methods)?,
+            is_linear: choice(field, "method", methods(function))?,
             unit: unit.unwrap_or(SECOND),
             max_gap: field.optional("max_gap", exact_duration)?,
             q: q.unwrap_or_default(),
@@ -204,13 +214,8 @@ impl Counter {
                 (node.json.as_f64().filter(is_allowed)).ok_or_else(|| node.expected(wanted))
             })
         };
-        let on_drops = [
-            ("restart", OnDrop::Restart),
-            ("ignore", OnDrop::Ignore),
-            ("confirm", OnDrop::Confirm),
-        ];
         Ok(Self {
-            on_drop: choice(field, "on_drop", &on_drops)?,
+            on_drop: choice(field, "on_drop", &ON_DROPS)?,
             rollover: number("rollover", false)?,
             max_rate: number("max_rate", false)?,
             tolerance: number("tolerance", true)?,

@@ -9,6 +9,7 @@ mod lateness;
 mod measure;
 mod missing;
 mod schedule;
+mod schema;
 mod signals;
 mod suggest;
 mod tables;
@@ -26,6 +27,7 @@ pub use lateness::{BEFORE_ALL, Lateness};
 pub use measure::{Counter, Measure, MeasureKind, OnDrop};
 pub use missing::Missing;
 pub use schedule::Schedule;
+pub use schema::json_schema;
 pub use signals::{MinDuration, Signal, Signals, tag_name};
 pub use suggest::suggest;
 pub(crate) use suggest::unknown;
@@ -42,7 +44,7 @@ const MOST_BYTES: usize = 1 << 20;
 const MOST_FIELDS: usize = 1000;
 const MOST_LEVELS: usize = 32;
 
-const KEYS: [&str; 37] = [
+const KEYS: &[&str] = &[
     "fields",
     "outputs",
     "having",
@@ -80,7 +82,17 @@ const KEYS: [&str; 37] = [
     "events",
     "alerts",
     "windows_to_remember",
+    "$schema",
 ];
+const EMITS: [(&str, bool); 2] = [("each_update", true), ("when_complete", false)];
+const ON_ERRORS: [(&str, OnError); 3] = [
+    ("stop", OnError::Stop),
+    ("discard", OnError::Discard),
+    ("send_to_error", OnError::SendToError),
+];
+const FIELD_TYPES: [(&str, bool); 2] = [("number", true), ("text", false)];
+const DECIMALS: [(&str, DecimalMark); 2] = [(".", DecimalMark::Point), (",", DecimalMark::Comma)];
+const RIGHTS: [(&str, bool); 2] = [("reader", false), ("owner", true)];
 
 /// What becomes of a bad row.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -190,19 +202,14 @@ impl Config {
     pub fn from_json(json: Json) -> Result<Self> {
         let config = Node::root(&json)
             .object()?
-            .only_or(&KEYS, window::home_of_key)?;
+            .only_or(KEYS, window::home_of_key)?;
         let times = read_times(&json)?;
         let zone_field = zones::zone_field(&config)?;
         let time_zone = match zone_field {
             Some(_) => times.zone(),
             None => zone(&config, "time_zone")?.unwrap_or(times.zone()),
         };
-        let emits = [("each_update", true), ("when_complete", false)];
-        let on_errors = [
-            ("stop", OnError::Stop),
-            ("discard", OnError::Discard),
-            ("send_to_error", OnError::SendToError),
-        ];
+        config.optional("$schema", Node::text)?;
         config.optional("description", Node::text)?;
         let (fields, unused) = fields(&config.required("fields")?)?;
         let window = Windowing::parse(&config, time_zone)?;
@@ -224,12 +231,12 @@ impl Config {
                 given => given,
             },
             order_by: config.list("order_by", Term::field)?,
-            each_update: choice(&config, "emit_window", &emits)?,
+            each_update: choice(&config, "emit_window", &EMITS)?,
             time_zone,
             zone_field,
             times,
             field_types: members(&config, "field_types", |name, node| {
-                let is_number = node.choice(&[("number", true), ("text", false)])?;
+                let is_number = node.choice(&FIELD_TYPES)?;
                 Ok((Term::named(name, &node.path), is_number))
             })?,
             decimal: decimal(&config)?,
@@ -241,12 +248,12 @@ impl Config {
             filter: config.optional("filter", Term::sql)?,
             required_fields: config.list("required_fields", Term::field)?,
             preconditions: config.list("preconditions", Term::sql)?,
-            on_record_error: choice(&config, "on_record_error", &on_errors)?,
+            on_record_error: choice(&config, "on_record_error", &ON_ERRORS)?,
             lateness: Lateness::parse(&config)?,
             keep_log: (config.optional("keep_log", exact_duration)?).unwrap_or(7 * DAY),
             schedule: Schedule::of(&json)?,
             live: config.optional("live", Node::flag)?.unwrap_or(false),
-            owners_rights: choice(&config, "rights", &[("reader", false), ("owner", true)])?,
+            owners_rights: choice(&config, "rights", &RIGHTS)?,
             events: config.optional("events", Events::parse)?,
             alerts: config.list("alerts", Alert::parse)?,
             windows_to_remember: (config.optional("windows_to_remember", Node::count)?)
@@ -277,11 +284,7 @@ fn zone(config: &Object, key: &str) -> Result<Option<Zone>> {
 }
 
 fn decimal(config: &Object) -> Result<DecimalMark> {
-    choice(
-        config,
-        "decimal",
-        &[(".", DecimalMark::Point), (",", DecimalMark::Comma)],
-    )
+    choice(config, "decimal", &DECIMALS)
 }
 
 /// One of a few words, of which the first is the default.

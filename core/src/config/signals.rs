@@ -11,8 +11,11 @@ use crate::{Error, ErrorKind, Result, Value};
 
 /// Each may become a column of a helper view, beside the fields.
 const MOST_SIGNALS: usize = 1000;
-const SIGNAL_KEYS: [&str; 6] = ["tag", "when", "value", "good", "max_hold", "min_duration"];
-const TAGS_KEYS: [&str; 6] = ["field", "when", "value", "good", "max_hold", "min_duration"];
+pub(super) const SIGNAL_KEYS: [&str; 6] =
+    ["tag", "when", "value", "good", "max_hold", "min_duration"];
+pub(super) const TAGS_KEYS: [&str; 6] =
+    ["field", "when", "value", "good", "max_hold", "min_duration"];
+pub(super) const HOLD_UNTIL: [(&str, bool); 2] = [("last_row", false), ("now", true)];
 
 /// All of a config's signals.
 #[derive(Clone, Debug)]
@@ -130,7 +133,7 @@ impl Signals {
         Ok(Some(Self {
             tag_field: tag_field.transpose()?,
             list,
-            hold_until_now: choice(config, "hold_until", &[("last_row", false), ("now", true)])?,
+            hold_until_now: choice(config, "hold_until", &HOLD_UNTIL)?,
         }))
     }
 }

@@ -13,7 +13,7 @@ use crate::{Error, Result, Value};
 const MOST_LOOKUPS: usize = 64;
 /// Each is an argument of an SQL function.
 const MOST_KEYS: usize = 32;
-const LOOKUP_KEYS: [&str; 4] = ["table", "on", "from", "until"];
+pub(super) const LOOKUP_KEYS: [&str; 4] = ["table", "on", "from", "until"];
 /// The keys of a config that are read once for a partition or a window, and not for each row.
 const READ_BY_WINDOWS: [&str; 3] = ["outputs", "having", "time_zone"];
 

@@ -76,6 +76,10 @@ const CALENDAR_KEYS: [&str; 7] = [
     "emit_empty",
 ];
 
+pub(super) const MARKS: [(&str, bool); 2] = [("end", false), ("start", true)];
+pub(super) const CLOSED: [(&str, bool); 2] = [("left", false), ("right", true)];
+pub(super) const EMIT_EMPTY: [(&str, EmptyWindows); 1] = [("until_now", EmptyWindows::UntilNow)];
+
 /// Each type of window, with its keys.
 const TYPES: [(&str, (&[&str], Parser)); 10] = [
     (
@@ -92,6 +96,10 @@ const TYPES: [(&str, (&[&str], Parser)); 10] = [
     ("cumulative", (&CUMULATIVE_KEYS, cumulative)),
     ("calendar", (&CALENDAR_KEYS, calendar)),
 ];
+
+pub(super) fn types_and_keys() -> impl Iterator<Item = (&'static str, &'static [&'static str])> {
+    TYPES.iter().map(|(name, (keys, _))| (*name, *keys))
+}
 
 /// The types of window that take a key, or else the config if that does.
 pub(super) fn home_of_key(key: &str) -> Option<String> {
@@ -196,7 +204,7 @@ impl Windowing {
 }
 
 fn boundary(window: Object, _: Zone) -> Result<Windowing> {
-    let marks = |node: &Node| node.choice(&[("end", false), ("start", true)]);
+    let marks = |node: &Node| node.choice(&MARKS);
     let marks_start = window.optional("marks", marks)?.unwrap_or(false);
     Ok(Windowing::Boundary {
         field: Term::field(&window.required("field")?)?,
@@ -278,7 +286,7 @@ fn on_grid(
     let origin = window.optional("origin", |node| node.parsed(Origin::parse))?;
     let origin = origin.unwrap_or_default();
     let hops = slide(size).and_then(|slide| Hops::new(size, slide, zone, origin));
-    let closed = |node: &Node| node.choice(&[("left", false), ("right", true)]);
+    let closed = |node: &Node| node.choice(&CLOSED);
     Ok(Windowing::Time {
         hops: Box::new(hops.map_err(|error| window.locate(error))?),
         steps: window.optional("step", |node| steps(node, size, zone, origin))?,
@@ -298,7 +306,7 @@ fn empty_windows(window: &Object) -> Result<EmptyWindows> {
     let empty = window.optional("emit_empty", |node| match node.json.as_bool() {
         Some(true) => Ok(EmptyWindows::Between),
         Some(false) => Ok(EmptyWindows::Never),
-        None if node.json.is_string() => node.choice(&[("until_now", EmptyWindows::UntilNow)]),
+        None if node.json.is_string() => node.choice(&EMIT_EMPTY),
         None => Err(node.expected("true, false or \"until_now\"")),
     })?;
     Ok(empty.unwrap_or(EmptyWindows::Never))

@@ -10,12 +10,13 @@ use crate::base::sql;
 use crate::base::time::{Zone, ZoneRules, expire_zone_rules};
 use crate::{Error, Result};
 
+pub(super) const ZONE_KEYS: [&str; 1] = ["field"];
 const FUNCTIONS_WITH_A_ZONE: [&str; 3] = ["wr_time", "wr_bucket", "wr_hop"];
 
 /// The `f` of `"time_zone": {"field": f}`.
 pub(super) fn zone_field(config: &Object) -> Result<Option<Term>> {
     let node = config.get("time_zone").filter(|node| node.json.is_object());
-    node.map(|node| Term::field(&node.object()?.only(&["field"])?.required("field")?))
+    node.map(|node| Term::field(&node.object()?.only(&ZONE_KEYS)?.required("field")?))
         .transpose()
 }
 

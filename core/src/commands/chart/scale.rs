@@ -49,7 +49,7 @@ impl Scale {
             // Ticks any finer would run together in a double.
             rough => rough.max(greatest.abs() * 1e-14).clamp(1e-300, 1e308),
         };
-        let exponent = rough.log10().floor() as i32;
+        let exponent = libm::log10(rough).floor() as i32;
         let is_enough = |digit: &i64| decimal(*digit, exponent) >= rough;
         let digit = [1, 2, 5].into_iter().find(is_enough).unwrap_or(10);
         let step = decimal(digit, exponent);

@@ -25,6 +25,8 @@ pub struct Survey {
     /// NULLs in rows that are not wholly empty.
     missing: u64,
     numbers: u64,
+    /// Numbers such as `007`. As seconds they would be times too.
+    codes: u64,
     comma_numbers: u64,
     arrays: u64,
     /// How many are false, and how many true.
@@ -87,6 +89,7 @@ impl Survey {
             present: 0,
             missing: 0,
             numbers: 0,
+            codes: 0,
             comma_numbers: 0,
             arrays: 0,
             flags: [0; 2],
@@ -152,7 +155,9 @@ impl Survey {
             self.arrays += u64::from(text.starts_with('[') && is_array());
             self.comma_numbers += u64::from(imported::is_number_with_comma(text));
         }
-        number.filter(|_| !imported::is_identifier(text))
+        let is_code = number.is_some() && imported::is_identifier(text);
+        self.codes += u64::from(is_code);
+        number.filter(|_| !is_code)
     }
 
     pub fn name(&self) -> &str {
@@ -232,11 +237,12 @@ impl Survey {
 
     /// Whether its type is one of time, or most of its values are times that are not numbers.
     pub fn holds_dates(&self) -> bool {
+        let numbers = self.numbers + self.codes;
         matches!(
             self.column.class,
             Class::Instant | Class::Timestamp | Class::Date
-        ) || (2 * self.times > self.present && 2 * self.numbers < self.present)
-            || (self.has_times_below_headings() && self.numbers == 0)
+        ) || (2 * self.times > self.present && 2 * numbers < self.present)
+            || (self.has_times_below_headings() && numbers == 0)
     }
 
     /// Whether it seems to hold dates in a format that was not given, such as `03/05/2024`.

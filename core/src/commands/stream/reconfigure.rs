@@ -12,6 +12,7 @@ use crate::{Error, Result, Value};
 const OUTWARD_KEYS: [&str; 17] = [
     "outputs",
     "having",
+    "$schema",
     "description",
     "emit_window",
     "on_record_error",
