@@ -34,6 +34,7 @@ pub struct Writer {
     bytes: Vec<u8>,
     portable: bool,
     verbatim: bool,
+    abridges: bool,
     foreign_type: Option<String>,
 }
 
@@ -66,6 +67,19 @@ impl Writer {
             verbatim: true,
             ..Self::default()
         }
+    }
+
+    /// As [`Writer::new`], but a quantile keeps only the values around its result. A reader must be
+    /// [told so](Reader::with_abridged).
+    pub(crate) fn abridging() -> Self {
+        Self {
+            abridges: true,
+            ..Self::default()
+        }
+    }
+
+    pub(crate) fn abridges(&self) -> bool {
+        self.abridges
     }
 
     /// Whether this is a [`Writer::portable`].
@@ -219,6 +233,7 @@ pub struct Reader<'a> {
     rest: &'a [u8],
     foreign: Option<ForeignReader>,
     imported_text: bool,
+    abridged: bool,
     depth: u32,
 }
 
@@ -238,6 +253,7 @@ impl<'a> Reader<'a> {
             rest: bytes,
             foreign: None,
             imported_text: false,
+            abridged: false,
             depth: 0,
         }
     }
@@ -256,6 +272,16 @@ impl<'a> Reader<'a> {
             imported_text,
             ..self
         }
+    }
+
+    /// Says whether a [`Writer::abridging`] wrote the bytes.
+    #[must_use]
+    pub(crate) fn with_abridged(self, abridged: bool) -> Self {
+        Self { abridged, ..self }
+    }
+
+    pub(crate) fn is_abridged(&self) -> bool {
+        self.abridged
     }
 
     /// The bytes not yet read.

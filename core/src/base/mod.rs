@@ -9,6 +9,7 @@ pub(crate) mod format;
 pub mod imported;
 pub mod memory;
 pub mod missing;
+pub mod ranges;
 pub(crate) mod spool;
 pub mod sql;
 pub mod time;

@@ -17,7 +17,7 @@ pub(crate) use remove::{drop, in_use, is_gone, release_table, remove_gone};
 pub(crate) use tables::{
     CHANGES, DEFINITION, EVENTS, LIVE, METADATA, REJECTS, Tables, reject_columns,
 };
-pub use tables::{pending_beside, trigger_name};
+pub use tables::{metadata_beside, pending_beside, trigger_name};
 
 use crate::base::sql::{self, Name};
 use crate::config::OnError;

@@ -54,6 +54,11 @@ pub fn pending_beside(metadata: &Name) -> Name {
     metadata.beside(metadata.name.replacen(METADATA, PENDING, 1))
 }
 
+/// The other way round.
+pub fn metadata_beside(pending: &Name) -> Name {
+    pending.beside(pending.name.replacen(PENDING, METADATA, 1))
+}
+
 impl Tables {
     pub fn new(
         helpers: &Helpers,

@@ -88,6 +88,13 @@ pub enum Until {
     Close,
 }
 
+/// A time that is the start of a window, in a gap without rows that lasts at least to `until`.
+#[derive(Clone, Copy)]
+pub struct Gap {
+    pub time: i64,
+    pub until: i64,
+}
+
 /// A family of windows.
 trait Assigner {
     /// Takes one or more instants from the front of `rows`, and gives how many rows they have.
@@ -121,6 +128,10 @@ trait Assigner {
     /// Goes on to a time before which no more rows come.
     fn advance(&mut self, _cx: &mut Context, _finisher: &mut Finisher, _time: i64) -> Result<()> {
         Ok(())
+    }
+    /// See [`Partition::pass_gap`].
+    fn pass_gap(&mut self, _cx: &mut Context, _finisher: &mut Finisher, _gap: Gap) -> Result<bool> {
+        Ok(false)
     }
     /// Takes up the zone of the rows that come next, where a field gives it.
     fn follow_zone(&mut self, _plan: &Plan, _zone: &Value) -> Result<()> {
@@ -291,6 +302,18 @@ impl Partition {
         }
     }
 
+    /// Emits the empty windows that end by a time in a gap, where a config has no measures or signals. Says
+    /// whether the rows before it have left no trace. The latest row is then taken to be just before it.
+    pub fn pass_gap(&mut self, cx: &mut Context, gap: Gap) -> Result<bool> {
+        self.settle(cx)?;
+        let Windows { assigner, finisher } = &mut self.windows;
+        let is_clear = self.latest != BEFORE_ALL && assigner.pass_gap(cx, finisher, gap)?;
+        if is_clear {
+            self.latest = gap.time - 1;
+        }
+        Ok(is_clear)
+    }
+
     /// Emits what is left, as it stands at this watermark.
     pub fn finish(mut self, cx: &mut Context, watermark: i64) -> Result<()> {
         self.settle(cx)?;
@@ -309,7 +332,16 @@ impl Partition {
 
     /// The state as bytes. Two states with the same bytes have the same future.
     pub fn checkpoint(&self, plan: &Plan) -> Vec<u8> {
-        let mut writer = Writer::new();
+        self.written(plan, Writer::new())
+    }
+
+    /// The same with only the values around each quantile. What is made of it gives the same windows,
+    /// or else an [`ErrorKind::Internal`].
+    pub fn abridged_checkpoint(&self, plan: &Plan) -> Vec<u8> {
+        self.written(plan, Writer::abridging())
+    }
+
+    fn written(&self, plan: &Plan, mut writer: Writer) -> Vec<u8> {
         writer.signed(self.latest);
         let held = (self.held.as_ref()).map_or(Rows::none(plan), |held| held.rows(plan));
         writer.length(held.len());
@@ -339,11 +371,16 @@ impl Partition {
 
     /// Takes up a checkpoint. No bytes at all are the state before any row.
     pub fn restore(environment: &dyn Environment, plan: &Plan, checkpoint: &[u8]) -> Result<Self> {
-        let mut partition = Self::new(plan);
-        if checkpoint.is_empty() {
+        let reader = Reader::new(checkpoint).with_foreign(environment.foreign_reader());
+        Self::read(plan, reader)
+    }
+
+    /// The same from a reader, which knows whether the checkpoint is abridged.
+    pub fn read(plan: &Plan, mut reader: Reader) -> Result<Self> {
+        let (mut partition, reader) = (Self::new(plan), &mut reader);
+        if reader.rest().is_empty() {
             return Ok(partition);
         }
-        let reader = &mut Reader::new(checkpoint).with_foreign(environment.foreign_reader());
         partition.latest = read_time(reader)?;
         let (mut row, width) = (
             Row::default(),

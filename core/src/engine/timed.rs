@@ -9,7 +9,7 @@ use super::finisher::{Edges, Finisher};
 use super::grid::{TimeGrid, ZonedGrid};
 use super::queue::Queue;
 use super::slice::Slice;
-use super::{Assigner, Context, Until, read_instant, read_time};
+use super::{Assigner, Context, Gap, Until, read_instant, read_time};
 use crate::base::codec::{Reader, Writer, damaged};
 use crate::base::time::Window;
 use crate::batch::Rows;
@@ -235,6 +235,20 @@ impl Assigner for Timed {
             true => self.reach(cx, finisher, time - lag),
             false => Ok(()),
         }
+    }
+
+    /// Empty windows that have started are opened again by whatever comes next.
+    fn pass_gap(&mut self, cx: &mut Context, finisher: &mut Finisher, gap: Gap) -> Result<bool> {
+        let grid = TimeGrid::of(cx.plan, None);
+        self.check_gap(cx.plan, grid, gap.until - grid.lag)?;
+        self.reach(cx, finisher, gap.time - grid.lag)?;
+        if !self.queue.slices().is_empty() {
+            return Ok(false);
+        }
+        self.next_start = (self.open.front()).map_or(self.next_start, |first| first.start);
+        self.next_edge = self.next_start;
+        self.open.clear();
+        Ok(true)
     }
 
     /// A stream's zone can change at its horizon. The open windows then keep their ends, and the

@@ -22,7 +22,7 @@ pub mod change {
     pub const BEFORE_UPDATE: i64 = -2;
     /// A row that another may have replaced, which fires no trigger.
     pub const MAYBE_DELETE: i64 = -3;
-    /// Any number of rows went, as by `TRUNCATE`.
+    /// Any number of rows went or changed, as by `TRUNCATE` or a sweeping update.
     pub const RESET: i64 = 0;
 }
 

@@ -22,7 +22,7 @@ pub use dialect::{Dialect, Sameness};
 pub(crate) use evaluate::MARKS;
 pub use evaluate::with_argument;
 pub use look_up::look_up;
-pub use reads::{Reads, RowSink};
+pub use reads::{Occupied, Reads, RowSink};
 pub use rights::{Rights, Role};
 pub use scanner::{Scanner, Stored, StoredRow};
 pub use session::Session;

@@ -1,16 +1,26 @@
 //! Reading a database.
 
 use std::fs::File;
+use std::ops::RangeInclusive;
 
 use super::{Dialect, Scanner};
 use crate::base::Column;
 use crate::base::codec::{ForeignReader, Reader};
-use crate::base::sql::Name;
+use crate::base::sql::{Conditions, Name};
 use crate::{Error, Result, Value};
 
 /// Takes a query's next row, whose values fill the front of the vector, and says whether to go on.
 /// It may change the vector or swap it for another. A value may be [`Value::malformed`].
 pub type RowSink<'a> = &'a mut dyn FnMut(&mut Vec<Value>) -> Result<bool>;
+
+/// What [`Reads::occupied_pages`] found.
+#[derive(Clone, Debug)]
+pub struct Occupied {
+    /// In order.
+    pub stretches: Vec<RangeInclusive<i64>>,
+    /// Whether so much has changed since the bookmark that a new one would pay.
+    pub wants_bookmark: bool,
+}
 
 /// Runs queries. Parameters are `$1` and on, and calls may nest.
 pub trait Reads: Dialect {
@@ -55,6 +65,14 @@ pub trait Reads: Dialect {
     fn in_index_order(&self, helper: &Name) -> Result<Option<String>> {
         Ok(Some(helper.to_string()))
     }
+
+    /// The pages that hold a table's rows, where a query would also read many deleted ones. `bookmark`
+    /// is empty, or what [`Writes::bookmark`](super::Writes::bookmark) once gave.
+    fn occupied_pages(&self, _table: &Name, _bookmark: &[u8]) -> Result<Option<Occupied>> {
+        Ok(None)
+    }
+    /// Adds that a row lies on such pages.
+    fn limit_to_pages(&self, _pages: &RangeInclusive<i64>, _conditions: &mut Conditions) {}
 
     /// Whether a column's collation takes only the same bytes for the same text. In an engine that
     /// [is dynamically typed](Dialect::is_dynamically_typed), also whether it sorts by them.

@@ -28,6 +28,11 @@ pub trait Writes {
         condition: &str,
         returning: &str,
     ) -> Result<Vec<Vec<Value>>>;
+    /// Notes which pages of a table are empty now, for [`Reads::occupied_pages`](super::Reads::occupied_pages).
+    /// That holds once the transaction has committed, and for good. `last` is an earlier one, or empty.
+    fn bookmark(&self, _table: &Name, _last: &[u8]) -> Result<Vec<u8>> {
+        Ok(Vec::new())
+    }
     /// Tells listeners, at commit, that a stream has changed.
     fn notify(&self, stream: &Name) -> Result<()>;
 }

@@ -26,7 +26,7 @@ pub enum Write {
     ForgetFinished,
     /// A row of the copy of the lookups and the calendar, in place of any with its id.
     StoreEntries,
-    /// Nothing: the pending rows have been applied.
+    /// The [pages](super::capture::Pages) of the pending rows, which have been applied.
     ClearPending,
 }
 

@@ -17,6 +17,7 @@ mod preview;
 mod publish;
 mod refresh;
 pub(crate) mod store;
+pub mod sweeping;
 
 pub(crate) use refresh::Goal;
 

@@ -1,5 +1,6 @@
 //! A refresh without its writes.
 
+use super::capture::Pending;
 use super::compute::{self, Computation, Differences};
 use super::delta::Write;
 use super::mend::Doubt;
@@ -12,8 +13,7 @@ type Take<'a> = &'a mut dyn FnMut(Write, Vec<Value>) -> Result<()>;
 
 impl Stream<'_> {
     pub fn has_pending_rows(&self) -> Result<bool> {
-        let any = format!("SELECT 1 FROM {}", self.tables.pending());
-        Ok(!self.host.value(&any, &[])?.is_null())
+        Pending::exist(self.store(), &self.progress)
     }
 
     /// Whether a refresh would do more than note the time and move the watermark.

@@ -23,6 +23,8 @@ pub struct Link {
     pub source: Oid,
     /// The columns that have another name than when the stream was made: the old name, and the new.
     pub renamed: Vec<(String, String)>,
+    /// The columns that the stream reads, by their old names, if that is known.
+    pub read: Option<Vec<String>>,
 }
 
 impl Link {
@@ -32,6 +34,7 @@ impl Link {
             pending,
             source,
             renamed,
+            read: None,
         }
     }
 }
@@ -61,6 +64,9 @@ const RENAMED: &str = "SELECT was.attname, now.attname FROM pg_rewrite, \
     WHERE ev_class = $1::bigint::oid AND was.attrelid = ev_class AND was.attnum = place \
     AND now.attrelid = $2::bigint::oid AND now.attnum = found[1]::int AND now.attname <> was.attname";
 
+const COLUMNS: &str =
+    "SELECT attname FROM pg_attribute WHERE attrelid = $1::bigint::oid AND attnum > 0";
+
 /// The link of the trigger of this name on a table, whatever the writer's snapshot shows, and also where
 /// the writer may not read the system catalogs.
 pub fn find_link(call: &Call, table: Oid, trigger: &str) -> Result<Option<Link>> {
@@ -78,7 +84,9 @@ impl Postgres<'_> {
         };
         let renamed = self.catalog_rows(RENAMED, &[link.clone(), source.clone()])?;
         let names = |row: Vec<Value>| (row[0].to_string(), row[1].to_string());
+        let columns = self.catalog_rows(COLUMNS, std::slice::from_ref(link))?;
         Ok(Some(Link {
+            read: Some(columns.iter().map(|row| row[0].to_string()).collect()),
             renamed: renamed.into_iter().map(names).collect(),
             ..Link::plain(oid_in(pending), oid_in(source))
         }))

@@ -2,8 +2,8 @@
 //! view's, and no SQL that the table's owner could have planted must run for that.
 
 use pgrx::pg_sys::{self, Oid};
-use windrow_core::Result;
 use windrow_core::host::StoredStream;
+use windrow_core::{Result, Value};
 
 use crate::sys::catalog::name_of;
 use crate::sys::datum::Datum;
@@ -21,9 +21,22 @@ pub fn read(metadata: Oid) -> Result<Option<StoredStream>> {
             source: row[2].regclass().and_then(|source| name_of(source).ok()),
         })
     };
+    with_row(metadata, stored)
+}
+
+/// Its definition and its progress, if it has both.
+pub fn read_whole(metadata: Oid) -> Result<Option<(String, Box<[u8]>)>> {
+    let both = |row: &[Datum]| match (row[1].value()?, row[0].value()?) {
+        (Value::Text(definition), Value::Bytes(progress)) => Ok(Some((definition, progress))),
+        _ => Ok(None),
+    };
+    with_row(metadata, both).map(Option::flatten)
+}
+
+fn with_row<R>(metadata: Oid, body: impl FnOnce(&[Datum]) -> Result<R>) -> Result<Option<R>> {
     let found = with_table(metadata, |table| {
         let is_metadata = table.attributes().iter().map(Attribute::type_oid).eq(TYPES);
-        is_metadata.then(|| table.with_first_row(stored))
+        is_metadata.then(|| table.with_first_row(body))
     });
     found.flatten().transpose()
 }

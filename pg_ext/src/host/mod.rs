@@ -1,6 +1,7 @@
 //! PostgreSQL as the core's [`Host`].
 
 mod additions;
+mod bookmark;
 mod capture;
 mod catalog;
 mod children;
@@ -16,6 +17,7 @@ mod schema;
 mod session;
 mod settings;
 mod shards;
+mod sweeping;
 mod triggers;
 mod writes;
 
@@ -30,6 +32,7 @@ use windrow_core::{Error, ErrorKind, Result, Value};
 
 pub use crate::sys::catalog::name_of;
 pub use link::{Link, find_link};
+pub use sweeping::{Sweep, find_sweep};
 
 use crate::sys::call::Call;
 use crate::sys::catalog::{accept_changes, function_schema, volatility};

@@ -1,11 +1,12 @@
 //! Queries and scans.
 
 use std::fs::File;
+use std::ops::RangeInclusive;
 
 use windrow_core::base::Column;
-use windrow_core::base::sql::{self, Name};
+use windrow_core::base::sql::{self, Conditions, Name};
 use windrow_core::codec::ForeignReader;
-use windrow_core::host::{Reads, RowSink, Scanner};
+use windrow_core::host::{Dialect, Occupied, Reads, RowSink, Scanner};
 use windrow_core::{Error, Result, Value};
 
 use super::catalog::oid_value;
@@ -103,6 +104,18 @@ impl Reads for Postgres<'_> {
             "(SELECT {columns} FROM {}) AS plain",
             name_of(source)?
         )))
+    }
+
+    fn occupied_pages(&self, table: &Name, bookmark: &[u8]) -> Result<Option<Occupied>> {
+        self.find_occupied(table, bookmark)
+    }
+
+    fn limit_to_pages(&self, pages: &RangeInclusive<i64>, conditions: &mut Conditions) {
+        for (sign, page) in [(">=", *pages.start()), ("<", pages.end() + 1)] {
+            let first_row = conditions.parameter("ctid", format!("({page},0)").into());
+            let first_row = format!("{first_row}::pg_catalog.text::pg_catalog.tid");
+            conditions.add(format!("ctid {} {first_row}", self.builtin(sign)));
+        }
     }
 
     fn tells_texts_apart(&self, relation: &Name, column: &str) -> Result<bool> {

@@ -35,6 +35,10 @@ impl Writes for Postgres<'_> {
         Ok(self.over_batch(&delete, table, width, values)?.rows)
     }
 
+    fn bookmark(&self, table: &Name, last: &[u8]) -> Result<Vec<u8>> {
+        self.next_bookmark(table, last)
+    }
+
     fn notify(&self, stream: &Name) -> Result<()> {
         transaction::notify_at_commit(c"windrow", &self.shown(stream)?)
     }

@@ -22,6 +22,7 @@ pub mod group;
 pub mod guc;
 mod memory;
 pub mod nodes;
+pub mod pages;
 pub mod planner;
 pub mod relation;
 pub mod roles;

@@ -25,6 +25,11 @@ pub fn is_repeatable() -> bool {
     unsafe { pg_sys::XactIsoLevel >= pg_sys::XACT_REPEATABLE_READ as i32 }
 }
 
+pub fn is_serializable() -> bool {
+    // SAFETY: it only reads a variable.
+    unsafe { pg_sys::XactIsoLevel == pg_sys::XACT_SERIALIZABLE as i32 }
+}
+
 pub fn is_current(id: u32) -> bool {
     // SAFETY: it takes any transaction id.
     unsafe { pg_sys::TransactionIdIsCurrentTransactionId(id.into()) }

@@ -4,6 +4,7 @@ use std::any::Any;
 use std::cell::{RefCell, RefMut};
 use std::ptr::null_mut;
 
+use pgrx::pg_sys::ffi::pg_guard_ffi_boundary;
 use pgrx::pg_sys::{self, CommandId, HeapTuple, NodeTag, Oid, Relation, TransactionId};
 use windrow_core::Result;
 
@@ -11,6 +12,10 @@ use super::call::{Call, Output};
 use super::nodes::Node;
 use super::relation::{Attribute, Table};
 use super::{roles, text};
+
+unsafe extern "C-unwind" {
+    fn datumIsEqual(a: pg_sys::Datum, b: pg_sys::Datum, by_value: bool, length: i32) -> bool;
+}
 
 /// The types of the columns that come before the copied ones.
 pub const LEADING_TYPES: [Oid; 2] = [pg_sys::INT2OID, pg_sys::INT8OID];
@@ -38,6 +43,7 @@ pub enum Version {
     Affected,
     /// What an update made of it.
     Updated,
+    Neither,
 }
 
 /// A transaction, and one of its commands.
@@ -122,6 +128,20 @@ impl<'call> Event<'call> {
         }
     }
 
+    /// The command that made an update, and about how many bytes of its table the new row takes.
+    #[inline]
+    pub fn update(self) -> Option<(Command, u64)> {
+        let timing = self.data.tg_event & pg_sys::TRIGGER_EVENT_TIMINGMASK;
+        // SAFETY: an `AFTER` trigger has the stored row, which this transaction has just made.
+        unsafe {
+            let row = (self.data.tg_newtuple.as_ref())
+                .filter(|_| timing == pg_sys::TRIGGER_EVENT_AFTER)?;
+            let command = pg_sys::HeapTupleHeaderGetCmin(row.t_data);
+            let size = row.t_len.next_multiple_of(8) as usize + size_of::<pg_sys::ItemIdData>();
+            Some(((pg_sys::GetTopTransactionIdIfAny(), command), size as u64))
+        }
+    }
+
     /// The copier to the destination that `find` gave on the statement's first row in this table.
     #[inline]
     pub fn copier<D: Destination>(
@@ -142,9 +162,21 @@ impl<'call> Event<'call> {
 pub trait Destination: Any {
     fn table(&self) -> Oid;
 
+    /// Whether a change in one of its columns matters.
+    fn reads(&self, column: &str) -> bool;
+
     /// For each column of `to`, the one in `from` that it copies, which has the same type. It must
     /// fail unless `to` is a heap that starts with [`LEADING_TYPES`].
     fn origins(&self, from: &[Attribute], to: &Table) -> Result<Vec<Option<usize>>>;
+}
+
+/// A column whose changes matter.
+struct Watched {
+    /// As the destination calls it.
+    name: String,
+    origin: usize,
+    length: i16,
+    by_value: bool,
 }
 
 /// How one table's rows are copied, for the length of a statement.
@@ -152,7 +184,10 @@ struct Route<D> {
     destination: D,
     table: Oid,
     has_indexes: bool,
+    columns: Vec<Attribute>,
     origins: Vec<Option<usize>>,
+    /// Found at the first update.
+    watched: Option<Vec<Watched>>,
     datums: Vec<pg_sys::Datum>,
     nulls: Vec<bool>,
 }
@@ -183,13 +218,35 @@ impl<D: Destination> Route<D> {
         assert!(is_heap && types.clone().take(2).eq(LEADING_TYPES));
         assert!(origins.len() == to.len() && origins.iter().zip(types).all(fits));
         Ok(Self {
+            watched: None,
             destination,
             table,
             has_indexes,
             origins,
             datums: vec![pg_sys::Datum::null(); to.len()],
             nulls: vec![true; to.len()],
+            columns: to,
         })
+    }
+
+    fn watch(&mut self) -> Result<()> {
+        let mut watched = Vec::new();
+        for (column, origin) in self.columns.iter().zip(&self.origins) {
+            let name = text::decode(column.name())?.into_owned();
+            if let Some(origin) = origin.filter(|_| self.destination.reads(&name)) {
+                let (mut length, mut by_value) = (0, false);
+                // SAFETY: it raises an error for a type that does not exist.
+                unsafe { pg_sys::get_typlenbyval(column.type_oid(), &mut length, &mut by_value) };
+                watched.push(Watched {
+                    name,
+                    origin,
+                    length,
+                    by_value,
+                });
+            }
+        }
+        self.watched = Some(watched);
+        Ok(())
     }
 }
 
@@ -198,16 +255,45 @@ pub struct Copier<'call, D> {
     route: RefMut<'call, Route<D>>,
 }
 
-impl<D> Copier<'_, D> {
+impl<D: Destination> Copier<'_, D> {
     pub fn destination(&self) -> &D {
         &self.route.destination
+    }
+
+    /// Whether an update has changed the bytes of any column that the destination reads and `is_meant`
+    /// picks. An `AFTER` trigger sees what other triggers and generated columns have made of the row.
+    pub fn has_changed(&mut self, is_meant: impl Fn(&str) -> bool) -> Result<bool> {
+        assert!(self.event.operation() == Operation::Update);
+        if self.route.watched.is_none() {
+            self.route.watch()?;
+        }
+        let rows = [self.event.data.tg_trigslot, self.event.data.tg_newslot];
+        // SAFETY: an update has both rows, whose columns are as `Route::new` checked them.
+        unsafe {
+            rows.into_iter().for_each(|row| deform(row));
+            let has_changed = |column: &Watched| {
+                let [old, new] = rows.map(|row| {
+                    (!*(*row).tts_isnull.add(column.origin))
+                        .then(|| *(*row).tts_values.add(column.origin))
+                });
+                let length = column.length.into();
+                match old.zip(new) {
+                    Some((old, new)) if !column.by_value => {
+                        !pg_guard_ffi_boundary(|| datumIsEqual(old, new, false, length))
+                    }
+                    _ => old != new,
+                }
+            };
+            let watched = self.route.watched.iter().flatten();
+            Ok((watched.filter(|column| is_meant(&column.name))).any(has_changed))
+        }
     }
 
     /// Adds the two leading values and a version of the event's row, or NULLs if it has no such row.
     pub fn copy(&mut self, first: i16, second: Option<i64>, version: Version) {
         let route = &mut *self.route;
         let row = match (self.event.operation(), version) {
-            (Operation::Statement, _) => null_mut(),
+            (Operation::Statement, _) | (_, Version::Neither) => null_mut(),
             (_, Version::Affected) => self.event.data.tg_trigslot,
             (Operation::Update, Version::Updated) => self.event.data.tg_newslot,
             (_, Version::Updated) => null_mut(),
@@ -218,10 +304,7 @@ impl<D> Copier<'_, D> {
             if row.is_null() {
                 route.nulls.fill(true);
             } else {
-                let width = (*(*row).tts_tupleDescriptor).natts;
-                if i32::from((*row).tts_nvalid) < width {
-                    pg_sys::slot_getsomeattrs_int(row, width);
-                }
+                deform(row);
                 for (index, origin) in route.origins.iter().enumerate() {
                     if let Some(at) = *origin {
                         route.datums[index] = *(*row).tts_values.add(at);
@@ -241,6 +324,21 @@ impl<D> Copier<'_, D> {
                 roles::as_role((*(*table).rd_rel).relowner, || add_to_indexes(table, tuple));
             }
             pg_sys::table_close(table, pg_sys::NoLock as i32);
+        }
+    }
+}
+
+/// Fills a row's arrays.
+///
+/// # Safety
+/// The slot has a row.
+#[inline]
+unsafe fn deform(row: *mut pg_sys::TupleTableSlot) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        let width = (*(*row).tts_tupleDescriptor).natts;
+        if i32::from((*row).tts_nvalid) < width {
+            pg_sys::slot_getsomeattrs_int(row, width);
         }
     }
 }

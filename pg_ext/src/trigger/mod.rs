@@ -3,6 +3,7 @@
 //! It writes to the heap directly, so a writer needs no rights on the stream.
 
 mod target;
+mod updates;
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
@@ -64,9 +65,12 @@ fn _wr_capture(call: &Call) -> Returned<'_> {
     let (pending, source) = (copier.destination().pending, copier.destination().source);
     // A partition puts its OID in the upper half of a tag. A refresh can then tell that it has gone.
     let origin = (event.table() != source).then(|| i64::from(u32::from(event.table())) << 32);
+    if event.operation() == Operation::Update && !updates::is_wanted(call, event, &mut copier)? {
+        return Ok(event.done());
+    }
     let mut copy = |change: i64, tag, version| copier.copy(change as i16, tag, version);
     match event.operation() {
-        Operation::Statement => copy(change::RESET, None, Version::Affected),
+        Operation::Statement => copy(change::RESET, None, Version::Neither),
         _ if event.has_arguments() => {
             if is_arrival(event, pending) {
                 copy(change::INSERT, Some(stamp()), Version::Affected);

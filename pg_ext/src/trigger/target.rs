@@ -60,6 +60,10 @@ impl Destination for Link {
         self.pending
     }
 
+    fn reads(&self, column: &str) -> bool {
+        (self.read.as_ref()).is_none_or(|read| read.iter().any(|name| name == column))
+    }
+
     /// The change and its tag come first. Each other column copies the one of its name and type.
     fn origins(&self, from: &[Attribute], pending: &Table) -> Result<Vec<Option<usize>>> {
         let to = pending.attributes();

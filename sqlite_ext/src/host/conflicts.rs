@@ -17,6 +17,10 @@ pub struct Keys {
     /// The name by which a statement can give the rowid, if there is one.
     pub rowid: Option<String>,
     pub is_only_hidden_rowid: bool,
+    /// That a row is another than a trigger's `old`, if a statement can tell.
+    pub is_other_row: Option<String>,
+    /// The columns that this needs.
+    pub identity: Vec<String>,
 }
 
 /// That a row shares the key of one index with a trigger's `new`.
@@ -137,17 +141,29 @@ impl Sqlite<'_> {
             rowid_alias: self.rowid_alias(name)?,
             used,
         };
-        let mut conflicts = Vec::new();
-        for index in self
-            .index_list(name)?
-            .iter()
-            .filter(|index| index.is_unique)
-        {
+        let (mut conflicts, indexes) = (Vec::new(), self.index_list(name)?);
+        for index in indexes.iter().filter(|index| index.is_unique) {
             let create = self.definition_of(&name.beside(&index.name))?;
             conflicts.push(table.conflict(index, &create.unwrap_or_default()));
         }
         let rowid = self.rowid_name(name)?;
+        let primary = indexes.iter().filter(|index| index.is_primary);
+        let identity: Vec<_> = match &rowid {
+            Some(rowid) => vec![rowid.clone()],
+            None => (primary
+                .flat_map(|index| &index.keys)
+                .flat_map(|key| key.column.clone()))
+            .collect(),
+        };
+        let differs = |name: &String| match rowid {
+            Some(_) => format!("{0} <> old.{0}", quote(name)),
+            None => format!("{0} IS NOT old.{0} COLLATE BINARY", quote(name)),
+        };
+        let differences: Vec<_> = identity.iter().map(differs).collect();
         Ok(Keys {
+            is_other_row: (!differences.is_empty())
+                .then(|| format!("({})", differences.join(" OR "))),
+            identity,
             is_only_hidden_rowid: rowid.is_some()
                 && conflicts.is_empty()
                 && table.rowid_alias.is_none(),

@@ -12,7 +12,7 @@ const ROWID_NAMES: [&str; 3] = ["_rowid_", "rowid", "oid"];
 pub struct Index {
     pub name: String,
     pub is_unique: bool,
-    is_primary: bool,
+    pub is_primary: bool,
     pub is_partial: bool,
     pub keys: Vec<Key>,
 }

@@ -5,6 +5,7 @@
 //! table whose only key is its hidden rowid does without, as that would add a third to each insert
 //! for a case that is rare. Its triggers note rowids instead, for the [`audit`](super::audit).
 
+use windrow_core::base::Class;
 use windrow_core::base::sql::{self, Name, quote};
 use windrow_core::define::SOURCE;
 use windrow_core::host::{CHANGE, Catalog, TAG, Triggers, change};
@@ -52,13 +53,15 @@ impl Installed {
 }
 
 /// Writes the SQL of one stream's triggers. A refresh takes any change in that text for a sign of
-/// missed rows, so it stays the same from release to release.
+/// missed rows, so a release that changes it has each stream computed again from its horizon.
 struct Script<'a> {
     triggers: &'a Triggers,
     /// The columns to copy that the stream reads.
     needed: Vec<String>,
     /// The others, which serve only to show a rejected row whole.
     optional: Vec<String>,
+    /// The columns that can hold a number as it is given.
+    untyped: Vec<String>,
 }
 
 impl Script<'_> {
@@ -102,7 +105,28 @@ impl Script<'_> {
         self.trigger("insert", "AFTER INSERT", "", &copy)
     }
 
-    fn after_update(&self) -> String {
+    /// That an update has changed a column that the stream reads. SQL takes 1 for 1.0, and cannot tell
+    /// the two zeros apart at all.
+    fn when_read_changes(&self) -> String {
+        let changes = |name: &String| {
+            let [old, new] = ["old", "new"].map(|row| format!("{row}.{}", quote(name)));
+            let differs = format!("{new} IS NOT {old} COLLATE BINARY");
+            match (self.untyped.iter()).any(|other| other.eq_ignore_ascii_case(name)) {
+                true => format!(
+                    "{differs} OR typeof({new}) <> typeof({old}) OR typeof({new}) = 'real' AND {new} = 0"
+                ),
+                false => differs,
+            }
+        };
+        // A list, as an expression may be only 1,000 deep.
+        let each = self
+            .needed
+            .iter()
+            .map(|name| format!(" WHEN {} THEN 1", changes(name)));
+        format!(" WHEN CASE{} WHEN 0 THEN 0 END", each.collect::<String>())
+    }
+
+    fn after_update(&self, when: &str) -> String {
         let last_id = format!(
             "(SELECT coalesce(max({ROW_ID}), 0) FROM {})",
             self.pending()
@@ -111,7 +135,7 @@ impl Script<'_> {
             self.copy(change::BEFORE_UPDATE, &format!("{last_id} + 1"), "old"),
             self.copy(change::AFTER_UPDATE, &last_id, "new"),
         ];
-        self.trigger("update", "AFTER UPDATE", "", &halves.concat())
+        self.trigger("update", "AFTER UPDATE", when, &halves.concat())
     }
 
     fn after_delete(&self, tag: &str) -> String {
@@ -125,13 +149,15 @@ impl Script<'_> {
             (keys.conflicts.iter()).map(|key| (key.condition.clone(), &key.optional[..]));
         let by_rowid =
             (keys.rowid.iter()).map(|rowid| (format!("{0} = new.{0}", quote(rowid)), &[][..]));
-        let needed = [&self.needed, keys.rowid.as_slice()].concat();
+        let identity = match is_update {
+            true => &keys.identity[..],
+            false => keys.rowid.as_slice(),
+        };
+        let needed = [&self.needed[..], identity].concat();
         let own = [change::MAYBE_DELETE.to_string(), "NULL".to_owned()].into_iter();
         let values = sql::list(own.chain(self.needed.iter().map(|name| quote(name))));
-        let other_row = (keys.rowid.as_ref().filter(|_| is_update))
-            .map_or(String::new(), |rowid| {
-                format!(" AND {0} <> old.{0}", quote(rowid))
-            });
+        let other_row = (keys.is_other_row.as_ref().filter(|_| is_update))
+            .map_or(String::new(), |is_other| format!(" AND {is_other}"));
         let note = |(condition, optional)| {
             let source = optional::table(&self.source(), &needed, optional);
             let rows =
@@ -151,9 +177,12 @@ impl Script<'_> {
             ),
             None => ("NULL".to_owned(), String::new(), String::new()),
         };
+        // Under a key that the conflict trigger cannot be sure of, the audit needs to see each update.
+        let is_certain = keys.conflicts.iter().all(|conflict| conflict.is_certain);
+        let if_read = is_certain.then(|| self.when_read_changes());
         let mut triggers = vec![
             self.after_insert(&tag),
-            self.after_update(),
+            self.after_update(&if_read.unwrap_or_default()),
             self.after_delete("NULL"),
         ];
         if keys.rowid.is_some() || !keys.conflicts.is_empty() {
@@ -173,7 +202,7 @@ impl Script<'_> {
         );
         vec![
             self.after_insert(&format!("new.{rowid}")),
-            self.after_update(),
+            self.after_update(&self.when_read_changes()),
             self.after_delete(&format!("(SELECT max({rowid}) FROM {source})")),
             self.trigger(
                 "before_update",
@@ -275,10 +304,13 @@ impl Sqlite<'_> {
         let is_used =
             |name: &String| (triggers.used.iter()).any(|used| used.eq_ignore_ascii_case(name));
         let (needed, optional) = self.copied(triggers)?.into_iter().partition(is_used);
+        let columns = self.host().columns(&triggers.source)?.into_iter();
+        let untyped = columns.filter(|column| column.class == Class::Any);
         let script = Script {
             triggers,
             needed,
             optional,
+            untyped: untyped.map(|column| column.name).collect(),
         };
         if triggers.stamps_arrival {
             return Ok(vec![script.after_insert(MICROS_NOW)]);

@@ -170,14 +170,18 @@ impl<const OF_ARRAYS: bool> Accumulator for Distinct<OF_ARRAYS> {
 
     fn read(settings: Settings, reader: &mut Reader) -> Result<Self> {
         let mut distinct = Self::empty(settings);
+        let mut values = Vec::new();
         for _ in 0..reader.length()? {
-            let value = if OF_ARRAYS {
-                reader.value()
-            } else {
-                reader.stored_value()
+            let value = match OF_ARRAYS {
+                true => reader.value()?,
+                false => reader.stored_value()?,
             };
-            distinct.values.insert(value?, 1);
+            memory::claim(value.size());
+            memory::push(&mut values, (value, 1));
         }
+        // Another engine may have had them in another order.
+        values.sort_unstable();
+        distinct.values.insert_sorted(values.into_iter());
         Ok(distinct)
     }
 }

@@ -2,6 +2,7 @@
 
 mod approx_distinct;
 mod approx_quantile;
+mod band;
 mod choice;
 mod circular_mean;
 mod count;

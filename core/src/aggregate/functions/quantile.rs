@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 
+use super::band::Band;
 use super::choice::check_comparable;
 use super::halves::Halves;
 use super::prelude::*;
@@ -17,6 +18,8 @@ pub struct Ranked<const DISCRETE: bool, const TAKES_Q: bool> {
     /// Reading sorts them, which changes nothing that can be seen.
     values: RefCell<Halves>,
     q: f64,
+    /// Which of them are as the rows had them, if they were read abridged.
+    band: Option<Box<Band>>,
 }
 
 impl<const DISCRETE: bool, const TAKES_Q: bool> Ranked<DISCRETE, TAKES_Q> {
@@ -48,6 +51,10 @@ impl<const DISCRETE: bool, const TAKES_Q: bool> Ranked<DISCRETE, TAKES_Q> {
         let Some((at_rank, next)) = values.at(rank) else {
             return Ok(Value::Null);
         };
+        if let Some(band) = &self.band {
+            band.check(at_rank)
+                .and(next.map_or(Ok(()), |next| band.check(next)))?;
+        }
         if DISCRETE || fraction == 0.0 {
             return Ok(at_rank.clone());
         }
@@ -70,6 +77,21 @@ impl<const DISCRETE: bool, const TAKES_Q: bool> Ranked<DISCRETE, TAKES_Q> {
             self.values.get_mut().at(rank);
         }
         Ok(())
+    }
+
+    fn write_abridged(&self, writer: &mut Writer) {
+        let ((rank, _), mut values) = (self.rank(self.q), self.values.borrow_mut());
+        let mut entries = Vec::new();
+        (values.iter()).for_each(|entry| memory::push(&mut entries, entry));
+        let band = self.band.as_deref().cloned();
+        let band = band.unwrap_or_else(|| Band::around(&entries, rank));
+        band.abridge(&mut entries);
+        band.write(writer);
+        writer.length(entries.len());
+        for (value, count) in entries {
+            writer.value(value);
+            writer.unsigned(count);
+        }
     }
 }
 
@@ -113,6 +135,7 @@ impl<const DISCRETE: bool, const TAKES_Q: bool> Accumulator for Ranked<DISCRETE,
         Self {
             values: RefCell::default(),
             q: settings.q.filter(|_| TAKES_Q).unwrap_or(0.5),
+            band: None,
         }
     }
 
@@ -132,6 +155,9 @@ impl<const DISCRETE: bool, const TAKES_Q: bool> Accumulator for Ranked<DISCRETE,
     }
 
     fn merge(&mut self, later: &Self) -> Result<()> {
+        if let Some(band) = &later.band {
+            self.band.get_or_insert_default().narrow_to(band);
+        }
         let mut later = later.values.borrow_mut();
         later
             .iter()
@@ -166,6 +192,9 @@ impl<const DISCRETE: bool, const TAKES_Q: bool> Accumulator for Ranked<DISCRETE,
     }
 
     fn write(&self, writer: &mut Writer) {
+        if writer.abridges() {
+            return self.write_abridged(writer);
+        }
         let mut values = self.values.borrow_mut();
         writer.length(values.iter().count());
         for (value, count) in values.iter() {
@@ -176,6 +205,9 @@ impl<const DISCRETE: bool, const TAKES_Q: bool> Accumulator for Ranked<DISCRETE,
 
     fn read(settings: Settings, reader: &mut Reader) -> Result<Self> {
         let mut ranked = Self::empty(settings);
+        if reader.is_abridged() {
+            ranked.band = Band::read(reader)?.map(Box::new);
+        }
         for _ in 0..reader.length()? {
             let (value, count) = (reader.value()?, reader.unsigned()?);
             let is_input = if DISCRETE {

@@ -7,6 +7,7 @@ use std::hash::{BuildHasher, RandomState};
 
 use foldhash::HashMap;
 
+use super::Pages;
 use crate::base::codec::Writer;
 use crate::base::memory;
 use crate::base::sql::Conditions;
@@ -26,42 +27,37 @@ struct Counts {
 }
 
 impl Cancelled {
-    /// Pairs the earliest rows that came with the earliest equal ones that went, among those that meet
-    /// a condition.
-    pub fn find(host: &dyn Reads, tables: &Tables, only: Option<&str>) -> Result<Self> {
-        let came = host.compare(CHANGE, ">", 0);
-        let went = [change::DELETE, change::BEFORE_UPDATE]
-            .map(|kind| host.compare(CHANGE, "=", kind))
-            .join(" OR ");
-        let [came, went] = [came, went].map(|kind| match only {
-            Some(only) => format!("({kind}) AND {only}"),
-            None => kind,
-        });
-        let rows = Rows::of(host, tables)?;
-        let (mut counts, mut ids) = (HashMap::<_, Counts>::default(), Vec::new());
-        let mut cancel = |id: &Value| memory::push(&mut ids, id.clone());
-        rows.each(&went, |_, digest| {
-            memory::claim(128);
-            counts.entry(digest).or_default().went += 1;
-        })?;
-        let mut has_pairs = false;
-        rows.each(&came, |id, digest| {
-            if let Some(same) = counts.get_mut(&digest).filter(|n| n.matched < n.went) {
-                (same.matched, has_pairs) = (same.matched + 1, true);
-                cancel(id);
+    /// No update of the columns that the stream does not read is queued, so a row can go with other
+    /// values in those than it came with. Rows that are equal in all columns are paired first, so that a
+    /// reject shows the right one. `only` is a condition on the rows to look among.
+    pub fn find(host: &dyn Reads, tables: &Tables, pages: &Pages, only: Option<&str>) -> Result<Self> {
+        let all = tables.copied_columns(host)?;
+        let is_read = |name: &&String| {
+            (tables.triggers.used.iter()).any(|used| used.eq_ignore_ascii_case(name))
+        };
+        let read: Vec<_> = all.iter().filter(is_read).cloned().collect();
+        let pairs = |columns: &[String], taken: &[Value]| {
+            let (id, identity) = (host.row_number(), host.identity(columns));
+            let rows = Rows {
+                host,
+                select: format!("SELECT {id}, {identity} FROM {}", tables.pending()),
+                pages,
+                only,
+                taken,
+                hashers: Default::default(),
+            };
+            rows.pairs()
+        };
+        let mut ids = pairs(&read, &[])?;
+        if !ids.is_empty() && read.len() < all.len() {
+            let mut equal = pairs(&all, &[])?;
+            if equal.len() < ids.len() {
+                equal.extend(pairs(&read, &equal)?);
+                equal.sort_unstable();
             }
-        })?;
-        if !has_pairs {
-            return Ok(Self(None));
+            ids = equal;
         }
-        rows.each(&went, |id, digest| {
-            if let Some(same) = counts.get_mut(&digest).filter(|n| n.matched > 0) {
-                same.matched -= 1;
-                cancel(id);
-            }
-        })?;
-        ids.sort_unstable();
-        Ok(Self(Some(Value::Array(ids.into()))))
+        Ok(Self((!ids.is_empty()).then(|| Value::Array(ids.into()))))
     }
 
     /// The condition that a pending row is none of these, if there are any.
@@ -71,34 +67,64 @@ impl Cancelled {
     }
 }
 
-/// The pending rows, each with a digest of its values.
+/// The pending rows, each with a digest of some of its values.
 struct Rows<'a> {
     host: &'a dyn Reads,
     select: String,
+    pages: &'a Pages,
+    only: Option<&'a str>,
+    /// The sorted numbers of those to leave out.
+    taken: &'a [Value],
     hashers: [RandomState; 2],
 }
 
-impl<'a> Rows<'a> {
-    fn of(host: &'a dyn Reads, tables: &Tables) -> Result<Self> {
-        let (id, identity) = (
-            host.row_number(),
-            host.identity(&tables.copied_columns(host)?),
-        );
-        Ok(Self {
-            host,
-            select: format!("SELECT {id}, {identity} FROM {}", tables.pending()),
-            hashers: Default::default(),
-        })
+impl Rows<'_> {
+    /// Pairs the earliest rows that came with the earliest equal ones that went. Gives their sorted numbers.
+    fn pairs(&self) -> Result<Vec<Value>> {
+        let came = [self.host.compare(CHANGE, ">", 0)];
+        let went = [change::DELETE, change::BEFORE_UPDATE]
+            .map(|kind| self.host.compare(CHANGE, "=", kind));
+        let (mut counts, mut ids) = (HashMap::<_, Counts>::default(), Vec::new());
+        self.each(&went, |_, digest| {
+            memory::claim(128);
+            counts.entry(digest).or_default().went += 1;
+        })?;
+        self.each(&came, |id, digest| {
+            if let Some(same) = counts.get_mut(&digest).filter(|n| n.matched < n.went) {
+                same.matched += 1;
+                memory::push(&mut ids, id.clone());
+            }
+        })?;
+        if ids.is_empty() {
+            return Ok(ids);
+        }
+        self.each(&went, |id, digest| {
+            if let Some(same) = counts.get_mut(&digest).filter(|n| n.matched > 0) {
+                same.matched -= 1;
+                memory::push(&mut ids, id.clone());
+            }
+        })?;
+        ids.sort_unstable();
+        Ok(ids)
     }
 
-    fn each(&self, condition: &str, mut take: impl FnMut(&Value, [u64; 2])) -> Result<()> {
-        let (query, mut values) = (format!("{} WHERE {condition}", self.select), Writer::new());
-        self.host.query(&query, &[], &mut |row| {
-            values.clear();
-            values.value(&row[1]);
-            let hash = |hasher: &RandomState| hasher.hash_one(values.as_bytes());
-            take(&row[0], self.hashers.each_ref().map(hash));
-            Ok(true)
-        })
+    fn each(&self, kinds: &[String], mut take: impl FnMut(&Value, [u64; 2])) -> Result<()> {
+        let mut values = Writer::new();
+        for mut conditions in self.pages.each(self.host) {
+            conditions.add_any(kinds);
+            self.only.iter().for_each(|only| conditions.add(only.to_string()));
+            let query = format!("{}{conditions}", self.select);
+            self.host
+                .query(&query, &conditions.parameters, &mut |row| {
+                    if self.taken.binary_search(&row[0]).is_err() {
+                        values.clear();
+                        values.value(&row[1]);
+                        let hash = |hasher: &RandomState| hasher.hash_one(values.as_bytes());
+                        take(&row[0], self.hashers.each_ref().map(hash));
+                    }
+                    Ok(true)
+                })?;
+        }
+        Ok(())
     }
 }

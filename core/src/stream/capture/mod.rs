@@ -1,12 +1,16 @@
 //! Reads the pending table, in which the triggers note each change of the source.
 
 mod cancel;
+mod pages;
+
+pub use pages::Pages;
 
 use super::store::{Progress, Store};
+use super::sweeping;
 use crate::base::sql::Conditions;
 use crate::base::time::{EARLIEST, LATEST};
 use crate::define::PASSES;
-use crate::host::{CHANGE, TAG};
+use crate::host::{CHANGE, TAG, change};
 use crate::model::{Fault, Row};
 use crate::scan::Query;
 use crate::{Result, Value};
@@ -57,6 +61,7 @@ pub struct Pending<'a> {
     progress: &'a Progress,
     /// The kinds of change among them.
     pub kinds: Vec<i64>,
+    pub pages: Pages,
     cancelled: Cancelled,
     /// The condition on the rows that count, unless all do.
     only: Option<String>,
@@ -64,12 +69,18 @@ pub struct Pending<'a> {
 
 impl<'a> Pending<'a> {
     pub fn open(store: Store<'a>, progress: &'a Progress) -> Result<Self> {
-        let query = format!("SELECT DISTINCT {CHANGE} FROM {}", store.tables.pending());
-        let rows = store.host.rows(&query, &[])?;
+        let (pages, mut kinds) = (Pages::find(store, &progress.bookmark)?, Vec::new());
+        for conditions in pages.each(store.host) {
+            let pending = store.tables.pending();
+            let query = format!("SELECT DISTINCT {CHANGE} FROM {pending}{conditions}");
+            let rows = store.host.rows(&query, &conditions.parameters)?;
+            kinds.extend(rows.iter().map(|row| integer(&row[0])));
+        }
         Ok(Self {
             store,
             progress,
-            kinds: rows.iter().map(|row| integer(&row[0])).collect(),
+            kinds,
+            pages,
             cancelled: Cancelled::default(),
             only: None,
         })
@@ -81,18 +92,44 @@ impl<'a> Pending<'a> {
         Self { only, ..self }
     }
 
+    /// Whether there are any, at less cost than that of opening them.
+    pub fn exist(store: Store, progress: &Progress) -> Result<bool> {
+        let pages = Pages::find(store, &progress.bookmark)?.each(store.host);
+        pages.first().map_or(Ok(false), |conditions| {
+            let any = format!("SELECT 1 FROM {}{conditions}", store.tables.pending());
+            Ok(!store.host.value(&any, &conditions.parameters)?.is_null())
+        })
+    }
+
+    /// Whether the source is to be read instead, as they do not tell all or are a [`sweeping`] update.
+    pub fn call_for_source(&self) -> Result<bool> {
+        let Store { host, tables, .. } = self.store;
+        if self.kinds.contains(&change::RESET) || !self.kinds.contains(&change::BEFORE_UPDATE) {
+            return Ok(self.kinds.contains(&change::RESET));
+        }
+        let (all, count) = (self.pages.all(host), host.builtin("count"));
+        let count = format!("SELECT {count}(*) FROM {}{all}", tables.pending());
+        let updates = integer(&host.value(&count, &all.parameters)?) as u64 / 2;
+        if updates < sweeping::FEWEST_ROWS {
+            return Ok(false);
+        }
+        let beyond = format!("SELECT 1 FROM {} LIMIT 1 OFFSET $1", tables.source());
+        let rows = Value::Int((updates * sweeping::SHARE) as i64);
+        Ok(host.value(&beyond, &[rows])?.is_null())
+    }
+
     /// From now on, passes over each row that came and went again.
     pub fn cancel_pairs(&mut self) -> Result<()> {
         if self.kinds.iter().any(|kind| *kind < 0) && self.kinds.iter().any(|kind| *kind > 0) {
-            self.cancelled =
-                Cancelled::find(self.store.host, self.store.tables, self.only.as_deref())?;
+            let Store { host, tables, .. } = self.store;
+            self.cancelled = Cancelled::find(host, tables, &self.pages, self.only.as_deref())?;
         }
         Ok(())
     }
 
     /// The conditions that a row of the pending table itself is not cancelled.
     pub fn uncancelled(&self) -> Conditions {
-        let mut conditions = Conditions::default();
+        let mut conditions = self.pages.all(self.store.host);
         if let Some(exclusion) = self.exclusion(&mut conditions) {
             conditions.add(exclusion);
         }
@@ -112,11 +149,17 @@ impl<'a> Pending<'a> {
         mut see_stored: impl FnMut(&Row),
         mut take: impl FnMut(Change) -> Result<bool>,
     ) -> Result<Arrival> {
-        let mut last = self.last_arrival();
-        self.query(sign, kind).each_stored(&own_columns(), |row| {
-            see_stored(row);
-            take(self.read(row, &mut last))
-        })?;
+        let (mut last, mut goes_on) = (self.last_arrival(), true);
+        for pages in self.pages.each(self.store.host) {
+            (self.query_on(pages, sign, kind)).each_stored(&own_columns(), |row| {
+                see_stored(row);
+                goes_on = take(self.read(row, &mut last))?;
+                Ok(goes_on)
+            })?;
+            if !goes_on {
+                break;
+            }
+        }
         Ok(last)
     }
 
@@ -133,10 +176,15 @@ impl<'a> Pending<'a> {
 
     /// The rows that pass the filter, are not cancelled, and whose kind compares so with another.
     pub fn query(&self, sign: &str, kind: i64) -> Query<'_> {
+        self.query_on(self.pages.all(self.store.host), sign, kind)
+    }
+
+    fn query_on(&self, pages: Conditions, sign: &str, kind: i64) -> Query<'_> {
         let Store {
             host, plan, tables, ..
         } = self.store;
         let mut query = Query::all(host, plan, self.store.reader, tables.changed.clone());
+        query.conditions = pages;
         let uncancelled = self.exclusion(&mut query.conditions);
         // The filter may fail on a row that has been mended, so it must not come first.
         let has_filter = plan.config.filter.is_some() && !plan.definition.is_outdated();

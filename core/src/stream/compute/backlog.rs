@@ -1,11 +1,9 @@
 //! Sorts the pending rows, partition by partition, into appends and corrections.
 
-use std::collections::BTreeSet;
-use std::ops::RangeInclusive;
-
 use foldhash::HashMap;
 
 use super::Computation;
+use super::changed::Changed;
 use super::replay::{Job, Jobs, Replayed};
 use super::runner::Runner;
 use crate::Result;
@@ -13,48 +11,6 @@ use crate::base::codec::Writer;
 use crate::host::change;
 use crate::stream::capture::{Change, Pending};
 use crate::stream::store::{Key, Segment, with_remedy};
-
-/// Beyond so many changed times, all of a partition between the first and the last is corrected.
-const MOST_CHANGED_TIMES: usize = 256;
-
-/// The times at which a partition's past has changed.
-#[derive(Default)]
-pub struct Changed {
-    times: BTreeSet<i64>,
-    is_all_between: bool,
-    /// Where an entry of a lookup or calendar has changed.
-    periods: Vec<RangeInclusive<i64>>,
-}
-
-impl Changed {
-    pub fn add(&mut self, time: i64) {
-        self.times.insert(time);
-        self.is_all_between |= self.times.len() > MOST_CHANGED_TIMES;
-        if self.is_all_between && self.times.len() > 2 {
-            let ends = self.times.first().into_iter().chain(self.times.last());
-            self.times = ends.copied().collect();
-        }
-    }
-
-    pub fn add_range(&mut self, range: RangeInclusive<i64>) {
-        self.periods.push(range);
-    }
-
-    /// In the order of their starts.
-    pub fn ranges(&self) -> Vec<RangeInclusive<i64>> {
-        let mut ranges = match (self.is_all_between, self.times.first(), self.times.last()) {
-            (true, Some(first), Some(last)) => vec![*first..=*last],
-            _ => self.times.iter().map(|time| *time..=*time).collect(),
-        };
-        ranges.extend(self.periods.iter().cloned());
-        ranges.sort_by_key(|range| *range.start());
-        if ranges.len() <= MOST_CHANGED_TIMES {
-            return ranges;
-        }
-        let end = ranges.iter().map(|range| *range.end()).max();
-        vec![*ranges[0].start()..=end.unwrap_or_default()]
-    }
-}
 
 /// A partition that has pending changes.
 #[derive(Default)]

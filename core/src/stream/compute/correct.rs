@@ -1,74 +1,162 @@
 //! Corrections: runs a partition again from the checkpoint before a change, until its state meets
 //! the old one.
 
+use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
 use super::backlog::{Backlog, Touched};
+use super::gaps::lost_ending;
 use super::replay::{Job, Jobs, THE_END};
 use super::{Access, Differences};
 use crate::Result;
+use crate::base::ranges::covering;
 use crate::config::BEFORE_ALL;
+use crate::stream::store::{Segment, Store};
 
-/// With an index on the time alone, each partition's query reads the others' rows too.
-const MOST_QUERIES_BY_TIME: usize = 16;
+/// Where each run scans the whole source, the first goes so many segments past the last change, and
+/// the second to the end.
+const REACH_OF_A_SCAN: u64 = 4;
 
 /// Corrects each partition whose past has changed.
 pub fn correct(out: &mut Differences, backlog: &mut Backlog) -> Result<()> {
     let (cx, changed) = (out.cx, backlog.partitions.iter_mut());
     let mut changed: Vec<_> = changed
-        .filter(|(_, touched)| !touched.changed.ranges().is_empty())
+        .filter(|(_, touched)| !touched.changed.is_empty())
         .collect();
+    if changed.is_empty() {
+        return Ok(());
+    }
     changed.sort_by_key(|(key, _)| *key);
-    let is_one_by_one = match changed.len() {
-        0 => return Ok(()),
-        1..=MOST_QUERIES_BY_TIME => Access::of(cx)? >= Access::ByTime,
-        _ => Access::of(cx)? == Access::ByPartition,
-    };
-    if is_one_by_one {
-        return (changed.into_iter()).try_for_each(|(key, touched)| correct_one(out, key, touched));
-    }
-    let mut jobs = Jobs::new();
+    let (access, mut together) = (Access::of(cx)?, Vec::new());
     for (key, touched) in changed {
-        let from = cx
-            .store
-            .segment_at(key, *touched.changed.ranges()[0].start())?;
-        jobs.insert(key.clone(), Job::to_the_end(from.emptied()));
-        touched.finish();
-    }
-    out.replace_segments(cx.replay(&jobs)?)
-}
-
-fn correct_one(out: &mut Differences, key: &[u8], touched: &mut Touched) -> Result<()> {
-    let mut done_until = BEFORE_ALL;
-    for range in touched.changed.ranges() {
-        if *range.end() >= done_until && done_until != THE_END {
-            done_until = correct_range(out, key, done_until.max(*range.start())..=*range.end())?;
+        if let Some(since) = lost_ending(cx, key, &touched.changed)? {
+            touched.changed.add_range(since..=THE_END);
+        }
+        together.extend(Correction::new(cx.store, key, touched, access)?);
+        if access == Access::ByPartition {
+            sweep(out, std::mem::take(&mut together))?;
         }
     }
-    if done_until == THE_END {
-        touched.finish();
+    sweep(out, together)
+}
+
+/// Takes corrections forward in time. Those that overlap share a query, which reads all their rows
+/// anyway.
+fn sweep(out: &mut Differences, corrections: Vec<Correction>) -> Result<()> {
+    let (cx, corrections) = (out.cx, corrections.into_iter());
+    let mut waiting: BTreeMap<_, _> = corrections.map(|each| (each.place(), each)).collect();
+    while let Some((_, first)) = waiting.pop_first() {
+        let (until, access) = (first.until(), first.access);
+        let shares = |since: i64| since < until || access == Access::Scan;
+        let mut round = vec![first];
+        while let Some(next) = waiting.first_entry().filter(|next| shares(next.key().0)) {
+            round.push(next.remove());
+        }
+        let jobs: Jobs = (round.iter().map(|each| (each.key.into(), each.job()))).collect();
+        let mut replayed = cx.replay(&jobs)?;
+        for mut correction in round {
+            let state = replayed.stops.get(correction.key).map(|(state, _)| state);
+            if state != correction.goal.as_ref().map(|goal| &goal.checkpoint) {
+                replayed.discard(correction.key);
+                correction.reach_further(cx.store)?;
+            } else if !correction.go_on(cx.store, correction.until())? {
+                continue;
+            }
+            waiting.insert(correction.place(), correction);
+        }
+        out.replace_segments(replayed)?;
     }
     Ok(())
 }
 
-/// Gives the time up to which the partition is now right.
-fn correct_range(out: &mut Differences, key: &[u8], changed: RangeInclusive<i64>) -> Result<i64> {
-    let (cx, store) = (out.cx, out.cx.store);
-    let from = store.segment_at(key, *changed.start())?.emptied();
-    // Doubling the reach keeps the work within a few times the least that would have done.
-    let mut reach = 1;
-    loop {
-        let next = store.segment_after(key, *changed.end(), reach - 1)?;
-        let until = next.as_ref().map_or(THE_END, |next| next.since);
-        let job = Job {
-            from: from.clone(),
-            until,
-        };
-        let replayed = cx.replay(&Jobs::from([(key.into(), job)]))?;
-        let state = replayed.stops.get(key).map(|(state, _)| state);
-        if state == next.as_ref().map(|next| &next.checkpoint) {
-            return out.replace_segments(replayed).map(|()| until);
+/// One partition's way through its changed times.
+struct Correction<'b, 'a> {
+    key: &'b [u8],
+    touched: &'b mut Touched<'a>,
+    access: Access,
+    /// The changed times that are still to come.
+    ranges: std::vec::IntoIter<RangeInclusive<i64>>,
+    /// Where the next run starts.
+    from: Segment,
+    /// The changed time that it must pass, and by how many segments.
+    last_change: i64,
+    reach: u64,
+    /// The segment whose checkpoint it is to meet, unless it goes on to the end.
+    goal: Option<Segment>,
+}
+
+impl<'b, 'a> Correction<'b, 'a> {
+    fn new(
+        store: Store,
+        key: &'b [u8],
+        touched: &'b mut Touched<'a>,
+        access: Access,
+    ) -> Result<Option<Self>> {
+        let mut ranges = touched.changed.ranges();
+        if access == Access::Scan {
+            ranges = covering(ranges, 1);
         }
-        reach *= 2;
+        let mut correction = Self {
+            key,
+            touched,
+            access,
+            ranges: ranges.into_iter(),
+            from: Segment::default(),
+            last_change: BEFORE_ALL,
+            reach: 0,
+            goal: None,
+        };
+        Ok(correction.go_on(store, BEFORE_ALL)?.then_some(correction))
+    }
+
+    fn place(&self) -> (i64, &'b [u8]) {
+        (self.from.since, self.key)
+    }
+
+    fn until(&self) -> i64 {
+        self.goal.as_ref().map_or(THE_END, |goal| goal.since)
+    }
+
+    fn job(&self) -> Job {
+        Job {
+            ends_in_gap: self.goal.as_ref().is_some_and(|goal| goal.starts_in_gap),
+            ..Job::new(self.from.clone(), self.until())
+        }
+    }
+
+    /// Aims at the first change from the time up to which the partition is right, if there is one.
+    fn go_on(&mut self, store: Store, done_until: i64) -> Result<bool> {
+        if done_until == THE_END {
+            self.touched.finish();
+            return Ok(false);
+        }
+        let Some(range) = self.ranges.find(|range| *range.end() >= done_until) else {
+            return Ok(false);
+        };
+        self.from = (store.segment_at(self.key, done_until.max(*range.start()))?).emptied();
+        self.last_change = *range.end();
+        self.reach = match self.access {
+            Access::Scan => REACH_OF_A_SCAN,
+            // Where segment after segment has changed, a query for each would cost more than their rows.
+            _ if self.from.since == done_until => (2 * self.reach).max(1),
+            _ => 1,
+        };
+        self.find_goal(store).map(|()| true)
+    }
+
+    /// Doubling the reach keeps the work within a few times the least that would have done.
+    fn reach_further(&mut self, store: Store) -> Result<()> {
+        if self.access == Access::Scan {
+            self.goal = None;
+            return Ok(());
+        }
+        self.reach *= 2;
+        self.find_goal(store)
+    }
+
+    fn find_goal(&mut self, store: Store) -> Result<()> {
+        let goal = store.segment_after(self.key, self.last_change, self.reach - 1)?;
+        self.goal = goal.map(Segment::emptied);
+        Ok(())
     }
 }

@@ -6,6 +6,7 @@ use std::ops::Range;
 use foldhash::HashMap;
 
 use super::Computation;
+use super::abridged::may_abridge;
 use super::events::Events;
 use super::missed::Losses;
 use super::pairing::Pairing;
@@ -15,7 +16,7 @@ use crate::base::codec::Writer;
 use crate::config::{BEFORE_ALL, EmptyWindows};
 use crate::engine::{ClosedWindow, Partition};
 use crate::stream::delta::{Delta, Write};
-use crate::stream::store::{Key, Progress, Segment};
+use crate::stream::store::{BULK, Key, Progress, Segment};
 use crate::{Result, Value};
 
 type Row = Vec<Value>;
@@ -178,9 +179,10 @@ impl<'a> Differences<'a> {
     pub(super) fn store_and(
         &mut self,
         key: &[u8],
-        segment: Segment,
+        mut segment: Segment,
         mut take: impl FnMut(&mut Self, ClosedWindow) -> Result<()>,
     ) -> Result<()> {
+        self.store_bulk(key, &mut segment)?;
         if segment.is_void() {
             return Ok(());
         }
@@ -214,6 +216,19 @@ impl<'a> Differences<'a> {
             body,
         ];
         self.write(Write::StoreSegment, &row)
+    }
+
+    /// Stores apart what an abridged head seldom needs, unless that is there already.
+    fn store_bulk(&mut self, key: &[u8], segment: &mut Segment) -> Result<()> {
+        if segment.head.is_none() || segment.lacks_bulk() || !may_abridge(self.cx.store.plan) {
+            return Ok(());
+        }
+        self.forget_one(key, BULK)?;
+        segment.take_bulk().map_or(Ok(()), |bulk| {
+            let [key, body] = [key.into(), bulk.to_bytes().into()].map(Value::Bytes);
+            let row = [key, BULK.into(), Value::Null, Value::Null, 0.into(), body];
+            self.write(Write::StoreSegment, &row)
+        })
     }
 
     /// A window's row before its outputs are worked out.

@@ -42,7 +42,11 @@ impl Count<'_> {
             }
             Ok(())
         })?;
-        self.witness(Partition::latest_in(segment.last_state())?);
+        let latest = Partition::latest_in(segment.last_state())?;
+        // A checkpoint in a gap names a time at which there is no row.
+        if !segment.starts_in_gap || latest >= segment.since {
+            self.witness(latest);
+        }
         if rows > 0 && !self.is_overweight(segment) {
             self.rows += rows;
             let first = (segment.first_row).filter(|first| *first > self.cx.before.horizon);
@@ -140,9 +144,11 @@ fn fold(
     count: &mut Count,
 ) -> Result<()> {
     let Store { host, plan, .. } = out.cx.store;
-    let job = |segment: &Segment| Job {
-        from: Segment::at(segment.since, segment.checkpoint.clone()),
-        until: horizon,
+    let job = |segment: &Segment| {
+        Job::new(
+            Segment::at(segment.since, segment.checkpoint.clone()),
+            horizon,
+        )
     };
     let jobs: Jobs = (segments
         .iter()
@@ -168,6 +174,7 @@ fn fold(
         count.witness(Partition::latest_in(&checkpoint)?);
         (segment.since, segment.checkpoint, segment.first_row) =
             (horizon, checkpoint, Some(horizon));
+        segment.starts_in_gap = false;
         out.store(key, segment)?;
     }
     Ok(())

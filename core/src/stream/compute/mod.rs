@@ -4,16 +4,19 @@
 //! again from the checkpoint before it, over the source, until the state meets the old one. Either way
 //! the new windows are set against the old.
 
+mod abridged;
 mod access;
 mod affected;
 mod anchors;
 mod backlog;
+mod changed;
 mod correct;
 mod differences;
 mod due;
 mod edits;
 mod events;
 mod finality;
+mod gaps;
 mod horizon;
 mod missed;
 mod pairing;
@@ -41,7 +44,6 @@ use super::store::{Progress, Spelling, Store};
 use crate::Result;
 use crate::base::time::DAY;
 use crate::config::{BEFORE_ALL, OnError};
-use crate::host::change;
 use backlog::Backlog;
 
 /// Such a row moves no watermark. It would hold that at the clock for good, and make a backfill too late.
@@ -122,18 +124,17 @@ pub fn apply_pending(out: &mut Differences, missed: &Missed) -> Result<()> {
     let cx = out.cx;
     let mut pending = Pending::open(cx.store, cx.before)?;
     if !pending.kinds.is_empty() {
-        out.write(Write::ClearPending, &[])?;
+        out.write(Write::ClearPending, &pending.pages.to_values())?;
     }
     let _loan = cx.store.lend_tables()?;
     let edits = match cx.store.plan.config.tables.is_empty() {
         true => None,
         false => Some(edits::take_in(out, true)?),
     };
-    let is_reset = pending.kinds.contains(&change::RESET);
-    if !is_reset {
+    if !pending.kinds.contains(&change::RESET) {
         out.losses = missed::Losses::of(missed);
     }
-    if missed.is_all || matches!(edits, Some(None)) || is_reset {
+    if missed.is_all || matches!(edits, Some(None)) || pending.call_for_source()? {
         reject_unapplied(out, pending)?;
         return out.replace_segments(cx.replay_all(&cx.jobs_from_horizon()?)?);
     }

@@ -38,7 +38,8 @@ pub fn list(out: &mut Differences, pending: &Pending, on_error: OnError) -> Resu
         match on_error {
             _ if record.is_blank => {}
             OnError::Discard => {}
-            OnError::Stop if may_have_replaced => checks_source = true,
+            // An update that has emptied the columns which are not read is not among the pending rows.
+            OnError::Stop if may_have_replaced || fault.may_be_blank => checks_source = true,
             OnError::Stop => return Err(fault.identified(&record)),
             OnError::SendToError => out.reject(fault.error.to_string(), record.json)?,
         }

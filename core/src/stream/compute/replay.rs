@@ -24,12 +24,21 @@ pub const THE_END: i64 = i64::MAX;
 pub struct Job {
     pub from: Segment,
     pub until: i64,
+    /// Whether that is a time amid empty windows, which a later row is known to bring.
+    pub ends_in_gap: bool,
 }
 
 impl Job {
+    pub fn new(from: Segment, until: i64) -> Self {
+        Self {
+            from,
+            until,
+            ends_in_gap: false,
+        }
+    }
+
     pub fn to_the_end(from: Segment) -> Self {
-        let until = THE_END;
-        Self { from, until }
+        Self::new(from, THE_END)
     }
 }
 
@@ -41,6 +50,7 @@ pub struct Replayed {
     /// Each partition with the range that it was run over.
     partitions: Vec<(Key, Range<i64>)>,
     segments: Sorter,
+    discarded: HashSet<Key>,
     /// For each job that stopped early, its last state and how many windows it closed.
     pub stops: HashMap<Key, (Vec<u8>, usize)>,
     /// The jobs that went on from a head, or began a partition.
@@ -50,6 +60,11 @@ pub struct Replayed {
 }
 
 impl Replayed {
+    /// Leaves out a partition's segments.
+    pub fn discard(&mut self, key: &[u8]) {
+        self.discarded.insert(key.into());
+    }
+
     /// Gives each partition's segments in order. The first of each comes with the partition's range.
     pub fn drain(
         self,
@@ -59,6 +74,9 @@ impl Replayed {
         let mut current = None;
         self.segments.drain(host, |(number, _), bytes| {
             let (key, range) = &self.partitions[number as usize];
+            if self.discarded.contains(key) {
+                return Ok(());
+            }
             let is_first = current.replace(number) != Some(number);
             take(key, is_first.then_some(range), Segment::from_bytes(bytes)?)
         })
@@ -71,7 +89,14 @@ struct Runners<'a> {
     replayed: Replayed,
 }
 
-impl Runners<'_> {
+impl<'a> Runners<'a> {
+    /// In place of a runner that has only an abridged state.
+    fn whole_runner(&self, number: u32) -> Result<Runner<'a>> {
+        let (store, (key, _)) = (&self.cx.store, &self.replayed.partitions[number as usize]);
+        let head = store.with_bulk(key, self.jobs[key].from.clone())?;
+        Runner::of(store, key, head).map_err(with_remedy)
+    }
+
     fn store(&mut self, number: u32) -> impl FnMut(Segment) -> Result<()> {
         let (host, segments) = (self.cx.store.host, &mut self.replayed.segments);
         move |segment| segments.push(host, (number, segment.since), &segment.to_bytes())
@@ -93,7 +118,7 @@ impl<'a> Consumer for Runners<'a> {
 
     fn begin(&mut self, key: &[u8]) -> Result<Self::Partition> {
         let job = self.jobs.get(key).cloned();
-        let Job { from, until } = job.unwrap_or_else(|| Job::to_the_end(Segment::default()));
+        let Job { from, until, .. } = job.unwrap_or_else(|| Job::to_the_end(Segment::default()));
         let number = self.replayed.partitions.len() as u32;
         self.replayed
             .partitions
@@ -103,17 +128,31 @@ impl<'a> Consumer for Runners<'a> {
     }
 
     fn push(&mut self, (number, runner): &mut Self::Partition, rows: Rows) -> Result<()> {
+        if runner.is_abridged() {
+            *runner = self.whole_runner(*number)?;
+        }
         let pushed = runner.push(rows, &mut self.store(*number));
         pushed.map_err(|error| self.in_partition(*number, error))
     }
 
     fn finish(&mut self, (number, mut runner): Self::Partition, rows: Rows) -> Result<()> {
+        if runner.is_abridged() {
+            let head = runner.finish_abridged(rows, self.cx.watermark());
+            match head.map_err(|error| self.in_partition(number, error))? {
+                Some(head) => return self.store(number)(head),
+                None => runner = self.whole_runner(number)?,
+            }
+        }
         let pushed = runner.push_last(rows, &mut self.store(number));
         pushed.map_err(|error| self.in_partition(number, error))?;
         let (key, range) = self.replayed.partitions[number as usize].clone();
         if range.end == THE_END {
             let finished = runner.finish(self.cx.watermark(), &mut self.store(number));
             return finished.map_err(|error| self.in_partition(number, error));
+        }
+        if self.jobs[&key].ends_in_gap {
+            let passed = runner.stop_in_gap(range.end, &mut self.store(number));
+            passed.map_err(|error| self.in_partition(number, error))?;
         }
         let state = runner.stop(&mut self.store(number));
         let state = state.map_err(|error| self.in_partition(number, error))?;

@@ -28,6 +28,14 @@ impl<'a> Buffer<'a> {
     }
 
     pub fn push(&mut self, row: impl IntoIterator<Item = Value>) -> Result<()> {
+        match self.add(row) {
+            true => self.flush(),
+            false => Ok(()),
+        }
+    }
+
+    /// Takes a row, and says whether it is time to flush.
+    pub fn add(&mut self, row: impl IntoIterator<Item = Value>) -> bool {
         for value in row {
             self.bytes += match &value {
                 Value::Bytes(bytes) => bytes.len(),
@@ -37,10 +45,7 @@ impl<'a> Buffer<'a> {
             self.values.push(value);
         }
         self.rows += 1;
-        match self.values.len() >= MOST_VALUES || self.bytes >= MOST_BYTES {
-            true => self.flush(),
-            false => Ok(()),
-        }
+        self.values.len() >= MOST_VALUES || self.bytes >= MOST_BYTES
     }
 
     pub fn flush(&mut self) -> Result<()> {

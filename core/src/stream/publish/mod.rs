@@ -4,6 +4,7 @@ mod buffer;
 mod output;
 mod segments;
 
+use super::capture::Pages;
 use super::delta::{Delta, Write};
 use super::store::schedule::Record;
 use super::store::{Mark, Progress, Store};
@@ -30,6 +31,7 @@ pub struct Publisher<'a> {
     next_change: i64,
     next_event: i64,
     has_rejects: bool,
+    bookmark: Vec<u8>,
 }
 
 /// Gives a counter's value, and counts on.
@@ -52,6 +54,7 @@ impl<'a> Publisher<'a> {
             next_change: progress.next_change,
             next_event: progress.next_event,
             has_rejects: false,
+            bookmark: progress.bookmark.clone(),
         }
     }
 
@@ -90,15 +93,23 @@ impl<'a> Publisher<'a> {
                 );
                 self.host.execute(&upsert, &values).map(drop)
             }
-            Write::ClearPending => {
-                if (self.store.plan.config.schedule).is_some_and(|schedule| schedule.idle.is_some())
-                {
-                    Record::heard_at(self.now).write(self.host, self.store.tables)?;
-                }
-                let pending = self.store.tables.pending();
-                (self.host.execute(&format!("DELETE FROM {pending}"), &[])).map(drop)
-            }
+            Write::ClearPending => self.clear_pending(&Pages::from_values(&values)),
         }
+    }
+
+    fn clear_pending(&mut self, pages: &Pages) -> Result<()> {
+        let (host, Store { plan, tables, .. }) = (self.host, self.store);
+        if (plan.config.schedule).is_some_and(|schedule| schedule.idle.is_some()) {
+            Record::heard_at(self.now).write(host, tables)?;
+        }
+        for conditions in pages.each(self.store.host) {
+            let delete = format!("DELETE FROM {}{conditions}", tables.pending());
+            host.execute(&delete, &conditions.parameters)?;
+        }
+        if pages.wants_bookmark() {
+            self.bookmark = host.bookmark(tables.pending(), &self.bookmark)?;
+        }
+        Ok(())
     }
 
     fn log(&mut self, change: i64, row: &[Value]) -> Result<()> {
@@ -123,6 +134,7 @@ impl<'a> Publisher<'a> {
             self.host.notify(&self.store.tables.output)?;
         }
         progress.refreshed_at = self.now;
+        progress.bookmark = self.bookmark;
         let update = format!("UPDATE {} SET progress = $1", self.store.tables.metadata);
         let stored = [Value::Bytes(progress.to_bytes().into())];
         self.host.execute(&update, &stored).map(drop)

@@ -3,7 +3,7 @@
 use super::buffer::Buffer;
 use crate::base::sql::Name;
 use crate::host::{Reads, Writes};
-use crate::stream::store::{KEYS_AT_ONCE, Store};
+use crate::stream::store::{BULK, KEYS_AT_ONCE, Store};
 use crate::{Result, Value};
 
 /// Only segments that were stored before the last [`Segments::flush`] can be forgotten.
@@ -30,8 +30,10 @@ impl<'a> Segments<'a> {
 
     /// It may have the key of one that is forgotten.
     pub fn insert(&mut self, row: Vec<Value>) -> Result<()> {
-        self.delete_forgotten()?;
-        self.inserts.push(row)
+        match self.inserts.add(row) {
+            true => self.flush(),
+            false => Ok(()),
+        }
     }
 
     pub fn forget_one(&mut self, key: Vec<Value>) -> Result<()> {
@@ -56,9 +58,10 @@ impl<'a> Segments<'a> {
     pub fn forget_finished(&self, time: &[Value]) -> Result<()> {
         let (dialect, table) = (self.dialect, self.table);
         let last = format!(
-            "(SELECT {}(later.since) FROM {table} AS later WHERE {})",
+            "(SELECT {}(later.since) FROM {table} AS later WHERE {} AND {})",
             dialect.builtin("max"),
-            dialect.compare("later.part", "=", format!("{table}.part"))
+            dialect.compare("later.part", "=", format!("{table}.part")),
+            dialect.compare("later.since", "<", BULK)
         );
         let conditions = [
             ("first_row", "<", "$1"),

@@ -15,8 +15,8 @@ mod spelling;
 pub use census::{Census, Stretch};
 pub use output::key_columns;
 pub use progress::{Digest, Mark, Progress, digest};
-pub use segment::{Head, Key, Segment, each_window};
-pub use segments::KEYS_AT_ONCE;
+pub use segment::{Abridged, Head, Key, Segment, each_window};
+pub use segments::{BULK, KEYS_AT_ONCE};
 pub use spelling::Spelling;
 
 use crate::base::codec::Writer;

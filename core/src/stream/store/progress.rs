@@ -100,6 +100,8 @@ pub struct Progress {
     pub marks: Vec<Mark>,
     /// The rows of the open windows that have been flushed and have not changed since.
     pub flushed: BTreeSet<Vec<u8>>,
+    /// What the engine has noted of the pending table's empty pages.
+    pub bookmark: Vec<u8>,
 }
 
 impl Default for Progress {
@@ -121,6 +123,7 @@ impl Default for Progress {
             spelling: Spelling::default(),
             marks: Vec::new(),
             flushed: BTreeSet::new(),
+            bookmark: Vec::new(),
         }
     }
 }
@@ -173,6 +176,7 @@ impl Progress {
         writer.flag(self.census.is_some());
         (self.census.iter()).for_each(|census| census.write(&mut writer));
         children::write(&self.baseline.children, &mut writer);
+        writer.bytes(&self.bookmark);
         sealed(writer)
     }
 
@@ -209,6 +213,7 @@ impl Progress {
             (progress.final_until, progress.frozen) = (read_time(reader)?, read_time(reader)?);
             progress.census = reader.flag()?.then(|| Census::read(reader)).transpose()?;
             progress.baseline.children = children::read(reader)?;
+            progress.bookmark = reader.bytes()?.to_vec();
         } else {
             // Nothing tells why its horizon moved.
             (progress.final_until, progress.frozen) = (progress.horizon, progress.horizon);

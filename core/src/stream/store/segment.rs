@@ -2,7 +2,7 @@
 
 use super::progress::read_count;
 use crate::Result;
-use crate::base::codec::Reader;
+use crate::base::codec::{Reader, damaged};
 use crate::base::format::{Format, sealed};
 use crate::config::BEFORE_ALL;
 use crate::engine::{ClosedWindow, Partition, read_time};
@@ -10,6 +10,11 @@ use crate::model::Plan;
 
 /// In version 1, checkpoints have measures in another layout, which the engine tells by its first byte.
 const SEGMENT: Format = Format::version(2);
+
+/// The bits of the byte that says what a segment has. Version 1 knows only the first.
+const HAS_HEAD: u8 = 1;
+const STARTS_IN_GAP: u8 = 2;
+const IS_ABRIDGED: u8 = 4;
 
 /// The bytes that name a partition.
 pub type Key = Box<[u8]>;
@@ -20,6 +25,8 @@ pub struct Segment {
     pub since: i64,
     /// The engine's state before those rows.
     pub checkpoint: Vec<u8>,
+    /// Whether it starts amid empty windows, and not just after a row.
+    pub starts_in_gap: bool,
     /// No row of it is earlier than this. `None` where it has no rows.
     pub first_row: Option<i64>,
     /// Its rows and windows, which is what running it again would cost.
@@ -38,6 +45,17 @@ pub struct Head {
     pub has_closed: bool,
     /// The windows that were left, end to end.
     pub tail: Vec<u8>,
+    pub abridged: Option<Abridged>,
+}
+
+/// What it takes to make a head's state whole, if that is abridged.
+#[derive(Clone, Debug)]
+pub struct Abridged {
+    /// The whole state before `rows`. It is stored apart, with the segment's checkpoint, and until
+    /// those are read this is `None` and the checkpoint is empty.
+    pub whole: Option<Vec<u8>>,
+    /// Rows that have closed no window.
+    pub rows: Vec<u8>,
 }
 
 impl Default for Segment {
@@ -53,6 +71,7 @@ impl Segment {
         Self {
             since,
             checkpoint,
+            starts_in_gap: false,
             first_row: None,
             weight: 0,
             windows: Vec::new(),
@@ -62,12 +81,42 @@ impl Segment {
 
     /// The same start, to be run again.
     pub fn emptied(self) -> Self {
-        Self::at(self.since, self.checkpoint)
+        Self {
+            starts_in_gap: self.starts_in_gap,
+            ..Self::at(self.since, self.checkpoint)
+        }
+    }
+
+    fn abridged(&mut self) -> Option<&mut Abridged> {
+        self.head.as_mut()?.abridged.as_mut()
+    }
+
+    /// Whether it is an abridged head whose bulk has not been read.
+    pub fn lacks_bulk(&self) -> bool {
+        let abridged = self.head.as_ref().and_then(|head| head.abridged.as_ref());
+        abridged.is_some_and(|abridged| abridged.whole.is_none())
+    }
+
+    /// Takes out what is stored apart, as a segment with the whole state in place of its windows.
+    pub fn take_bulk(&mut self) -> Option<Self> {
+        Some(Self {
+            windows: self.abridged()?.whole.take()?,
+            ..Self::at(self.since, std::mem::take(&mut self.checkpoint))
+        })
+    }
+
+    /// Undoes [`Segment::take_bulk`].
+    pub fn put_bulk(&mut self, bulk: Self) {
+        self.checkpoint = bulk.checkpoint;
+        if let Some(abridged) = self.abridged() {
+            abridged.whole = Some(bulk.windows);
+        }
     }
 
     /// Whether it is all that is left of a partition that has no rows.
     pub fn is_void(&self) -> bool {
-        self.checkpoint.is_empty() && self.first_row.is_none() && self.head.is_some()
+        let has_start = !self.checkpoint.is_empty() || self.lacks_bulk();
+        !has_start && self.first_row.is_none() && self.head.is_some()
     }
 
     /// Whether a head, or the start of a partition, covers a time and has only earlier rows.
@@ -100,32 +149,54 @@ impl Segment {
         writer.signed(self.first_row.unwrap_or(BEFORE_ALL));
         writer.signed(self.weight);
         writer.bytes(&self.windows);
-        writer.flag(self.head.is_some());
+        let abridged = self.head.as_ref().and_then(|head| head.abridged.as_ref());
+        writer.byte(
+            u8::from(self.head.is_some()) * HAS_HEAD
+                + u8::from(self.starts_in_gap) * STARTS_IN_GAP
+                + u8::from(abridged.is_some()) * IS_ABRIDGED,
+        );
         if let Some(head) = &self.head {
             writer.bytes(&head.state);
             writer.flag(head.has_closed);
             writer.bytes(&head.tail);
+        }
+        if let Some(abridged) = abridged {
+            writer.bytes(abridged.whole.as_deref().unwrap_or_default());
+            writer.bytes(&abridged.rows);
         }
         sealed(writer)
     }
 
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
         let (_, reader) = &mut SEGMENT.reader(bytes)?;
-        let head = |reader: &mut Reader| {
-            Result::<_>::Ok(Head {
-                state: reader.bytes()?.to_vec(),
-                has_closed: reader.flag()?,
-                tail: reader.bytes()?.to_vec(),
-            })
-        };
-        let segment = Self {
-            since: read_time(reader)?,
-            checkpoint: reader.bytes()?.to_vec(),
+        let (since, checkpoint) = (read_time(reader)?, reader.bytes()?.to_vec());
+        let mut segment = Self {
             first_row: Some(read_time(reader)?).filter(|time| *time != BEFORE_ALL),
             weight: read_count(reader)?,
             windows: reader.bytes()?.to_vec(),
-            head: reader.flag()?.then(|| head(reader)).transpose()?,
+            ..Self::at(since, checkpoint)
         };
+        let bits = reader.byte()?;
+        if bits > HAS_HEAD | STARTS_IN_GAP | IS_ABRIDGED {
+            return Err(damaged("a segment of an unknown kind"));
+        }
+        let abridged = |reader: &mut Reader| {
+            Result::<_>::Ok(Abridged {
+                whole: Some(reader.bytes()?.to_vec()).filter(|whole| !whole.is_empty()),
+                rows: reader.bytes()?.to_vec(),
+            })
+        };
+        segment.starts_in_gap = bits & STARTS_IN_GAP != 0;
+        if bits & HAS_HEAD != 0 {
+            segment.head = Some(Head {
+                state: reader.bytes()?.to_vec(),
+                has_closed: reader.flag()?,
+                tail: reader.bytes()?.to_vec(),
+                abridged: (bits & IS_ABRIDGED != 0)
+                    .then(|| abridged(reader))
+                    .transpose()?,
+            });
+        }
         reader.finish().map(|()| segment)
     }
 }

@@ -1,0 +1,114 @@
+"""A refresh passes over the pages that a backlog has left dead, and misses no row that comes to lie there."""
+
+import pytest
+from support import SIMPLE, config, create_stream, refresh, status, tumbling
+
+from .counting import fill, statistic
+
+BACKLOG = 20_000
+
+
+def pages(pg) -> int:
+    return pg.value("SELECT pg_relation_size('_wr_pending_s') / 8192")
+
+
+def assert_taken_in(pg):
+    refresh(pg)
+    assert status(pg)["pending"] == 0
+    assert pg.value("SELECT sum(sum) FROM s") == pg.value("SELECT sum(v) FROM r")
+
+
+@pytest.fixture(params=["t", None], ids=["timed", "arrivals"])
+def fed(pg, request):
+    pg.create_table("r", SIMPLE)
+    create_stream(pg, config(tumbling("1000 days"), time_field=request.param, live=True))
+    pg.execute("ALTER TABLE _wr_pending_s SET (autovacuum_enabled = off)")
+    return pg
+
+
+def backlog(pg):
+    fill(pg, "i, 1", pg.value("SELECT coalesce(max(t), 0) + 1 FROM r"), BACKLOG)
+    refresh(pg)
+
+
+def test_only_the_headers_of_dead_pages_are_read(fed):
+    backlog(fed)
+    fill(fed, "i, 2", 10 * BACKLOG, 10)
+    written = fed.value("SELECT pg_current_wal_insert_lsn()::text")
+    assert statistic(fed, "_wr_pending_s", "blocks_fetched") < 1.3 * pages(fed)
+    # Whoever looks at those rows prunes their pages, which is logged.
+    assert fed.value("SELECT pg_current_wal_insert_lsn() - ?::pg_lsn", written) < BACKLOG
+    assert_taken_in(fed)
+
+
+@pytest.mark.parametrize("ending", ["COMMIT", "ROLLBACK"])
+def test_a_row_that_commits_after_the_backlog_has_gone_through(fed, ending):
+    slow = fed.connect()
+    slow.execute("BEGIN; INSERT INTO r VALUES (0, 100)")
+    backlog(fed)
+    backlog(fed)
+    slow.execute(ending)
+    assert fed.value("SELECT sum(sum) FROM s_live") == fed.value("SELECT sum(v) FROM r")
+    assert_taken_in(fed)
+
+
+def test_rows_on_many_pages_that_commit_late(fed):
+    writers = [fed.connect() for _ in range(7)]
+    for number, writer in enumerate(writers):
+        writer.execute("BEGIN; INSERT INTO r VALUES (0, 100)")
+        fill(fed, "i, 1", 1000 * number, 1000)
+    refresh(fed)
+    for writer in writers:
+        writer.execute("COMMIT")
+    assert_taken_in(fed)
+
+
+def test_a_writer_that_goes_back_to_an_old_page(fed):
+    idle = fed.connect()
+    idle.execute("INSERT INTO r VALUES (0, 100)")
+    backlog(fed)
+    status(fed)  # It prunes the pages, which makes room.
+    idle.execute("INSERT INTO r VALUES (0, 200)")
+    assert fed.value("SELECT ctid::text FROM _wr_pending_s").startswith("(0,")
+    assert_taken_in(fed)
+
+
+@pytest.mark.parametrize(
+    "upkeep",
+    [
+        "VACUUM _wr_pending_s",
+        "VACUUM (TRUNCATE off) _wr_pending_s",
+        "VACUUM FULL _wr_pending_s",
+        "ALTER TABLE _wr_pending_s SET UNLOGGED",
+    ],
+)
+def test_rows_come_before_and_after_upkeep(fed, upkeep):
+    backlog(fed)
+    for count in (1, 5000, 1):
+        fed.execute(upkeep)
+        fill(fed, "i, 3", fed.value("SELECT max(t) + 1 FROM r"), count)
+        fed.execute(upkeep)
+        assert_taken_in(fed)
+
+
+def test_a_refresh_that_is_rolled_back_leaves_its_rows_to_be_found(fed):
+    backlog(fed)
+    fill(fed, "i, 2", 2 * BACKLOG, 5000)
+    fed.execute("BEGIN; SAVEPOINT s; SELECT wr_refresh('s'); ROLLBACK TO s; COMMIT")
+    assert_taken_in(fed)
+
+
+def test_an_old_snapshot_still_sees_its_pending_rows(fed):
+    backlog(fed)
+    fill(fed, "i, 2", 2 * BACKLOG, 5000)
+    reader = fed.connect()
+    reader.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
+    backlog(fed)
+    assert reader.value("SELECT sum(sum) FROM s_live") == BACKLOG + 10_000
+    reader.execute("COMMIT")
+
+
+def test_a_restored_copy_has_its_rows_on_other_pages(fed, restore):
+    backlog(fed)
+    fill(fed, "i, 2", 2 * BACKLOG, 5000)
+    assert_taken_in(restore(fed))
