@@ -2,6 +2,7 @@
 
 use std::ops::RangeInclusive;
 
+use rusqlite::types::ValueRef;
 use windrow_core::base::missing::MissingMarks;
 use windrow_core::commands::{catalog, shards};
 use windrow_core::config::tag_name;
@@ -10,7 +11,7 @@ use windrow_core::model::Reading;
 use windrow_core::{Result, Value, imported, model, view};
 
 use crate::host::{Access, Sqlite};
-use crate::sys::function::{Effects, scalar};
+use crate::sys::function::{Effects, giving_scalar, scalar};
 use crate::sys::{Call, Connection, feed};
 use crate::table_function::{self, Signature};
 use crate::{host, value};
@@ -88,8 +89,15 @@ pub fn register(db: &Connection) -> Result<()> {
         ("_wr_number", Reading::Number),
         ("_wr_float", Reading::Float),
     ] {
-        scalar(db, name, 2..=2, Effects::Pure, move |call| {
-            Ok(number(call, kind)?.unwrap_or_default())
+        // A config's SQL calls these wherever it names a column of numbers.
+        giving_scalar(db, name, 2..=2, Effects::Pure, move |call| {
+            match call.raw(0) {
+                ValueRef::Real(x) => call.set_float(x),
+                ValueRef::Integer(n) if kind == Reading::Float => call.set_float(n as f64),
+                ValueRef::Integer(n) => call.set_integer(n),
+                _ => call.set_result(&number(call, kind)?.unwrap_or_default()),
+            }
+            Ok(())
         })?;
     }
     scalar(db, "_wr_strict_number", 1..=1, Effects::Pure, |call| {
@@ -121,20 +129,25 @@ pub fn register(db: &Connection) -> Result<()> {
         value::read_cell(call.raw(0), &mut cell);
         Ok(Value::Bool(marks.has(&cell)))
     })?;
-    scalar(db, "_wr_lookup", -1..=-1, Effects::Pure, |call| {
+    giving_scalar(db, "_wr_lookup", -1..=-1, Effects::Pure, |call| {
         let read = |index| {
             let mut cell = Value::Null;
             value::read_cell(call.raw(index), &mut cell);
             Ok(cell)
         };
-        windrow_core::host::look_up((call, call.count()), read, |value| Ok(value.clone()))
+        windrow_core::host::look_up((call, call.count()), read, |value| {
+            call.set_result(value);
+            Ok(())
+        })
     })?;
-    scalar(db, "_wr_argument", 1..=1, Effects::Pure, |call| {
+    giving_scalar(db, "_wr_argument", 1..=1, Effects::Varying, |call| {
         let index = call.raw(0).as_i64().unwrap_or(-1) as usize;
-        Ok(windrow_core::host::with_argument(index, Value::clone))
+        windrow_core::host::with_argument(index, |value| call.set_result(value));
+        Ok(())
     })
 }
 
+#[inline(never)]
 fn number(call: &Call, kind: Reading) -> Result<Option<Value>> {
     let (mut cell, decimal_comma) = (Value::Null, call.value(1)? == Value::Int(1));
     value::read_cell(call.raw(0), &mut cell);

@@ -150,3 +150,39 @@ def test_a_setting_leaves_the_scan_to_the_executor(pg, read_pages):
     assert pg.column("SELECT sum FROM w") == [1000]
     (scan,) = [line for plan in pg.notices for line in plan.splitlines() if "Seq Scan on r " in line]
     assert ("never executed" in scan) == (read_pages == "on" and CAN_READ_PAGES)
+
+
+@pytest.mark.parametrize(
+    ("value", "condition"),
+    [
+        ("v * 2", "true"),
+        ("v", "v % 3 = 0"),
+        ("length(note || v)", "nullif(v % 3, 0) = 1"),
+        ("length(note) + later", "note LIKE 'x%'"),
+        ("(SELECT max(t) FROM r) - v", "v IN (SELECT t / 2 FROM r)"),
+        ("length(whole)", "place <> '(0,1)'"),
+    ],
+)
+def test_conditions_and_expressions_give_what_the_executor_does(pg, value, condition):
+    pg.execute("""
+        CREATE TABLE r AS SELECT i AS t, repeat('x', i % 50 * 200) AS note, nullif(i % 700, 5) AS v
+        FROM generate_series(0, 999) AS i;
+        ALTER TABLE r ADD later integer DEFAULT 7;
+        CREATE VIEW source AS SELECT *, ctid AS place, r::text AS whole FROM r""")
+    fields = [field("count"), field("sum", expression=value)]
+    create_view(pg, config(tumbling(10), *fields, filter=condition), source="source")
+    expected = pg.rows(
+        f"SELECT count(*), sum({value}) FROM source WHERE {condition} GROUP BY t / 10 ORDER BY t / 10"
+    )
+    assert pg.rows("SELECT count, sum FROM w ORDER BY t") == expected
+
+
+def test_a_row_level_policy_hides_rows_from_the_sql_of_a_config(pg, role):
+    pg.execute("CREATE TABLE r AS SELECT i AS t, i % 2 AS v FROM generate_series(0, 999) AS i")
+    create_view(pg, config(tumbling(1000), field("sum", expression="1 / v"), filter="2 / v = 2"))
+    reader = role("reader")
+    pg.execute(f"""
+        ALTER TABLE r ENABLE ROW LEVEL SECURITY; CREATE POLICY odd ON r USING (v = 1);
+        GRANT SELECT ON ALL TABLES IN SCHEMA public TO {reader.user}""")
+    assert reader.column("SELECT sum FROM w") == [500]
+    assert "division by zero" in pg.error("SELECT sum FROM w")

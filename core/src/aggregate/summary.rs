@@ -7,7 +7,8 @@ use crate::base::vector::Values;
 /// Fewer numbers are added sooner than they are summarised.
 const FEWEST_NUMBERS: usize = 3;
 
-/// Of some integers, or of some finite floats, with any NULLs among them.
+/// Of some integers, or of some finite floats, with any NULLs among them. Numerics count as their
+/// nearest doubles.
 pub struct Summary {
     /// How many numbers there are.
     pub(super) count: u64,
@@ -25,6 +26,9 @@ impl Summary {
         let count = values.count() - values.null_count();
         if count < FEWEST_NUMBERS {
             return None;
+        }
+        if let Some(doubles) = values.decimals_as_doubles() {
+            return Self::of(doubles.all());
         }
         let summary = |[least, greatest]: [Value; 2], magnitudes, (sum, squares)| Self {
             count: count as u64,

@@ -224,7 +224,7 @@ impl<A: Accumulator> Partial for Tally<A> {
         }
         settings.imported_text = self.settings().imported_text;
         let accumulator = A::read(settings, reader)?;
-        if count > MOST_ROWS || !accumulator.is_possible(count) {
+        if count > MOST_ROWS || !(reader.is_trusting || accumulator.is_possible(count)) {
             return Err(damaged("figures that no rows can give"));
         }
         *self = Self { count, accumulator };

@@ -234,6 +234,8 @@ pub struct Reader<'a> {
     foreign: Option<ForeignReader>,
     imported_text: bool,
     abridged: bool,
+    /// Whether this very call wrote the bytes, which spares them the costlier checks.
+    pub(crate) is_trusting: bool,
     depth: u32,
 }
 
@@ -254,6 +256,7 @@ impl<'a> Reader<'a> {
             foreign: None,
             imported_text: false,
             abridged: false,
+            is_trusting: false,
             depth: 0,
         }
     }
@@ -263,6 +266,15 @@ impl<'a> Reader<'a> {
     #[inline]
     pub fn with_foreign(self, foreign: Option<ForeignReader>) -> Self {
         Self { foreign, ..self }
+    }
+
+    /// For bytes that have never left memory.
+    #[must_use]
+    pub(crate) fn trusting(self) -> Self {
+        Self {
+            is_trusting: true,
+            ..self
+        }
     }
 
     /// Has [`Reader::stored_value`] take text as imported text.

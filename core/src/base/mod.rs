@@ -3,6 +3,7 @@
 pub(crate) mod arguments;
 pub mod codec;
 mod column;
+mod decimal;
 pub(crate) mod error;
 pub mod exact;
 pub(crate) mod format;
@@ -17,3 +18,4 @@ pub(crate) mod value;
 pub mod vector;
 
 pub use column::{Class, Column};
+pub use decimal::Decimal;

@@ -159,6 +159,7 @@ fn has_mark(plan: &Plan, row: &impl StoredRow) -> bool {
         Stored::Text(text) if text.is_ascii() => {
             str::from_utf8(text).is_ok_and(|text| marks.has_text(text))
         }
+        Stored::Decimal(decimal) => marks.has(&decimal.into()),
         _ => false,
     })
 }
@@ -179,6 +180,18 @@ fn read(
     cell: &mut Value,
     vector: &mut Vector,
 ) -> Option<usize> {
+    let is_copied = match stored {
+        Stored::Decimal(decimal) => reading.keeps_numerics() && vector.push_decimal(decimal),
+        // No reading makes other text of a text, so one that the vector has was read as itself.
+        Stored::Text(text) => match reading.plain_number(text, plan.config.decimal) {
+            Some(number) => vector.push_alike(&ManuallyDrop::new(number)),
+            None => vector.push_label(text),
+        },
+        _ => false,
+    };
+    if is_copied {
+        return Some(0);
+    }
     stored.copy_to(cell)?;
     reading.apply_in(&plan.config, cell).ok()?;
     Some(vector.push(cell))

@@ -1,6 +1,7 @@
 //! A row where the database has it.
 
 use crate::Value;
+use crate::base::Decimal;
 
 /// A value where the database has it, uncopied.
 #[derive(Clone, Copy, Debug)]
@@ -10,6 +11,8 @@ pub enum Stored<'a> {
     Bool(bool),
     Int(i64),
     Float(f64),
+    /// A `numeric` of few digits.
+    Decimal(Decimal),
     Instant(i64),
     Timestamp(i64),
     /// Text in the database's encoding, not yet checked.
@@ -48,6 +51,7 @@ impl<'a> Stored<'a> {
             Self::Bool(flag) => Value::Bool(flag),
             Self::Int(n) => Value::Int(n),
             Self::Float(x) => Value::Float(x),
+            Self::Decimal(decimal) => decimal.into(),
             Self::Instant(micros) => Value::Instant(micros),
             Self::Timestamp(micros) => Value::Timestamp(micros),
             Self::Uuid(bytes) => Value::Uuid(*bytes),

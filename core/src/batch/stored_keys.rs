@@ -3,6 +3,7 @@
 use foldhash::HashMap;
 
 use super::{Stored, StoredRow};
+use crate::base::memory;
 
 /// Up to 16 bytes, as their first and last few and their length.
 type Short = (u64, u64, u8);
@@ -12,15 +13,24 @@ enum Key {
     Long(Box<[u8]>),
 }
 
+/// One short way in which a partition has been stored.
+struct Spelling {
+    key: Short,
+    partition: u32,
+    /// The place of the one whose row came next last time.
+    successor: u32,
+}
+
 /// Partitions by the ways in which their values have been stored. The same stored values are always
 /// read as the same partition, so each way is learned from one row that was read in full.
 #[derive(Default)]
 pub struct StoredKeys {
+    /// The places among the `spellings`.
     short: HashMap<Short, u32>,
-    long: HashMap<Box<[u8]>, u32>,
-    /// For each partition, the one whose row came next last time.
-    successors: Vec<Option<(Short, u32)>>,
+    spellings: Vec<Spelling>,
+    /// The place of the last row's.
     previous: u32,
+    long: HashMap<Box<[u8]>, u32>,
     bytes: Vec<u8>,
     /// That of the last row, if it was not known.
     unknown: Option<Key>,
@@ -57,10 +67,12 @@ impl StoredKeys {
             return self.find_long(cells, row);
         };
         // Machines mostly take turns, or come in runs, so what followed last time is a good guess.
-        match self.successors.get(self.previous as usize) {
-            Some(&Some((guessed, number))) if guessed == key && self.unknown.is_none() => {
-                self.previous = number;
-                Some(number)
+        let previous = self.spellings.get(self.previous as usize);
+        let guess = previous.map_or(0, |previous| previous.successor);
+        match self.spellings.get(guess as usize) {
+            Some(guessed) if guessed.key == key && self.unknown.is_none() => {
+                self.previous = guess;
+                Some(guessed.partition)
             }
             _ => self.find_short(key),
         }
@@ -70,15 +82,14 @@ impl StoredKeys {
     fn find_short(&mut self, key: Short) -> Option<u32> {
         let found = self.short.get(&key).copied();
         self.unknown = found.is_none().then_some(Key::Short(key));
-        found.inspect(|number| self.follow(key, *number))
+        found.map(|place| self.go_to(place))
     }
 
-    fn follow(&mut self, key: Short, number: u32) {
-        let previous = std::mem::replace(&mut self.previous, number) as usize;
-        if self.successors.len() <= previous {
-            self.successors.resize(previous + 1, None);
-        }
-        self.successors[previous] = Some((key, number));
+    /// Gives the partition of a spelling, which has followed the last row's.
+    fn go_to(&mut self, place: u32) -> u32 {
+        let previous = std::mem::replace(&mut self.previous, place);
+        self.spellings[previous as usize].successor = place;
+        self.spellings[place as usize].partition
     }
 
     #[inline(never)]
@@ -92,7 +103,7 @@ impl StoredKeys {
                 Stored::Int(n) | Stored::Instant(n) | Stored::Timestamp(n) => (2, n, &[]),
                 Stored::Text(text) => (3, text.len() as i64, text),
                 Stored::Uuid(bytes) => (4, 0, bytes),
-                Stored::Float(_) | Stored::Other => return None,
+                Stored::Float(_) | Stored::Decimal(_) | Stored::Other => return None,
             };
             self.bytes.push(tag);
             self.bytes.extend(word.to_ne_bytes());
@@ -108,8 +119,15 @@ impl StoredKeys {
     pub fn learn(&mut self, number: u32) {
         match self.unknown.take() {
             Some(Key::Short(key)) => {
-                self.short.insert(key, number);
-                self.follow(key, number);
+                let place = self.spellings.len() as u32;
+                let spelling = Spelling {
+                    key,
+                    partition: number,
+                    successor: place,
+                };
+                memory::push(&mut self.spellings, spelling);
+                self.short.insert(key, place);
+                self.go_to(place);
             }
             Some(Key::Long(key)) => drop(self.long.insert(key, number)),
             None => {}

@@ -18,6 +18,7 @@ mod queue;
 mod refit;
 mod results;
 mod ruled;
+mod shares;
 mod signals;
 mod slice;
 mod timed;
@@ -342,6 +343,12 @@ impl Partition {
     }
 
     fn written(&self, plan: &Plan, mut writer: Writer) -> Vec<u8> {
+        self.write(plan, &mut writer);
+        writer.into_bytes()
+    }
+
+    /// Writes the checkpoint.
+    pub fn write(&self, plan: &Plan, writer: &mut Writer) {
         writer.signed(self.latest);
         let held = (self.held.as_ref()).map_or(Rows::none(plan), |held| held.rows(plan));
         writer.length(held.len());
@@ -351,14 +358,13 @@ impl Partition {
             let keys = plan.keys_of_ends().map(|by| plan.key(by, row.time, &row));
             let keys: Vec<_> = keys.collect();
             row.cells.extend(keys);
-            row.write(&mut writer);
+            row.write(writer);
         }
-        self.windows.assigner.write(&mut writer);
-        self.windows.finisher.write(&mut writer);
+        self.windows.assigner.write(writer);
+        self.windows.finisher.write(writer);
         if let Some(stage) = &self.signals {
-            stage.write(plan.stage(), &self.windows.finisher, &mut writer);
+            stage.write(plan.stage(), &self.windows.finisher, writer);
         }
-        writer.into_bytes()
     }
 
     /// The time of the latest row before a checkpoint, without taking it up.
@@ -371,13 +377,13 @@ impl Partition {
 
     /// Takes up a checkpoint. No bytes at all are the state before any row.
     pub fn restore(environment: &dyn Environment, plan: &Plan, checkpoint: &[u8]) -> Result<Self> {
-        let reader = Reader::new(checkpoint).with_foreign(environment.foreign_reader());
+        let reader = &mut Reader::new(checkpoint).with_foreign(environment.foreign_reader());
         Self::read(plan, reader)
     }
 
-    /// The same from a reader, which knows whether the checkpoint is abridged.
-    pub fn read(plan: &Plan, mut reader: Reader) -> Result<Self> {
-        let (mut partition, reader) = (Self::new(plan), &mut reader);
+    /// The same from all that is left to a reader, which knows whether the checkpoint is abridged.
+    pub fn read(plan: &Plan, reader: &mut Reader) -> Result<Self> {
+        let mut partition = Self::new(plan);
         if reader.rest().is_empty() {
             return Ok(partition);
         }

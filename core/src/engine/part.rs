@@ -5,8 +5,9 @@ use std::cell::OnceCell;
 use std::collections::BTreeMap;
 
 use super::results::Outcome;
+use super::shares::{self, Share};
 use super::{ClosedWindow, Context};
-use crate::aggregate::{Function, Inputs, Partial, Summary};
+use crate::aggregate::{Inputs, Partial, Summary};
 use crate::base::codec::{Reader, Writer};
 use crate::base::memory;
 use crate::base::sql::Name;
@@ -16,6 +17,8 @@ use crate::{Result, Value};
 
 /// About what a group takes: in its tree, or as a result on its way out.
 pub const GROUP_SIZE: usize = 512;
+/// A shorter run of rows with one `filter` and group is taken for a sign that more such follow.
+const SHORT_RUN: usize = 8;
 const NULL_WARNING: &str =
     "a NULL input makes the result NULL; set \"include_nulls\" to false to skip such inputs";
 
@@ -51,30 +54,36 @@ impl Part {
         }
     }
 
-    /// Adds rows that the field takes, and puts in one group.
     #[inline]
     fn add(
         &mut self,
         cx: &Context,
         field: &AggregatePlan,
-        rows: Rows,
+        share: Share,
         summary: &OnceCell<Option<Summary>>,
     ) -> Result<()> {
         let part = match self {
-            Self::Grouped(groups) => (groups.entry(field.selection.group_of(&rows.row(0))))
+            Self::Grouped(groups) => (groups.entry(field.selection.group_of(&share.row(0))))
                 .or_insert_with_key(|name| {
                     memory::claim(GROUP_SIZE + name.len());
                     Self::of_one_group(field)
                 }),
             part => part,
         };
-        match part {
-            Self::Builtin(partial) => add_builtin(cx, partial.as_mut(), field, rows, summary),
-            Self::Custom(partial) => {
-                combine(cx, field, partial, rows.values(field.arguments[0]).iter())
+        share.with_columns(&field.arguments, |columns| match part {
+            Self::Builtin(partial) => {
+                let key = (field.key)
+                    .map(|by| move |index| cx.plan.key(by, share.times[index], &share.row(index)));
+                partial.add_batch(&Inputs {
+                    times: share.times,
+                    columns,
+                    key: key.as_ref().map(|key| key as _),
+                    summary,
+                })
             }
+            Self::Custom(partial) => combine(cx, field, partial, columns[0].iter()),
             Self::Grouped(_) => unreachable!("groups do not nest"),
-        }
+        })
     }
 
     #[inline]
@@ -207,45 +216,30 @@ pub fn add(cx: &Context, parts: &mut [Part], fields: &[usize], rows: Rows) -> Re
         Work::Custom { .. } => rows.with_ties_sorted(|a, b| lifted(a).cmp(&lifted(b))),
         Work::Builtin(_) => None,
     };
-    let runs = rows.or_copy(&sorted).runs(&first.selection.cells);
-    for run in runs.filter(|run| first.selection.takes(&run.row(0))) {
+    let mut add = |share: Share| {
         let summary = OnceCell::new();
-        for &index in fields {
+        fields.iter().try_for_each(|&index| {
             let field = &cx.plan.aggregates[index];
-            let added = parts[index].add(cx, field, run, &summary);
-            added.map_err(|error| field.output.locate(error))?;
-        }
-    }
-    Ok(())
-}
-
-#[inline]
-fn add_builtin(
-    cx: &Context,
-    partial: &mut dyn Partial,
-    field: &AggregatePlan,
-    rows: Rows,
-    summary: &OnceCell<Option<Summary>>,
-) -> Result<()> {
-    let times = rows.times();
-    let key = (field.key).map(|by| move |index| cx.plan.key(by, times[index], &rows.row(index)));
-    let mut add = |columns: &[_]| {
-        partial.add_batch(&Inputs {
-            times,
-            columns,
-            key: key.as_ref().map(|key| key as _),
-            summary,
+            let added = parts[index].add(cx, field, share, &summary);
+            added.map_err(|error| field.output.locate(error))
         })
     };
-    match field.arguments[..] {
-        [] => add(&[]),
-        [only] => add(&[rows.values(only)]),
-        ref cells => {
-            let column = |index: usize| rows.values(cells[index % cells.len()]);
-            let columns: [_; Function::MOST_PARAMETERS] = std::array::from_fn(column);
-            add(&columns[..cells.len()])
+    let mut rows = rows.or_copy(&sorted);
+    while !rows.is_empty() {
+        let run = rows.take(rows.repeats(&first.selection.cells));
+        if run.len() < SHORT_RUN && rows.len() > 2 * SHORT_RUN {
+            let shares = shares::deal(&first.selection, rows);
+            return shares.iter().try_for_each(|indexes| {
+                let times = Vec::from_iter(indexes.iter().map(|index| rows.times()[*index]));
+                add(Share::picked(rows, indexes, &times))
+            });
         }
+        if first.selection.takes(&run.row(0)) {
+            add(Share::whole(run))?;
+        }
+        rows = rows.skip(run.len());
     }
+    Ok(())
 }
 
 /// Folds later partials into a custom aggregate's. A NULL one is skipped.

@@ -1,9 +1,9 @@
 //! How one value of a row is read, which follows from its type and from what it is used for.
 
 use super::definition::Input;
-use crate::base::Class;
 use crate::base::imported::{self, DecimalMark};
 use crate::base::time::{self, TimeReader};
+use crate::base::{Class, Decimal};
 use crate::config::Config;
 use crate::{Error, ErrorKind, Result, Value};
 
@@ -122,6 +122,25 @@ impl Reading {
             (Self::Stored, Value::Text(text)) => !text.is_empty(),
             _ => false,
         }
+    }
+
+    /// Whether any `numeric` is read as itself.
+    #[inline]
+    pub(crate) fn keeps_numerics(self) -> bool {
+        matches!(self, Self::Number | Self::Raw)
+    }
+
+    /// What text is read as, if that is a number and it is written plainly.
+    #[inline(always)]
+    pub(crate) fn plain_number(self, text: &[u8], mark: DecimalMark) -> Option<Value> {
+        if !matches!(self, Self::Number | Self::Float) {
+            return None;
+        }
+        let decimal = Decimal::parse(text, mark)?;
+        Some(match self == Self::Number && decimal.scale() == 0 {
+            true => Value::Int(decimal.digits()),
+            false => Value::Float(decimal.to_f64()),
+        })
     }
 
     fn convert(self, value: &mut Value, decimal: DecimalMark) -> Result<()> {

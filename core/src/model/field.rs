@@ -10,8 +10,8 @@ use crate::config::{Config, Field, Function, Measure, MeasureKind, Term};
 /// The rows that a field takes, and the group that it puts each in.
 #[derive(PartialEq)]
 pub struct Selection {
-    filter: Option<usize>,
-    group: Option<usize>,
+    pub filter: Option<usize>,
+    pub group: Option<usize>,
     /// Both together.
     pub cells: Vec<usize>,
 }

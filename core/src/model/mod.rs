@@ -21,7 +21,7 @@ pub(crate) use definition::corrupt;
 pub use definition::{Definition, Helpers, Input, NumberInSql};
 pub(crate) use derived::DerivedPlan;
 pub use derived::{DerivedDefinition, Origin, WindowValue};
-pub(crate) use field::{AggregatePlan, MeasurePlan, Work, input_roles};
+pub(crate) use field::{AggregatePlan, MeasurePlan, Selection, Work, input_roles};
 pub use layout::Slot;
 pub(crate) use layout::{class_of_times, layout, window_layout};
 pub(crate) use limits::{ALL_TIMES, Limits, Times};

@@ -30,6 +30,8 @@ use crate::model::{Plan, Row};
 use crate::{ErrorKind, Result};
 
 const PARTITIONS_BETWEEN_POLLS: usize = 1024;
+/// From so many partitions on, memory counts for more than time.
+const VERY_MANY_PARTITIONS: usize = 1 << 15;
 
 /// Where a query's rows go.
 pub(crate) trait Intake {
@@ -57,6 +59,8 @@ pub(crate) trait Consumer {
     fn begin(&mut self, key: &[u8]) -> Result<Self::Partition>;
     /// Takes the next rows, which no further row will tie with.
     fn push(&mut self, partition: &mut Self::Partition, rows: Rows) -> Result<()>;
+    /// Has a partition take little memory until its next rows come.
+    fn shrink(&mut self, _partition: &mut Self::Partition) {}
     /// Takes the last rows, if there are any, and ends the partition.
     fn finish(&mut self, partition: Self::Partition, rows: Rows) -> Result<()>;
     /// Forgets all that it has been given.
@@ -100,8 +104,18 @@ impl<C: Consumer> Intake for Pass<'_, C> {
         let number = self.partitioner.number(self.plan, key);
         if number == self.partitions.len() {
             memory::push(&mut self.partitions, self.consumer.begin(key)?);
+            if self.partitions.len() == VERY_MANY_PARTITIONS {
+                (self.partitions.iter_mut()).for_each(|partition| self.consumer.shrink(partition));
+            }
         }
-        let drain = |rows: Rows| self.consumer.push(&mut self.partitions[number], rows);
+        let is_crowded = self.partitions.len() >= VERY_MANY_PARTITIONS;
+        let drain = |rows: Rows| {
+            self.consumer.push(&mut self.partitions[number], rows)?;
+            if is_crowded {
+                self.consumer.shrink(&mut self.partitions[number]);
+            }
+            Ok(())
+        };
         self.in_order = match self.partitioner.offer(self.plan, number, row, drain) {
             // Rows that come later in storage may yet fill a gap, or undo an overflow.
             Err(error) if matches!(error.kind(), ErrorKind::Limit | ErrorKind::OutOfRange) => false,

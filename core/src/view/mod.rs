@@ -1,6 +1,7 @@
 //! Views: a config run over its source whenever it is read.
 
 mod deferred;
+mod partition;
 mod probe;
 mod reach;
 mod read;

@@ -2,12 +2,14 @@
 
 use std::rc::Rc;
 
+use super::partition::{Open, ViewPartition};
 use super::reach::Reach;
+use crate::base::codec::Writer;
 use crate::base::sql::quote;
 use crate::base::{Class, Column};
 use crate::batch::{RowReader, Rows};
 
-use crate::engine::{ClosedWindow, Context, Partition, Until};
+use crate::engine::{ClosedWindow, Context, Until};
 use crate::host::{Host, Reads, StoredView};
 use crate::lookup::Lookups;
 use crate::model::{Equality, Limits, Plan, Slot, Wanted};
@@ -97,6 +99,7 @@ pub fn read(
             watermark: plan.config.lateness.watermark(host.now()),
             sink,
             row: Vec::new(),
+            packing: Writer::new(),
         };
         scan::scan(host, plan, &mut |take| reach.feed(take), &mut windows)
     })
@@ -121,6 +124,7 @@ struct Windows<'a> {
     watermark: i64,
     sink: &'a mut dyn Sink,
     row: Vec<Value>,
+    packing: Writer,
 }
 
 impl Windows<'_> {
@@ -151,29 +155,37 @@ impl Windows<'_> {
 }
 
 impl Consumer for Windows<'_> {
-    /// Its values, its state, and the time up to which it is read. `None` where it is not wanted.
-    type Partition = Option<(Box<[Value]>, Partition, i64)>;
+    /// With the time up to which it is read. `None` where it is not wanted.
+    type Partition = Option<(ViewPartition, i64)>;
 
     fn begin(&mut self, key: &[u8]) -> Result<Self::Partition> {
-        let values = self.plan.partition_values(self.host.reader(key))?;
-        let end = self.reach.end_of(key);
-        Ok(end.map(|end| (values.into(), Partition::new(self.plan), end)))
+        Ok((self.reach.end_of(key)).map(|end| (ViewPartition::new(key), end)))
     }
 
     fn push(&mut self, partition: &mut Self::Partition, rows: Rows) -> Result<()> {
-        let Some((values, partition, _)) = partition else {
+        let Some((partition, _)) = partition else {
             return Ok(());
         };
-        self.run(values, |cx| partition.push(cx, rows, Until::End).map(drop))
+        let open = partition.open(self.host, self.plan)?;
+        self.run(&open.values, |cx| {
+            open.state.push(cx, rows, Until::End).map(drop)
+        })
+    }
+
+    fn shrink(&mut self, partition: &mut Self::Partition) {
+        if let Some((partition, _)) = partition {
+            partition.pack(self.plan, &mut self.packing);
+        }
     }
 
     fn finish(&mut self, mut partition: Self::Partition, rows: Rows) -> Result<()> {
         self.push(&mut partition, rows)?;
-        let Some((values, partition, end)) = partition else {
+        let Some((partition, end)) = partition else {
             return Ok(());
         };
+        let Open { values, state, .. } = *partition.into_open(self.host, self.plan)?;
         let watermark = self.watermark.min(end);
-        self.run(&values, |cx| partition.finish(cx, watermark))
+        self.run(&values, |cx| state.finish(cx, watermark))
     }
 
     fn restart(&mut self) -> Result<()> {

@@ -25,6 +25,7 @@ pub mod nodes;
 pub mod pages;
 pub mod planner;
 pub mod relation;
+mod repeat;
 pub mod roles;
 pub mod row_set;
 mod scan;

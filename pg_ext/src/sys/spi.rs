@@ -1,10 +1,8 @@
 //! Prepared statements on SPI.
 
-use std::cell::Cell;
 use std::ffi::{CStr, c_char, c_int};
 use std::ptr::null_mut;
 
-use pgrx::pg_sys::ffi::pg_guard_ffi_boundary;
 use pgrx::pg_sys::{self, Oid};
 use windrow_core::host::{RowSink, Scanner, Written};
 use windrow_core::{Error, ErrorKind, Result, Value};
@@ -13,12 +11,7 @@ use super::datum::{Codec, Datum};
 use super::relation::Attribute;
 use super::row_set::RowSet;
 use super::snapshot::Snapshot;
-use super::{catalog, memory, nodes, scan, text};
-
-unsafe extern "C-unwind" {
-    // pgrx's binding would set up a guard of its own for each row.
-    fn ExecReScan(plan: *mut pg_sys::PlanState);
-}
+use super::{catalog, memory, nodes, repeat, scan, text};
 
 /// A statement with its one plan for all parameters.
 pub struct Statement {
@@ -226,33 +219,11 @@ impl Statement {
 
     /// Runs a query of one row for as long as `sink` says to go on, inside [`connected`].
     pub fn repeat(&self, sink: RowSink) -> Result<()> {
-        let goes_on = Cell::new(false);
-        let scanner = &mut |row: &mut Vec<Value>| sink(row).inspect(|more| goes_on.set(*more));
-        self.query(&[], scanner)?;
-        while goes_on.get() {
-            // SAFETY: a cursor on one `SELECT` has started its plan, which lasts until it is closed.
-            // While it is pinned, no SQL can close it. After an `ERROR` PostgreSQL does.
-            unsafe {
-                let cursor =
-                    pg_sys::SPI_cursor_open_with_paramlist(null_mut(), self.plan, null_mut(), true);
-                pg_sys::PinPortal(cursor);
-                let query = (*cursor).queryDesc;
-                // Rewinding is far cheaper than starting anew, but a subquery would keep its result.
-                let can_rewind = !query.is_null() && (*(*query).plannedstmt).subplans.is_null();
-                let outcome = scan::receiving(scanner, |dest| {
-                    goes_on.set(false);
-                    pg_sys::PortalRunFetch(cursor, pg_sys::FetchDirection::FETCH_FORWARD, 1, dest);
-                    while can_rewind && goes_on.take() {
-                        run_again(query, dest);
-                    }
-                    Ok(())
-                });
-                pg_sys::UnpinPortal(cursor);
-                pg_sys::SPI_cursor_close(cursor);
-                outcome?;
-            }
+        // SAFETY: the plan is live, and has the one source that `prepare` checked for.
+        unsafe {
+            let sources = pg_sys::SPI_plan_get_plan_sources(self.plan);
+            repeat::run(nodes::items(sources)[0], sink)
         }
-        Ok(())
     }
 
     /// Runs a statement that writes, inside [`connected`]. Without a pinned snapshot it takes a new one.
@@ -290,31 +261,6 @@ impl Statement {
             }
             Ok(Written { count, rows })
         }
-    }
-}
-
-/// Sends a query's first row once more. A fetch would start the receiver anew, which takes longer than
-/// most expressions.
-///
-/// # Safety
-/// The query has sent a row to `dest`, and has no subquery.
-unsafe fn run_again(query: *mut pg_sys::QueryDesc, dest: *mut pg_sys::DestReceiver) {
-    // SAFETY: these are the executor's own steps for one row, in its context and under the snapshot
-    // that is still active. Nothing in the closure has a destructor.
-    unsafe {
-        let plan = (*query).planstate;
-        let (Some(next), Some(receive)) = ((*plan).ExecProcNode, (*dest).receiveSlot) else {
-            return;
-        };
-        memory::within((*(*query).estate).es_query_cxt, || {
-            pg_guard_ffi_boundary(|| {
-                ExecReScan(plan);
-                let slot = next(plan);
-                if !slot.is_null() && u32::from((*slot).tts_flags) & pg_sys::TTS_FLAG_EMPTY == 0 {
-                    receive(slot, dest);
-                }
-            });
-        });
     }
 }
 

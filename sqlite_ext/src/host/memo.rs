@@ -11,12 +11,15 @@ use windrow_core::{Result, Value};
 pub struct Memo {
     pub rows: Answers<Vec<Vec<Value>>>,
     pub columns: Answers<Vec<Column>>,
+    /// The statement that repeats a query, if it can have one.
+    pub loops: Answers<Option<String>>,
 }
 
 impl Memo {
     pub fn clear(&self) {
         self.rows.0.borrow_mut().clear();
         self.columns.0.borrow_mut().clear();
+        self.loops.0.borrow_mut().clear();
     }
 }
 
@@ -24,9 +27,13 @@ impl Memo {
 pub struct Answers<T>(RefCell<HashMap<String, T>>);
 
 impl<T: Clone> Answers<T> {
+    pub fn known(&self, question: &str) -> Option<T> {
+        self.0.borrow().get(question).cloned()
+    }
+
     pub fn get(&self, question: String, ask: impl FnOnce() -> Result<T>) -> Result<T> {
-        if let Some(answer) = self.0.borrow().get(&question) {
-            return Ok(answer.clone());
+        if let Some(answer) = self.known(&question) {
+            return Ok(answer);
         }
         let answer = ask()?;
         self.0.borrow_mut().insert(question, answer.clone());

@@ -12,6 +12,7 @@ mod indexes;
 mod memo;
 mod optional;
 mod reads;
+mod repeat;
 mod schema;
 mod session;
 mod syntax;

@@ -48,13 +48,7 @@ impl Reads for Sqlite<'_> {
     }
 
     fn repeat(&self, sql: &str, sink: RowSink) -> Result<()> {
-        self.with_statement(sql, |statement| {
-            let (mut goes_on, mut row) = (true, Vec::new());
-            while std::mem::take(&mut goes_on) {
-                statement.run_in(&mut row, |row| sink(row).inspect(|more| goes_on = *more))?;
-            }
-            Ok(())
-        })
+        self.run_repeatedly(sql, sink)
     }
 
     fn scan(

@@ -51,7 +51,7 @@ impl Call<'_> {
     }
 
     /// An argument, uncopied. One that was not passed is NULL.
-    #[inline]
+    #[inline(always)]
     pub fn raw(&self, index: usize) -> ValueRef<'_> {
         match self.arguments.get(index) {
             // SAFETY: an argument lasts as long as the call.
@@ -113,10 +113,28 @@ impl Call<'_> {
         body(&db?)
     }
 
+    /// Makes a copy of a value the result.
     #[inline]
-    pub(super) fn set_result(&self, value: &Value) {
+    pub fn set_result(&self, value: &Value) {
+        match *value {
+            Value::Float(x) => self.set_float(x),
+            Value::Int(n) => self.set_integer(n),
+            // SAFETY: the call is running.
+            _ => unsafe { set_result(self.context, value) },
+        }
+    }
+
+    /// SQLite makes NULL of NaN.
+    #[inline(always)]
+    pub fn set_float(&self, x: f64) {
         // SAFETY: the call is running.
-        unsafe { set_result(self.context, value) }
+        unsafe { ffi::sqlite3_result_double(self.context, x) }
+    }
+
+    #[inline(always)]
+    pub fn set_integer(&self, n: i64) {
+        // SAFETY: the call is running.
+        unsafe { ffi::sqlite3_result_int64(self.context, n) }
     }
 
     #[cold]

@@ -16,6 +16,8 @@ use super::value::borrow;
 use crate::{error, value};
 
 pub const FUNCTION: &str = "_wr_feed";
+/// A scalar function that feeds all its arguments but the first, and says whether no more are wanted.
+pub const ONE_ROW: &str = "_wr_take";
 
 struct Feed<'a> {
     scanner: *mut (dyn Scanner + 'a),
@@ -33,31 +35,25 @@ thread_local! {
 
 pub fn register(db: &Connection) -> Result<()> {
     let flags = ffi::SQLITE_UTF8 | ffi::SQLITE_DIRECTONLY;
-    // SAFETY: the name is a C string, and the callbacks take no user data.
-    let code = unsafe {
-        let name = c"_wr_feed".as_ptr();
-        ffi::sqlite3_create_function_v2(
-            db.handle(),
-            name,
-            -1,
-            flags,
-            null_mut(),
-            None,
-            Some(step),
-            Some(finish),
-            None,
-        )
-    };
-    match code {
-        ffi::SQLITE_OK => Ok(()),
-        _ => Err(Error::new(
-            ErrorKind::Engine(code),
-            format!("could not register {FUNCTION}"),
-        )),
+    let functions = [
+        (c"_wr_feed", None, Some(step as _), Some(finish as _)),
+        (c"_wr_take", Some(take_one as _), None, None),
+    ];
+    for (name, call, step, finish) in functions {
+        // SAFETY: the name is a C string, and the callbacks take no user data.
+        let code = unsafe {
+            let (db, name, data) = (db.handle(), name.as_ptr(), null_mut());
+            ffi::sqlite3_create_function_v2(db, name, -1, flags, data, call, step, finish, None)
+        };
+        if code != ffi::SQLITE_OK {
+            let message = format!("could not register {name:?}");
+            return Err(Error::new(ErrorKind::Engine(code), message));
+        }
     }
+    Ok(())
 }
 
-/// Gives `scanner` the rows that [`FUNCTION`] is called for while `query` runs.
+/// Gives `scanner` the rows that [`FUNCTION`] or [`ONE_ROW`] is called for while `query` runs.
 pub fn during(scanner: &mut dyn Scanner, query: impl FnOnce() -> Result<()>) -> Result<()> {
     let scanner = std::ptr::from_mut(scanner);
     let mut feed = Feed {
@@ -142,6 +138,31 @@ unsafe extern "C" fn step(
     let refusal = c"_wr_feed serves only Windrow's own scans";
     // SAFETY: the context is that of this call, and SQLite copies the text.
     unsafe { ffi::sqlite3_result_error(context, refusal.as_ptr(), -1) }
+}
+
+unsafe extern "C" fn take_one(
+    context: *mut ffi::sqlite3_context,
+    count: c_int,
+    values: *mut *mut ffi::sqlite3_value,
+) {
+    // SAFETY: as in `step`.
+    unsafe {
+        let Some(feed) = FEED.get().cast::<Feed>().as_mut().filter(|_| count > 0) else {
+            let refusal = c"_wr_take serves only Windrow's own queries";
+            return ffi::sqlite3_result_error(context, refusal.as_ptr(), -1);
+        };
+        let arguments = Arguments(&std::slice::from_raw_parts(values, count as usize)[1..]);
+        let take = || {
+            if feed.outcome.is_none() {
+                feed.take(&arguments);
+            }
+            Ok(())
+        };
+        if let Err(error) = error::guard(take) {
+            feed.outcome = Some(Err(error));
+        }
+        ffi::sqlite3_result_int(context, feed.outcome.is_some().into());
+    }
 }
 
 extern "C" fn finish(_: *mut ffi::sqlite3_context) {}

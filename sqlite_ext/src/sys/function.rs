@@ -21,6 +21,8 @@ pub enum Effects {
     Pure,
     /// As `Pure`, and the result may be JSON.
     PureJson,
+    /// It changes nothing, but its result may differ from call to call.
+    Varying,
     /// It reads or writes the database, so a stranger's view or trigger may not call it.
     Database,
 }
@@ -32,6 +34,7 @@ impl Effects {
             | match self {
                 Self::Pure => pure,
                 Self::PureJson => pure | SQLITE_RESULT_SUBTYPE,
+                Self::Varying => ffi::SQLITE_INNOCUOUS,
                 Self::Database => ffi::SQLITE_DIRECTONLY | SQLITE_RESULT_SUBTYPE,
             }
     }
@@ -76,6 +79,22 @@ pub fn scalar<F>(
 ) -> Result<()>
 where
     F: Fn(&Call<'_>) -> Result<Value> + Clone + Send + 'static,
+{
+    giving_scalar(db, name, arities, effects, move |call| {
+        function(call).map(|value| call.set_result(&value))
+    })
+}
+
+/// The same for a function that sets its result itself, from a value that it only borrows.
+pub fn giving_scalar<F>(
+    db: &Connection,
+    name: &str,
+    arities: RangeInclusive<i32>,
+    effects: Effects,
+    function: F,
+) -> Result<()>
+where
+    F: Fn(&Call<'_>) -> Result<()> + Clone + Send + 'static,
 {
     register(name, arities, &function, |name, arity, data| {
         // SAFETY: the callback and the destructor take the data as the type that it has.
@@ -222,15 +241,15 @@ unsafe fn run_on_state<W: WindowFunction>(
     }
 }
 
-unsafe extern "C" fn call_scalar<F: Fn(&Call<'_>) -> Result<Value>>(
+unsafe extern "C" fn call_scalar<F: Fn(&Call<'_>) -> Result<()>>(
     context: *mut sqlite3_context,
     count: c_int,
     arguments: *mut *mut sqlite3_value,
 ) {
-    // SAFETY: `scalar` registered this callback with an `F`.
+    // SAFETY: `giving_scalar` registered this callback with an `F`.
     unsafe {
         run::<F>(context, count, arguments, |call| {
-            (registered::<F>(context).function)(call).map(|value| call.set_result(&value))
+            (registered::<F>(context).function)(call)
         });
     }
 }

@@ -58,7 +58,6 @@ pub(super) unsafe fn owned_text(text: *const c_char) -> String {
 ///
 /// # Safety
 /// `context` is that of the running call.
-#[inline]
 pub(super) unsafe fn set_result(context: *mut ffi::sqlite3_context, value: &Value) {
     let output = to_sql(value);
     let (copy, utf8) = (ffi::SQLITE_TRANSIENT(), ffi::SQLITE_UTF8 as u8);

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use num_bigint::{BigInt, Sign};
 
 use super::prelude::*;
+use crate::base::Decimal;
 use crate::base::codec::damaged;
 
 /// The most digits that a `numeric` has after its point, and a bound on the bytes of a sum.
@@ -37,6 +38,19 @@ impl Decimals {
         let is_finite = digits.is_ok();
         self.add_terms(fraction.len() as u32, 1, &digits.unwrap_or_default(), sign);
         is_finite
+    }
+
+    /// Adds many terms, and gives how many.
+    pub fn add_all(&mut self, terms: impl Iterator<Item = Decimal>) -> u64 {
+        let mut by_scale = [(0, 0i128); Decimal::SCALES];
+        for term in terms {
+            let (count, digits) = &mut by_scale[term.scale() as usize];
+            (*count, *digits) = (*count + 1, *digits + i128::from(term.digits()));
+        }
+        for (scale, (count, digits)) in (0..).zip(by_scale).filter(|(_, (count, _))| *count > 0) {
+            self.add_terms(scale, count, &digits.into(), 1);
+        }
+        by_scale.iter().map(|(count, _)| count).sum()
     }
 
     pub fn merge(&mut self, other: &Self, sign: i64) {

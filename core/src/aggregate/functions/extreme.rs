@@ -93,7 +93,14 @@ impl<const GREATEST: bool> Accumulator for Extreme<GREATEST> {
         };
         let nulls = (inputs.count() as u64 - summary.count) * u64::from(self.include_nulls);
         self.has_null |= nulls > 0;
-        self.offer([&summary.least, &summary.greatest][usize::from(GREATEST)])?;
+        let best = [&summary.least, &summary.greatest][usize::from(GREATEST)];
+        match inputs.columns()[0].decimals().zip(best.as_float()) {
+            Some((decimals, best)) => {
+                let forms = decimals.filter(|decimal| decimal.to_f64() == best);
+                self.offer(&forms.min_by_key(|form| form.scale()).into())
+            }
+            None => self.offer(best),
+        }?;
         Ok(summary.count + nulls)
     }
 

@@ -1,6 +1,9 @@
 //! Values in two ordered halves that meet at a chosen rank. One that enters or leaves costs
 //! O(log n), and the value at the rank is then at hand.
 
+use std::borrow::Cow;
+use std::mem::replace;
+
 use super::multiset::Multiset;
 use super::prelude::*;
 
@@ -14,17 +17,35 @@ pub struct Halves {
     upper: Multiset,
     /// Values that wait to be sorted in, since sorting many is quicker than inserting each.
     waiting: Vec<(Value, u64)>,
+    /// More of those: doubles, each [`ordered`].
+    doubles: Vec<i64>,
+    /// Whether [`Halves::pick`] has been tried. Further readings would repeat its work.
+    was_picked: bool,
     length: u64,
+}
+
+/// The bits of a double as an integer that orders as it does, and back.
+#[inline]
+fn ordered(bits: i64) -> i64 {
+    bits ^ (bits >> 63 & i64::MAX)
+}
+
+fn double(key: i64) -> Value {
+    Value::Float(f64::from_bits(ordered(key) as u64))
 }
 
 impl Clone for Halves {
     fn clone(&self) -> Self {
         let size = |(value, count): &(Value, u64)| value.size() + size_of_val(count);
-        memory::claim(self.waiting.iter().map(size).sum());
+        memory::claim(
+            self.waiting.iter().map(size).sum::<usize>() + size_of_val(&self.doubles[..]),
+        );
         Self {
             waiting: self.waiting.clone(),
             lower: self.lower.clone(),
             upper: self.upper.clone(),
+            doubles: self.doubles.clone(),
+            was_picked: false,
             length: self.length,
         }
     }
@@ -37,9 +58,50 @@ impl Halves {
     }
 
     /// One of the values.
-    pub fn any(&self) -> Option<&Value> {
+    pub fn any(&self) -> Option<Cow<'_, Value>> {
         let waiting = self.waiting.first().map(|(value, _)| value);
-        waiting.or_else(|| Some(self.lower.first().or(self.upper.first())?.0))
+        let held = waiting.or_else(|| Some(self.lower.first().or(self.upper.first())?.0));
+        (held.map(Cow::Borrowed)).or_else(|| Some(Cow::Owned(double(*self.doubles.first()?))))
+    }
+
+    #[inline]
+    pub fn insert_double(&mut self, x: f64) {
+        // Only these two order otherwise than their bits.
+        if x.is_nan() || x.to_bits() == (-0.0f64).to_bits() {
+            return self.insert(Value::Float(x), 1);
+        }
+        memory::push(&mut self.doubles, ordered(x.to_bits() as i64));
+        self.length += 1;
+    }
+
+    /// Makes room for so many more doubles.
+    pub fn reserve(&mut self, count: usize) {
+        memory::claim(2 * count * size_of::<i64>());
+        self.doubles.reserve(count);
+    }
+
+    /// Inserts all of `other` if that is nothing but doubles that wait, and says whether it is.
+    pub fn insert_doubles_of(&mut self, other: &Self) -> bool {
+        if other.has_only_doubles() {
+            self.reserve(other.doubles.len());
+            self.doubles.extend(&other.doubles);
+            self.length += other.length;
+        }
+        other.has_only_doubles()
+    }
+
+    fn has_only_doubles(&self) -> bool {
+        self.doubles.len() as u64 == self.length
+    }
+
+    /// As [`Halves::at`], where that is quicker without sorting: for doubles that are read once.
+    pub fn pick(&mut self, rank: u64) -> Option<(Value, Option<Value>)> {
+        if rank >= self.length || !self.has_only_doubles() || replace(&mut self.was_picked, true) {
+            return None;
+        }
+        let (_, at_rank, above) = self.doubles.select_nth_unstable(rank as usize);
+        let next = above.iter().copied().min().filter(|next| next != at_rank);
+        Some((double(*at_rank), next.map(double)))
     }
 
     pub fn insert(&mut self, value: Value, count: u64) {
@@ -50,7 +112,8 @@ impl Halves {
 
     /// Whether enough values wait that they should be sorted in, which any reading does.
     pub fn is_batch_due(&self) -> bool {
-        self.waiting.len() >= LEAST_BATCH.max(self.lower.entries() + self.upper.entries())
+        let entries = self.lower.entries() + self.upper.entries();
+        self.waiting.len() + self.doubles.len() >= LEAST_BATCH.max(entries)
     }
 
     pub fn remove(&mut self, value: &Value, count: u64) -> Result<()> {
@@ -95,6 +158,11 @@ impl Halves {
     }
 
     fn sort_in(&mut self) {
+        self.doubles.sort_unstable();
+        for same in self.doubles.chunk_by(|a, b| a == b) {
+            memory::push(&mut self.waiting, (double(same[0]), same.len() as u64));
+        }
+        self.doubles.clear();
         if self.waiting.is_empty() {
             return;
         }

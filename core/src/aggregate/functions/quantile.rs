@@ -48,7 +48,9 @@ impl<const DISCRETE: bool, const TAKES_Q: bool> Ranked<DISCRETE, TAKES_Q> {
     fn at(&self, q: f64) -> Result<Value> {
         let (rank, fraction) = self.rank(q);
         let mut values = self.values.borrow_mut();
-        let Some((at_rank, next)) = values.at(rank) else {
+        let picked = values.pick(rank);
+        let picked = picked.as_ref().map(|(at, next)| (at, next.as_ref()));
+        let Some((at_rank, next)) = picked.or_else(|| values.at(rank)) else {
             return Ok(Value::Null);
         };
         if let Some(band) = &self.band {
@@ -68,15 +70,27 @@ impl<const DISCRETE: bool, const TAKES_Q: bool> Ranked<DISCRETE, TAKES_Q> {
     fn insert(&mut self, value: Value, count: u64) -> Result<()> {
         let values = self.values.get_mut();
         if DISCRETE && let Some(held) = values.any() {
-            check_comparable(&value, held)?;
+            check_comparable(&value, &held)?;
         }
-        values.insert(value, count);
-        if values.is_batch_due() {
+        match value {
+            Value::Float(x) if count == 1 => values.insert_double(x),
+            _ => values.insert(value, count),
+        }
+        self.sort_in_if_due();
+        Ok(())
+    }
+
+    /// Whether it can take any double as it is.
+    fn takes_doubles(&mut self) -> bool {
+        !DISCRETE || (self.values.get_mut().any()).is_none_or(|held| held.is_number())
+    }
+
+    fn sort_in_if_due(&mut self) {
+        if self.values.get_mut().is_batch_due() {
             // Asking now keeps the halves near the quantile, so that the last move is short.
             let (rank, _) = self.rank(self.q);
             self.values.get_mut().at(rank);
         }
-        Ok(())
     }
 
     fn write_abridged(&self, writer: &mut Writer) {
@@ -150,6 +164,22 @@ impl<const DISCRETE: bool, const TAKES_Q: bool> Accumulator for Ranked<DISCRETE,
         self.insert(Self::input(row[0])?, 1)
     }
 
+    fn add_batch(&mut self, inputs: &Inputs) -> Result<u64> {
+        let column = inputs.columns()[0];
+        let doubles = (!DISCRETE).then(|| column.decimals_as_doubles()).flatten();
+        let column = doubles.as_ref().map_or(column, |doubles| doubles.all());
+        let Some(floats) = column.floats().filter(|_| self.takes_doubles()) else {
+            return inputs.add_each(self);
+        };
+        let (values, count) = (self.values.get_mut(), column.count() - column.null_count());
+        values.reserve(count);
+        for (_, x) in floats.enumerate().filter(|(at, _)| !column.is_null(*at)) {
+            values.insert_double(x);
+        }
+        self.sort_in_if_due();
+        Ok(count as u64)
+    }
+
     fn remove(&mut self, row: Row) -> Result<()> {
         self.values.get_mut().remove(&Self::input(row[0])?, 1)
     }
@@ -159,6 +189,10 @@ impl<const DISCRETE: bool, const TAKES_Q: bool> Accumulator for Ranked<DISCRETE,
             self.band.get_or_insert_default().narrow_to(band);
         }
         let mut later = later.values.borrow_mut();
+        if self.takes_doubles() && self.values.get_mut().insert_doubles_of(&later) {
+            self.sort_in_if_due();
+            return Ok(());
+        }
         later
             .iter()
             .try_for_each(|(value, count)| self.insert(value.clone(), count))

@@ -95,6 +95,9 @@ impl Accumulator for Sum {
     }
 
     fn add_batch(&mut self, inputs: &Inputs) -> Result<u64> {
+        if let Some(decimals) = inputs.columns()[0].decimals() {
+            return Ok(self.decimals.get_or_insert_default().add_all(decimals));
+        }
         let Some(summary) = inputs.summary() else {
             return inputs.add_each(self);
         };

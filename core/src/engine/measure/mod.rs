@@ -4,6 +4,7 @@
 //! [`Piece`]s to the [`Tally`] of the present slice, and to the closed windows that wait for them. Only the
 //! pieces across a window's edges are cut, as exact fractions.
 
+mod area;
 mod counter;
 mod piece;
 mod sum;
@@ -21,6 +22,7 @@ use super::window::NEVER;
 use super::{ClosedWindow, read_instant, read_option, write_option};
 use crate::base::codec::{Reader, Writer, damaged};
 use crate::base::memory;
+use crate::base::vector::Values;
 use crate::batch::Rows;
 use crate::config::{BEFORE_ALL, Lateness, MeasureKind};
 use crate::model::{Cells, MeasurePlan};
@@ -117,10 +119,18 @@ impl Trail {
             let row = entries.row(index);
             (row.cell(field.value).into_owned(), Setting::of(field, &row))
         };
-        let sorted = entries.with_ties_sorted(|a, b| key(a).cmp(&key(b)));
         let mut pieces = Vec::new();
-        for run in entries.or_copy(&sorted).runs(&field.account) {
+        if entries.first_tie().is_some() && entries.repeats(&field.account) == entries.len() {
+            let values = entries.values(field.value);
+            let sorted = values.with_runs_sorted(|at| entries.marks_of(at).is_tied);
+            let run = (entries, sorted.all());
             self.pass_run(work, run, tally.as_deref_mut(), &mut pieces)?;
+        } else {
+            let sorted = entries.with_ties_sorted(|a, b| key(a).cmp(&key(b)));
+            for run in entries.or_copy(&sorted).runs(&field.account) {
+                let run = (run, run.values(field.value));
+                self.pass_run(work, run, tally.as_deref_mut(), &mut pieces)?;
+            }
         }
         if let Some(tally) = tally {
             tally.open_after = self.tracker.open_since(field);
@@ -132,25 +142,24 @@ impl Trail {
     fn pass_run(
         &mut self,
         work: &mut Work,
-        run: Rows,
+        (run, values): (Rows, Values),
         mut tally: Option<&mut Tally>,
         pieces: &mut Vec<Piece>,
     ) -> Result<()> {
         let (field, times, first) = (work.field, run.times(), run.row(0));
         let setting = Setting::of(field, &first);
         let is_sample = field.sampled.is_none_or(|cell| first.is_set(cell));
-        let (mut repeats, mut sum) = (false, None);
-        run.values(field.value).try_for_each(
-            #[inline(always)]
-            |index, value| {
-                let time = times[index];
-                if repeats && self.tracker.repeat(field, (time, value), &mut sum) {
-                    return Ok(());
-                }
-                let value = match is_known(field, value) {
-                    true => value.clone(),
+        let (mut repeats, mut sum, mut index) = (false, None, 0);
+        while let Some(&time) = times.get(index) {
+            let value = values.get(index);
+            if !(repeats && self.tracker.repeat(field, (time, &value), &mut sum)) {
+                let value = match is_known(field, &value) {
+                    true => value.into_owned(),
                     false if field.lane.is_some() => Value::Null,
-                    false => return Ok(()),
+                    false => {
+                        index += 1;
+                        continue;
+                    }
                 };
                 let entry = Entry {
                     point: Point { time, value },
@@ -159,11 +168,14 @@ impl Trail {
                 };
                 self.follow(work, entry, tally.as_deref_mut(), pieces)?;
                 repeats = is_sample && self.waiting.is_empty() && self.tracker.starts_at(time);
-                Ok(())
-            },
-        )?;
+            }
+            if repeats {
+                index += (self.tracker).repeat_many(field, (times, values), index, &mut sum);
+            }
+            index += 1;
+        }
         if let Some((tally, sum)) = tally.zip(sum).filter(|_| setting.counts) {
-            let account = setting.account(field, &first.cell(field.value));
+            let account = setting.account(field, &values.get(0));
             tally.sums.of(&account).merge(field, &sum);
         }
         Ok(())

@@ -26,10 +26,11 @@ impl Clone for Sums {
 
 impl Sums {
     pub fn of(&mut self, account: &Account) -> &mut Sum {
-        self.0.entry(account.clone()).or_insert_with(|| {
+        if !self.0.contains_key(account) {
             memory::claim(GROUP_SIZE);
-            Sum::default()
-        })
+            return self.0.entry(account.clone()).or_default();
+        }
+        self.0.get_mut(account).expect("it is there")
     }
 }
 

@@ -4,9 +4,10 @@ use std::ops::Range;
 
 use super::piece::{Account, Piece, Point, Shape};
 use super::sum::{Sum, exactly};
-use super::{read_moment, write_moment};
+use super::{area, read_moment, write_moment};
 use crate::base::codec::{Reader, Writer};
 use crate::base::memory;
+use crate::base::vector::Values;
 use crate::config::{BEFORE_ALL, MeasureKind};
 use crate::engine::window::NEVER;
 use crate::engine::{read_option, read_time, write_option};
@@ -168,6 +169,57 @@ impl Tracker {
         (last.time, self.seen) = (time, Some(time));
         last.value.set(value);
         true
+    }
+
+    /// [Repeats](Tracker::repeat) for as many entries at once as it can, after the one at `start`,
+    /// which is the latest. Gives how many.
+    #[inline(always)]
+    pub fn repeat_many(
+        &mut self,
+        field: &MeasurePlan,
+        (times, values): (&[i64], Values),
+        start: usize,
+        sum: &mut Option<Sum>,
+    ) -> usize {
+        use MeasureKind::{Integral, Mean, TimeInState, Transitions};
+        match field.measure.kind {
+            Integral | Mean | TimeInState | Transitions if start + 1 < times.len() => {
+                self.repeat_all(field, &times[start..], values.skip(start), sum)
+            }
+            _ => 0,
+        }
+    }
+
+    #[inline(never)]
+    fn repeat_all(
+        &mut self,
+        field: &MeasurePlan,
+        times: &[i64],
+        values: Values,
+        sum: &mut Option<Sum>,
+    ) -> usize {
+        let measure = &field.measure;
+        let has_area = matches!(measure.kind, MeasureKind::Integral | MeasureKind::Mean);
+        let mut many = Sum::default();
+        let count = match has_area {
+            true => area::add(&mut many.amount, measure, times, values),
+            false => {
+                let is_near =
+                    |pair: &&[i64]| measure.max_gap.is_none_or(|x| pair[1] - pair[0] <= x);
+                (times[..values.repeats()].windows(2).take_while(is_near)).count()
+            }
+        };
+        many.micros = times[count] - times[0];
+        if many.micros > 0 && measure.kind != MeasureKind::Transitions {
+            sum.get_or_insert_default().merge(field, &many);
+        }
+        if let Some(last) = self.last.as_mut().filter(|_| count > 0) {
+            (last.time, self.seen) = (times[count], Some(times[count]));
+            if has_area {
+                last.value.set(&values.get(count));
+            }
+        }
+        count
     }
 
     /// The settings that count within a span, each with its part of it.

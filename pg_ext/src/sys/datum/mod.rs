@@ -2,6 +2,7 @@
 
 mod array;
 pub mod foreign;
+mod numeric;
 mod read;
 mod write;
 

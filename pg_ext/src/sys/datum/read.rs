@@ -6,7 +6,7 @@ use pgrx::pg_sys::{self, Datum};
 use windrow_core::host::Stored;
 use windrow_core::{Error, ErrorKind, Result, Value};
 
-use super::{Codec, EPOCH_DAYS, EPOCH_MICROS, Form, builtin};
+use super::{Codec, EPOCH_DAYS, EPOCH_MICROS, Form, builtin, numeric};
 use crate::sys::text;
 
 impl Codec {
@@ -84,6 +84,8 @@ impl Codec {
                 Form::Timestamp => micros().map_or(Stored::Other, Stored::Timestamp),
                 Form::Uuid => Stored::Uuid(&*datum.cast_mut_ptr()),
                 Form::Text => text::in_place(datum).map_or(Stored::Other, Stored::Text),
+                Form::Numeric => (text::in_place(datum).and_then(numeric::decimal))
+                    .map_or(Stored::Other, Stored::Decimal),
                 _ => Stored::Other,
             }
         }
@@ -102,6 +104,7 @@ impl Codec {
                 Form::Int8 => Value::Int(wide()),
                 Form::Float4 => Value::Float(f32::from_bits(word as u32).into()),
                 Form::Float8 => Value::Float(f64::from_bits(wide() as u64)),
+                Form::Numeric if let Stored::Decimal(few) = self.stored(Some(datum)) => few.into(),
                 Form::Numeric => {
                     let digits = builtin(pg_sys::numeric_out, datum).cast_mut_ptr();
                     Value::Numeric(text::take_c_string(digits)?.into())

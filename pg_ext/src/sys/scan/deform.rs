@@ -4,9 +4,7 @@
 //! "Table Row Layout", which `pg_upgrade` relies on to stay as it is.
 
 use pgrx::PgTupleDesc;
-use pgrx::pg_sys::{self, Datum, HeapTupleData, HeapTupleHeaderData};
-
-use super::receiver::{Datums, Source};
+use pgrx::pg_sys::{self, Datum, HeapTupleData, HeapTupleHeaderData, TupleTableSlot};
 
 /// How a column lies in a row.
 #[derive(Clone, Copy)]
@@ -19,18 +17,20 @@ struct Layout {
     shift: Option<u32>,
 }
 
-pub struct Deformer<'a> {
+/// Fills a scan's slot, as the executor would.
+pub struct Deformer {
     shape: pg_sys::TupleDesc,
-    sources: &'a [Source],
     layouts: Vec<Layout>,
-    datums: Vec<Datum>,
-    nulls: Vec<bool>,
+    datums: *mut Datum,
+    nulls: *mut bool,
 }
 
-impl<'a> Deformer<'a> {
+impl Deformer {
+    /// For the first so many columns.
+    ///
     /// # Safety
-    /// `shape` is a table's own, and stays valid. Each source is one of its columns.
-    pub unsafe fn new(shape: pg_sys::TupleDesc, sources: &'a [Source]) -> Self {
+    /// `shape` is a table's own, and `slot` is for its rows. Both stay valid.
+    pub unsafe fn new(shape: pg_sys::TupleDesc, slot: &TupleTableSlot, wanted: usize) -> Self {
         // SAFETY: the caller's promise; this view of the descriptor releases nothing.
         let columns = unsafe { PgTupleDesc::from_pg_unchecked(shape) };
         let layout = |column: &pg_sys::FormData_pg_attribute| Layout {
@@ -43,30 +43,18 @@ impl<'a> Deformer<'a> {
             },
             shift: (column.attbyval).then(|| 64 - 8 * column.attlen as u32),
         };
-        let wanted = sources.iter().map(|source| source.place + 1).max();
         Self {
             shape,
-            sources,
-            layouts: (columns.iter().take(wanted.unwrap_or(0)).map(layout)).collect(),
-            datums: vec![Datum::null(); columns.len()],
-            nulls: vec![true; columns.len()],
+            layouts: columns.iter().take(wanted).map(layout).collect(),
+            datums: slot.tts_values,
+            nulls: slot.tts_isnull,
         }
-    }
-
-    /// The row that [`Deformer::fill`] took apart.
-    ///
-    /// # Safety
-    /// Its page is still pinned.
-    #[inline(always)]
-    pub unsafe fn datums(&self) -> Datums<'_> {
-        // SAFETY: the caller's promise; `fill` sets each source's place.
-        unsafe { Datums::new(self.sources, self.datums.as_ptr(), self.nulls.as_ptr()) }
     }
 
     /// # Safety
     /// The page is a pinned one of the table's, and has a row at `offset`.
     #[inline(always)]
-    pub unsafe fn fill(&mut self, page: pg_sys::Page, offset: pg_sys::OffsetNumber) {
+    pub unsafe fn fill(&self, page: pg_sys::Page, offset: pg_sys::OffsetNumber) {
         // SAFETY: the caller's promise. The row's header is longer than a word, so the word that
         // ends with a value lies within the row.
         unsafe {
@@ -80,9 +68,9 @@ impl<'a> Deformer<'a> {
             let has_nulls = u32::from((*header).t_infomask) & pg_sys::HEAP_HASNULL != 0;
             let present = (&raw const (*header).t_bits).cast::<u8>();
             let mut at = usize::from((*header).t_hoff);
-            let targets = self.datums.iter_mut().zip(&mut self.nulls);
-            for (index, (layout, (datum, is_null))) in self.layouts.iter().zip(targets).enumerate()
-            {
+            let (datums, nulls) = (self.datums, self.nulls);
+            for (index, layout) in self.layouts.iter().enumerate() {
+                let (datum, is_null) = (&mut *datums.add(index), &mut *nulls.add(index));
                 *is_null = has_nulls && *present.add(index / 8) & 1 << (index % 8) == 0;
                 if *is_null {
                     continue;
@@ -106,13 +94,13 @@ impl<'a> Deformer<'a> {
 
     /// For a row that is older than one of the columns.
     #[cold]
-    unsafe fn fill_with_defaults(&mut self, header: *mut HeapTupleHeaderData, length: u32) {
+    unsafe fn fill_with_defaults(&self, header: *mut HeapTupleHeaderData, length: u32) {
         let mut tuple = HeapTupleData {
             t_len: length,
             t_data: header,
             ..Default::default()
         };
-        let (datums, nulls) = (self.datums.as_mut_ptr(), self.nulls.as_mut_ptr());
+        let (datums, nulls) = (self.datums, self.nulls);
         // SAFETY: the row is one of the table's, and there is room for all its columns.
         unsafe { pg_sys::heap_deform_tuple(&raw mut tuple, self.shape, datums, nulls) }
     }

@@ -1,24 +1,32 @@
-//! Reads plain tables a page at a time, where the executor would only pass their columns on.
+//! Reads plain tables a page at a time, where the executor would only scan them.
 //!
 //! The query is planned and started as any other, so PostgreSQL has taken the locks, checked the
-//! rights and chosen the snapshot. A row-level policy or any condition shows in the plan, which is
-//! then left to the executor.
+//! rights and chosen the snapshot. It has also compiled the scan's condition, which holds any
+//! row-level policy, and its outputs. Those are evaluated for each row.
 
 use std::ptr::null_mut;
 
-use pgrx::pg_sys::{self, NodeTag, PlanState, ScanOptions};
+use pgrx::pg_sys::ffi::pg_guard_ffi_boundary;
+use pgrx::pg_sys::{self, NodeTag, PlanState, ScanOptions, TupleTableSlot};
 use windrow_core::Result;
 use windrow_core::host::Scanner;
 
 use super::deform::Deformer;
-use super::receiver::{Delivery, Source};
+use super::expressions::Expressions;
+use super::receiver::{Datums, Delivery, Source};
 use crate::sys::datum::Codec;
-use crate::sys::nodes;
+use crate::sys::{error, nodes};
 
-/// A scan that gives some columns of all the rows of one table.
+/// A scan of all the rows of one table.
 struct HeapScan {
     table: pg_sys::Relation,
     snapshot: pg_sys::Snapshot,
+    /// Takes the first `width` columns of each row.
+    slot: *mut TupleTableSlot,
+    width: usize,
+    /// `None` where it only passes columns on.
+    expressions: Option<Expressions>,
+    /// Their places are among the outputs of those, if they have any, and else in the slot.
     sources: Vec<Source>,
 }
 
@@ -42,10 +50,9 @@ pub unsafe fn read(plan: *mut PlanState, scanner: &mut dyn Scanner) -> Option<Re
 unsafe fn scans_for(plan: *mut PlanState, outputs: &[usize]) -> Option<Vec<HeapScan>> {
     // SAFETY: as for `read`; each node is cast to the type that its tag names.
     unsafe {
-        if !(*plan).qual.is_null() {
-            return None;
-        }
         match (*plan).type_ {
+            NodeTag::T_SeqScanState => HeapScan::of(plan, outputs).map(|scan| vec![scan]),
+            _ if !(*plan).qual.is_null() => None,
             NodeTag::T_AppendState => {
                 let append = &*plan.cast::<pg_sys::AppendState>();
                 let parts = (0..append.as_nplans as usize)
@@ -64,15 +71,6 @@ unsafe fn scans_for(plan: *mut PlanState, outputs: &[usize]) -> Option<Vec<HeapS
                     .map(|input| input.place)
                     .collect();
                 scans_for((*plan.cast::<pg_sys::SubqueryScanState>()).subplan, &inputs)
-            }
-            NodeTag::T_SeqScanState => {
-                let table = (*plan.cast::<pg_sys::ScanState>()).ss_currentRelation;
-                let scan = HeapScan {
-                    table,
-                    snapshot: (*(*plan).state).es_snapshot,
-                    sources: sources(plan, outputs)?,
-                };
-                ((*table).rd_tableam == pg_sys::GetHeapamTableAmRoutine()).then(|| vec![scan])
             }
             _ => None,
         }
@@ -97,7 +95,67 @@ unsafe fn sources(scan: *mut PlanState, outputs: &[usize]) -> Option<Vec<Source>
     }
 }
 
+/// A node's outputs at these places.
+unsafe fn results(node: *mut PlanState, outputs: &[usize]) -> Option<Vec<Source>> {
+    // SAFETY: as for `read`.
+    let columns = unsafe { pgrx::PgTupleDesc::from_pg_unchecked((*node).ps_ResultTupleDesc) };
+    let source = |&place: &usize| {
+        let codec = Codec::of(columns.get(place)?.atttypid).ok()?;
+        Some(Source { codec, place })
+    };
+    outputs.iter().map(source).collect()
+}
+
+/// The number of the last column that a scan's expressions read. `None` if they need more than columns.
+unsafe fn last_column(scan: &pg_sys::Scan) -> Option<usize> {
+    // SAFETY: as for `read`; both are lists of expressions.
+    unsafe {
+        let (mut read, mut member, mut last) = (null_mut(), -1, 0);
+        for list in [scan.plan.targetlist, scan.plan.qual] {
+            pg_sys::pull_varattnos(list.cast(), scan.scanrelid, &raw mut read);
+        }
+        loop {
+            member = pg_sys::bms_next_member(read, member);
+            match member + pg_sys::FirstLowInvalidHeapAttributeNumber {
+                _ if member < 0 => return Some(last),
+                number @ 1.. => last = number as usize,
+                _ => return None,
+            }
+        }
+    }
+}
+
 impl HeapScan {
+    /// # Safety
+    /// `node` is a sequential scan that has been started.
+    unsafe fn of(node: *mut PlanState, outputs: &[usize]) -> Option<Self> {
+        // SAFETY: the caller's promise.
+        unsafe {
+            let state = &*node.cast::<pg_sys::ScanState>();
+            let plain = sources(node, outputs).filter(|_| (*node).qual.is_null());
+            let (width, expressions, sources) = match plain {
+                Some(plain) => {
+                    let width = plain.iter().map(|source| source.place + 1).max();
+                    (width.unwrap_or(0), None, plain)
+                }
+                None => (
+                    last_column(&*(*node).plan.cast())?,
+                    Some(Expressions::of(node)?),
+                    results(node, outputs)?,
+                ),
+            };
+            let table = state.ss_currentRelation;
+            ((*table).rd_tableam == pg_sys::GetHeapamTableAmRoutine()).then_some(Self {
+                table,
+                snapshot: (*(*node).state).es_snapshot,
+                slot: state.ss_ScanTupleSlot,
+                width,
+                expressions,
+                sources,
+            })
+        }
+    }
+
     /// Delivers the rows in storage order, and says whether all were wanted.
     fn run(&self, delivery: &mut Delivery) -> Result<bool> {
         let options = ScanOptions::SO_TYPE_SEQSCAN
@@ -106,7 +164,9 @@ impl HeapScan {
         // SAFETY: the started plan keeps the table open and the snapshot registered. After an
         // `ERROR`, the resource owner lets go of what the scan holds.
         unsafe {
-            let mut row = Deformer::new((*self.table).rd_att, &self.sources);
+            let row = Deformer::new((*self.table).rd_att, &*self.slot, self.width);
+            // Expressions then find their columns there, and ask for no tuple.
+            (*self.slot).tts_nvalid = self.width as i16;
             let scan = pg_sys::heap_beginscan(
                 self.table,
                 self.snapshot,
@@ -121,8 +181,9 @@ impl HeapScan {
                 && !pg_sys::heap_getnext(scan, pg_sys::ScanDirection::ForwardScanDirection)
                     .is_null()
             {
-                outcome = self.finish_page(&mut *scan.cast(), &mut row, delivery);
+                outcome = self.finish_page(&mut *scan.cast(), &row, delivery);
             }
+            (*self.slot).tts_nvalid = 0;
             pg_sys::heap_endscan(scan);
             outcome
         }
@@ -135,7 +196,7 @@ impl HeapScan {
     unsafe fn finish_page(
         &self,
         scan: &mut pg_sys::HeapScanDescData,
-        row: &mut Deformer,
+        row: &Deformer,
         delivery: &mut Delivery,
     ) -> Result<bool> {
         scan.rs_cindex = scan.rs_ntuples - 1;
@@ -144,13 +205,30 @@ impl HeapScan {
         unsafe {
             self.count_as_read(offsets.len() - 1);
             let page = pg_sys::BufferGetPage(scan.rs_cbuf);
+            let slot = self.expressions.and_then(Expressions::slot);
+            let slot = slot.unwrap_or(self.slot);
+            let datums = Datums::new(&self.sources, (*slot).tts_values, (*slot).tts_isnull);
             loop {
                 let mut appender = delivery.scanner.appender();
-                let needs_more = offsets.any(|offset| {
-                    row.fill(page, *offset);
-                    !(appender.as_mut()).is_some_and(|appender| appender.append(&row.datums()))
-                });
-                if !needs_more || !delivery.take(&row.datums())? {
+                let needs_more = match self.expressions {
+                    None => offsets.any(|offset| {
+                        row.fill(page, *offset);
+                        !(appender.as_mut()).is_some_and(|appender| appender.append(&datums))
+                    }),
+                    // One guard serves many rows. Within it, all failures must leave by `longjmp`.
+                    Some(expressions) => pg_guard_ffi_boundary(|| {
+                        offsets.any(|offset| {
+                            error::guard(|| {
+ row.fill(page, *offset);
+ Ok(())
+ });
+                            expressions.evaluate()
+                                && !(appender.as_mut())
+                                    .is_some_and(|to| error::guard(|| Ok(to.append(&datums))))
+                        })
+                    }),
+                };
+                if !needs_more || !delivery.take(&datums)? {
                     return Ok(!needs_more);
                 }
             }

@@ -1,5 +1,6 @@
 //! A query's rows, from the executor or straight from a table's pages.
 
+mod expressions;
 mod receiver;
 
 use std::ffi::c_long;
@@ -8,7 +9,8 @@ use pgrx::pg_sys;
 use windrow_core::Result;
 use windrow_core::host::Scanner;
 
-pub use receiver::receiving;
+pub use expressions::Expressions;
+pub use receiver::{Datums, Delivery, Source, receiving};
 
 cfg_select! {
     // Rows are taken apart by reading little-endian words of eight bytes.

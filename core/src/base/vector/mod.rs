@@ -1,14 +1,21 @@
 //! One column of a batch: values of one type side by side, and which of them are NULL.
 
+mod values;
+
 use std::borrow::Cow;
-use std::mem::ManuallyDrop;
 use std::ops::Range;
 
-use super::memory;
-use crate::{Result, Value};
+pub use values::Values;
+
+use super::imported::DecimalMark;
+use super::{Decimal, memory};
+use crate::Value;
 
 /// Text is found by two offsets of 32 bits.
 const MOST_TEXT: usize = u32::MAX as usize;
+/// A vector knows so many texts again, as states and other labels are few.
+const MOST_LABELS: usize = 8;
+const LONGEST_LABEL: usize = 32;
 
 /// What a vector's words hold.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -21,6 +28,8 @@ enum Kind {
     Float,
     Instant,
     Timestamp,
+    /// Numerics that are each a [`Decimal`].
+    Decimal,
     /// Offsets into the text.
     Text,
     /// Places among the values. This serves all other types, and SQLite's columns of mixed types.
@@ -42,6 +51,8 @@ struct Rest {
     /// It ends with the last NULL.
     nulls: Vec<bool>,
     text: String,
+    /// The words of the first few texts that are short and ASCII.
+    labels: Vec<i64>,
     values: Vec<Value>,
 }
 
@@ -69,6 +80,29 @@ impl Vector {
         true
     }
 
+    /// Adds a numeric if the vector is of its type, and says whether it is.
+    #[inline(always)]
+    pub fn push_decimal(&mut self, decimal: Decimal) -> bool {
+        (self.kind == Kind::Decimal)
+            .then(|| self.words.push(decimal.0))
+            .is_some()
+    }
+
+    /// Adds a text if it is one of the vector's labels, and says whether it is.
+    #[inline]
+    pub fn push_label(&mut self, text: &[u8]) -> bool {
+        let (Kind::Text, Some(rest)) = (self.kind, &self.rest) else {
+            return false;
+        };
+        // Labels are too short for a call to `memcmp` to pay.
+        let is_it = |word: &&i64| {
+            let label = &rest.text.as_bytes()[text_range(**word)];
+            label.len() == text.len() && label.iter().zip(text).all(|(a, b)| a == b)
+        };
+        let found = rest.labels.iter().find(is_it);
+        found.map(|word| self.words.push(*word)).is_some()
+    }
+
     /// Adds any value, and gives the bytes that it takes beyond what a number does.
     #[inline]
     pub fn push(&mut self, value: &Value) -> usize {
@@ -79,7 +113,12 @@ impl Vector {
     }
 
     fn push_other(&mut self, value: &Value) -> usize {
+        let decimal = match value {
+            Value::Numeric(digits) => Decimal::parse(digits.as_bytes(), DecimalMark::Point),
+            _ => None,
+        };
         let kind = match value {
+            _ if decimal.is_some() => Kind::Decimal,
             Value::Null => return self.push_null(),
             Value::Bool(_) => Kind::Bool,
             Value::Int(_) => Kind::Int,
@@ -96,6 +135,10 @@ impl Vector {
         }
         match (self.kind, value) {
             (Kind::Text, Value::Text(text)) => self.push_text(text),
+            (Kind::Decimal, _) => {
+                self.words.extend(decimal.map(|decimal| decimal.0));
+                0
+            }
             (Kind::Any, _) => {
                 memory::claim(2 * value.size());
                 let values = &mut self.rest.get_or_insert_default().values;
@@ -116,19 +159,26 @@ impl Vector {
         0
     }
 
-    /// A text that repeats the one before gets the same word.
+    /// A label, or a text that repeats the one before, gets the same word.
     fn push_text(&mut self, text: &str) -> usize {
-        let all = &mut self.rest.get_or_insert_default().text;
+        if self.push_label(text.as_bytes()) {
+            return 0;
+        }
+        let rest = self.rest.get_or_insert_default();
         if let Some(&last) = self.words.last()
-            && all[text_range(last)] == *text
+            && rest.text[text_range(last)] == *text
         {
             self.words.push(last);
             return 0;
         }
         memory::claim(2 * text.len());
-        let start = all.len() as i64;
-        all.push_str(text);
-        self.words.push(start << 32 | all.len() as i64);
+        let start = rest.text.len() as i64;
+        rest.text.push_str(text);
+        let word = start << 32 | rest.text.len() as i64;
+        if rest.labels.len() < MOST_LABELS && text.len() <= LONGEST_LABEL && text.is_ascii() {
+            rest.labels.push(word);
+        }
+        self.words.push(word);
         text.len()
     }
 
@@ -155,6 +205,7 @@ impl Vector {
         self.kind = Kind::Null;
         if let Some(rest) = &mut self.rest {
             rest.text.clear();
+            rest.labels.clear();
             rest.values.clear();
         }
     }
@@ -188,111 +239,11 @@ impl Vector {
             (Kind::Float, _) => Value::Float(f64::from_bits(word as u64)),
             (Kind::Instant, _) => Value::Instant(word),
             (Kind::Timestamp, _) => Value::Timestamp(word),
+            (Kind::Decimal, _) => Decimal(word).into(),
             (Kind::Text, Some(rest)) => rest.text[text_range(word)].into(),
             (Kind::Any, Some(rest)) => return Cow::Borrowed(&rest.values[word as usize]),
             _ => Value::Null,
         })
-    }
-}
-
-/// Consecutive values of one column.
-#[derive(Clone, Copy, Debug)]
-pub struct Values<'a> {
-    vector: &'a Vector,
-    words: &'a [i64],
-    /// It may end before the words do.
-    nulls: &'a [bool],
-}
-
-impl<'a> Values<'a> {
-    /// How many there are, NULLs included.
-    #[inline]
-    pub fn count(self) -> usize {
-        self.words.len()
-    }
-
-    /// How many are NULL.
-    #[inline]
-    pub fn null_count(self) -> usize {
-        self.nulls.iter().filter(|is_null| **is_null).count()
-    }
-
-    /// Whether one is NULL.
-    #[inline]
-    pub fn is_null(self, index: usize) -> bool {
-        self.nulls.get(index) == Some(&true)
-    }
-
-    /// One value.
-    #[inline(always)]
-    pub fn get(self, index: usize) -> Cow<'a, Value> {
-        match self.is_null(index) {
-            true => Cow::Owned(Value::Null),
-            false => self.vector.value(self.words[index]),
-        }
-    }
-
-    /// Each value.
-    pub fn iter(self) -> impl Iterator<Item = Cow<'a, Value>> {
-        (0..self.count()).map(move |index| self.get(index))
-    }
-
-    /// The values if they are all doubles, with 0 for NULL.
-    #[inline]
-    pub fn floats(self) -> Option<impl Iterator<Item = f64> + Clone> {
-        let floats = self.words.iter().map(|word| f64::from_bits(*word as u64));
-        (self.vector.kind == Kind::Float).then_some(floats)
-    }
-
-    /// The bits of [`Values::floats`].
-    #[inline]
-    pub(crate) fn float_bits(self) -> Option<&'a [i64]> {
-        (self.vector.kind == Kind::Float).then_some(self.words)
-    }
-
-    /// The values if they are all integers, with 0 for NULL.
-    #[inline]
-    pub fn integers(self) -> Option<impl Iterator<Item = i64> + Clone> {
-        (self.vector.kind == Kind::Int).then(|| self.words.iter().copied())
-    }
-
-    /// Lends each value with its index. Where `body` is inlined, it is compiled for each type of
-    /// number, which leaves only its arithmetic.
-    ///
-    /// # Errors
-    /// The first that `body` gives.
-    #[inline(always)]
-    pub fn try_for_each(self, mut body: impl FnMut(usize, &Value) -> Result<()>) -> Result<()> {
-        let (kind, mut text) = (self.vector.kind, Value::Null);
-        for (index, &word) in self.words.iter().enumerate() {
-            match kind {
-                _ if self.is_null(index) => body(index, &Value::Null),
-                Kind::Float => {
-                    let x = f64::from_bits(word as u64);
-                    body(index, &ManuallyDrop::new(Value::Float(x)))
-                }
-                Kind::Int => body(index, &ManuallyDrop::new(Value::Int(word))),
-                Kind::Text => {
-                    text.set_text(&self.vector.text()[text_range(word)]);
-                    body(index, &text)
-                }
-                _ => body(index, &self.vector.value(word)),
-            }?;
-        }
-        Ok(())
-    }
-
-    /// How many values from the first on are known to be the very same: one or more.
-    #[inline]
-    pub fn repeats(self) -> usize {
-        let (first, is_null) = (self.words[0], self.is_null(0));
-        let differs = |(index, word)| word != first || self.is_null(index) != is_null;
-        let mut words = self.words.iter().copied();
-        match self.nulls.is_empty() {
-            true => words.position(|word| word != first),
-            false => words.enumerate().position(differs),
-        }
-        .unwrap_or(self.count())
     }
 }
 
@@ -308,6 +259,8 @@ mod tests {
             (0..2i64).prop_map(Value::Int),
             (0..2i32).prop_map(|n| Value::Float(-f64::from(n))),
             "[aä]?".prop_map(Value::Text),
+            prop::sample::select(&["1.0", "1.00", "-0.5", "NaN"][..])
+                .prop_map(|digits| Value::Numeric(digits.into())),
             any::<bool>().prop_map(Value::Bool),
             (0..2i32).prop_map(Value::Date),
         ]
