@@ -108,7 +108,8 @@ impl Calendar {
 
     fn find_entries(&mut self, cx: &Context) -> Result<()> {
         let table = cx.plan.config.tables.len() - 1;
-        let entries = Rc::clone(&cx.environment.lookups()?.tables[table]);
+        let entries =
+            (cx.environment.lookups()?.course(table)).ok_or_else(|| corrupt("no calendar"))?;
         let key = (cx.plan.key_in(table, cx.partition)).ok_or_else(|| corrupt("no calendar"))?;
         let mut places = entries.group(&key);
         if self.reached != BEFORE_ALL {

@@ -205,6 +205,11 @@ impl Partition {
         self.latest
     }
 
+    /// The time up to which the windows have had the rows, some of which may wait in the signal stage.
+    pub fn worked_until(&self) -> i64 {
+        (self.signals.as_ref()).map_or(self.latest, |stage| stage.delivered())
+    }
+
     /// Where a row of this time lies against the latest one.
     #[inline]
     pub fn place(&self, plan: &Plan, time: i64, row: &impl Cells) -> Ordering {

@@ -17,7 +17,7 @@ thread_local! {
 /// Runs a call with `count` arguments. `read` makes a value of one, and the result goes to `give`.
 ///
 /// A time that cannot be read finds nothing, and makes its row a bad one. Where `lookup` is `-1 - n`
-/// rather than `n`, the time is in microseconds.
+/// rather than `n`, the time is that of its clock, in microseconds.
 ///
 /// # Errors
 /// Outside a view or stream that has such a lookup.
@@ -31,10 +31,14 @@ pub fn look_up<R>(
         let (Stored::Int(table), Stored::Int(column)) = (arguments.get(0), arguments.get(1)) else {
             return Err(lookup::not_lent());
         };
-        let entries = lookups.tables.get(table.max(!table) as usize);
-        let entries = entries
-            .filter(|_| count >= KEY)
-            .ok_or_else(lookup::not_lent)?;
+        let course = (table < 0)
+            .then(|| lookups.course(!table as usize))
+            .flatten();
+        let entries = (course
+            .as_ref()
+            .or_else(|| lookups.tables.get(table as usize)))
+        .filter(|_| count >= KEY)
+        .ok_or_else(lookup::not_lent)?;
         let time = match entries.is_timed() {
             true => time(lookups, arguments.get(TIME), table < 0, &read)?,
             false => Some(BEFORE_ALL),

@@ -53,6 +53,8 @@ pub struct Entries {
     key_width: usize,
     width: usize,
     is_timed: bool,
+    /// Whether a calendar's windows have no ends of their own.
+    lasts_to_next: bool,
     cells: Vec<Value>,
     /// Each entry's key, by its number, and its times. Without times, the two numbers are the same.
     rows: Vec<(usize, Range<i64>)>,
@@ -73,9 +75,23 @@ impl Entries {
     /// An empty table with so many columns besides its key. [`Entries::arrange`] follows the last entry.
     pub fn new(table: &Table, columns: usize) -> Self {
         Self {
-            key_width: table.on.len(),
-            width: table.on.len() + columns,
             is_timed: table.from.is_some(),
+            lasts_to_next: table.until.is_none(),
+            ..Self::with_times(table.on.len(), table.on.len() + columns)
+        }
+    }
+
+    /// An empty table with the same cells, in which each entry has a start and an end.
+    pub fn without_entries(&self) -> Self {
+        Self::with_times(self.key_width, self.width)
+    }
+
+    fn with_times(key_width: usize, width: usize) -> Self {
+        Self {
+            key_width,
+            width,
+            is_timed: true,
+            lasts_to_next: false,
             cells: Vec::new(),
             rows: Vec::new(),
             index: KeyIndex::default(),
@@ -128,7 +144,7 @@ impl Entries {
             }));
             let first = self.periods.len();
             if is_calendar {
-                add_windows(&mut own, table.until.is_none(), &mut self.periods);
+                add_windows(&mut own, self.lasts_to_next, &mut self.periods);
             } else if let Some(pair) = own.windows(2).find(|pair| pair[0].from == pair[1].from) {
                 return Err(self.ambiguity(config, table, &pair[0]));
             } else {
@@ -188,6 +204,14 @@ impl Entries {
         found.map_or(0..0, |number| self.groups[number].clone())
     }
 
+    /// The same for each key that has any.
+    pub fn groups(&self) -> impl Iterator<Item = Range<usize>> {
+        self.groups
+            .iter()
+            .filter(|group| !group.is_empty())
+            .cloned()
+    }
+
     pub fn periods(&self) -> &[Period] {
         &self.periods
     }
@@ -200,8 +224,8 @@ impl Entries {
         let all = self.edges.get_or_init(|| {
             memory::claim(self.periods.len() * 4 * size_of::<i64>());
             let mut all = HashMap::<_, Vec<_>>::default();
-            for group in self.groups.iter().filter(|group| !group.is_empty()) {
-                let periods = &self.periods[group.clone()];
+            for group in self.groups() {
+                let periods = &self.periods[group];
                 let parts = self.key(periods[0].entry).iter().zip(places);
                 let parts = parts.filter_map(|(part, at)| at.map(|_| part.clone()));
                 let times = periods

@@ -6,12 +6,15 @@
 mod compare;
 mod entries;
 mod key;
+mod past;
 
 use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 pub(crate) use entries::{BadEntry, Entries, OPEN, Period};
 pub(crate) use key::{Key, spelling};
+pub(crate) use past::Past;
 
 use crate::base::time::{Reading, TimeFormat, TimeReader};
 use crate::config::{Config, read_times};
@@ -51,6 +54,8 @@ pub struct Lookups {
     /// In the order of the config's.
     pub(crate) tables: Vec<Rc<Entries>>,
     pub(crate) times: Rc<Times>,
+    /// For each table that has a past in a stream, that and its course.
+    pasts: RefCell<BTreeMap<usize, (Past, Rc<Entries>)>>,
 }
 
 /// Puts back what was lent before, also when an engine's error unwinds.
@@ -65,7 +70,57 @@ impl Drop for Loan {
 
 impl Lookups {
     pub(crate) fn new(tables: Vec<Rc<Entries>>, times: Rc<Times>) -> Rc<Self> {
-        Rc::new(Self { tables, times })
+        let pasts = RefCell::default();
+        Rc::new(Self {
+            tables,
+            times,
+            pasts,
+        })
+    }
+
+    /// A table as it is read between rows.
+    #[inline]
+    pub(crate) fn course(&self, table: usize) -> Option<Rc<Entries>> {
+        let pasts = self.pasts.borrow();
+        (pasts
+            .get(&table)
+            .map(|(_, course)| course)
+            .or(self.tables.get(table)))
+        .cloned()
+    }
+
+    pub(crate) fn past(&self, table: usize) -> Past {
+        let pasts = self.pasts.borrow();
+        pasts
+            .get(&table)
+            .map(|(past, _)| past.clone())
+            .unwrap_or_default()
+    }
+
+    pub(crate) fn set_past(&self, plan: &Plan, table: usize, past: Past) -> Result<()> {
+        self.pasts.borrow_mut().remove(&table);
+        if !past.is_empty() {
+            let course = past.course(
+                &plan.config,
+                &plan.config.tables[table],
+                &self.tables[table],
+            )?;
+            self.pasts
+                .borrow_mut()
+                .insert(table, (past, Rc::new(course)));
+        }
+        Ok(())
+    }
+
+    /// See [`Entries::asked`].
+    pub(crate) fn asked(&self, table: usize) -> (Vec<u32>, i64) {
+        let (mut keys, mut time) = self.tables[table].asked();
+        if let Some((_, course)) = self.pasts.borrow().get(&table) {
+            let (more, latest) = course.asked();
+            keys.extend(more);
+            time = time.max(latest);
+        }
+        (keys, time)
     }
 
     /// Other entries for the same config.
@@ -96,6 +151,12 @@ pub(crate) fn with_lent<R>(body: impl FnOnce(&Lookups) -> Result<R>) -> Result<R
 }
 
 impl Plan {
+    /// Whether a table is the calendar, or a lookup that changes between rows.
+    pub(crate) fn has_course(&self, table: usize) -> bool {
+        let mut clocks = self.signals.iter().flat_map(|stage| &stage.clocks);
+        self.config.tables[table].lookup.is_none() || clocks.any(|(_, own)| *own == table)
+    }
+
     /// The key that a partition has in one of the tables, if `on` reads only partition fields.
     pub(crate) fn key_in(&self, table: usize, partition: &[Value]) -> Option<Vec<Value>> {
         let places = self.definition.tables.get(table)?.in_partition.iter();

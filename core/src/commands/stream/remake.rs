@@ -12,9 +12,12 @@ use crate::catalog::parts::{
 use crate::catalog::{Entry, Tables, release_table};
 use crate::config::{BEFORE_ALL, Config};
 use crate::host::Host;
+use crate::lookup::Past;
 use crate::model::{StreamDefinition, corrupt};
 use crate::stream::Stream;
+use crate::stream::compute;
 use crate::stream::store::Progress;
+use crate::stream::store::entries::Part;
 use crate::stream::store::schema::{create_outputs, wants_events};
 use crate::{Error, ErrorKind, Result, Value};
 
@@ -109,6 +112,21 @@ impl<'a> Remake<'a> {
         }
     }
 
+    /// What edits have taken from each table's past. One that cannot be read has none.
+    fn pasts(&self) -> Result<Vec<Past>> {
+        let (old, mut pasts) = (&self.old, Vec::new());
+        if (0..old.plan.config.tables.len()).any(|table| old.plan.has_course(table)) {
+            let read = || {
+                old.check_helpers()
+                    .and_then(|()| compute::pasts(&old.at_rest()))
+            };
+            _ = old
+                .host
+                .attempt(&mut || read().map(|found| pasts = found))?;
+        }
+        Ok(pasts)
+    }
+
     /// Puts new helpers, triggers and inner tables in place of the old.
     pub fn replace(
         &self,
@@ -119,6 +137,7 @@ impl<'a> Remake<'a> {
             old, config, entry, ..
         } = self;
         let (host, has_past) = (old.host, progress.horizon != BEFORE_ALL);
+        let pasts = if has_past { self.pasts()? } else { Vec::new() };
         // The metadata table stays, as other calls may be waiting for its row.
         host.uninstall(&old.tables.triggers)?;
         let inner = old.tables.inner(&entry.stored["config"]);
@@ -138,10 +157,49 @@ impl<'a> Remake<'a> {
             progress.time_class = Class::Any;
         }
         let mut stream = Stream::new(host, plan, tables, progress);
+        carry_over(pasts, old, &stream)?;
         let kept = take_over_table(&mut stream, old)?;
         stream.write_live_view(self.has_live_view)?;
         stream.storage = hold(host, entry)?;
         stream.set_baseline()?;
         Ok(Remade { stream, kept })
     }
+}
+
+/// Gives a new stream the pasts of the tables that it reads as the old one did, up to its own horizon.
+fn carry_over(pasts: Vec<Past>, old: &Stream, new: &Stream) -> Result<()> {
+    let spec = |stream: &Stream, table: usize| {
+        let config = &stream.plan.config;
+        let name = config.tables[table].lookup.clone();
+        let json = name
+            .as_ref()
+            .map_or(&config.json["window"], |name| &config.json["lookups"][name]);
+        (name, json.clone())
+    };
+    for (was, past) in pasts
+        .into_iter()
+        .enumerate()
+        .filter(|(_, past)| !past.is_empty())
+    {
+        let mut tables = 0..new.plan.config.tables.len();
+        let Some(table) = tables.find(|table| spec(new, *table) == spec(old, was)) else {
+            continue;
+        };
+        let columns = &old.plan.definition.tables[was].columns;
+        let places = new.plan.definition.tables[table].columns.iter();
+        let places: Vec<_> = places
+            .map(|new| columns.iter().position(|old| old == new))
+            .collect();
+        let past = past.carried_over(
+            &new.plan.config.tables[table],
+            new.progress.horizon,
+            &places,
+        );
+        (new.host).append(
+            &new.tables.entries,
+            2,
+            &Part::Past.row(table, &past.to_bytes()),
+        )?;
+    }
+    Ok(())
 }

@@ -1,7 +1,7 @@
 //! The lookups that are signals, as their `on` reads one or as they have times.
 //!
-//! Each of their columns is a staged computed field. One with times reads a *clock*, a hidden signal
-//! that changes whenever an entry starts or ends.
+//! Each of their columns is a staged computed field. It reads a *clock*, a hidden signal that changes
+//! whenever an entry starts or ends, or an edit takes effect in a stream.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -33,9 +33,6 @@ impl Staging {
         table: usize,
     ) -> Result<BTreeMap<String, Meaning>> {
         let (lookup, mut names) = (&scope.config.tables[table], BTreeMap::new());
-        if lookup.from.is_some() {
-            names.insert(clock_name(table), Meaning::Clock(table));
-        }
         for (place, (_, term)) in lookup.on.iter().enumerate() {
             let name = Identifier {
                 name: term.text.clone(),
@@ -45,6 +42,12 @@ impl Staging {
             let meaning = self.meaning(scope, signals, &name, Some(index));
             let meaning = meaning.map_err(|error| term.locate(error))?;
             names.extend(meaning.map(|meaning| (key_name(table, place), meaning)));
+        }
+        let is_staged = |meaning: &Meaning| {
+            !matches!(meaning, Meaning::Field(_)) || self.staged_field(*meaning).is_some()
+        };
+        if lookup.from.is_some() || names.values().any(is_staged) {
+            names.insert(clock_name(table), Meaning::Clock(table));
         }
         Ok(names)
     }
@@ -81,7 +84,7 @@ impl Staged {
         let index = self.looks_up?;
         let (table, column) = scope.tables.fields[&index];
         let definition = &scope.tables.list[table].definition;
-        let time = (scope.config.tables[table].from.as_ref()).map(|_| quote(&clock_name(table)));
+        let time = Some(quote(&clock_name(table)));
         let key = (0..definition.keys.len()).map(|place| quote(&key_name(table, place)));
         let call = lookup_call(scope.host, (table, definition), column, (time, true), key);
         let sql = scope.without_marks(Field::Computed(index), &call);

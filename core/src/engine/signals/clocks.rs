@@ -1,4 +1,4 @@
-//! Makes the lookups that have times change between rows.
+//! Makes lookups change between rows: at their entries' times, and at a stream's horizon after an edit.
 //!
 //! Each has a *clock*: a hidden signal whose value is the latest time at which an entry that the
 //! partition may read has started or ended. The SQL looks the entry up at that time.
@@ -12,8 +12,8 @@ use crate::base::memory;
 use crate::config::BEFORE_ALL;
 use crate::engine::refit::rearranged;
 use crate::engine::window::NEVER;
-use crate::engine::{Context, read_instant, read_option, read_time, write_option};
-use crate::lookup::OPEN;
+use crate::engine::{Context, read_time};
+use crate::lookup;
 use crate::model::SignalsPlan;
 use crate::{Result, Value};
 
@@ -21,11 +21,8 @@ use crate::{Result, Value};
 struct Clock {
     /// Its value, which is NULL before the first moment.
     edge: Value,
-    /// The entry in force, where the partition alone says which. It tells of an edit that reaches
-    /// back before a stream's horizon.
+    /// The entry in force, where the partition alone says which. It tells of a table that was replaced.
     entry: Vec<Value>,
-    /// When that entry ends, which it still does if it is deleted from behind the horizon.
-    entry_ends: Option<i64>,
     /// All the times at which it moves on. They are found when they are first needed.
     edges: Option<Rc<[i64]>>,
 }
@@ -78,24 +75,21 @@ impl Clocks {
         let (plan, lookups, mut ticks) = (cx.plan, cx.environment.lookups()?, Vec::new());
         self.quiet_until = NEVER;
         for (clock, &(signal, table)) in self.list.iter_mut().zip(&plan.stage().clocks) {
-            let (entries, key) = (&lookups.tables[table], plan.key_in(table, cx.partition));
-            let entry_at = |time: i64| match key.as_ref().map(|key| entries.in_force(key, time)) {
-                Some((Some(entry), ends)) => (entry, Some(ends).filter(|ends| *ends != OPEN)),
-                _ => (&[][..], None),
+            let entries = lookups.course(table).ok_or_else(lookup::not_lent)?;
+            let key = plan.key_in(table, cx.partition);
+            let entry_at = |time: i64| {
+                let entry = key.as_ref().and_then(|key| entries.in_force(key, time).0);
+                entry.unwrap_or_default()
             };
             let places = &plan.definition.tables[table].in_partition;
             let edges = (clock.edges).get_or_insert_with(|| entries.edges(places, cx.partition));
             let first = edges.partition_point(|edge| *edge <= from);
             let count = edges.partition_point(|edge| *edge < until);
             let latest = |count: usize| edges[..count].last().map_or(BEFORE_ALL, |edge| *edge);
-            let is_new = clock.edge != Value::Int(latest(first)) || clock.entry != entry_at(from).0;
-            // Otherwise an edit has changed the past, which may be final.
+            let is_new = clock.edge != Value::Int(latest(first)) || clock.entry != entry_at(from);
+            // Otherwise only its past has changed, which is worth no moment of its own.
             let is_due = self.reached == BEFORE_ALL || latest(first) == from;
-            let shown_at = match clock.entry_ends {
-                _ if is_due => from,
-                Some(ends) => ends.clamp(from, next_moment.max(from)),
-                None => next_moment,
-            };
+            let shown_at = if is_due { from } else { next_moment };
             let is_passed = edges.get(first).is_some_and(|edge| *edge <= shown_at);
             let present = (is_new && !is_passed).then_some((shown_at, latest(first)));
             let later = edges[first..count].iter().map(|edge| (*edge, *edge));
@@ -107,9 +101,8 @@ impl Clocks {
                 };
                 memory::push(&mut ticks, (time, change));
             }
-            let (entry, ends) = entry_at(until - 1);
             clock.edge = Value::Int(latest(count));
-            (clock.entry, clock.entry_ends) = (entry.to_vec(), ends);
+            clock.entry = entry_at(until - 1).to_vec();
             self.quiet_until = (self.quiet_until).min(edges.get(count).map_or(NEVER, |edge| *edge));
         }
         ticks.sort_by_key(|(time, _)| *time);
@@ -127,9 +120,6 @@ impl Clocks {
         for clock in &self.list {
             writer.value(&clock.edge);
             writer.values(&clock.entry);
-            write_option(writer, clock.entry_ends.as_ref(), |ends, writer| {
-                writer.signed(*ends)
-            });
         }
     }
 
@@ -137,7 +127,6 @@ impl Clocks {
         self.reached = read_time(reader)?;
         for clock in &mut self.list {
             (clock.edge, clock.entry) = (reader.value()?, reader.values()?);
-            clock.entry_ends = read_option(reader, read_instant)?;
         }
         Ok(())
     }

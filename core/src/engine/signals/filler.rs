@@ -101,8 +101,8 @@ pub struct Present<'a> {
     pub steady: &'a [Value],
     /// Whether the first moment is the partition's.
     pub is_first: bool,
-    /// Whether a measure may have been added since the moment before, and is yet to learn what holds.
-    pub has_new_fields: bool,
+    /// Whether the measures are to learn what holds at that moment, though no signal changes.
+    pub wakes_measures: bool,
 }
 
 impl Filled {
@@ -165,7 +165,7 @@ impl Filled {
             for change in changes.by_ref().take(moment.changes) {
                 self.apply(stage, moment.time, change, present.signals);
             }
-            if present.is_first || present.has_new_fields {
+            if std::mem::take(&mut present.wakes_measures) || present.is_first {
                 let lanes =
                     (0..stage.lanes.len()).filter(|lane| stage.lanes[*lane].is_for_measures);
                 lanes.for_each(|lane| self.make_due(lane));

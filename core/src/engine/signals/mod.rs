@@ -82,6 +82,8 @@ pub struct Stage {
     values: Box<[Value]>,
     delivered: i64,
     steady: Vec<Value>,
+    /// Whether those have changed for the moments that are about to be delivered.
+    has_new_steady: bool,
 }
 
 impl Stage {
@@ -95,6 +97,7 @@ impl Stage {
             values: vec![Value::Null; stage.signals.len()].into(),
             delivered: BEFORE_ALL,
             steady: vec![Value::Null; stage.steady.len()],
+            has_new_steady: false,
         }
     }
 
@@ -114,14 +117,48 @@ impl Stage {
         let rows = rows.take(rows.count_before(rows.times()[most.min(rows.len()) - 1] + 1));
         let (plan, last) = (cx.plan, rows.row(rows.len() - 1));
         let stage = plan.stage();
-        (self.steady.iter_mut().zip(&stage.steady)).for_each(|(x, cell)| x.set(&last.cell(*cell)));
+        let mut steady = self.steady.iter().zip(&stage.steady);
+        let is_edited = steady.any(|(x, cell)| x.order(&last.cell(*cell)).is_ne())
+            && self.delivered != BEFORE_ALL
+            && !self.has_new_fields(plan);
+        if is_edited {
+            self.run_up_to(cx, windows, rows.times()[0])?;
+        }
         with_scratch(|scratch| {
             (self.sampler).sample((stage, plan.config.decimal), rows, &mut scratch.sampled)?;
             self.run_clocks(cx, rows.times()[rows.len() - 1] + 1, scratch)?;
             self.debounce(plan, windows, scratch, None);
+            if !is_edited || !scratch.ready.list.is_empty() {
+                (self.steady.iter_mut().zip(&stage.steady))
+                    .for_each(|(x, cell)| x.set(&last.cell(*cell)));
+                self.has_new_steady = is_edited;
+            }
             self.deliver(cx, windows, scratch, rows)
         })?;
         Ok(rows.len())
+    }
+
+    /// Goes on to just before a row. A value that is steady changes only where a lookup was edited after
+    /// the earlier rows had become final, and what lies between keeps the old one.
+    #[cold]
+    fn run_up_to(&mut self, cx: &mut Context, windows: &mut Windows, row: i64) -> Result<()> {
+        with_scratch(|scratch| {
+            self.sampler.expire_before(row, row, &mut scratch.sampled);
+            self.run_clocks(cx, row, scratch)?;
+            (scratch.sampled.list.iter_mut()).for_each(|moment| moment.next_row = row);
+            self.debounce(cx.plan, windows, scratch, None);
+            self.deliver(cx, windows, scratch, Rows::none(cx.plan))
+        })
+    }
+
+    /// Whether a reset may have added a field since the latest moment.
+    fn has_new_fields(&self, plan: &Plan) -> bool {
+        (plan.added_fields().iter()).any(|(_, since)| self.delivered < *since)
+    }
+
+    /// The time of the latest moment that the windows have had.
+    pub fn delivered(&self) -> i64 {
+        self.delivered
     }
 
     /// Goes on to a time before which no more rows come, if signals hold until now. Otherwise it takes
@@ -235,11 +272,12 @@ impl Stage {
         };
         let before = (&self.values[..], &self.steady[..]);
         evaluation::evaluate((cx.environment, stage), before, (ready, rows), results)?;
+        let wakes_measures = std::mem::take(&mut self.has_new_steady) || self.has_new_fields(plan);
         let present = Present {
             signals: &mut self.values,
             steady: &self.steady,
             is_first: self.delivered == BEFORE_ALL,
-            has_new_fields: (plan.added_fields().iter()).any(|(_, since)| self.delivered < *since),
+            wakes_measures,
         };
         let used = filled.fill((plan, stage), present, (ready, rows), results)?;
         self.keep_rows(stage, fresh, used);

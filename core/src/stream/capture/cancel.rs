@@ -30,7 +30,12 @@ impl Cancelled {
     /// No update of the columns that the stream does not read is queued, so a row can go with other
     /// values in those than it came with. Rows that are equal in all columns are paired first, so that a
     /// reject shows the right one. `only` is a condition on the rows to look among.
-    pub fn find(host: &dyn Reads, tables: &Tables, pages: &Pages, only: Option<&str>) -> Result<Self> {
+    pub fn find(
+        host: &dyn Reads,
+        tables: &Tables,
+        pages: &Pages,
+        only: Option<&str>,
+    ) -> Result<Self> {
         let all = tables.copied_columns(host)?;
         let is_read = |name: &&String| {
             (tables.triggers.used.iter()).any(|used| used.eq_ignore_ascii_case(name))
@@ -112,7 +117,9 @@ impl Rows<'_> {
         let mut values = Writer::new();
         for mut conditions in self.pages.each(self.host) {
             conditions.add_any(kinds);
-            self.only.iter().for_each(|only| conditions.add(only.to_string()));
+            self.only
+                .iter()
+                .for_each(|only| conditions.add(only.to_string()));
             let query = format!("{}{conditions}", self.select);
             self.host
                 .query(&query, &conditions.parameters, &mut |row| {

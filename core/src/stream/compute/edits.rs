@@ -49,11 +49,13 @@ pub fn take_in(out: &mut Differences, rejects: bool) -> Result<Option<Edits>> {
         list.push(edits);
     }
     let before = lookups.with_tables(before);
-    Ok(is_known.then_some(Edits {
+    let edits = Edits {
         list,
         before,
         asked,
-    }))
+    };
+    super::past::keep(out, &edits)?;
+    Ok(is_known.then_some(edits))
 }
 
 /// Has the copy made, for a stream that reads its whole source.
@@ -167,13 +169,9 @@ fn compare(
 /// Has the keys noted that were looked up for the first time. An edit of any other touches no row.
 pub fn note_asked(out: &mut Differences) -> Result<()> {
     let store = out.cx.store;
-    let tables = store
-        .reader
-        .lookups
-        .get()
-        .into_iter()
-        .flat_map(|all| &all.tables);
-    let asked: Vec<_> = tables.map(|entries| entries.asked()).collect();
+    let lookups = store.reader.lookups.get().into_iter();
+    let asked = lookups.flat_map(|all| (0..all.tables.len()).map(|table| all.asked(table)));
+    let asked: Vec<_> = asked.collect();
     if asked.iter().all(|(keys, _)| keys.is_empty()) {
         return Ok(());
     }

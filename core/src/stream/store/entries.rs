@@ -13,7 +13,7 @@ use crate::base::codec::{Reader, Writer, damaged};
 use crate::base::format::{Format, sealed};
 use crate::base::{memory, sql};
 use crate::config::BEFORE_ALL;
-use crate::lookup::{Entries, Loan};
+use crate::lookup::{Entries, Loan, Past};
 use crate::scan::read_tables;
 use crate::{Result, Value};
 
@@ -32,6 +32,8 @@ pub enum Part {
     /// The latest time for which anything has been looked up.
     AskedTime,
     Bucket(usize),
+    /// What edits have taken from the times before the horizon.
+    Past,
 }
 
 impl Part {
@@ -41,6 +43,7 @@ impl Part {
             Self::AskedKeys => 1,
             Self::AskedTime => 2,
             Self::Bucket(bucket) => 3 + bucket as i64,
+            Self::Past => 3 + BUCKETS as i64,
         };
         place * TABLES + table as i64
     }
@@ -173,13 +176,27 @@ impl Store<'_> {
             Some(lookups) => lookups,
             None => {
                 let lookups = read_tables(self.host, self.plan, true)?;
+                for table in (0..lookups.tables.len()).filter(|table| self.plan.has_course(*table))
+                {
+                    lookups.set_past(self.plan, table, self.past(table)?)?;
+                }
                 self.reader.lookups.get_or_init(|| lookups)
             }
         };
         Ok(Some(lookups.lend()))
     }
 
-    /// All of the copy but its buckets.
+    pub fn past(&self, table: usize) -> Result<Past> {
+        let parts = self.parts(&self.host.compare("id", "=", Part::Past.id(table)))?;
+        let (bytes, stored) = (
+            parts.get(Part::Past, table),
+            &self.plan.definition.tables[table],
+        );
+        let widths = [stored.keys.len(), stored.columns.len()];
+        Past::read(&mut self.host.reader(bytes.unwrap_or_default()), widths).map_err(with_remedy)
+    }
+
+    /// All of the copy but its buckets and pasts.
     pub fn summaries(&self) -> Result<Parts> {
         self.parts(&self.host.compare("id", "<", Part::Bucket(0).id(0)))
     }
