@@ -9,7 +9,7 @@ use crate::stream::compute::{Jobs, Runner};
 use crate::{Error, Result, Value};
 
 /// The keys that change nothing in a checkpoint.
-const OUTWARD_KEYS: [&str; 17] = [
+const OUTWARD_KEYS: [&str; 18] = [
     "outputs",
     "having",
     "$schema",

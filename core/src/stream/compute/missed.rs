@@ -252,7 +252,7 @@ fn correct_together(
     loop {
         let job = |(key, member): (&Key, &Member)| {
             let (from, until) = (member.from.clone().emptied(), member.until());
-            (key.clone(), Job { from, until })
+            (key.clone(), Job::new(from, until))
         };
         let rows = (members.values().map(Member::rows))
             .reduce(|a, b| a.start.min(b.start)..a.end.max(b.end));

@@ -46,6 +46,7 @@ use super::store::{Progress, Spelling, Store};
 use crate::Result;
 use crate::base::time::DAY;
 use crate::config::{BEFORE_ALL, OnError};
+use crate::host::change;
 use backlog::Backlog;
 
 /// Such a row moves no watermark. It would hold that at the clock for good, and make a backfill too late.

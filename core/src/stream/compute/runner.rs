@@ -63,8 +63,8 @@ pub fn next_start(
     let watermark = watermark.max(EARLIEST);
     Ok(match plan.zone {
         Some(_) => {
-            let state = reader(environment, &head.state).with_abridged(head.abridged.is_some());
-            (Partition::read(plan, state)?.grid(plan)).next_start(watermark)
+            let mut state = reader(environment, &head.state).with_abridged(head.abridged.is_some());
+            (Partition::read(plan, &mut state)?.grid(plan)).next_start(watermark)
         }
         None => TimeGrid::of(plan, None).next_start(watermark),
     })
@@ -114,7 +114,7 @@ impl<'a> Runner<'a> {
             values,
             partition: Partition::read(
                 plan,
-                reader(environment, state).with_abridged(is_abridged),
+                &mut reader(environment, state).with_abridged(is_abridged),
             )?,
             state_size: state.len() as i64,
             has_closed: false,
