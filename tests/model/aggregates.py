@@ -3,7 +3,8 @@
 import functools
 import math
 from collections import Counter
-from fractions import Fraction
+
+from quicktions import Fraction
 
 from .statistics import REGRESSIONS, histogram, regression, root, to_significant_bits
 from .terms import SECOND, rank

@@ -4,7 +4,8 @@ import bisect
 import math
 from collections import Counter, defaultdict
 from dataclasses import dataclass
-from fractions import Fraction
+
+from quicktions import Fraction
 
 from .statistics import root
 from .terms import SECOND, duration, label, rank

@@ -2,7 +2,8 @@
 
 import bisect
 import math
-from fractions import Fraction
+
+from quicktions import Fraction
 
 REGRESSIONS = ("slope", "intercept", "corr", "covar_samp", "covar_pop")
 

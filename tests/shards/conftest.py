@@ -53,7 +53,9 @@ def unsharded(pg, servers):
 def foreign(unsharded):
     unsharded.db.execute(f"CREATE TABLE r ({COLUMNS}) PARTITION BY HASH (machine)")
     for remainder, shard in enumerate(unsharded.shards):
-        add_partition(unsharded.db, "ab"[remainder], shard, f"FOR VALUES WITH (MODULUS 2, REMAINDER {remainder})")
+        add_partition(
+            unsharded.db, "ab"[remainder], shard, f"FOR VALUES WITH (MODULUS 2, REMAINDER {remainder})"
+        )
     unsharded.insert(readings(1000))
     return unsharded
 
@@ -74,7 +76,9 @@ def citus_nodes(installation):
         coordinator.execute("SELECT citus_set_coordinator_host(?, ?)", clusters[0].host, Cluster.port)
         for worker in clusters[1:]:
             coordinator.execute("SELECT citus_add_node(?, ?)", worker.host, worker.port)
-        coordinator.execute("CREATE SCHEMA wr; CREATE EXTENSION windrow SCHEMA wr; GRANT USAGE ON SCHEMA wr TO PUBLIC")
+        coordinator.execute(
+            "CREATE SCHEMA wr; CREATE EXTENSION windrow SCHEMA wr; GRANT USAGE ON SCHEMA wr TO PUBLIC"
+        )
         yield clusters
 
 

@@ -68,8 +68,14 @@ def test_only_windows_leave_the_workers(citus):
     assert received("w") < 80 * 100 < received("pulled") / 20
 
 
-@pytest.mark.parametrize("how", ["create_distributed_table('later', 'machine')", "create_reference_table('later')",
-    "citus_add_local_table_to_metadata('later')"])
+@pytest.mark.parametrize(
+    "how",
+    [
+        "create_distributed_table('later', 'machine')",
+        "create_reference_table('later')",
+        "citus_add_local_table_to_metadata('later')",
+    ],
+)
 def test_a_plain_view_never_reads_the_shell(citus, how):
     db = citus.db
     db.execute("CREATE TABLE later AS SELECT * FROM plain")
@@ -111,7 +117,9 @@ def test_a_table_distributed_after_its_stream_was_made(citus):
 
 def test_a_table_that_citus_takes_over_for_a_foreign_key(citus):
     db = citus.db
-    db.execute("CREATE TABLE names AS SELECT DISTINCT machine FROM plain; ALTER TABLE names ADD UNIQUE (machine)")
+    db.execute(
+        "CREATE TABLE names AS SELECT DISTINCT machine FROM plain; ALTER TABLE names ADD UNIQUE (machine)"
+    )
     db.execute("SELECT create_reference_table('names'); CREATE TABLE later AS SELECT * FROM plain")
     create_stream(db, HOURLY, "s", "later")
     db.execute("ALTER TABLE later ADD FOREIGN KEY (machine) REFERENCES names (machine)")
@@ -126,7 +134,9 @@ def test_a_streams_own_table_must_stay_here(citus):
     assert "its table s is a Citus table" in citus.db.error("SELECT wr_refresh('s')")
 
 
-@pytest.mark.parametrize("how", ["create_distributed_table('machines', 'name')", "create_reference_table('machines')"])
+@pytest.mark.parametrize(
+    "how", ["create_distributed_table('machines', 'name')", "create_reference_table('machines')"]
+)
 def test_plain_views_and_streams_look_up_in_citus_tables(citus, how):
     db = citus.db
     db.execute(f"{MACHINES}; SELECT {how}")
@@ -206,7 +216,9 @@ def test_shards_on_the_coordinator_and_a_role_without_privileges(citus):
     db.execute("CREATE ROLE fitter LOGIN; CREATE ROLE visitor LOGIN")
     db.execute("DROP TABLE r")
     db.execute("SELECT citus_set_node_property(?, ?, 'shouldhaveshards', true)", *node)
-    owner, reader = (db.connect(user=user, options="-c search_path=works,wr") for user in ("fitter", "visitor"))
+    owner, reader = (
+        db.connect(user=user, options="-c search_path=works,wr") for user in ("fitter", "visitor")
+    )
     try:
         owner.execute("CREATE TABLE r (machine text, ts timestamptz, v float8, state text, flag boolean)")
         owner.execute("SELECT create_distributed_table('r', 'machine', shard_count => 6)")

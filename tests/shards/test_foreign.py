@@ -160,9 +160,7 @@ def test_partitions_that_cannot_serve_are_refused(listed):
 
 
 def test_each_shard_reads_its_own_lookup(listed):
-    settings = config(
-        lookups={"m": {"table": "machines", "on": {"name": "machine"}}}, filter="v > m.least"
-    )
+    settings = config(lookups={"m": {"table": "machines", "on": {"name": "machine"}}}, filter="v > m.least")
     make = "CREATE TABLE machines AS SELECT * FROM (VALUES ('can', 0), ('box', 500)) AS m(name, least)"
     for db in (listed.db, listed.shards[0]):
         db.execute(make)

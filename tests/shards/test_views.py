@@ -7,7 +7,9 @@ from support import field, tumbling, wait_for
 
 from .plant import CONFIGS, HOURLY, config, readings
 
-SHARD_TABLES = """SELECT oid::regclass::text FROM pg_class WHERE relkind = 'r' AND relname ~ '^(readings|r_[0-9]+)$'"""
+SHARD_TABLES = (
+    """SELECT oid::regclass::text FROM pg_class WHERE relkind = 'r' AND relname ~ '^(readings|r_[0-9]+)$'"""
+)
 
 
 def shard_tables(shard):
@@ -49,7 +51,9 @@ def test_results_equal_one_tables(plant):
 
 def test_conditions_lose_no_window(plant):
     plant.distribute(config(None, field("max", "v"), field("count"), field("last", "state")))
-    plant.db.execute("SET TimeZone = 'Asia/Kathmandu'; SET DateStyle = 'ISO, DMY'; SET extra_float_digits = 1")
+    plant.db.execute(
+        "SET TimeZone = 'Asia/Kathmandu'; SET DateStyle = 'ISO, DMY'; SET extra_float_digits = 1"
+    )
     for where in [
         "machine = 'it''s'",
         r"""machine IN ('a "b",\', 'can', NULL, 'none')""",

@@ -129,7 +129,15 @@ class FinalEditing(Editing):
 
 @pytest.mark.parametrize(
     "case",
-    ["calendar", "calendar_empty", "calendar_to_next", "signals_on_the_grid", "signals_in_runs", "signals_held_in_runs", "calendar_of_signals_until_now"],
+    [
+        "calendar",
+        "calendar_empty",
+        "calendar_to_next",
+        "signals_on_the_grid",
+        "signals_in_runs",
+        "signals_held_in_runs",
+        "calendar_of_signals_until_now",
+    ],
 )
 def test_no_history_of_edits_changes_a_final_window(db, case):
     settings = {"allowed_lateness": 0, "max_out_of_orderness": 20, "watermark_interval": 1}

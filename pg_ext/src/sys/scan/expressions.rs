@@ -38,6 +38,12 @@ impl Expressions {
         }
     }
 
+    /// Names the slot that holds the input of a scan.
+    pub fn read_from(self, slot: *mut TupleTableSlot) {
+        // SAFETY: the promise made to `of`.
+        unsafe { (*self.context).ecxt_scantuple = slot }
+    }
+
     /// Where the outputs go, unless they are just the columns of the input.
     pub fn slot(self) -> Option<*mut TupleTableSlot> {
         // SAFETY: the promise made to `of`.

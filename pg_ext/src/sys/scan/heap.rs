@@ -165,6 +165,7 @@ impl HeapScan {
         // `ERROR`, the resource owner lets go of what the scan holds.
         unsafe {
             let row = Deformer::new((*self.table).rd_att, &*self.slot, self.width);
+            (self.expressions.iter()).for_each(|expressions| expressions.read_from(self.slot));
             // Expressions then find their columns there, and ask for no tuple.
             (*self.slot).tts_nvalid = self.width as i16;
             let scan = pg_sys::heap_beginscan(
@@ -219,9 +220,9 @@ impl HeapScan {
                     Some(expressions) => pg_guard_ffi_boundary(|| {
                         offsets.any(|offset| {
                             error::guard(|| {
- row.fill(page, *offset);
- Ok(())
- });
+                                row.fill(page, *offset);
+                                Ok(())
+                            });
                             expressions.evaluate()
                                 && !(appender.as_mut())
                                     .is_some_and(|to| error::guard(|| Ok(to.append(&datums))))
