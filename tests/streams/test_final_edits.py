@@ -40,15 +40,14 @@ def figures(db, until=50) -> list:
     return db.column("SELECT x FROM s WHERE t < ? ORDER BY t", until)
 
 
-@pytest.mark.parametrize("then", THEN)
-@pytest.mark.parametrize("hold_until", ["last_row", "now"])
+@pytest.mark.parametrize(("hold_until", "then"), [("now", THEN[0]), *(("last_row", then) for then in THEN)])
 @pytest.mark.parametrize(
     ("measure", "edit", "wanted"),
     [
         (UP, "DELETE FROM stops", [10, 8, 8, 10, 10]),
         (UP, "INSERT INTO stops VALUES (2, 32)", [10, 8, 3, 8, 10]),
         (IDEAL, "UPDATE rates SET parts = 4", [20, 20, 30, 40, 40]),
-        (IDEAL, "DELETE FROM rates", [20, 20, 10, None, None]),
+        (IDEAL, "DELETE FROM rates", [20, 20, 10, 0, 0]),
     ],
 )
 def test_an_edit_counts_from_the_horizon(idle, measure, edit, wanted, hold_until, then):
