@@ -133,7 +133,11 @@ def test_sql_in_the_config_cannot_end_the_scan_under_it(pg, read_pages):
             AS $$ BEGIN EXECUTE '{command}'; RETURN a; END $$""")
         meddling = field("custom", lift="v", combine=f"meddle{index}(a)")
         create_view(pg, config(tumbling(10), meddling), f"w{index}")
-        assert refusal in pg.error(f"SELECT * FROM w{index}")
+        if command == "CLOSE ALL" and not (read_pages == "on" and CAN_READ_PAGES):
+            # It passes over a cursor that the executor is running.
+            assert pg.column(f"SELECT custom FROM w{index} ORDER BY t") == list(range(0, 3000, 10))
+        else:
+            assert refusal in pg.error(f"SELECT * FROM w{index}")
     pg.execute("DO $$ BEGIN PERFORM FROM w0; EXCEPTION WHEN OTHERS THEN END $$")
     assert pg.rows("SELECT count(*), (SELECT count(*) FROM pg_cursors) FROM r") == [(3000, 0)]
 
@@ -171,10 +175,24 @@ def test_conditions_and_expressions_give_what_the_executor_does(pg, value, condi
         CREATE VIEW source AS SELECT *, ctid AS place, r::text AS whole FROM r""")
     fields = [field("count"), field("sum", expression=value)]
     create_view(pg, config(tumbling(10), *fields, filter=condition), source="source")
+    # A config's SQL sees empty text as NULL.
+    seen = "(SELECT t, nullif(note, '') AS note, v, later, place, whole FROM source) AS seen"
     expected = pg.rows(
-        f"SELECT count(*), sum({value}) FROM source WHERE {condition} GROUP BY t / 10 ORDER BY t / 10"
+        f"SELECT count(*), sum({value}) FROM {seen} WHERE {condition} GROUP BY t / 10 ORDER BY t / 10"
     )
     assert pg.rows("SELECT count, sum FROM w ORDER BY t") == expected
+
+
+def test_the_garbage_of_each_row_is_freed(pg):
+    """`array_append` makes a memory context, and allocates nothing in its parent."""
+    pg.execute("""
+        CREATE TABLE r AS SELECT i AS t, ARRAY[i] AS list FROM generate_series(0, 999) AS i;
+        CREATE FUNCTION arrays() RETURNS bigint LANGUAGE sql
+        AS $$ SELECT count(*) FROM pg_backend_memory_contexts WHERE name = 'expanded array' $$""")
+    most = "CASE WHEN t = 700 THEN arrays() END"
+    fields = [field("sum", expression="cardinality(array_append(list, t))"), field("max", expression=most)]
+    create_view(pg, config(tumbling(1000), *fields))
+    assert pg.rows("SELECT sum, max <= 1 FROM w") == [(2000, 1)]
 
 
 def test_a_row_level_policy_hides_rows_from_the_sql_of_a_config(pg, role):

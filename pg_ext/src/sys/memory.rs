@@ -83,6 +83,16 @@ pub unsafe fn within<R>(context: MemoryContext, body: impl FnOnce() -> R) -> R {
     }
 }
 
+/// Whether a reset would free anything.
+///
+/// # Safety
+/// `context` is a live memory context.
+#[inline(always)]
+pub unsafe fn is_used(context: MemoryContext) -> bool {
+    // SAFETY: the caller's promise. Making a child leaves the parent's flag as it is.
+    unsafe { !(*context).isReset || !(*context).firstchild.is_null() }
+}
+
 /// Runs `body` in a context of its own, and then frees all that it allocated there.
 ///
 /// # Safety
@@ -115,7 +125,7 @@ impl Scratch {
         // SAFETY: the context is live, and the caller's promise.
         unsafe {
             let result = within(scratch, body);
-            if !(*scratch).isReset {
+            if is_used(scratch) {
                 pg_sys::MemoryContextReset(scratch);
             }
             result

@@ -59,7 +59,7 @@ impl Expressions {
         // SAFETY: the caller's promise; these are the steps of `ExecQual` and `ExecProject`.
         unsafe {
             let garbage = (*self.context).ecxt_per_tuple_memory;
-            if !(*garbage).isReset {
+            if memory::is_used(garbage) {
                 MemoryContextReset(garbage);
             }
             let mut is_null = false;
