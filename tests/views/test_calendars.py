@@ -1,7 +1,7 @@
 """Calendar windows in views. `test_lookups.py` sets random calendars against the model."""
 
 import pytest
-from support import config, create_view, field, query_error, refusal, select
+from support import config, create_stream, create_view, field, query_error, refusal, select
 
 SHIFTS = {"type": "calendar", "table": "shifts", "from": "starts", "until": "ends", "columns": ["shift"]}
 SHOWN = "t, window_end, shift, sum, window_complete"
@@ -93,3 +93,23 @@ def test_a_view_that_is_a_calendar_cannot_be_dropped(shifts):
 def test_a_chart_of_shifts(shifts):
     create_view(shifts, config(SHIFTS))
     assert "32" in shifts.value("SELECT wr_chart('w', 'sum')")
+
+
+@pytest.mark.parametrize("create", [create_view, create_stream])
+def test_tables_in_a_zone_of_their_own(db, create):
+    """The clocks in Berlin go forward at 01:00 UTC, so that night's shift has seven hours."""
+    hours = [(f"2024-03-{30 + hour // 24} {hour % 24:02}:30:00", 1) for hour in range(18, 36)]
+    db.create_table("r", {"t": "text", "v": "integer"}, hours)
+    plan = [
+        ("2024-03-30 22:00", "2024-03-31 06:00", "night"),
+        ("2024-03-31 06:00", "2024-03-31 08:00", "day"),
+    ]
+    db.create_table("shifts", {"starts": "text", "ends": "text", "shift": "text"}, plan)
+    db.create_table("stops", {"starts": "text", "ends": "text"}, [("2024-03-30 18:00", "2024-03-30 20:00")])
+    stop = {"table": "stops", "from": "starts", "until": "ends", "input_zone": "America/New_York"}
+    fields = field("count"), field("count", to="stopped", filter="stop.starts IS NOT NULL")
+    create(db, config({**SHIFTS, "input_zone": "Europe/Berlin"}, *fields, lookups={"stop": stop}), "x")
+    assert db.rows("SELECT t, window_end, count, stopped FROM x ORDER BY t") == [
+        ("2024-03-30 21:00:00", "2024-03-31 04:00:00", 7, 2),
+        ("2024-03-31 04:00:00", "2024-03-31 06:00:00", 2, 0),
+    ]

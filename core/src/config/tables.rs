@@ -5,15 +5,16 @@ use std::collections::BTreeMap;
 use serde_json::Value as Json;
 
 use super::json::{Node, Object};
-use super::{Config, Term, Windowing, members, past_limit};
+use super::{Config, Term, Windowing, members, past_limit, zone};
 use crate::base::sql::tokens::{Quotes, Token, tokens};
 use crate::base::sql::{self, Identifier, quote};
+use crate::base::time::Zone;
 use crate::{Error, Result, Value};
 
 const MOST_LOOKUPS: usize = 64;
 /// Each is an argument of an SQL function.
 const MOST_KEYS: usize = 32;
-pub(super) const LOOKUP_KEYS: [&str; 4] = ["table", "on", "from", "until"];
+pub(super) const LOOKUP_KEYS: [&str; 5] = ["table", "on", "from", "until", "input_zone"];
 /// The keys of a config that are read once for a partition or a window, and not for each row.
 const READ_BY_WINDOWS: [&str; 3] = ["outputs", "having", "time_zone"];
 
@@ -30,6 +31,8 @@ pub struct Table {
     pub from: Option<Term>,
     /// When it ends.
     pub until: Option<Term>,
+    /// The zone of those times, where it is not the source's.
+    pub zone: Option<Zone>,
     /// What the calendar outputs.
     pub columns: Vec<Term>,
     /// Whether a partition or a window reads it, whatever its rows do.
@@ -60,7 +63,8 @@ impl Table {
         // `jsonb` keeps no order of keys.
         on.sort_by(|(a, _), (b, _)| a.text.cmp(&b.text));
         let until = object.optional("until", Term::field)?;
-        let from = match lookup.is_none() || until.is_some() {
+        let zone = zone(object, "input_zone")?;
+        let from = match lookup.is_none() || until.is_some() || zone.is_some() {
             true => Some(Term::field(&object.required("from")?)?),
             false => object.optional("from", Term::field)?,
         };
@@ -70,6 +74,7 @@ impl Table {
             on,
             from,
             until,
+            zone,
             columns: object.list("columns", Term::field)?,
             is_read_by_windows: lookup.is_none(),
         })

@@ -66,12 +66,13 @@ const SPAN_KEYS: [&str; 5] = ["type", "opens", "closes", "include_closing", "min
 const TUMBLING_KEYS: [&str; 5] = ["type", "size", "origin", "closed", "emit_empty"];
 const SLIDING_KEYS: [&str; 6] = ["type", "size", "slide", "origin", "closed", "emit_empty"];
 const CUMULATIVE_KEYS: [&str; 6] = ["type", "size", "step", "origin", "closed", "emit_empty"];
-const CALENDAR_KEYS: [&str; 7] = [
+const CALENDAR_KEYS: [&str; 8] = [
     "type",
     "table",
     "on",
     "from",
     "until",
+    "input_zone",
     "columns",
     "emit_empty",
 ];
@@ -105,7 +106,8 @@ pub(super) fn types_and_keys() -> impl Iterator<Item = (&'static str, &'static [
 pub(super) fn home_of_key(key: &str) -> Option<String> {
     let types = TYPES.iter().filter(|(_, (keys, _))| keys.contains(&key));
     match types.map(|(name, _)| *name).collect::<Vec<_>>()[..] {
-        [] => KEYS.contains(&key).then(|| "the config itself".to_owned()),
+        [] | ["calendar"] if KEYS.contains(&key) => Some("the config itself".to_owned()),
+        [] => None,
         ref names => Some(format!("a {} window", names.join(" or "))),
     }
 }

@@ -39,7 +39,7 @@ impl Config {
     /// that its SQL spells out for a function such as `wr_time`. A zone from a field may be any, so
     /// then the release of the rules counts.
     pub fn zone_rules_digest(&self) -> String {
-        let mut zones = vec![self.time_zone, self.times.zone()];
+        let mut zones: Vec<_> = self.named_zones().collect();
         add_zones_in_sql(&self.json, &mut zones);
         let digests: BTreeSet<_> = zones.iter().filter_map(Zone::rules_digest).collect();
         let release = self.zone_field.as_ref().map(|_| ZoneRules::in_use());
@@ -49,9 +49,14 @@ impl Config {
     /// Whether reading the config again would give `time_zone` or `input_zone` other rules.
     pub fn has_outdated_zone_rules(&self) -> bool {
         expire_zone_rules();
+        self.named_zones().any(|zone| zone.is_outdated())
+    }
+
+    fn named_zones(&self) -> impl Iterator<Item = Zone> {
+        let of_tables = self.tables.iter().filter_map(|table| table.zone);
         [self.time_zone, self.times.zone()]
-            .iter()
-            .any(Zone::is_outdated)
+            .into_iter()
+            .chain(of_tables)
     }
 }
 

@@ -16,7 +16,7 @@ pub(crate) use entries::{BadEntry, Entries, OPEN, Period};
 pub(crate) use key::{Key, spelling};
 pub(crate) use past::Past;
 
-use crate::base::time::{Reading, TimeFormat, TimeReader};
+use crate::base::time::{Reading, TimeFormat, TimeReader, Zone};
 use crate::config::{Config, read_times};
 use crate::model::Plan;
 use crate::{Error, ErrorKind, Result, Value};
@@ -33,6 +33,11 @@ impl Times {
         let own = read_times(&config.json)?;
         let plain = TimeReader::new(TimeFormat::default(), own.zone(), config.decimal);
         Ok(Self([own, plain]))
+    }
+
+    /// The same for times in another zone.
+    pub fn in_zone(&self, zone: Zone) -> Self {
+        Self(self.0.each_ref().map(|reader| reader.for_zone(zone)))
     }
 
     pub fn of_source(&self) -> &TimeReader {

@@ -37,13 +37,15 @@ impl TableReader<'_> {
         let mut entries = Entries::new(table, definition.columns.len());
         let width = definition.keys.len() + definition.columns.len();
         let columns = helper_columns(table, definition);
+        let in_own_zone = table.zone.map(|zone| self.times.in_zone(zone));
+        let times = in_own_zone.as_ref().unwrap_or(self.times);
         let take = &mut |row: &mut Vec<Value>| {
             let row = &mut row[..columns.len()];
             let is_mark = |(marks, value): (&MissingMarks, &Value)| marks.has(value);
             if self.marks.iter().zip(&*row).any(is_mark) {
                 return Ok(true);
             }
-            match self.read_row(host, row, width) {
+            match self.read_row(host, times, row, width) {
                 Ok(times) => entries.push(&mut row[..width], times),
                 Err(error) => {
                     let bad = self.bad_entry(error, row);
@@ -60,7 +62,13 @@ impl TableReader<'_> {
     }
 
     /// Reads a row's cells in place, and gives its times.
-    fn read_row(&self, host: &dyn Reads, row: &mut [Value], width: usize) -> Result<Range<i64>> {
+    fn read_row(
+        &self,
+        host: &dyn Reads,
+        reader: &Times,
+        row: &mut [Value],
+        width: usize,
+    ) -> Result<Range<i64>> {
         let (cells, times) = row.split_at_mut(width);
         let (key, values) = cells.split_at_mut(self.definition.keys.len());
         key.iter().try_for_each(Value::check_encoding)?;
@@ -78,7 +86,7 @@ impl TableReader<'_> {
         }
         let time = |column: &Option<Term>, at: usize, infinite: i64| match column {
             Some(_) if is_infinite(&times[at], infinite) => Ok(None),
-            Some(column) => (self.times.read(&times[at]))
+            Some(column) => (reader.read(&times[at]))
                 .map(|time| time.map(|time| time.instant))
                 .map_err(|error| in_column(&column.text, error)),
             None => Ok(None),

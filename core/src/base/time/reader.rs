@@ -58,6 +58,11 @@ impl TimeReader {
         }
     }
 
+    /// A reader of the same format, for another zone.
+    pub(crate) fn for_zone(&self, zone: Zone) -> Self {
+        Self::new(self.format.clone(), zone, self.decimal)
+    }
+
     /// Refuses other instants than these, in values whose computed times are written as text.
     pub(crate) fn with_text_limits(self, instants: RangeInclusive<i64>) -> Self {
         let text_limits = instants.into_inner();

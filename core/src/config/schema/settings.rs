@@ -93,6 +93,7 @@ pub fn table_key(key: &str) -> Entry {
         "on" => (map(text()), "Each of its columns that must be equal to a field, with that field."),
         "from" => (text(), "Its column with the time at which an entry starts."),
         "until" => (text(), "Its column with the time at which an entry ends. Without it, an entry lasts to the next."),
+        "input_zone" => (text(), "The zone of those times, where they name none. By default, the config's input_zone."),
         _ => undescribed(key),
     }
 }
