@@ -16,6 +16,10 @@ pub trait Session {
     fn attempt(&self, body: &mut dyn FnMut() -> Result<()>) -> Result<Result<()>>;
     /// Whether an error says only that another connection was in the way.
     fn is_busy(&self, error: &Error) -> bool;
+    /// Whether a schema is a further file that was opened only for reading.
+    fn is_attached_read_only(&self, _schema: &str) -> bool {
+        false
+    }
 
     /// Has the engine refresh this database's scheduled streams from now on, if it can do such a thing.
     /// Gives what the user must do for that to work, or to last.

@@ -4,17 +4,31 @@ use windrow_core::base::Column;
 use windrow_core::base::sql::{self, Name, quote};
 use windrow_core::host::{Catalog, Dialect, Reads, Schema, StoredView, Writes};
 use windrow_core::model::Order;
-use windrow_core::{Result, Value};
+use windrow_core::{Error, ErrorKind, Result, Value};
 
 use super::Sqlite;
 use super::catalog::{MODULE, explain_lock};
+
+fn explain_other_file(helper: &Name, error: Error) -> Error {
+    let Some((_, other)) = (error.message()).split_once("cannot reference objects in database ")
+    else {
+        return error;
+    };
+    let home = &helper.schema;
+    let message = format!("it is in the database {other}, and the source is in {home}");
+    Error::new(ErrorKind::Unsupported, message).with_hint(format!(
+        "SQLite lets a file's views see only that file. Name a table of {home} as {home}.<table>, \
+         or make a temporary view, temp.<name>, which may read any file."
+    ))
+}
 
 impl Schema for Sqlite<'_> {
     fn create_helper(&self, name: &Name, query: &str) -> Result<()> {
         if self.object(name)?.is_some() {
             self.run(&format!("DROP VIEW {name}"))?;
         }
-        self.run(&format!("CREATE VIEW {name} AS {query}"))?;
+        self.run(&format!("CREATE VIEW {name} AS {query}"))
+            .map_err(|error| explain_other_file(name, error))?;
         // Only now does SQLite refuse the functions that a view may not call.
         self.describe(&format!("SELECT * FROM {name}")).map(drop)
     }

@@ -61,6 +61,10 @@ impl Session for Sqlite<'_> {
         matches!(error.kind(), ErrorKind::Engine(code) if code & 0xff == ffi::SQLITE_BUSY)
     }
 
+    fn is_attached_read_only(&self, schema: &str) -> bool {
+        schema != "main" && self.db.is_read_only(schema)
+    }
+
     /// A transaction is one snapshot already.
     fn pin(&self, _: &Name, _: bool) -> Result<()> {
         Ok(())

@@ -47,6 +47,11 @@ impl Connection {
         self.inner.is_autocommit()
     }
 
+    /// Whether one of its databases cannot be written.
+    pub fn is_read_only(&self, schema: &str) -> bool {
+        self.inner.is_readonly(schema).unwrap_or(false)
+    }
+
     /// How many rows the last statement changed.
     pub fn changes(&self) -> u64 {
         // SAFETY: the connection is open.

@@ -58,6 +58,13 @@ fn all_own(host: &dyn Host) -> Result<Vec<Entry>> {
     Ok(own.into_iter().map(|(_, entry)| entry).collect())
 }
 
+/// Those of them that a call without a name refreshes.
+fn all_writable(host: &dyn Host) -> Result<Vec<Entry>> {
+    let mut own = all_own(host)?;
+    own.retain(|entry| !host.is_attached_read_only(&entry.name.schema));
+    Ok(own)
+}
+
 fn has_name(arguments: &[Value]) -> bool {
     arguments.first().is_some_and(|name| !name.is_null())
 }

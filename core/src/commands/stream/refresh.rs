@@ -1,6 +1,6 @@
 //! `wr_refresh`, `wr_advance` and `wr_flush`.
 
-use super::{all_own, has_name, named};
+use super::{all_writable, has_name, named};
 use crate::base::sql::Name;
 use crate::catalog::owner::{as_owner, caller_acts_for, owner_of};
 use crate::catalog::{self, Entry, Tables, in_stream, remove_gone};
@@ -19,7 +19,7 @@ pub fn refresh(host: &dyn Host, arguments: &[Value]) -> Result<Value> {
     }
     let refresh_all = || {
         view::upgrade_all(host)?;
-        let entries = remove_gone(host, all_own(host)?)?;
+        let entries = remove_gone(host, all_writable(host)?)?;
         (entries.iter())
             .map(|entry| Stream::with(host, entry, true, refresh))
             .sum()

@@ -1,6 +1,6 @@
 //! `wr_refresh_due` and `wr_schedule`, and the two functions that PostgreSQL's worker calls.
 
-use super::{all_own, named};
+use super::{all_writable, named};
 use crate::base::time::{LATEST, SECOND};
 use crate::catalog::owner::as_owner;
 use crate::catalog::{Entry, Tables, is_gone};
@@ -41,7 +41,7 @@ impl<'a> Scheduled<'a> {
     /// The caller's, each after its source.
     fn all(host: &'a dyn Host) -> Result<Vec<Self>> {
         let mut all = Vec::new();
-        for stream in all_own(host)?
+        for stream in all_writable(host)?
             .into_iter()
             .filter_map(|entry| Self::of(host, entry))
         {
