@@ -80,6 +80,25 @@ def test_ties_get_an_order(db):
     assert "order_by" not in draft(db, {"partition_by": ["m"]})
 
 
+def test_a_column_that_is_named_for_machines_parts_the_rows(db):
+    texts(db, t="00112233", machine_id="12121212", meter="12345678", running="10101010")
+    found = draft(db)
+    assert (found["partition_by"], found["window"]["type"]) == (["machine_id"], "span")
+    assert found["fields"] == {"meter": "mean", "running": "mean"}
+    assert draft(db, {"window": HOURLY})["partition_by"] == ["machine_id"]
+    assert draft(db, {"partition_by": []})["partition_by"] == []
+    assert "partition_by" not in draft(db, {"window": {"type": "change", "fields": ["machine_id"]}})
+    assert "partition_by" not in draft(
+        db, {"window": HOURLY, "fields": [{"function": "count", "to_field": "n"}]}
+    )
+
+
+@pytest.mark.parametrize(("values", "parts"), [(["inlet", "outlet"], True), (["on", "off"], False)])
+def test_a_column_named_sensor_may_be_a_reading(db, values, parts):
+    texts(db, ts=TIMES[:2], sensor=values, celsius="12")
+    assert ("partition_by" in draft(db)) == parts
+
+
 def test_an_empty_table(db):
     db.create_table("r", {"ts": "time"})
     assert draft(db) == {"time_field": "ts", "window": HOURLY, "fields": {"count": "count"}}

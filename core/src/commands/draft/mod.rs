@@ -10,11 +10,17 @@ use serde_json::{Map, Value as Json, json};
 use crate::base::arguments::{optional_text, texts};
 use crate::base::sql::{self, Name};
 use crate::config::{Config, OnError, Term, read_json};
-use crate::define::tall::Tall;
+use crate::define::tall::{Tall, place_among};
 use crate::define::{Binder, matching};
 use crate::host::Host;
 use crate::{Error, Result, Value};
 use survey::Survey;
+
+/// Columns that say whose row it is, without case and punctuation.
+const OWNER_NAMES: &str = "machine machineid machinename asset assetid device deviceid devicename \
+    entityid host hostid station equipment meter meterid plant site sensor sensorid";
+/// Those of them that may hold a reading in a wide table.
+const READING_NAMES: &str = "meter sensor";
 
 /// `wr_draft(source, config)`: a config that runs on `source`. It keeps all that `config` has.
 ///
@@ -64,6 +70,10 @@ fn complete(
     if let Some(time) = time.filter(|time| time.flaw_as_time().is_some()) {
         timed = Survey::take(host, source, &given, Some(time))?;
         draft.surveys = &timed;
+    }
+    if tall.is_none() && (is_bare || given.fields.is_empty()) && draft.propose_partition(time) {
+        // Flags are followed within each partition.
+        return complete(host, source, draft.settings);
     }
     let has = |key| draft.settings.contains_key(key);
     match tall {
@@ -223,6 +233,24 @@ impl<'a> Draft<'a> {
         let others = (0..self.surveys.len()).filter(|at| !is_sample(*at));
         let candidates = (others.map(|at| &self.surveys[at])).filter(|survey| !survey.is_void());
         (signs.iter()).find_map(|fits| candidates.clone().find(|survey| fits(survey)))
+    }
+
+    /// Parts a wide table by the columns that are named like machines, and says whether it has.
+    fn propose_partition(&mut self, time: Option<&Survey>) -> bool {
+        let is_owner = |survey: &&Survey| {
+            let is_among = |names| place_among(names, survey.name()).is_some();
+            let is_reading = is_among(READING_NAMES) && !survey.holds_names();
+            is_among(OWNER_NAMES) && !is_reading && survey.values() > 0
+        };
+        let terms = crate::model::uses(self.given).into_iter();
+        let unused = self.unused(terms.map(|(term, _)| term).chain(&self.given.unused), time);
+        let owners = unused.into_iter().filter(is_owner).map(Survey::name);
+        let owners: Vec<_> = owners.collect();
+        let is_new = !owners.is_empty() && !self.settings.contains_key("partition_by");
+        if is_new {
+            self.settings.insert("partition_by".into(), json!(owners));
+        }
+        is_new
     }
 
     /// Where rows of a partition, or of one `tag` in it, share a time, orders them as they are stored.

@@ -3,10 +3,9 @@
 use foldhash::HashMap;
 
 use super::marks::FoundMarks;
-use crate::base::imported;
 use crate::base::missing::MissingMarks;
 use crate::base::sql::Name;
-use crate::base::{Class, Column};
+use crate::base::{Class, Column, imported, memory};
 use crate::config::Config;
 use crate::define::matching;
 use crate::host::Host;
@@ -63,9 +62,13 @@ impl Survey {
         let (mut headings, mut has_begun) = (0, false);
         each_row(host, source, config, time, |row| {
             let partition = keys.iter().map(|at| row[*at].to_string()).collect();
-            let raised = raised
-                .entry(partition)
-                .or_insert_with(|| vec![false; width]);
+            if raised.len() == raised.capacity() {
+                memory::claim(raised.len() * 4 * size_of::<(Vec<String>, Vec<bool>)>());
+            }
+            let raised = raised.entry(partition).or_insert_with(|| {
+                memory::claim(width + keys.iter().map(|at| 2 * row[*at].size()).sum::<usize>());
+                vec![false; width]
+            });
             for ((survey, value), was_raised) in surveys.iter_mut().zip(row).zip(raised) {
                 let is_raised = survey.see(value, config);
                 survey.rises += u64::from(is_raised && !*was_raised);
@@ -176,6 +179,12 @@ impl Survey {
     /// Whether most of its values are neither numbers nor times.
     pub fn holds_words(&self) -> bool {
         2 * self.numbers.max(self.times) < self.present
+    }
+
+    /// Whether none of its values is a number, a time, a flag or an array.
+    pub fn holds_names(&self) -> bool {
+        let others = [self.numbers, self.comma_numbers, self.times, self.arrays];
+        others == [0; 4] && !self.all(self.flags.iter().sum())
     }
 
     /// Whether its first value would be a time in this century as milliseconds, and is none as seconds.

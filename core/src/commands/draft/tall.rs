@@ -7,7 +7,7 @@ use serde_json::{Map, Value as Json, json};
 
 use super::survey::Survey;
 use super::tags::Tag;
-use super::{Draft, comma_error, hourly};
+use super::{Draft, OWNER_NAMES, comma_error, hourly};
 use crate::base::sql::{self, quote};
 use crate::base::{Class, Column};
 use crate::config::{Config, Signal, Term, tag_name};
@@ -18,9 +18,6 @@ use crate::{Result, Value};
 const MOST_SIGNALS: usize = 200;
 /// With room for a suffix, within PostgreSQL's limit.
 const LONGEST_NAME: usize = 48;
-/// Columns that say whose tag it is, without case and punctuation.
-const OWNER_NAMES: &str = "machine machineid machinename asset assetid device deviceid devicename \
-    entityid host hostid station equipment meter meterid plant site sensor sensorid";
 
 /// A name as it is written in SQL.
 pub(super) fn in_sql(name: &str) -> String {
