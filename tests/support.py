@@ -11,6 +11,11 @@ from harness import exact
 SIMPLE = {"t": "integer", "v": "integer"}
 FLAGGED = {**SIMPLE, "flag": "flag"}
 CYCLE = {"type": "boundary", "field": "flag"}
+# Rows that cost the engine no memory, and have no end that a test could reach.
+ENDLESS = {
+    "postgres": "(SELECT generate_series(1, {rows}) AS i) AS numbers",
+    "sqlite": "(WITH n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT {rows}) SELECT i FROM n)",
+}
 
 
 def field(function: str, source: str | None = None, to: str | None = None, **keys) -> dict:
@@ -45,6 +50,10 @@ def session(gap) -> dict:
 def config(window: dict, *fields: dict, **settings) -> dict:
     """A config whose time field is `t`, and whose default field is the sum of `v`."""
     return {"time_field": "t", "window": window, "fields": list(fields or [SUM]), **settings}
+
+
+def numbers(db, rows: int | str = 10**9) -> str:
+    return ENDLESS[db.engine].format(rows=rows)
 
 
 def create_view(db, config: dict, name: str = "w", source: str = "r") -> None:

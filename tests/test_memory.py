@@ -1,25 +1,18 @@
 """What has no limit but memory gives an error when that runs out, and the process lives on."""
 
 import pytest
-from support import CYCLE, config, create_view, field, sliding, tumbling
+from support import CYCLE, SIMPLE, config, create_stream, create_view, field, numbers, sliding, tumbling
 
-ROOM = 96  # MiB
-# Rows that cost the engine no memory, and have no end that a test could reach.
-ENDLESS = {
-    "postgres": "(SELECT generate_series(1, {rows}) AS i) AS numbers",
-    "sqlite": "(WITH n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT {rows}) SELECT i FROM n)",
-}
+ROOM, LITTLE_ROOM = 96, 56  # MiB
 
 
-def numbers(db, rows: int | str = 10**9) -> str:
-    return ENDLESS[db.engine].format(rows=rows)
-
-
-def assert_runs_out(db, sql: str) -> None:
-    failure, later = db.capped(ROOM, sql, f"SELECT wr_median(i) FROM {numbers(db, 99_999)}")
+def assert_runs_out(db, sql: str, room: int = ROOM) -> None:
+    # A small heap, once it has been full, may have no one piece left as large as the margin.
+    middle = 50_000 if room == ROOM else 500
+    failure, later = db.capped(room, sql, f"SELECT wr_median(i) FROM {numbers(db, 2 * middle - 1)}")
     assert "out of memory: a further" in failure and "smaller groups" in failure
     assert db.is_sqlite or failure.sqlstate == "53200"
-    assert float(later) == 50_000
+    assert float(later) == middle
 
 
 @pytest.mark.parametrize(
@@ -80,12 +73,66 @@ VIEWS = {
 @pytest.mark.parametrize("settings", VIEWS.values(), ids=VIEWS)
 @pytest.mark.caps_memory
 def test_a_view_that_holds_too_much(db, settings):
+    with_endless_rows(db, settings)
+    assert_runs_out(db, "SELECT count(*) FROM w")
+
+
+def each(*fields, **settings):
+    return config(CYCLE, *fields, partition_by=["t"], **settings)
+
+
+TIMED = {"table": "many", "from": "t"}
+GROWING = {
+    "lookup": config(CYCLE, field("sum", "m.v"), lookups={"m": {"table": "many", "on": {"t": "t"}}}),
+    "timed lookup": config(CYCLE, field("sum", "m.v"), lookups={"m": TIMED}),
+    "calendar": config({"type": "calendar", **TIMED}),
+    "signals": each(field("integral", "s0"), signals={f"s{n}": {"value": "v"} for n in range(200)}),
+    "debounced": config(CYCLE, field("sum", "s"), signals={"s": {"value": "v", "min_duration": 10**9}}),
+    "histograms": each(field("histogram", "v", low=0, high=1, bins=10_000)),
+    "sketches": each(field("approx_count_distinct", "t"), field("approx_quantile", "t", q=0.5)),
+    "by": config(CYCLE, field("last", "v", by="t", group_by="t")),
+    "quantile by time": config(CYCLE, field("quantile_disc", "t", q=0.5, method="hold")),
+    "previous": each(outputs={"gain": "sum - previous.sum"}),
+}
+
+
+def with_endless_rows(db, settings):
     db.create_table("size", {"n": "integer"}, [(3,)])
-    rows = numbers(db, "(SELECT n FROM size)")
-    db.execute(f"CREATE VIEW r AS SELECT i AS t, 1 AS v, 0 AS flag FROM {rows}")
+    for name in ("r", "many"):
+        rows = numbers(db, "(SELECT n FROM size)")
+        db.execute(f"CREATE VIEW {name} AS SELECT i AS t, 1 AS v, 0 AS flag FROM {rows}")
     create_view(db, settings)
     db.execute("UPDATE size SET n = 1000000000")
-    assert_runs_out(db, "SELECT count(*) FROM w")
+
+
+@pytest.mark.parametrize("settings", GROWING.values(), ids=GROWING)
+@pytest.mark.caps_memory
+def test_tables_signals_and_sketches_that_hold_too_much(db, settings):
+    with_endless_rows(db, settings)
+    assert_runs_out(db, "SELECT count(*) FROM w", LITTLE_ROOM)
+
+
+@pytest.mark.caps_memory
+def test_a_draft_of_too_many_partitions(db):
+    with_endless_rows(db, config(CYCLE))
+    assert_runs_out(db, """SELECT wr_draft('r', '{"partition_by": ["t"]}')""", LITTLE_ROOM)
+
+
+@pytest.mark.caps_memory
+def test_a_line_of_too_many_windows(db):
+    db.create_table("r", SIMPLE, [(0, 1), (400_000, 1)])
+    create_view(db, config(tumbling(1, emit_empty=True), field("count")))
+    assert_runs_out(db, """SELECT wr_chart('w', 'count', 'svg', '{"type": "line"}')""", LITTLE_ROOM)
+
+
+@pytest.mark.caps_memory
+def test_a_live_read_of_too_many_changes_loses_nothing(db):
+    db.create_table("r", SIMPLE)
+    wide = field("histogram", "v", low=0, high=1, bins=10_000)
+    create_stream(db, config(tumbling(1), wide, live=True))
+    db.insert("r", [(t, 1) for t in range(3000)])
+    assert_runs_out(db, "SELECT count(histogram) FROM s_live", LITTLE_ROOM)
+    assert db.value("SELECT pending FROM wr_status('s')") == 3000
 
 
 def test_a_state_past_its_limit(sqlite):

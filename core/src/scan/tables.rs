@@ -12,6 +12,9 @@ use crate::lookup::{BadEntry, Entries, Lookups, OPEN, Times};
 use crate::model::{Plan, Reading, TableDefinition};
 use crate::{Error, ErrorKind, Result, Value};
 
+/// They are all held in memory. More are likelier to be readings that were named by mistake.
+const MOST_ENTRIES: usize = 10_000_000;
+
 /// One table, and the way to its rows.
 pub(crate) struct TableReader<'a> {
     pub config: &'a Config,
@@ -39,7 +42,9 @@ impl TableReader<'_> {
         let columns = helper_columns(table, definition);
         let in_own_zone = table.zone.map(|zone| self.times.in_zone(zone));
         let times = in_own_zone.as_ref().unwrap_or(self.times);
+        let mut room = 0..MOST_ENTRIES;
         let take = &mut |row: &mut Vec<Value>| {
+            room.next().ok_or_else(too_many)?;
             let row = &mut row[..columns.len()];
             let is_mark = |(marks, value): (&MissingMarks, &Value)| marks.has(value);
             if self.marks.iter().zip(&*row).any(is_mark) {
@@ -121,6 +126,12 @@ impl TableReader<'_> {
         let error = table.locate(error);
         Some(BadEntry { error, record })
     }
+}
+
+fn too_many() -> Error {
+    let message = "it has too many rows: the limit is 10,000,000";
+    Error::new(ErrorKind::Limit, message)
+        .with_hint("Remove the entries that no row needs, or join it to the source in an SQL view.")
 }
 
 fn in_column(name: &str, error: Error) -> Error {
