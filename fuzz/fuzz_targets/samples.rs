@@ -4,7 +4,10 @@ use windrow_core::Value;
 use windrow_core::model::Plan;
 use windrow_core::standalone::plan_of;
 
-const WINDOWS: [&str; 9] = [
+const WINDOWS: [&str; 12] = [
+    r#"{"type": "boundary", "field": "flag", "contiguous": true}"#,
+    r#"{"type": "cumulative", "size": 60, "step": 20}"#,
+    r#"{"type": "tumbling", "size": 21, "closed": "right"}"#,
     r#"{"type": "boundary", "field": "flag"}"#,
     r#"{"type": "boundary", "field": "flag", "marks": "start"}"#,
     r#"{"type": "change", "fields": ["key"]}"#,
@@ -15,7 +18,14 @@ const WINDOWS: [&str; 9] = [
     r#"{"type": "sliding", "size": 50, "slide": 20}"#,
     r#"{"type": "sliding", "size": "2 months", "slide": "1 month", "emit_empty": true}"#,
 ];
-const FIELDS: [&str; 5] = [
+const FIELDS: [&str; 7] = [
+    r#"{"function": "quantile_disc", "from_field": "x", "to_field": "a", "method": "hold", "q": 0.5},
+       {"function": "min", "from_field": "x", "to_field": "b", "method": "linear"},
+       {"function": "first", "from_field": "x", "to_field": "c", "method": "hold"},
+       {"function": "coverage", "from_field": "x", "to_field": "d"}"#,
+    r#"{"function": "last", "from_field": "key", "to_field": "a", "by": "x"},
+       {"function": "mode", "from_field": "x", "to_field": "b"},
+       {"function": "increase", "from_field": "x", "to_field": "c", "weight_field": "key", "tolerance": 0.3}"#,
     r#"{"function": "increase", "from_field": "x", "to_field": "a", "on_drop": "confirm", "spread": true, "rollover": 2},
        {"function": "var_pop", "from_field": "x", "to_field": "b", "method": "linear"},
        {"function": "transitions", "from_field": "x", "to_field": "c"}"#,
@@ -48,6 +58,7 @@ pub fn cell(input: &str, row: i64) -> Value {
         "flag" => Value::Bool(row % 5 == 4),
         "not_flag" => Value::Bool(row % 5 != 4),
         "key" => (row / 4 % 2).into(),
+        "distinct" => (row as f64).sqrt().into(),
         _ => (row % 7 < 4).then_some((row % 5) as f64 / 4.0).into(),
     }
 }

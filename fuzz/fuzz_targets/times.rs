@@ -1,12 +1,14 @@
 //! Three lines: a time, a format and a zone. A time that is read is written, and reads back.
+//! Further lines are a log in that zone, for `wr_infer_time`.
 
 #![no_main]
 
 mod zones;
 
 use libfuzzer_sys::fuzz_target;
+use windrow_core::Value;
 use windrow_core::imported::{self, DecimalMark};
-use windrow_core::time::{EARLIEST, LATEST, Origin, TimeFormat, TimeKind, TimeReader};
+use windrow_core::time::{EARLIEST, LATEST, LocalLog, Origin, TimeFormat, TimeKind, TimeReader};
 
 fuzz_target!(|lines: &str| {
     let mut lines = lines.split('\n');
@@ -20,6 +22,15 @@ fuzz_target!(|lines: &str| {
         zone.unwrap_or_default(),
         DecimalMark::Point,
     );
+    let (mut log, zone) = (
+        LocalLog::default(),
+        reader.zone().to_string().as_str().into(),
+    );
+    for line in lines {
+        if let Ok((Some(instant), _)) = log.read(&line.into(), &zone, &Value::Null) {
+            assert!((EARLIEST..=LATEST).contains(&instant));
+        }
+    }
     _ = Origin::parse(text);
     let number = imported::number(text, DecimalMark::Point).unwrap_or_default();
     for value in [text.into(), number] {

@@ -160,7 +160,9 @@ pub(crate) fn feed(
     let mut feed = Feed::new(plan, &reader, &mut pass, BEFORE_ALL);
     for number in numbers {
         let inputs = (0..plan.cells.len()).filter_map(|index| plan.input_of(index));
-        let mut row: Vec<_> = inputs.map(|input| cell(&input.selected, number)).collect();
+        let mut row: Vec<_> = inputs
+            .map(|input| cell(&input.column.name, number))
+            .collect();
         let is_appended = (feed.appender()).is_some_and(|mut appender| appender.append(&row));
         if !is_appended && !feed.take(&mut row)? {
             let message = format!("row {number} is bad or out of order");

@@ -24,6 +24,8 @@ use crate::host::Host;
 use crate::{Error, Result, Value};
 use bar::Chart;
 use line::Lines;
+#[cfg(fuzzing)]
+pub use options::Options as FuzzedOptions;
 use options::{Kind, Options};
 use source::Source;
 use subject::Subject;

@@ -14,6 +14,8 @@ use std::collections::HashMap;
 
 pub use distribute::distribute;
 pub use manage::{Operation, manage, report};
+#[cfg(fuzzing)]
+pub use protocol::{Request as FuzzedRequest, read_chunk};
 pub(super) use read::read;
 pub use serve::serve;
 

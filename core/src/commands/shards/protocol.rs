@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::manage::Operation;
 use super::shards_of;
 use crate::base::Class;
-use crate::base::codec::{Writer, damaged};
+use crate::base::codec::{Reader, Writer, damaged};
 use crate::host::{Chunks, Host};
 use crate::model::{Helpers, Part, Place};
 use crate::{Error, ErrorKind, Result, Value};
@@ -154,6 +154,30 @@ impl<'a> Answer<'a> {
     }
 }
 
+/// Reads a piece of an answer, and gives how many answers end in it.
+pub fn read_chunk(
+    mut reader: Reader,
+    take: &mut dyn FnMut(&[Value]) -> Result<()>,
+    warnings: &mut Vec<Error>,
+) -> Result<usize> {
+    let (mut ends, mut row) = (0, Vec::new());
+    while !reader.rest().is_empty() {
+        let tag = reader.byte()?;
+        row.resize(reader.length()?, Value::Null);
+        (row.iter_mut()).try_for_each(|value| reader.value_into(value))?;
+        match (tag, &row[..]) {
+            (ROW, _) => take(&row)?,
+            (WARNING, [message, hint]) => {
+                let warning = Error::invalid(message.to_string());
+                warnings.push(hint.as_text().into_iter().fold(warning, Error::with_hint));
+            }
+            (END, _) => ends += 1,
+            _ => return Err(damaged("not a shard's answer")),
+        }
+    }
+    Ok(ends)
+}
+
 /// Gives `take` the rows that these parts answer with, in no order, and raises their warnings.
 pub fn ask(
     host: &dyn Host,
@@ -162,25 +186,9 @@ pub fn ask(
     request: &Request,
     take: &mut dyn FnMut(&[Value]) -> Result<()>,
 ) -> Result<()> {
-    let (text, mut ended, mut row) = (to_json(request), 0, Vec::new());
-    let mut warnings = Vec::new();
+    let (text, mut ended, mut warnings) = (to_json(request), 0, Vec::new());
     let chunks = &mut |chunk: &[u8]| {
-        let mut reader = host.reader(chunk);
-        while !reader.rest().is_empty() {
-            let tag = reader.byte()?;
-            row.resize(reader.length()?, Value::Null);
-            (row.iter_mut()).try_for_each(|value| reader.value_into(value))?;
-            match (tag, &row[..]) {
-                (ROW, _) => take(&row)?,
-                (WARNING, [message, hint]) => {
-                    let warning = Error::invalid(message.to_string());
-                    warnings.push(hint.as_text().into_iter().fold(warning, Error::with_hint));
-                }
-                (END, _) => ended += 1,
-                _ => return Err(damaged("not a shard's answer")),
-            }
-        }
-        Ok(())
+        read_chunk(host.reader(chunk), take, &mut warnings).map(|ends| ended += ends)
     };
     let (here, elsewhere): (Vec<&Part>, Vec<&Part>) =
         (parts.iter()).partition(|part| part.shard.place == Place::Here);
