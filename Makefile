@@ -55,7 +55,7 @@ ENGINES ?= sqlite-3.53 sqlite-3.39 postgresql-16 postgresql-17 postgresql-18
 test-versions: needs-test $(VENV)/test.ok
 	for engine in $(ENGINES); do tools/test-engine.sh $$engine -n $(WORKERS) $(T) || exit; done
 
-test-dist: needs-test dist
+test-dist: needs-test needs-addons dist
 	$(PYTEST) tests/packages/test_*.py $(T)
 
 valgrind: T ?= tests/test_sql_files.py tests/test_manual.py tests/views/test_fields.py tests/streams/test_corrections.py

@@ -16,7 +16,10 @@ VALIDATOR = Draft7Validator(SCHEMA)
 WRONG_SHAPE = re.compile(
     r'unknown (key|value|function)|the key "\w+" is missing|expected .*, found| one of "'
 )
-BEYOND_A_SCHEMA = re.compile(r'a duration above 0|100 ms or more|lookups\.\w+: the key "from" is missing')
+BEYOND_A_SCHEMA = re.compile(
+    r"a duration above 0|100 ms or more|one signal or more|this is a tag|"
+    r'lookups\.\w+: the key "from" is missing'
+)
 
 
 def configs_in_the_manual() -> list[tuple[str, dict]]:
@@ -24,7 +27,8 @@ def configs_in_the_manual() -> list[tuple[str, dict]]:
     for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("sql/**/*.sql"))]:
         text = page.read_text()
         in_sql = re.findall(
-            r"wr_(?:create_view|create_stream|replace|rebuild)\([^{;()]*'(\{(?:[^']|'')*\})'", text
+            r"wr_(?:create_view|create_stream|replace|rebuild|reset|distribute)\([^{;()]*'(\{(?:[^']|'')*\})'",
+            text,
         )
         blocks = re.findall(r'^```(?:json|text \S+\.json)\n(\{[^`]*"fields"[^`]*)^```', text, re.MULTILINE)
         texts = [*(literal.replace("''", "'") for literal in in_sql), *blocks]
@@ -51,6 +55,7 @@ RIGHT = [
     config(tumbling(60), field("AVG", "v"), partition_by="v", emit_window="When_Complete"),
     config(tumbling(60, origin=None), field("count", filter=None), boundary_field=None, missing=-1),
     {"time_field": "t", "window": None, "boundary_field": "v", "fields": [field("duration")]},
+    config(tumbling(60), allowed_lateness=60, lateness_of="window"),
     {**config(tumbling(60)), "$schema": "./config.schema.json"},
 ]
 WRONG = [
@@ -58,6 +63,7 @@ WRONG = [
     config(tumbling(60), boundary_field="v"),
     config(tumbling(60), partion_by=["v"]),
     config(tumbling(60, gap=5)),
+    config(tumbling(60), lateness_of="partition"),
     config({"type": "count", "size": "1 hour"}),
     config(tumbling(60), field("sum")),
     config(tumbling(60), field("sum", "v", expression="v")),
@@ -135,4 +141,4 @@ def test_it_agrees_with_the_parser_on_spoiled_configs(sqlite):
                 is_misshapen = bool(WRONG_SHAPE.search(said))
                 if VALIDATOR.is_valid(changed) == is_misshapen and not BEYOND_A_SCHEMA.search(said):
                     disagreements.append((path, said, faults(changed)))
-    assert len(seen) > 100 and disagreements == []
+    assert len(seen) > 100 and not disagreements, disagreements

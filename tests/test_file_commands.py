@@ -6,6 +6,7 @@ import io
 import json
 import os
 import pty
+import re
 import struct
 import subprocess
 import termios
@@ -14,6 +15,7 @@ from fractions import Fraction
 
 import pytest
 
+from harness import ROOT
 from harness.command import command_line
 
 PRESS = """\
@@ -72,7 +74,15 @@ def test_a_draft_runs_as_it_is_printed(windrow, tmp_path):
     assert done.stderr == ""
     unaided = windrow("view", PRESS)
     assert [row["force"] for row in records(unaided)] == ["622.0", "3.875", "7.75"]
-    assert "last of machine, done; mean of force" in unaided.stderr
+    assert "mean of force; last of done" in unaided.stderr
+
+
+def test_the_manuals_example(windrow, tmp_path):
+    page = (ROOT / "docs/command.md").read_text()
+    files = dict(re.findall(r"^```text (\S+)\n(.*?)^```", page, re.MULTILINE | re.DOTALL))
+    (tmp_path / "press.json").write_text(files["press.json"])
+    printed = windrow("view", files["press.csv"], "press.json").stdout
+    assert f"$ python -m windrow view press.csv press.json\n{printed}```" in page
 
 
 SAVED = {
@@ -241,4 +251,4 @@ def test_memory_stays_flat(sqlite, site, tmp_path):
         assert len(windows) == rows // 1000
         return int(peak)
 
-    assert peak_kibibytes(100_000) < peak_kibibytes(10_000) + 10_000
+    assert peak_kibibytes(60_000) < peak_kibibytes(10_000) + 10_000

@@ -1,6 +1,6 @@
 #!/bin/bash
 # Installs the Debian or Ubuntu packages that a make target needs and the machine lacks.
-# Usage: install-packages.sh compiler|sqlite|python|node|headers|shellcheck|valgrind|test
+# Usage: install-packages.sh compiler|sqlite|python|node|addons|headers|shellcheck|valgrind|test
 set -euo pipefail
 
 pg_config=${PG_CONFIG:-pg_config}
@@ -36,6 +36,13 @@ need_node() {
         echo "Please install Node.js 20 or later. This is $(node --version)." >&2
         exit 1
     fi
+}
+
+# What better-sqlite3 is compiled with.
+need_addons() {
+    need_node
+    has c++ || apt_install build-essential
+    [ -f "$(node --print 'path.join(process.execPath, "../../include/node/node.h")')" ] || apt_install libnode-dev
 }
 
 need_headers() {

@@ -134,7 +134,9 @@ for (const row of db.prepare<[], unknown[]>({json.dumps(QUERY)}).raw().all()) co
 
 @pytest.mark.timeout(1800)
 def test_pip_install_from_git(tmp_path):
-    check_with_pip(f"git+{ROOT.as_uri()}", tmp_path, CARGO_TARGET_DIR=str(tmp_path / "target"))
+    """The build is not optimised, which would take several times as long."""
+    quick = {"CARGO_PROFILE_RELEASE_OPT_LEVEL": "0", "CARGO_PROFILE_RELEASE_LTO": "off"}
+    check_with_pip(f"git+{ROOT.as_uri()}", tmp_path, CARGO_TARGET_DIR=str(tmp_path / "target"), **quick)
 
 
 def test_deb(tmp_path):

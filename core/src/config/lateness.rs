@@ -7,6 +7,7 @@ use crate::{Error, Result};
 
 /// A watermark or horizon that has not moved yet.
 pub const BEFORE_ALL: i64 = i64::MIN;
+pub(super) const LATENESS_OF: [(&str, bool); 2] = [("row", false), ("window", true)];
 
 /// How long windows wait for stragglers, and are corrected. All lengths are microseconds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,7 +29,7 @@ impl Lateness {
             out_of_orderness: read("max_out_of_orderness", 5 * MINUTE)?,
             interval: read("watermark_interval", 30 * SECOND)?.max(1),
             allowed,
-            is_by_window: choice(config, "lateness_of", &[("row", false), ("window", true)])?,
+            is_by_window: choice(config, "lateness_of", &LATENESS_OF)?,
         })
     }
 

@@ -4,7 +4,7 @@ use serde_json::{Value as Json, json};
 
 use super::super::signals::{HOLD_UNTIL, SIGNAL_KEYS, TAGS_KEYS};
 use super::super::{DECIMALS, EMITS, FIELD_TYPES, MOST_FIELDS, ON_ERRORS, RIGHTS};
-use super::super::{derived, events, tables, zones};
+use super::super::{derived, events, lateness, tables, zones};
 use super::shapes::*;
 use super::{fields, windows};
 
@@ -40,6 +40,7 @@ pub fn setting(key: &str) -> Entry {
         "max_out_of_orderness" => (duration(), "How long a window waits for stragglers before it is complete."),
         "watermark_interval" => (duration(), "The step in which the watermark moves."),
         "allowed_lateness" => (duration(), "How far behind the watermark results are still corrected. By default, without limit."),
+        "lateness_of" => (choice(&lateness::LATENESS_OF), "A row is too late once it is behind the horizon (the default), or once all its windows are."),
         "keep_log" => (duration(), "How long a stream keeps changes, rejects and events. By default, 7 days."),
         "refresh_every" => (duration(), "A stream refreshes by itself this often."),
         "advance_when_idle" => (duration(), "With refresh_every: the stream advances once its source has been silent this long."),
