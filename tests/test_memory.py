@@ -7,7 +7,7 @@ ROOM, LITTLE_ROOM = 96, 56  # MiB
 
 
 def assert_runs_out(db, sql: str, room: int = ROOM) -> None:
-    # A small heap, once it has been full, may have no one piece left as large as the margin.
+    # What many small values leave free may be in pieces, all smaller than the margin.
     middle = 50_000 if room == ROOM else 500
     failure, later = db.capped(room, sql, f"SELECT wr_median(i) FROM {numbers(db, 2 * middle - 1)}")
     assert "out of memory: a further" in failure and "smaller groups" in failure
