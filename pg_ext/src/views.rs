@@ -5,10 +5,10 @@ use windrow_core::commands::{self, catalog};
 use windrow_core::config::tag_name;
 use windrow_core::host::{Command, Host, Report, StoredView};
 use windrow_core::model::{self, Definition, Plan, Reading};
-use windrow_core::{Error, Result, Value, imported, view};
+use windrow_core::{Error, ErrorKind, Result, Value, imported, view};
 
 use crate::sys::call::{Call, Output, Returned};
-use crate::sys::catalog::function_name;
+use crate::sys::catalog::{function_name, has_citus};
 use crate::sys::row_set::{self, RowSet};
 use crate::{host, pushdown};
 
@@ -100,9 +100,20 @@ fn _wr_argument(call: &Call) -> Returned<'_> {
 
 fn _wr_lookup(call: &Call) -> Returned<'_> {
     let read = |index| call.value(index);
-    windrow_core::host::look_up((call, call.codecs().len()), read, |value| {
+    let found = windrow_core::host::look_up((call, call.codecs().len()), read, |value| {
         call.result(value)
-    })
+    });
+    found.map_err(
+        |error| {
+            match error.kind() == ErrorKind::WrongObject && has_citus() {
+        true => error.with_hint(
+            "If the source is a Citus table, its workers run the config's SQL. To look up there, \
+             use wr_distribute and a reference table.",
+        ),
+        false => error,
+    }
+        },
+    )
 }
 
 fn is_set(call: &Call, index: usize) -> bool {

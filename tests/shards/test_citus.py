@@ -22,7 +22,8 @@ def rows_sent(db, query):
 
 def move_a_shard(plant):
     """The one that has the machine `can`."""
-    plant.db.execute("""SELECT citus_move_shard_placement(shardid, source.nodeid, target.nodeid, 'block_writes')
+    plant.db.execute("""
+        SELECT citus_move_shard_placement(shardid, source.nodeid, target.nodeid, 'block_writes')
         FROM pg_dist_placement JOIN pg_dist_node source USING (groupid), pg_dist_node target
         WHERE shardid = get_shard_id_for_distribution_column('r', 'can')
         AND target.groupid NOT IN (0, source.groupid)""")
@@ -56,8 +57,8 @@ def test_only_windows_leave_the_workers(citus):
     def received(name):
         citus.db.notices.clear()
         citus.db.rows(f"SELECT * FROM {name}")
-        (size,) = re.findall(r"received from nodes: (\d+) (bytes|kB)", "".join(citus.db.notices))
-        return int(size[0]) * {"bytes": 1, "kB": 1024}[size[1]]
+        sizes = re.findall(r"received from nodes: (\d+) (bytes|kB)", "".join(citus.db.notices))
+        return sum(int(size) * {"bytes": 1, "kB": 1024}[unit] for size, unit in sizes)
 
     citus.insert(readings(9000, seed=1))
     citus.distribute()
@@ -65,7 +66,7 @@ def test_only_windows_leave_the_workers(citus):
     citus.db.execute("""LOAD 'auto_explain'; SET auto_explain.log_min_duration = 0;
         SET auto_explain.log_nested_statements = on; SET auto_explain.log_level = notice;
         SET auto_explain.log_analyze = on""")
-    assert received("w") < 80 * 100 < received("pulled") / 20
+    assert 0 < received("w") < 80 * 100 < received("pulled") / 20
 
 
 @pytest.mark.parametrize(
@@ -124,7 +125,7 @@ def test_a_table_that_citus_takes_over_for_a_foreign_key(citus):
     create_stream(db, HOURLY, "s", "later")
     db.execute("ALTER TABLE later ADD FOREIGN KEY (machine) REFERENCES names (machine)")
     db.insert("later", readings(10, seed=1))
-    assert "is a Citus table" in db.error("SELECT wr_refresh('s')")
+    assert "later is a Citus table" in db.error("SELECT wr_refresh('s')")
     assert db.value("SELECT wr_drop('s')") == "s"
 
 
@@ -141,7 +142,8 @@ def test_plain_views_and_streams_look_up_in_citus_tables(citus, how):
     db = citus.db
     db.execute(f"{MACHINES}; SELECT {how}")
     create_stream(db, LOOKS_UP, "s", "plain")
-    create_view(db, LOOKS_UP, "w")
+    create_view(db, LOOKS_UP, "w", "plain")
+    assert "use wr_distribute" in db.error("SELECT wr_create_view('pulled', 'r', ?)", LOOKS_UP)
     db.execute("INSERT INTO machines VALUES ('lid', -100); SELECT wr_advance('s')")
     expected = db.rows("""SELECT machine, count(*) FROM plain JOIN (SELECT * FROM machines OFFSET 0) AS m
         ON name = machine WHERE v > m.least GROUP BY 1 ORDER BY 1""")

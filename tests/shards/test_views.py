@@ -88,6 +88,7 @@ def test_the_shards_work_side_by_side(plant):
     plant.distribute()
     holders = [shard.connect(options="-c search_path=works,public") for shard in plant.shards]
     for holder in holders:
+        holder.execute("SET citus.enable_manual_changes_to_shards = on")
         holder.execute(f"BEGIN; LOCK TABLE {', '.join(shard_tables(holder))}")
     with ThreadPoolExecutor() as pool:
         reading = pool.submit(plant.assert_right)

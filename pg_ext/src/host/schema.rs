@@ -59,9 +59,8 @@ impl Postgres<'_> {
         let options = self.options_of(name)?;
         let columns = self.host().columns(name)?;
         let columns = sql::list(columns.iter().map(|column| quote(&column.name)));
-        self.run(&format!(
-            "CREATE OR REPLACE VIEW {name} ({columns}){options} AS {query}"
-        ))
+        let statement = format!("CREATE OR REPLACE VIEW {name} ({columns}){options} AS {query}");
+        self.run_where_it_is(name, &statement)
     }
 }
 

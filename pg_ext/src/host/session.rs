@@ -66,7 +66,10 @@ impl Session for Postgres<'_> {
         let tables = [&[source], own].concat();
         let names = sql::list(&tables);
         self.execute(&format!("LOCK TABLE {names} IN ACCESS SHARE MODE"), &[])?;
-        self.refuse_citus_tables(source, own)?;
+        // A lookup comes without tables of its own. It needs no trigger, so Citus may hold it.
+        if !own.is_empty() {
+            self.refuse_citus_tables(source, own)?;
+        }
         let mut oids = Vec::new();
         for table in &tables {
             oids.extend(oid_of(table)?.map(u32::from));

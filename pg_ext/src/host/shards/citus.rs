@@ -12,7 +12,8 @@ use windrow_core::model::{Helpers, Part, Place, Shard};
 use windrow_core::{Error, ErrorKind, Result, Value};
 
 use super::{Postgres, link, oid_parameter};
-use crate::sys::catalog::has_citus;
+use crate::host::catalog::oid_in;
+use crate::sys::catalog::{has_citus, name_of};
 use crate::sys::guc;
 
 const LINK: &str = "0";
@@ -35,6 +36,14 @@ const SHARDS: &str = "SELECT shardid, \
      min(groupid), count(*) FROM pg_dist_shard JOIN pg_dist_placement USING (shardid) \
     WHERE logicalrelid = $1::bigint::oid GROUP BY logicalrelid, shardid ORDER BY shardid";
 
+/// The Citus table that `$1` is, or whose only shard it has become. To take a table under its
+/// management, Citus renames that and makes a new one of its name.
+const MANAGED_AS: &str = "SELECT logicalrelid::bigint FROM pg_dist_partition \
+     WHERE logicalrelid = $1::bigint::oid \
+    UNION ALL SELECT logicalrelid::bigint FROM pg_dist_partition JOIN pg_dist_shard USING (logicalrelid) \
+     WHERE partmethod = 'n' AND relation_is_a_known_shard($1::bigint::oid::regclass) AND shardid = \
+     (SELECT substring(relname FROM '_([0-9]{1,18})$')::bigint FROM pg_class WHERE oid = $1::bigint::oid)";
+
 fn with_settings<R>(settings: &[(&CStr, &CStr)], body: impl FnOnce() -> R) -> R {
     match has_citus() {
         true => guc::with(settings, body),
@@ -42,17 +51,21 @@ fn with_settings<R>(settings: &[(&CStr, &CStr)], body: impl FnOnce() -> R) -> R 
     }
 }
 
-/// Citus hides its shards from most connections' queries on `pg_class`.
+/// Citus hides its shards from most connections' queries on `pg_class`, and lets none lock them. A
+/// part's source is a shard, also when the schedule refreshes it.
 pub fn seeing_shards<R>(body: impl FnOnce() -> R) -> R {
-    with_settings(&[(c"citus.override_table_visibility", c"off")], body)
+    let settings = [
+        (c"citus.override_table_visibility", c"off"),
+        (c"citus.enable_manual_changes_to_shards", c"on"),
+    ];
+    with_settings(&settings, body)
 }
 
-/// What `body` makes stays on this node, and it may write to shards.
+/// What `body` makes stays on this node.
 pub(super) fn on_this_node<R>(body: impl FnOnce() -> R) -> R {
     let settings = [
         (c"citus.enable_ddl_propagation", c"off"),
         (c"citus.use_citus_managed_tables", c"off"),
-        (c"citus.enable_manual_changes_to_shards", c"on"),
     ];
     with_settings(&settings, body)
 }
@@ -90,8 +103,8 @@ impl Postgres<'_> {
 
     /// Such a table is an empty shell here: no trigger on it sees a row, and its pages hold none.
     pub(in crate::host) fn refuse_citus_tables(&self, source: &Name, own: &[&Name]) -> Result<()> {
-        for table in [source].iter().chain(own) {
-            if self.is_citus_table(table)? {
+        for table in [source].iter().chain(own).filter(|_| has_citus()) {
+            if let Some(shell) = self.of_table(table, MANAGED_AS)?.pop() {
                 let (role, hint) = match *table == source {
                     true => (
                         "source",
@@ -100,13 +113,24 @@ impl Postgres<'_> {
                     ),
                     false => ("table", "Call undistribute_table on it."),
                 };
-                let table = self.shown(table)?;
+                let table = self.shown(&name_of(oid_in(&shell[0]))?)?;
                 let message =
                     format!("its {role} {table} is a Citus table, whose rows are in shards");
                 return Err(Error::new(ErrorKind::Unsupported, message).with_hint(hint));
             }
         }
         Ok(())
+    }
+
+    /// Runs a statement on a view only where that view is. Citus would copy one that reads no local
+    /// table for a moment to all nodes, and then never let it read one again.
+    pub(in crate::host) fn run_where_it_is(&self, view: &Name, statement: &str) -> Result<()> {
+        let query = "SELECT 1 FROM pg_dist_object \
+             WHERE classid = 'pg_class'::regclass AND objid = $1::bigint::oid";
+        match has_citus() && self.of_table(view, query)?.is_empty() {
+            true => on_this_node(|| self.run(statement)),
+            false => self.run(statement),
+        }
     }
 
     fn distribution_column(&self, source: &Name) -> Result<Vec<Value>> {
