@@ -663,7 +663,8 @@ CREATE FUNCTION wr_chart(name text, field text, format text, options json) RETUR
 CREATE FUNCTION wr_chart(name text, field text, format text, options jsonb) RETURNS text
   LANGUAGE c STABLE AS 'MODULE_PATHNAME', 'wr_chart';
 CREATE FUNCTION _wr_lookup(lookup integer, place integer, sample anyelement, VARIADIC time_and_key "any")
-  RETURNS anyelement LANGUAGE c STABLE AS 'MODULE_PATHNAME', '_wr_lookup';
+  RETURNS anyelement LANGUAGE c STABLE PARALLEL SAFE AS 'MODULE_PATHNAME', '_wr_lookup';
+ALTER FUNCTION _wr_argument(integer, anyelement) PARALLEL SAFE;
 CREATE FUNCTION _wr_tag(stored "any") RETURNS text
   LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', '_wr_tag';
 

@@ -24,9 +24,9 @@ CREATE FUNCTION _wr_windows_support(internal) RETURNS internal
 CREATE FUNCTION _wr_windows(source regclass, inputs regclass, definition text) RETURNS SETOF record
   LANGUAGE c STABLE SUPPORT _wr_windows_support AS 'MODULE_PATHNAME', '_wr_windows';
 CREATE FUNCTION _wr_argument(index integer, sample anyelement) RETURNS anyelement
-  LANGUAGE c STABLE AS 'MODULE_PATHNAME', '_wr_argument';
+  LANGUAGE c STABLE PARALLEL SAFE AS 'MODULE_PATHNAME', '_wr_argument';
 CREATE FUNCTION _wr_lookup(lookup integer, place integer, sample anyelement, VARIADIC time_and_key "any")
-  RETURNS anyelement LANGUAGE c STABLE AS 'MODULE_PATHNAME', '_wr_lookup';
+  RETURNS anyelement LANGUAGE c STABLE PARALLEL SAFE AS 'MODULE_PATHNAME', '_wr_lookup';
 CREATE FUNCTION _wr_float(stored text, decimal_comma integer) RETURNS double precision
   LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', '_wr_float';
 CREATE FUNCTION _wr_integer(stored text, decimal_comma integer) RETURNS bigint

@@ -3,7 +3,7 @@
 use windrow_core::base::missing::MissingMarks;
 use windrow_core::commands::{self, catalog};
 use windrow_core::config::tag_name;
-use windrow_core::host::{Command, Host, Report, StoredView};
+use windrow_core::host::{Chunks, Command, Host, Report, Share, StoredView};
 use windrow_core::model::{self, Definition, Plan, Reading};
 use windrow_core::{Error, ErrorKind, Result, Value, imported, view};
 
@@ -25,6 +25,8 @@ crate::export!(
     _wr_is_missing,
     _wr_upgrade_views
 );
+
+crate::export_assistant!(assist);
 
 /// Runs a function of the core on the call's arguments, and puts its name before any error.
 fn on_host<R>(call: &Call, body: Command<R>) -> Result<R> {
@@ -88,6 +90,11 @@ fn _wr_windows(call: &Call) -> Returned<'_> {
         .map(|stem| format!("{stem}_live"));
     let name = (live.as_deref().or(name.strip_prefix("_wr_rows_"))).unwrap_or(name);
     (host::with(call, read).map(|()| Output::NULL)).map_err(|error| view::in_view(name, error))
+}
+
+/// A parallel worker's part in a call of `_wr_windows`.
+fn assist(call: &Call, job: &[u8], share: Share, send: Chunks) -> Result<()> {
+    host::with(call, |host| view::assist(host, job, share, send))
 }
 
 fn _wr_argument(call: &Call) -> Returned<'_> {

@@ -7,6 +7,7 @@
 use std::cmp::Ordering;
 use std::mem::ManuallyDrop;
 
+use super::partitioner::PASSED_OVER;
 use super::{Marks, Partitioner, Prober, Stored, StoredRow};
 use crate::Value;
 use crate::base::time::{self, TimeReader};
@@ -81,6 +82,9 @@ impl<'a> Appender<'a> {
     fn try_append(&mut self, row: &impl StoredRow) -> Option<Option<i64>> {
         let (plan, partitioner) = (self.plan, &mut *self.partitioner);
         let (number, mut tag) = (partitioner.stored_keys.find(&plan.partition, row), 0);
+        if number == Some(PASSED_OVER) {
+            return Some(None);
+        }
         if let Some(tags) = plan
             .signals
             .as_ref()

@@ -15,6 +15,9 @@ const VALUES_IN_ALL_BATCHES: usize = 1 << 17;
 /// About what an open partition takes besides its fields.
 const PARTITION_SIZE: usize = 1024;
 
+/// The number of every partition that another process has.
+pub(super) const PASSED_OVER: u32 = u32::MAX;
+
 /// Numbers partitions as they turn up.
 #[derive(Default)]
 pub struct Numbers(HashMap<Box<[u8]>, u32>);
@@ -77,6 +80,12 @@ impl Partitioner {
             self.most_rows = share.clamp(FEWEST_ROWS, MOST_ROWS);
         }
         number as usize
+    }
+
+    /// Leaves the partition of the row that is about to be offered to another process. The appender
+    /// then drops the rows that are stored alike.
+    pub fn pass_over(&mut self) {
+        self.stored_keys.learn(PASSED_OVER);
     }
 
     /// See [`Batch::offer`].

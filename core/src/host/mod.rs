@@ -12,6 +12,7 @@ mod rights;
 mod scanner;
 mod session;
 mod shards;
+mod workers;
 mod writes;
 
 use std::ops::Deref;
@@ -27,6 +28,7 @@ pub use rights::{Rights, Role};
 pub use scanner::{Scanner, Stored, StoredRow};
 pub use session::Session;
 pub use shards::{Chunks, Shards, Spread};
+pub use workers::{Crew, LEADER, Owners, Share, Workers};
 pub use writes::{Writes, Written};
 
 use crate::base::sql::Name;

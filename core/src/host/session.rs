@@ -21,6 +21,11 @@ pub trait Session {
         false
     }
 
+    /// What starts parallel workers, if this call may have any.
+    fn workers(&self) -> Option<&dyn super::Workers> {
+        None
+    }
+
     /// Has the engine refresh this database's scheduled streams from now on, if it can do such a thing.
     /// Gives what the user must do for that to work, or to last.
     fn keep_refreshing(&self) -> Result<Option<Error>> {

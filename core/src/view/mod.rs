@@ -1,6 +1,7 @@
 //! Views: a config run over its source whenever it is read.
 
 mod deferred;
+mod parallel;
 mod partition;
 mod probe;
 mod reach;
@@ -9,6 +10,7 @@ mod replace;
 mod spooled;
 mod upgrade;
 
+pub use parallel::assist;
 pub use read::{Sink, read};
 pub use replace::replace;
 pub(crate) use replace::reshape;

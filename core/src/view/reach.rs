@@ -135,7 +135,7 @@ impl<'a> Reach<'a> {
         }
     }
 
-    fn whole(query: Query<'a>) -> Self {
+    pub fn whole(query: Query<'a>) -> Self {
         Self {
             queries: vec![query],
             limits: Limits::NONE,
@@ -170,6 +170,14 @@ impl<'a> Reach<'a> {
             ends,
             end: *whole.end(),
         })
+    }
+
+    /// Its one query, if that reads all the rows and every window is wanted.
+    pub fn whole_source(&self) -> Option<&Query<'a>> {
+        match &self.queries[..] {
+            [query] if self.limits == Limits::NONE && query.conditions.is_empty() => Some(query),
+            _ => None,
+        }
     }
 
     /// The time up to which a partition's rows are all there, or `None` if it has no wanted window.
@@ -211,7 +219,7 @@ impl Intake for Watched<'_> {
 }
 
 /// Whether a partition is shown in the spelling of its first row, as one by an `interval` is.
-fn shows_first_spelling(query: &Query) -> Result<bool> {
+pub fn shows_first_spelling(query: &Query) -> Result<bool> {
     for input in query
         .plan
         .partition

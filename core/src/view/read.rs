@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use super::parallel::{self, Sharing};
 use super::partition::{Open, ViewPartition};
 use super::reach::Reach;
 use crate::base::codec::Writer;
@@ -10,10 +11,10 @@ use crate::base::{Class, Column};
 use crate::batch::{RowReader, Rows};
 
 use crate::engine::{ClosedWindow, Context, Until};
-use crate::host::{Host, Reads, StoredView};
+use crate::host::{Host, Reads, Share, StoredView};
 use crate::lookup::Lookups;
 use crate::model::{Equality, Limits, Plan, Slot, Wanted};
-use crate::scan::{self, Consumer, Query};
+use crate::scan::{self, Consumer, Query, Take};
 use crate::{Result, Value};
 
 /// Takes a view's rows.
@@ -90,22 +91,49 @@ pub fn read(
     if reach.limits != Limits::NONE {
         sink.note_bounds();
     }
+    let reading = Reading {
+        host,
+        plan,
+        reader,
+        reach,
+        watermark: plan.config.lateness.watermark(host.now()),
+    };
     super::deferred::with_outputs(host, plan, sink, |sink| {
+        parallel::scan(host, &reading, sink)
+    })
+}
+
+/// What a process needs to turn a source's rows into windows.
+pub(super) struct Reading<'a> {
+    pub host: &'a dyn Reads,
+    pub plan: &'a Plan,
+    pub reader: &'a RowReader,
+    pub reach: &'a Reach<'a>,
+    pub watermark: i64,
+}
+
+impl Reading<'_> {
+    /// Gives the windows of all partitions, or those of a share.
+    pub fn scan(&self, mut share: Option<Share>, sink: &mut dyn Sink) -> Result<()> {
         let mut windows = Windows {
-            host,
-            plan,
-            reader,
-            reach,
-            watermark: plan.config.lateness.watermark(host.now()),
+            host: self.host,
+            plan: self.plan,
+            reader: self.reader,
+            reach: self.reach,
+            watermark: self.watermark,
             sink,
             row: Vec::new(),
             packing: Writer::new(),
         };
-        scan::scan(host, plan, &mut |take| reach.feed(take), &mut windows)
-    })
+        let feed = &mut |intake: Take| match &mut share {
+            Some(share) => self.reach.feed(&mut Sharing { intake, share }),
+            None => self.reach.feed(intake),
+        };
+        scan::scan(self.host, self.plan, feed, &mut windows)
+    }
 }
 
-fn read_tables(host: &dyn Host, plan: &Plan) -> Result<Rc<Lookups>> {
+pub(super) fn read_tables(host: &dyn Host, plan: &Plan) -> Result<Rc<Lookups>> {
     for (index, table) in plan.config.tables.iter().enumerate() {
         let helper = plan.helpers.table(index);
         if host.relation(&helper)?.is_none() {

@@ -36,6 +36,20 @@ impl<'a> Spooling<'a> {
         }
     }
 
+    /// For a worker, whose records only its leader reads.
+    pub fn verbatim(host: &'a dyn Reads) -> Self {
+        let record = Writer::verbatim();
+        Self {
+            record,
+            ..Self::new(host)
+        }
+    }
+
+    /// Each row as [`Writer::values`] wrote it.
+    pub fn into_records(self) -> Result<Records> {
+        self.spool.finish()
+    }
+
     pub fn finish(self) -> Result<SpooledRows> {
         Ok(SpooledRows {
             is_bounded: self.is_bounded,

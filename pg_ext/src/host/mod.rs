@@ -19,6 +19,7 @@ mod settings;
 mod shards;
 mod sweeping;
 mod triggers;
+mod workers;
 mod writes;
 
 use std::cell::RefCell;

@@ -2,7 +2,7 @@
 
 use pgrx::PgSqlErrorCode;
 use windrow_core::base::sql::{self, Name};
-use windrow_core::host::{Catalog, Rights, Session, Writes};
+use windrow_core::host::{Catalog, Rights, Session, Workers, Writes};
 use windrow_core::{Error, ErrorKind, Result};
 
 use super::Postgres;
@@ -44,6 +44,10 @@ impl Session for Postgres<'_> {
         Ok(self
             .snapshot
             .across(|| subtransaction::attempt(self.call, body)))
+    }
+
+    fn workers(&self) -> Option<&dyn Workers> {
+        self.may_start_workers().then_some(self)
     }
 
     fn is_busy(&self, error: &Error) -> bool {

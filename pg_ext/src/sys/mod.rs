@@ -23,6 +23,8 @@ pub mod guc;
 mod memory;
 pub mod nodes;
 pub mod pages;
+pub mod parallel;
+pub mod parallel_plan;
 pub mod planner;
 pub mod relation;
 mod repeat;

@@ -43,7 +43,7 @@ fn check(code: c_int) -> Result<()> {
 
 /// # Safety
 /// `sql` is a C string.
-unsafe fn parse(sql: *const c_char) -> Result<*mut pg_sys::RawStmt> {
+pub(super) unsafe fn parse(sql: *const c_char) -> Result<*mut pg_sys::RawStmt> {
     // SAFETY: it takes a C string, and gives a list of statements.
     match unsafe { nodes::items(pg_sys::pg_parse_query(sql)) }[..] {
         [statement] => Ok(statement),

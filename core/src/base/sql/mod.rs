@@ -78,6 +78,11 @@ pub struct Conditions {
 }
 
 impl Conditions {
+    /// Whether it lets every row pass.
+    pub fn is_empty(&self) -> bool {
+        self.conditions.is_empty()
+    }
+
     /// Adds a condition without a parameter.
     pub fn add(&mut self, condition: String) {
         self.conditions.push(condition);
