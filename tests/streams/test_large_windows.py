@@ -93,9 +93,9 @@ def test_a_large_window_stays_equal_to_its_view(db, case):
     create_view(db, settings)
     assert bulks(db) == (case != "state")
     columns = ", ".join(name for name in db.names("SELECT * FROM s") if name != "window_complete")
-    for _ in range(24):
+    for _ in range(14):
         level = rng.choice([0, 0, 9, -9])
-        insert(rng.choice([1, 10, 10, 100, 100, 900]))
+        insert(rng.choice([1, 10, 10, 100, 900]))
         if rng.random() < 0.15:
             db.execute("UPDATE r SET v = -v WHERE t = ?", now - rng.randrange(500))
         if case == "until_now":

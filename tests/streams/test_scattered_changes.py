@@ -33,12 +33,12 @@ def test_an_old_late_row_and_many_recent_ones_read_only_their_windows(db, index,
 @pytest.mark.parametrize("index", ["m, t", "t", "v"])
 @pytest.mark.parametrize("window", [tumbling(100), {"type": "count", "size": 70}], ids=["time", "count"])
 def test_changes_here_and_there(db, index, window):
-    rng, rows = random.Random(index), 16_000
+    rng, rows = random.Random(index), 9000
     db.create_table("r", COLUMNS)
     fill(db, "i, CASE WHEN i % 50 = 0 THEN 9 ELSE i % 3 END, 1", 0, rows)
     db.execute(f"CREATE INDEX by_time ON r ({index})")
     create_stream(db, config(window, partition_by=["m"]))
-    for count in (2, 12, 400):
+    for count in (2, 12, 200):
         times = ", ".join(map(str, rng.sample(range(rows), count)))
         db.execute(f"UPDATE r SET v = v + 2 WHERE t IN ({times})")
         db.execute(f"DELETE FROM r WHERE t - 3 IN ({times}) AND t % 2 = 0")

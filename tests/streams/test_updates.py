@@ -52,6 +52,27 @@ def test_a_column_that_only_sql_reads_counts(db, settings):
     assert sums(db) == [(0, 1, 0)]
 
 
+def test_a_column_counts_once_a_rebuild_has_made_the_stream_read_it(db):
+    db.create_table("r", COLUMNS, [(1, 1, "a"), (2, 2, "b")])
+    create_stream(db, config(tumbling(10)))
+    writer = db.connect()
+    writer.execute("UPDATE r SET note = 'c'")
+    db.execute("SELECT wr_rebuild('s', ?)", config(tumbling(10), filter="note <> 'x'"))
+    writer.execute("UPDATE r SET note = 'x' WHERE t = 2")
+    refresh(db)
+    assert sums(db) == [(0, 1, 0)]
+
+
+def test_a_row_that_a_refresh_saw_before_its_trigger_did_can_go_again(pg):
+    pg.create_table("r", COLUMNS, [(1, 1, "a"), (5, 2, "b")])
+    create_stream(pg, config(tumbling(10)))
+    pg.execute("INSERT INTO r VALUES (2, 4, 'late')")
+    pg.execute("WITH i AS (INSERT INTO r VALUES (3, 8, 'x') RETURNING 1) SELECT wr_refresh() FROM i")
+    pg.execute("DELETE FROM r WHERE t = 3")
+    refresh(pg)
+    assert sums(pg) == [(0, 7, 0)]
+
+
 def test_what_a_trigger_or_a_generated_column_changes_is_queued(db):
     generated = "twice bigint GENERATED ALWAYS AS (2 * base) STORED"
     db.execute(f"CREATE TABLE r (t bigint, v bigint, note text, base bigint, {generated})")

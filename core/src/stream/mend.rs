@@ -60,6 +60,7 @@ impl Stream<'_> {
         self.host.pin(self.tables.source(), true)?;
         self.progress.baseline.children = self.list_children()?;
         self.progress.baseline.audit.clear();
+        self.progress.bookmark.clear();
         self.audit().map(drop)
     }
 

@@ -40,7 +40,15 @@ impl Table {
             let class = &*(*self.0).rd_rel;
             let [database, table, file] = [pg_sys::MyDatabaseId, class.oid, class.relfilenode]
                 .map(|oid| u64::from(u32::from(oid)));
-            (class.relpersistence as u8 == pg_sys::RELPERSISTENCE_PERMANENT)
+            #[cfg(feature = "pg15")]
+            let replaced_in = (*self.0).rd_firstRelfilenodeSubid;
+            #[cfg(not(feature = "pg15"))]
+            let replaced_in = (*self.0).rd_firstRelfilelocatorSubid;
+            // Under `wal_level = minimal` a transaction logs no change of a file that it has made. A
+            // copied page then keeps its old position.
+            let may_skip_log = pg_sys::wal_level == pg_sys::WalLevel::WAL_LEVEL_MINIMAL as i32;
+            let is_permanent = class.relpersistence as u8 == pg_sys::RELPERSISTENCE_PERMANENT;
+            (is_permanent && !(may_skip_log && replaced_in != 0))
                 .then(|| [pg_sys::GetSystemIdentifier(), database, table, file])
         }
     }

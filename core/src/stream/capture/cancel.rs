@@ -65,6 +65,10 @@ impl Cancelled {
         Ok(Self((!ids.is_empty()).then(|| Value::Array(ids.into()))))
     }
 
+    pub fn is_any(&self) -> bool {
+        self.0.is_some()
+    }
+
     /// The condition that a pending row is none of these, if there are any.
     pub fn exclusion(&self, host: &dyn Reads, conditions: &mut Conditions) -> Option<String> {
         let ids = conditions.parameter(host.row_id(), self.0.clone()?);

@@ -127,6 +127,11 @@ impl<'a> Pending<'a> {
         Ok(())
     }
 
+    /// Whether a cancelled pair may have been half applied, by a refresh that read ahead of the triggers.
+    pub fn may_hide_a_change(&self) -> bool {
+        self.progress.has_read_ahead && self.cancelled.is_any()
+    }
+
     /// The conditions that a row of the pending table itself is not cancelled.
     pub fn uncancelled(&self) -> Conditions {
         let mut conditions = self.pages.all(self.store.host);

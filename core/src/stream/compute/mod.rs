@@ -138,14 +138,16 @@ pub fn apply_pending(out: &mut Differences, missed: &Missed) -> Result<()> {
         out.losses = missed::Losses::of(missed);
     }
     if missed.is_all || matches!(edits, Some(None)) || pending.call_for_source()? {
-        reject_unapplied(out, pending)?;
-        return out.replace_segments(cx.replay_all(&cx.jobs_from_horizon()?)?);
+        return recompute(out, pending);
     }
     if let Some(doubted) = &missed.rows {
         reject_unapplied(out, pending.clone().only(doubted.clone()))?;
         pending = pending.only(format!("NOT {doubted}"));
     }
     pending.cancel_pairs()?;
+    if pending.may_hide_a_change() {
+        return recompute(out, pending);
+    }
     let mut backlog = Backlog::of(cx, &pending)?;
     if let Some(Some(edits)) = &edits {
         affected::add(cx, edits, &pending, &mut backlog)?;
@@ -157,6 +159,13 @@ pub fn apply_pending(out: &mut Differences, missed: &Missed) -> Result<()> {
     correct::correct(out, &mut backlog)?;
     out.replace_segments(backlog.run_appends(cx, &pending)?)?;
     due::complete(out)
+}
+
+/// Reads the source from the horizon on, in place of the pending rows.
+fn recompute(out: &mut Differences, pending: Pending) -> Result<()> {
+    let cx = out.cx;
+    reject_unapplied(out, pending)?;
+    out.replace_segments(cx.replay_all(&cx.jobs_from_horizon()?)?)
 }
 
 /// Lists the rejects among pending rows that will not be applied, as the source is read instead. That
