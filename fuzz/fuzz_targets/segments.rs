@@ -29,9 +29,15 @@ thread_local! {
     static STORED: [Plan; 4] = DEFINITIONS.map(|text| Plan::new(Definition::parse(text).unwrap(), "").unwrap());
 }
 
-fn segment(plan: &Plan, rows: i64, changes: Changes) {
-    let head = resume_segment(plan, None, 0..rows, cell).unwrap();
-    _ = resume_segment(plan, Some(&changed(head, changes)), rows..rows + 8, cell);
+/// So many rows are left out for a gap that is cut into segments.
+const GAP: i64 = 1200;
+
+/// The last rows come by themselves, so that an abridged head keeps them.
+fn segment(plan: &Plan, rows: i64, gap: i64, changes: Changes) {
+    let head = resume_segment(plan, None, 0..rows - rows % 6, cell).unwrap();
+    let head = resume_segment(plan, Some(&head), rows - rows % 6..rows, cell).unwrap();
+    let later = rows + gap..rows + gap + 8;
+    _ = resume_segment(plan, Some(&changed(head, changes)), later, cell);
 }
 
 /// A row, a warning and the end.
@@ -51,15 +57,16 @@ fuzz_target!(|input: (u8, u8, u8, Changes)| {
         STORED.with(|all @ [.., calendar, median]| {
             let (plain, stored) = (&plans[choice % plans.len()], &all[choice % all.len()]);
             match kind {
-                0..100 => segment(plain, rows, changes),
-                100..200 => segment(stored, rows, changes),
+                0..90 => segment(plain, rows, 0, changes),
+                90..100 => segment(plain, rows, GAP, changes),
+                100..200 => segment(stored, rows, 0, changes),
                 200..220 => _ = resume_progress(plain, &changed(sample_progress(), changes)),
                 220..240 => _ = resume_entries(calendar, |bytes| changed(bytes, changes.clone())),
                 240..255 => {
                     let chunk = changed(sample_answer(), changes);
                     _ = read_chunk(Reader::new(&chunk), &mut |_| Ok(()), &mut Vec::new());
                 }
-                255 => segment(median, MANY_ROWS, changes),
+                255 => segment(median, MANY_ROWS + rows, 0, changes),
             }
         });
     });

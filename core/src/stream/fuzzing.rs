@@ -1,6 +1,7 @@
 //! The streams' side of the fuzz target for segments, progress and entries. Their bytes are given and
 //! taken without the checksum, which would otherwise stop every change at the door.
 
+use std::ops::Range;
 use std::rc::Rc;
 
 use super::compute::Runner;
@@ -11,7 +12,7 @@ use crate::base::codec::{ForeignReader, Reader, Writer};
 use crate::base::format::sealed;
 use crate::base::sql::Name;
 use crate::base::time::SECOND;
-use crate::engine::{Environment, NextArguments, Partition};
+use crate::engine::{Environment, NextArguments};
 use crate::lookup::{Entries, Lookups, Past, Times};
 use crate::model::Plan;
 use crate::scan::standalone::{self, MakeCell};
@@ -79,7 +80,7 @@ fn with_checksum(contents: &[u8]) -> Vec<u8> {
 pub fn resume_segment(
     plan: &Plan,
     segment: Option<&[u8]>,
-    numbers: std::ops::Range<i64>,
+    numbers: Range<i64>,
     cell: MakeCell,
 ) -> Result<Vec<u8>> {
     let segment = segment.map(|contents| Segment::from_bytes(&with_checksum(contents)));
@@ -95,11 +96,8 @@ pub fn resume_segment(
         )
     })?;
 
-    if let Some(head) = segment.head.as_ref().filter(|head| head.abridged.is_some()) {
-        Partition::read(plan, &mut Reader::new(&head.state).with_abridged(true))?;
-    }
-
     let (database, mut head) = (MadeUp::new(plan)?, Vec::new());
+    let abridged = resume_abridged(&database, plan, segment.clone(), numbers.clone(), cell)?;
     let mut runner = Runner::new(&database, plan, Vec::new(), segment)?;
     let store = &mut |segment: Segment| {
         head = without_checksum(segment.to_bytes());
@@ -110,6 +108,33 @@ pub fn resume_segment(
         false => runner.push(rows, store),
     })?;
     runner.finish(WATERMARK, store)?;
+    Ok(abridged.map_or(head, |head| without_checksum(head.to_bytes())))
+}
+
+/// The same without the head's bulk, if it is abridged and can do without that.
+fn resume_abridged(
+    database: &MadeUp,
+    plan: &Plan,
+    mut segment: Segment,
+    numbers: Range<i64>,
+    cell: MakeCell,
+) -> Result<Option<Segment>> {
+    let Some(bulk) = segment.take_bulk() else {
+        return Ok(None);
+    };
+    let (mut runner, mut head) = (
+        Some(Runner::new(database, plan, Vec::new(), segment)?),
+        None,
+    );
+    standalone::feed(plan, numbers, cell, &mut |rows, is_last| {
+        if let Some(runner) = runner.take().filter(|_| is_last) {
+            head = runner.finish_abridged(rows, WATERMARK)?;
+        }
+        Ok(())
+    })?;
+    if let Some(head) = &mut head {
+        head.put_bulk(bulk);
+    }
     Ok(head)
 }
 
@@ -137,6 +162,7 @@ pub fn sample_progress() -> Vec<u8> {
         seen: WATERMARK,
         marks: vec![mark],
         flushed: [vec![0]].into(),
+        bookmark: vec![0],
         ..Progress::default()
     };
     progress.baseline.children.insert(7, child);
@@ -174,4 +200,25 @@ pub fn resume_entries(plan: &Plan, change: impl Fn(Vec<u8>) -> Vec<u8>) -> Resul
         past.course(&plan.config, table, &old)?;
     }
     Ok(())
+}
+
+#[test]
+fn a_changed_abridged_head_is_run_or_refused() {
+    const ROWS: i64 = 2500;
+    let config = r#"{"time_field": "time", "window": {"type": "count", "size": 5000},
+        "fields": [{"function": "median", "from_field": "x", "to_field": "m"}]}"#;
+    let plan = standalone::plan_of(config).unwrap();
+    let resumed =
+        |head: Option<&[u8]>, rows| resume_segment(&plan, head, rows, |_, row| row.into());
+    let head = resumed(None, 0..ROWS - 4).unwrap();
+    let head = resumed(Some(&head), ROWS - 4..ROWS).unwrap();
+    let stored = Segment::from_bytes(&with_checksum(&head)).unwrap();
+    assert!(!stored.head.unwrap().abridged.unwrap().rows.is_empty());
+    // The band comes early, and the kept rows last.
+    let refusals = (0..60).chain(head.len() - 60..head.len()).filter(|at| {
+        let mut changed = head.clone();
+        changed[*at] ^= 0x55;
+        resumed(Some(&changed), ROWS..ROWS + 8).is_err()
+    });
+    assert!(refusals.count() > 0);
 }
