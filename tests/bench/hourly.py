@@ -14,10 +14,10 @@ CONFIG = {
 
 
 class Hourly:
-    """The stream `<table>_hourly` on a table that holds the first `rows` readings."""
+    """A stream, by default `<table>_hourly`, on a table that holds the first `rows` readings."""
 
-    def __init__(self, db, table: str, rows: int):
-        self.db, self.table, self.rows, self.name = db, table, rows, f"{table}_hourly"
+    def __init__(self, db, table: str, rows: int, config: dict = CONFIG, name: str = ""):
+        self.db, self.table, self.rows, self.name = db, table, rows, name or f"{table}_hourly"
         self.refresh = f"SELECT wr_refresh('{self.name}')"
         hour = "date_bin('1 hour', ts, '2000-01-01')" if db.is_postgres else "substr(ts, 1, 13)"
         self._grouped = f"""
@@ -26,7 +26,7 @@ class Hourly:
             FROM {table} GROUP BY 1, 2"""
         self.group_by = f"SELECT sum(count), sum(mean), sum(min), sum(max) FROM ({self._grouped}) AS z"
         self._late = 0
-        create_stream(db, CONFIG, self.name, table)
+        create_stream(db, config, self.name, table)
 
     def append(self, count: int = 1000) -> None:
         self.db.execute(f"INSERT INTO {self.table} {data.readings(self.db.engine, self.rows, count)}")

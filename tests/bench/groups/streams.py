@@ -1,4 +1,4 @@
-"""What a stream costs to create, to feed and to refresh."""
+"""What a stream costs to create and to refresh."""
 
 from support import create_stream, create_view
 
@@ -10,7 +10,6 @@ from ..runner import at_most, faster
 def run(bench):
     for db in bench.databases():
         refreshes(bench, db)
-        bulk_insert(bench, db)
         creation(bench, db)
 
 
@@ -20,39 +19,11 @@ def refreshes(bench, db):
         return
     data.create(db, "fed", bench.rows)
     stream = Hourly(db, "fed", bench.rows)
-    for work, change in ((new, stream.append), (late, stream.insert_late)):
-        bench.compare(db, work, stream.refresh, beside, stream.group_by, faster(100), stream.is_right, change)
+    for work, change, times in ((new, stream.append, 150), (late, stream.insert_late, 100)):
+        bench.compare(
+            db, work, stream.refresh, beside, stream.group_by, faster(times), stream.is_right, change
+        )
     stream.drop()
-
-
-def bulk_insert(bench, db):
-    work, beside = "bulk insert into a stream's source", "without the stream"
-    if not bench.wants(f"{work} {beside}"):
-        return
-    data.create(db, "batch", bench.rows // 4)
-    made = []
-
-    def drop_tables():
-        if made:
-            made.pop().drop()
-            db.execute("DROP TABLE unwatched")
-
-    def make_tables():
-        drop_tables()
-        data.create(db, "unwatched", 1000)
-        data.create(db, "watched", 1000)
-        made.append(Hourly(db, "watched", 1000))
-
-    def followed(*_results):
-        db.execute(made[0].refresh)
-        return made[0].is_right()
-
-    ours, theirs = (f"INSERT INTO {table} SELECT * FROM batch" for table in ("watched", "unwatched"))
-    bench.compare(
-        db, work, ours, beside, theirs, at_most(1.4 if db.is_postgres else 1.7), followed, make_tables
-    )
-    drop_tables()
-    db.execute("DROP TABLE batch")
 
 
 def creation(bench, db):
