@@ -16,7 +16,7 @@ use crate::engine::{Environment, NextArguments};
 use crate::lookup::{Entries, Lookups, Past, Times};
 use crate::model::Plan;
 use crate::scan::standalone::{self, MakeCell};
-use crate::{Result, Value};
+use crate::{Error, Result, Value};
 
 const WATERMARK: i64 = 400 * SECOND;
 
@@ -33,8 +33,9 @@ impl MadeUp {
 }
 
 impl Environment for MadeUp {
+    /// Only forged times ask for so many empty windows that it is called. That is slow and no fault.
     fn poll(&self) -> Result<()> {
-        Ok(())
+        Err(Error::invalid("enough windows"))
     }
 
     fn foreign_reader(&self) -> Option<ForeignReader> {
