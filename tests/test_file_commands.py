@@ -121,6 +121,7 @@ REFUSED = {
     "long line": (PRESS + "x" * 1_100_000, "line 7: it is longer than the limit"),
     "one name twice": (PRESS.replace("machine", "Force"), "two columns named 'force'"),
     "decimal commas": (PRESS.replace(",", ";").replace(".", ","), '"decimal": ","'),
+    "thousands": (PRESS.replace("1234.5", '"1,234.5"'), "If it parts thousands"),
     "day first": (PRESS.replace("2024-03-05", "05/03/2024"), "time_format"),
     "typographic minus": (PRESS.replace("-2.5", "−2.5"), "typographic minus"),
     "units": (PRESS.replace("5,", "5 kN,"), '"9.5 kN" is not a number'),

@@ -452,8 +452,8 @@ impl<'a> Draft<'a> {
 
 fn comma_error(survey: &Survey) -> Error {
     let error = Error::invalid("its numbers have a comma").with_hint(
-        "Set \"decimal\": \",\" if that is a decimal comma, or else call the column \"text\" \
-         under \"field_types\".",
+        "Set \"decimal\": \",\" if that is a decimal comma. If it parts thousands, remove it with \
+         replace() under \"computed\". Or else call the column \"text\" under \"field_types\".",
     );
     error.within(place(survey))
 }
