@@ -96,8 +96,8 @@ def test_npm(tmp_path):
     manifest = {"private": True, "allowScripts": {"better-sqlite3": True}}
     (tmp_path / "package.json").write_text(json.dumps(manifest))
     others = ["better-sqlite3@12", "@types/better-sqlite3@7", "@types/node@20", "typescript@5"]
-    install = ["npm", "install", package(f"windrow-{VERSION}-*.tgz")]
-    run([*install, *others], cwd=tmp_path, env={**os.environ, **compiling})
+    install = ["npm", "install", package(f"windrow-{VERSION}-*.tgz"), *others]
+    run(install, cwd=tmp_path, env={**os.environ, **compiling})
 
     (tmp_path / "job.mts").write_text(f"""
 import Database from "better-sqlite3";
@@ -129,7 +129,8 @@ for (const row of db.prepare<[], unknown[]>({json.dumps(QUERY)}).raw().all()) co
     assert "built for linux s390x" in run(["node", "job.mjs"], check=False, cwd=tmp_path).stderr
     (elsewhere := tmp_path / "elsewhere").mkdir()
     (elsewhere / "package.json").write_text("{}")
-    assert "EBADPLATFORM" in run([*install, "--cpu=s390x"], check=False, cwd=elsewhere).stderr
+    foreign = run(["npm", "pack", "--silent", installed], cwd=elsewhere).stdout.strip()
+    assert "EBADPLATFORM" in run(["npm", "install", f"./{foreign}"], check=False, cwd=elsewhere).stderr
 
 
 @pytest.mark.timeout(1800)
