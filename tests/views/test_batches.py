@@ -83,11 +83,11 @@ def test_sql_sees_new_values_each_time_that_it_runs(db, combine, step):
 
 def test_sql_that_fails_after_many_rows_fails_the_query(db):
     db.create_table("r", {"t": "integer", "v": "integer"}, [(t, t) for t in range(900)])
-    failing = "abs(b - 500 - 9223372036854775807 - CASE WHEN b = 500 THEN 1 ELSE -600 END) % 2"
+    failing = "abs(-9223372036854775807 - CASE WHEN b = 500 THEN 1 ELSE 0 END) % 1000"
     create_view(db, config(tumbling(1000), field("custom", lift="v", combine=failing)))
     assert ("out of range" if db.is_postgres else "overflow") in db.error("SELECT * FROM w")
     db.execute("DELETE FROM r WHERE v >= 500")
-    assert db.column("SELECT custom FROM w") == [(9223372036854775807 - 599) % 2]
+    assert db.column("SELECT custom FROM w") == [807]
 
 
 def test_filters_and_groups_that_change_from_row_to_row(db):

@@ -11,6 +11,7 @@ pub mod imported;
 pub mod memory;
 pub mod missing;
 pub mod ranges;
+pub(crate) mod short;
 pub(crate) mod spool;
 pub mod sql;
 pub mod time;

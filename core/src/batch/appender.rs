@@ -10,9 +10,11 @@ use std::mem::ManuallyDrop;
 use super::partitioner::PASSED_OVER;
 use super::{Marks, Partitioner, Prober, Stored, StoredRow};
 use crate::Value;
+use crate::base::Decimal;
+use crate::base::imported::DecimalMark;
 use crate::base::time::{self, TimeReader};
 use crate::base::vector::Vector;
-use crate::model::{Plan, Reading, Row, Tags};
+use crate::model::{Comparison, Plan, Reading, Row, Tags};
 
 /// Looks at the rows of a scan on their way in.
 pub trait Observer {
@@ -79,7 +81,7 @@ impl<'a> Appender<'a> {
 
     /// Gives the time of a row that it takes, or `Some(None)` for one that is passed over.
     #[inline(always)]
-    fn try_append(&mut self, row: &impl StoredRow) -> Option<Option<i64>> {
+    fn try_append<R: StoredRow>(&mut self, row: &R) -> Option<Option<i64>> {
         let (plan, partitioner) = (self.plan, &mut *self.partitioner);
         let (number, mut tag) = (partitioner.stored_keys.find(&plan.partition, row), 0);
         if number == Some(PASSED_OVER) {
@@ -106,6 +108,13 @@ impl<'a> Appender<'a> {
         }
         batch.begin_row();
         for (vector, column) in batch.columns.iter_mut().zip(&plan.batch_columns) {
+            if let Some(comparison) = &column.comparison {
+                if !compare(plan, comparison, row.get(comparison.cell), vector) {
+                    batch.cancel_row();
+                    return None;
+                }
+                continue;
+            }
             let (stored, reading) = match column.reading {
                 Reading::Tag => (Stored::Int(tag), Reading::Tag),
                 reading => (row.get(column.cell), reading),
@@ -118,6 +127,8 @@ impl<'a> Appender<'a> {
                     vector.push_null();
                     true
                 }
+                // No reading makes other text of a text, so one that the vector has was read as itself.
+                Stored::Text(text) => vector.push_label(text),
                 _ => false,
             };
             if !is_copied {
@@ -130,7 +141,7 @@ impl<'a> Appender<'a> {
         }
         let cells = batch.row(plan, batch.times.len());
         let place = batch.place(plan, time, &cells);
-        if place == Ordering::Less || !matches!(plan.check(&cells), Ok(true)) {
+        if place == Ordering::Less || !matches!(plan.check_tagged(&cells, Some(tag)), Ok(true)) {
             batch.cancel_row();
             return None;
         }
@@ -139,6 +150,7 @@ impl<'a> Appender<'a> {
             ..Marks::default()
         };
         batch.end_row(time, marks);
+        batch.look_ahead(R::prefetch);
         Some(Some(time))
     }
 }
@@ -175,6 +187,34 @@ fn copy(value: Value, reading: Reading, vector: &mut Vector) -> bool {
     reading.keeps(&value) && vector.push_alike(&value)
 }
 
+/// Adds the result of a comparison, unless that takes a value to tell.
+#[inline(always)]
+fn compare(plan: &Plan, comparison: &Comparison, stored: Stored, vector: &mut Vector) -> bool {
+    let x = match stored {
+        Stored::Float(x) => x,
+        Stored::Int(n) => n as f64,
+        Stored::Bool(flag) => u8::from(flag).into(),
+        Stored::Decimal(decimal) => decimal.to_f64(),
+        Stored::Text(text) if let Some(x) = parse_double(text, plan.config.decimal) => x,
+        Stored::Null => {
+            vector.push_null();
+            return true;
+        }
+        _ => return false,
+    };
+    let holds = comparison.holds_for(x);
+    match comparison.gives_bool {
+        true => vector.push(&ManuallyDrop::new(Value::Bool(holds))),
+        false => vector.push(&ManuallyDrop::new(Value::Int(holds.into()))),
+    };
+    true
+}
+
+#[inline(never)]
+fn parse_double(text: &[u8], mark: DecimalMark) -> Option<f64> {
+    Decimal::parse(text, mark).map(Decimal::to_f64)
+}
+
 /// Reads and adds any value, and gives what [`Vector::push`] does.
 #[inline(never)]
 fn read(
@@ -186,11 +226,8 @@ fn read(
 ) -> Option<usize> {
     let is_copied = match stored {
         Stored::Decimal(decimal) => reading.keeps_numerics() && vector.push_decimal(decimal),
-        // No reading makes other text of a text, so one that the vector has was read as itself.
-        Stored::Text(text) => match reading.plain_number(text, plan.config.decimal) {
-            Some(number) => vector.push_alike(&ManuallyDrop::new(number)),
-            None => vector.push_label(text),
-        },
+        Stored::Text(text) => (reading.plain_number(text, plan.config.decimal))
+            .is_some_and(|number| vector.push_alike(&ManuallyDrop::new(number))),
         _ => false,
     };
     if is_copied {

@@ -25,17 +25,19 @@ pub(crate) use reader::RowReader;
 pub(crate) use rows::Rows;
 pub use stored::{Stored, StoredRow};
 
-use crate::base::memory;
 use crate::base::vector::Vector;
+use crate::base::{Class, memory};
 use crate::model::{Cells, Plan, Row};
 use crate::{Result, Value};
 
 /// A batch grows to so many rows, however many partitions there are, before it is full.
-const FEWEST_ROWS: usize = 12;
+/// With the allocator's own word, a column then fills its block exactly.
+const FEWEST_ROWS: usize = 11;
 /// A batch doubles as it grows, and so reaches just this size.
 pub(crate) const MOST_ROWS: usize = FEWEST_ROWS << 6;
 /// Text and other large values count as a further row for each so many bytes.
 const BYTES_IN_A_ROW: usize = 32;
+const WORDS_IN_A_LINE: usize = 8;
 
 /// What is special about a row.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -188,6 +190,23 @@ impl Batch {
         self.times.push(time);
     }
 
+    /// Once for each line of the cache, gives the places of the line that follows in each column. The
+    /// processor does not foresee the writes to so many batches in turn.
+    #[inline(always)]
+    fn look_ahead(&self, prefetch: impl Fn(*const i64)) {
+        let rows = self.times.len();
+        if rows.is_multiple_of(WORDS_IN_A_LINE) && rows > FEWEST_ROWS {
+            for words in self
+                .columns
+                .iter()
+                .map(Vector::words)
+                .chain([&self.times[..]])
+            {
+                prefetch(words.as_ptr().wrapping_add(rows + WORDS_IN_A_LINE));
+            }
+        }
+    }
+
     /// Takes back the cells of a row that was begun.
     #[cold]
     pub fn cancel_row(&mut self) {
@@ -213,6 +232,20 @@ impl Cells for BatchRow<'_> {
     #[inline(always)]
     fn cell(&self, cell: usize) -> Cow<'_, Value> {
         (self.batch.columns[self.plan.column_with(cell)].all()).get(self.index)
+    }
+
+    #[inline(always)]
+    fn plain_class(&self, cell: usize) -> Option<Class> {
+        self.batch.columns[self.plan.column_with(cell)].plain_class()
+    }
+
+    #[inline(always)]
+    fn float(&self, cell: usize) -> Option<f64> {
+        let values = self.batch.columns[self.plan.column_with(cell)].all();
+        let bits = values
+            .float_bits()
+            .filter(|_| !values.is_null(self.index))?;
+        Some(f64::from_bits(bits[self.index] as u64))
     }
 
     #[inline]

@@ -119,24 +119,28 @@ pub(crate) fn stored_key<'a>(
     row: &'a impl StoredRow,
     bytes: &'a mut Vec<u8>,
 ) -> Option<Option<Key<'a>>> {
-    let part = |column: usize| match row.get(column) {
-        Stored::Int(n) => Some(Some(Key::Int(n))),
-        // Only ASCII means the same in every database's encoding.
-        Stored::Text(text) if text.is_ascii() => Some(Key::of_text(text)),
-        Stored::Null => Some(None),
-        _ => None,
-    };
     if columns.len() == 1 {
-        return part(columns.next()?);
+        return key_part(row.get(columns.next()?));
     }
     bytes.clear();
     for column in columns {
-        let Some(part) = part(column)? else {
+        let Some(part) = key_part(row.get(column))? else {
             return Some(None);
         };
         part.append_to(bytes);
     }
     Some(Some(Key::Bytes(bytes)))
+}
+
+#[inline(always)]
+fn key_part(stored: Stored<'_>) -> Option<Option<Key<'_>>> {
+    match stored {
+        Stored::Int(n) => Some(Some(Key::Int(n))),
+        // Only ASCII means the same in every database's encoding.
+        Stored::Text(text) if text.is_ascii() => Some(Key::of_text(text)),
+        Stored::Null => Some(None),
+        _ => None,
+    }
 }
 
 impl<R: StoredRow> StoredRow for Probed<'_, R> {
@@ -146,5 +150,10 @@ impl<R: StoredRow> StoredRow for Probed<'_, R> {
             Some(origin) => self.prober.value(origin).map_or(Stored::Other, Stored::of),
             None => self.row.get(column),
         }
+    }
+
+    #[inline(always)]
+    fn prefetch(address: *const i64) {
+        R::prefetch(address);
     }
 }

@@ -26,6 +26,15 @@ pub enum Stored<'a> {
 pub trait StoredRow {
     /// The value in one of the query's columns.
     fn get(&self, column: usize) -> Stored<'_>;
+
+    /// May bring an address into the processor's cache, which the core cannot without `unsafe`. It need
+    /// not be valid.
+    #[inline(always)]
+    fn prefetch(_address: *const i64)
+    where
+        Self: Sized,
+    {
+    }
 }
 
 impl<'a> Stored<'a> {

@@ -4,9 +4,7 @@ use foldhash::HashMap;
 
 use super::{Stored, StoredRow};
 use crate::base::memory;
-
-/// Up to 16 bytes, as their first and last few and their length.
-type Short = (u64, u64, u8);
+use crate::base::short::{Short, short};
 
 enum Key {
     Short(Short),
@@ -34,21 +32,6 @@ pub struct StoredKeys {
     bytes: Vec<u8>,
     /// That of the last row, if it was not known.
     unknown: Option<Key>,
-}
-
-#[inline(always)]
-fn short(text: &[u8]) -> Option<Short> {
-    fn ends<const N: usize>(text: &[u8]) -> Option<[[u8; N]; 2]> {
-        Some([*text.first_chunk()?, *text.last_chunk()?])
-    }
-    let [first, last] = match text.len() {
-        17.. => return None,
-        8.. => ends(text)?.map(u64::from_ne_bytes),
-        4.. => ends(text)?.map(|end| u32::from_ne_bytes(end).into()),
-        2.. => ends(text)?.map(|end| u16::from_ne_bytes(end).into()),
-        _ => [text.first().copied().unwrap_or(0).into(); 2],
-    };
-    Some((first, last, text.len() as u8))
 }
 
 impl StoredKeys {

@@ -6,6 +6,7 @@ use super::binding::{Binding, Bound};
 use super::rewrite::Read;
 use super::scope::{Field, Scope};
 use super::select::carried;
+use super::shortcuts;
 use super::subject::{Subject, Typing};
 use crate::base::{Class, Column};
 use crate::config::Term;
@@ -36,6 +37,7 @@ impl<'a> Inputs<'a> {
             inputs.add_check(&subject, &reads);
         }
         inputs.add_keys()?;
+        inputs.share_columns();
         scope.leave_marks_to_reader(&mut inputs.list);
         check_roles(scope, &inputs.list).map(|()| inputs.list)
     }
@@ -63,6 +65,7 @@ impl<'a> Inputs<'a> {
             verbatim: typing.verbatim,
             in_sql: None,
             missing: Vec::new(),
+            shortcut: None,
         };
         self.list.push((input, sql));
     }
@@ -92,6 +95,12 @@ impl<'a> Inputs<'a> {
         );
         let Some(filter) = filter.filter(|_| place != subject) else {
             self.push(term.key(), name, &subject, typing, sql);
+            if matches!(role, Role::Condition | Role::Key) {
+                let shortcut = shortcuts::find(scope, self.binding, term)?;
+                let own = (self.list.iter_mut()).find(|(input, _)| input.key == term.key());
+                own.into_iter()
+                    .for_each(|(input, _)| input.shortcut.clone_from(&shortcut));
+            }
             return Ok(());
         };
         // A column of numbers has one type for all outputs.
@@ -119,6 +128,17 @@ impl<'a> Inputs<'a> {
             }
         }
         Ok(())
+    }
+
+    /// Has each shortcut use an input that is its column, where there is one.
+    fn share_columns(&mut self) {
+        let by_sql = (self.list.iter()).map(|(input, sql)| (sql.clone(), input.selected.clone()));
+        let by_sql: BTreeMap<_, _> = by_sql.collect();
+        for shortcut in (self.list.iter_mut()).filter_map(|(input, _)| input.shortcut.as_mut()) {
+            if let Some(selected) = by_sql.get(&shortcut.column) {
+                shortcut.column.clone_from(selected);
+            }
+        }
     }
 
     /// Notes reads that matter where `guard` holds.

@@ -18,6 +18,7 @@ mod refusals;
 mod rewrite;
 mod scope;
 mod select;
+mod shortcuts;
 mod signals;
 mod subject;
 mod tables;
@@ -197,6 +198,11 @@ impl<'a> Binder<'a> {
                 outputs.push((sql.clone(), input.selected.clone()));
             }
         }
+        for shortcut in self.inputs.iter().flat_map(|(input, _)| &input.shortcut) {
+            if outputs.iter().all(|(_, other)| *other != shortcut.column) {
+                outputs.push((shortcut.column.clone(), shortcut.column.clone()));
+            }
+        }
         let record = self.record().into_iter().map(|(_, sql, name)| (sql, name));
         let further = further
             .iter()
@@ -260,6 +266,12 @@ impl<'a> Binder<'a> {
             let from = self.scope.source_beside(&rows);
             let from = host.source_in_helper(&from, &used, &self.unused_columns());
             host.create_helper(&rows, &self.query(&from, Vec::new(), &[], self.filter()))?;
+            // PostgreSQL names an operator so unless it is its own, which a shortcut takes for granted.
+            if inputs.iter().any(|input| input.shortcut.is_some())
+                && (host.view_sql(&rows)?).is_some_and(|sql| sql.contains("OPERATOR("))
+            {
+                inputs.iter_mut().for_each(|input| input.shortcut = None);
+            }
             rows
         };
         let record = self.record().into_iter().map(|(name, _, selected)| {

@@ -1,6 +1,5 @@
 //! One field's partial aggregate within a slice.
 
-use std::borrow::Cow;
 use std::cell::OnceCell;
 use std::collections::BTreeMap;
 
@@ -81,7 +80,12 @@ impl Part {
                     summary,
                 })
             }
-            Self::Custom(partial) => combine(cx, field, partial, columns[0].iter()),
+            Self::Custom(partial) => {
+                let lifted = columns[0];
+                combine(cx, field, partial, lifted.count(), |at, b| {
+                    b.set(&lifted.get(at))
+                })
+            }
             Self::Grouped(_) => unreachable!("groups do not nest"),
         })
     }
@@ -99,7 +103,7 @@ impl Part {
     fn merge_other(&mut self, cx: &Context, field: &AggregatePlan, later: &Self) -> Result<()> {
         let merged = match (self, later) {
             (Self::Custom(partial), Self::Custom(later)) => {
-                combine(cx, field, partial, [Cow::Borrowed(later)])
+                combine(cx, field, partial, 1, |_, b| b.set(later))
             }
             (Self::Grouped(groups), Self::Grouped(later)) => {
                 for (name, later) in later {
@@ -242,27 +246,31 @@ pub fn add(cx: &Context, parts: &mut [Part], fields: &[usize], rows: Rows) -> Re
     Ok(())
 }
 
-/// Folds later partials into a custom aggregate's. A NULL one is skipped.
-fn combine<'a>(
+/// Folds so many later partials into a custom aggregate's. `fetch` copies one out. A NULL one is skipped.
+fn combine(
     cx: &Context,
     field: &AggregatePlan,
     partial: &mut Value,
-    later: impl IntoIterator<Item = Cow<'a, Value>>,
+    count: usize,
+    fetch: impl Fn(usize, &mut Value),
 ) -> Result<()> {
     let Work::Custom { combine, .. } = &field.work else {
         unreachable!("the part is of this field");
     };
-    let mut later = later.into_iter().filter(|value| !value.is_null());
+    let mut later = 0..count;
     cx.environment.evaluate(combine, &mut |results, arguments| {
-        *partial = results.pop().unwrap_or_else(|| std::mem::take(partial));
-        for value in later.by_ref().map(Cow::into_owned) {
-            if !partial.is_null() {
-                arguments.clear();
-                arguments.extend([std::mem::take(partial), value]);
+        match results.first() {
+            Some(result) => arguments[0].set(result),
+            None => *arguments = vec![std::mem::take(partial), Value::Null],
+        }
+        for at in later.by_ref() {
+            let is_first = arguments[0].is_null();
+            fetch(at, &mut arguments[usize::from(!is_first)]);
+            if !is_first && !arguments[1].is_null() {
                 return true;
             }
-            *partial = value;
         }
+        *partial = std::mem::take(&mut arguments[0]);
         false
     })
 }

@@ -69,9 +69,7 @@ impl Environment for &dyn Reads {
         let _outer = lend_arguments(arguments);
         self.repeat(&format!("SELECT * FROM {view}"), &mut |row| {
             row.iter().try_for_each(Value::check_encoding)?;
-            let goes_on = ARGUMENTS.with_borrow_mut(|arguments| next(row, arguments));
-            row.clear();
-            Ok(goes_on)
+            Ok(ARGUMENTS.with_borrow_mut(|arguments| next(row, arguments)))
         })
     }
 }

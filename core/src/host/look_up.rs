@@ -27,28 +27,27 @@ pub fn look_up<R>(
     read: impl Fn(usize) -> Result<Value>,
     give: impl FnOnce(&Value) -> Result<R>,
 ) -> Result<R> {
-    lookup::with_lent(|lookups| {
-        let (Stored::Int(table), Stored::Int(column)) = (arguments.get(0), arguments.get(1)) else {
-            return Err(lookup::not_lent());
-        };
-        let course = (table < 0)
-            .then(|| lookups.course(!table as usize))
-            .flatten();
-        let entries = (course
-            .as_ref()
-            .or_else(|| lookups.tables.get(table as usize)))
-        .filter(|_| count >= KEY)
-        .ok_or_else(lookup::not_lent)?;
-        let time = match entries.is_timed() {
-            true => time(lookups, arguments.get(TIME), table < 0, &read)?,
-            false => Some(BEFORE_ALL),
-        };
-        let columns = match time {
-            Some(time) => in_force(entries, (arguments, count), time, read)?,
-            None => None,
-        };
-        give((columns.and_then(|columns| columns.get(column as usize))).unwrap_or(&Value::Null))
-    })
+    let lookups = &*lookup::lent()?;
+    let (Stored::Int(table), Stored::Int(column)) = (arguments.get(0), arguments.get(1)) else {
+        return Err(lookup::not_lent());
+    };
+    let course = (table < 0)
+        .then(|| lookups.course(!table as usize))
+        .flatten();
+    let entries = (course
+        .as_ref()
+        .or_else(|| lookups.tables.get(table as usize)))
+    .filter(|_| count >= KEY)
+    .ok_or_else(lookup::not_lent)?;
+    let time = match entries.is_timed() {
+        true => time(lookups, arguments.get(TIME), table < 0, &read)?,
+        false => Some(BEFORE_ALL),
+    };
+    let columns = match time {
+        Some(time) => in_force(entries, (arguments, count), time, read)?,
+        None => None,
+    };
+    give((columns.and_then(|columns| columns.get(column as usize))).unwrap_or(&Value::Null))
 }
 
 fn time(

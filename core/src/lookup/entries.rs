@@ -255,7 +255,7 @@ impl Entries {
     }
 
     /// As [`Entries::in_force`], and gives the entry's number.
-    #[inline]
+    #[inline(always)]
     pub fn find(&self, key: Key, time: i64) -> (Option<usize>, i64) {
         let found = self.index.find(key);
         if let Some(watch) = &self.watch {

@@ -88,10 +88,14 @@ pub fn spelling(value: &Value) -> Option<Cow<'_, str>> {
     })
 }
 
+const SMALL_KEYS: i64 = 1 << 16;
+
 /// Numbers keys as they turn up.
 #[derive(Default)]
 pub struct KeyIndex {
     integers: HashMap<i64, u32>,
+    /// Those of them from 0 to [`SMALL_KEYS`] again, by their place. Most ids are such, and need no hash.
+    small: Vec<Option<u32>>,
     others: HashMap<Box<[u8]>, u32>,
 }
 
@@ -100,9 +104,10 @@ impl KeyIndex {
         self.integers.len() + self.others.len()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn find(&self, key: Key) -> Option<usize> {
         let number = match key {
+            Key::Int(n @ 0..SMALL_KEYS) => self.small.get(n as usize)?.as_ref(),
             Key::Int(n) => self.integers.get(&n),
             Key::Bytes(bytes) => self.others.get(bytes),
         };
@@ -114,6 +119,11 @@ impl KeyIndex {
             let number = self.len();
             // A full table is built anew at twice the size.
             memory::claim(64 + usize::from(number.is_power_of_two()) * number * 128);
+            if let Key::Int(n @ 0..SMALL_KEYS) = key {
+                let place = n as usize;
+                self.small.resize(self.small.len().max(place + 1), None);
+                self.small[place] = Some(number as u32);
+            }
             match key {
                 Key::Int(n) => self.integers.insert(n, number as u32),
                 Key::Bytes(bytes) => self.others.insert(bytes.into(), number as u32),

@@ -145,14 +145,9 @@ pub(crate) fn not_lent() -> Error {
 }
 
 /// The entries of the view or stream that is running.
+#[inline]
 pub(crate) fn lent() -> Result<Rc<Lookups>> {
     LENT.with_borrow(Clone::clone).ok_or_else(not_lent)
-}
-
-/// As [`lent`], for a quick look.
-#[inline]
-pub(crate) fn with_lent<R>(body: impl FnOnce(&Lookups) -> Result<R>) -> Result<R> {
-    LENT.with_borrow(|lent| body(lent.as_deref().ok_or_else(not_lent)?))
 }
 
 impl Plan {

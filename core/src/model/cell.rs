@@ -124,6 +124,16 @@ impl Reading {
         }
     }
 
+    /// Whether it can read every double, or every text, also after another such reading.
+    #[inline(always)]
+    pub(crate) fn takes_any(self, class: Class) -> bool {
+        match self {
+            Self::Stored | Self::Spelled | Self::Extreme | Self::Raw => true,
+            Self::Float | Self::Number | Self::Condition => class == Class::Float,
+            _ => false,
+        }
+    }
+
     /// Whether any `numeric` is read as itself.
     #[inline]
     pub(crate) fn keeps_numerics(self) -> bool {

@@ -72,6 +72,9 @@ pub struct Input {
     /// The marks for missing values that are still in it, and are read as NULL.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub missing: Vec<serde_json::Value>,
+    /// How a scan can do without its SQL.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shortcut: Option<super::Shortcut>,
 }
 
 /// What the config's SQL needs of a column that it reads as a number.

@@ -10,6 +10,7 @@ mod order;
 mod output;
 mod row;
 mod sharding;
+mod shortcut;
 mod signals;
 mod stream_definition;
 mod table;
@@ -30,6 +31,8 @@ pub(crate) use output::Output;
 pub use row::Row;
 pub(crate) use row::{Cells, Fault, KeyBy};
 pub use sharding::{Part, Place, Shard, Sharding};
+pub(crate) use shortcut::Comparison;
+pub use shortcut::{Shortcut, Test};
 pub(crate) use signals::SignalPlan;
 pub use signals::{Argument, SignalInputs, SignalsDefinition, StagedInput};
 pub(crate) use signals::{Gate, SignalsPlan, Source, StagedColumn, Tags, is_nan};
@@ -59,6 +62,8 @@ pub(crate) struct Cell {
 pub(crate) struct BatchColumn {
     pub cell: usize,
     pub reading: Reading,
+    /// What a scan makes of the column that it selects in the cell's place.
+    pub comparison: Option<Comparison>,
 }
 
 /// A required field or a precondition.
@@ -346,6 +351,7 @@ impl Plan {
         };
         plan.choose_columns();
         plan.probes = plan.wire_probes();
+        plan.wire_shortcuts()?;
         for (cell, is_in_lane, place) in staged.into_iter().flatten() {
             let before = if is_in_lane {
                 0
@@ -389,7 +395,11 @@ impl Plan {
         for cell in (0..self.cells.len()).filter(|cell| is_read(*cell)) {
             places[cell] = columns.len();
             let reading = self.cells[cell].reading;
-            columns.push(BatchColumn { cell, reading });
+            columns.push(BatchColumn {
+                cell,
+                reading,
+                comparison: None,
+            });
         }
         (self.batch_columns, self.column_places) = (columns, places);
     }

@@ -5,6 +5,7 @@ use std::cmp::Ordering;
 
 use super::cell::is_set;
 use super::{Plan, Work};
+use crate::base::Class;
 use crate::base::codec::{Reader, Writer, damaged};
 use crate::cut::Signals;
 use crate::{Error, ErrorKind, Result, Value};
@@ -16,6 +17,21 @@ pub trait Cells {
     #[inline]
     fn is_null(&self, cell: usize) -> bool {
         self.cell(cell).is_null()
+    }
+
+    /// The class of a cell unless it is NULL, where it is known to be a double or text without a look.
+    #[inline(always)]
+    fn plain_class(&self, _cell: usize) -> Option<Class> {
+        None
+    }
+
+    /// A cell that is a double.
+    #[inline(always)]
+    fn float(&self, cell: usize) -> Option<f64> {
+        match *self.cell(cell) {
+            Value::Float(x) => Some(x),
+            _ => None,
+        }
     }
 
     /// Whether a flag or condition is true.
@@ -86,8 +102,14 @@ impl Plan {
     /// for one that is [passed over](Plan::passes_over).
     #[inline(always)]
     pub(crate) fn check(&self, row: &impl Cells) -> Result<bool> {
+        self.check_tagged(row, None)
+    }
+
+    /// The same, where the caller may know the number in a tall table's cell for the tag.
+    #[inline(always)]
+    pub(crate) fn check_tagged(&self, row: &impl Cells, tag: Option<i64>) -> Result<bool> {
         let is_wanted = match &self.signals {
-            Some(signals) => signals.check(row, &self.config)?,
+            Some(signals) => signals.check(row, tag, &self.config)?,
             None => true,
         };
         match self.requirements.is_empty() && self.parsing.is_empty() {

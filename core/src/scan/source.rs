@@ -60,6 +60,7 @@ impl<'a> Feed<'a> {
         if let Some(prober) = &mut self.prober {
             prober.fill(self.plan, &mut row.cells);
         }
+        self.plan.compare(&mut row.cells);
         if self.plan.passes_over(row) {
             return Ok(true);
         }

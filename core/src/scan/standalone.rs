@@ -59,6 +59,7 @@ pub fn plan_of(config: &str) -> Result<Plan> {
         verbatim: false,
         in_sql: None,
         missing: Vec::new(),
+        shortcut: None,
     });
     let mut definition = Definition {
         format: Definition::FORMAT,

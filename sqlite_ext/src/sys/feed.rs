@@ -85,6 +85,14 @@ impl StoredRow for Arguments<'_> {
     fn get(&self, column: usize) -> Stored<'_> {
         value::in_place(self.raw(column))
     }
+
+    #[cfg(target_arch = "x86_64")]
+    #[inline(always)]
+    fn prefetch(address: *const i64) {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        // SAFETY: every such processor has the instruction, and it takes any address.
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(address.cast()) }
+    }
 }
 
 impl Feed<'_> {

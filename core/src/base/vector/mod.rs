@@ -8,14 +8,14 @@ use std::ops::Range;
 pub use values::Values;
 
 use super::imported::DecimalMark;
-use super::{Decimal, memory};
+use super::short::{Short, short};
+use super::{Class, Decimal, memory};
 use crate::Value;
 
 /// Text is found by two offsets of 32 bits.
 const MOST_TEXT: usize = u32::MAX as usize;
 /// A vector knows so many texts again, as states and other labels are few.
 const MOST_LABELS: usize = 8;
-const LONGEST_LABEL: usize = 32;
 
 /// What a vector's words hold.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -51,8 +51,8 @@ struct Rest {
     /// It ends with the last NULL.
     nulls: Vec<bool>,
     text: String,
-    /// The words of the first few texts that are short and ASCII.
-    labels: Vec<i64>,
+    /// The first few texts that are short and ASCII, with their words.
+    labels: Vec<(Short, i64)>,
     values: Vec<Value>,
 }
 
@@ -89,22 +89,20 @@ impl Vector {
     }
 
     /// Adds a text if it is one of the vector's labels, and says whether it is.
-    #[inline]
+    #[inline(always)]
     pub fn push_label(&mut self, text: &[u8]) -> bool {
         let (Kind::Text, Some(rest)) = (self.kind, &self.rest) else {
             return false;
         };
-        // Labels are too short for a call to `memcmp` to pay.
-        let is_it = |word: &&i64| {
-            let label = &rest.text.as_bytes()[text_range(**word)];
-            label.len() == text.len() && label.iter().zip(text).all(|(a, b)| a == b)
+        let Some(text) = short(text) else {
+            return false;
         };
-        let found = rest.labels.iter().find(is_it);
-        found.map(|word| self.words.push(*word)).is_some()
+        let found = rest.labels.iter().find(|(label, _)| *label == text);
+        found.map(|(_, word)| self.words.push(*word)).is_some()
     }
 
     /// Adds any value, and gives the bytes that it takes beyond what a number does.
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, value: &Value) -> usize {
         match self.push_alike(value) {
             true => 0,
@@ -146,7 +144,10 @@ impl Vector {
                 memory::push(values, value.clone());
                 value.size()
             }
-            _ => self.push(value),
+            _ => {
+                self.push_alike(value);
+                0
+            }
         }
     }
 
@@ -175,8 +176,9 @@ impl Vector {
         let start = rest.text.len() as i64;
         rest.text.push_str(text);
         let word = start << 32 | rest.text.len() as i64;
-        if rest.labels.len() < MOST_LABELS && text.len() <= LONGEST_LABEL && text.is_ascii() {
-            rest.labels.push(word);
+        if rest.labels.len() < MOST_LABELS && text.is_ascii() {
+            rest.labels
+                .extend(short(text.as_bytes()).map(|label| (label, word)));
         }
         self.words.push(word);
         text.len()
@@ -225,6 +227,22 @@ impl Vector {
     #[inline]
     pub fn all(&self) -> Values<'_> {
         self.slice(0..self.words.len())
+    }
+
+    /// The class of all that is not NULL, if that is doubles or text.
+    #[inline(always)]
+    pub(crate) fn plain_class(&self) -> Option<Class> {
+        match self.kind {
+            Kind::Float => Some(Class::Float),
+            Kind::Text => Some(Class::Text),
+            _ => None,
+        }
+    }
+
+    /// Where the rows lie.
+    #[inline(always)]
+    pub(crate) fn words(&self) -> &[i64] {
+        &self.words
     }
 
     fn text(&self) -> &str {

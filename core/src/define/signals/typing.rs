@@ -164,6 +164,7 @@ fn begin(
         verbatim,
         in_sql: None,
         missing: Vec::new(),
+        shortcut: None,
         ..input.clone()
     };
     let missing = scope.marks_of_signal(place, input);

@@ -322,7 +322,7 @@ impl Trail {
         let sums = waiting.tally.within(field, span);
         let is_counter = field.measure.kind == MeasureKind::Increase;
         for (place, (name, _)) in counter::WARNINGS.iter().enumerate() {
-            if is_counter && sums.0.keys().any(|(_, state)| state == name) {
+            if is_counter && sums.0.keys().any(|(_, state)| state.as_str() == *name) {
                 let warning = (waiting.number, place as u8);
                 let at = self.warnings.partition_point(|other| *other < warning);
                 self.warnings.insert(at, warning);

@@ -8,7 +8,30 @@ use crate::engine::{read_instant, read_option, write_option};
 use crate::{Result, Value};
 
 /// A group, and within it the value that held for `time_in_state`, or a counter's warning.
-pub type Account = (String, String);
+pub type Account = (Label, Label);
+
+/// Text that is mostly empty. Comparing two empty `String`s reads through a dangling pointer with a
+/// mask, which takes some processors as long as a hundred instructions.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Label(Option<String>);
+
+impl Label {
+    pub fn as_str(&self) -> &str {
+        self.0.as_deref().unwrap_or_default()
+    }
+}
+
+impl From<String> for Label {
+    fn from(text: String) -> Self {
+        Self(Some(text).filter(|text| !text.is_empty()))
+    }
+}
+
+impl From<&str> for Label {
+    fn from(text: &str) -> Self {
+        Self((!text.is_empty()).then(|| text.to_owned()))
+    }
+}
 
 /// A value at a time.
 #[derive(Clone, Debug)]
@@ -112,10 +135,10 @@ impl Point {
 }
 
 pub fn write_account((group, state): &Account, writer: &mut Writer) {
-    writer.bytes(group.as_bytes());
-    writer.bytes(state.as_bytes());
+    writer.bytes(group.as_str().as_bytes());
+    writer.bytes(state.as_str().as_bytes());
 }
 
 pub fn read_account(reader: &mut Reader) -> Result<Account> {
-    Ok((reader.text()?.to_owned(), reader.text()?.to_owned()))
+    Ok((reader.text()?.into(), reader.text()?.into()))
 }

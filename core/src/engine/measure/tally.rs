@@ -175,7 +175,7 @@ impl Sums {
             let value = |sum: &Sum| (sum.value(field, length)).map_err(|e| field.output.locate(e));
             match (field.measure.kind, sums) {
                 (MeasureKind::TimeInState, _) => (sums.iter())
-                    .map(|((_, state), sum)| Ok((state, value(sum)?)))
+                    .map(|((_, state), sum)| Ok((state.as_str(), value(sum)?)))
                     .collect::<Result<Vec<_>>>()
                     .map(Value::object),
                 (_, [(_, sum), ..]) => value(sum),

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::piece::{Account, Piece, Point, Shape};
+use super::piece::{Account, Label, Piece, Point, Shape};
 use super::sum::{Sum, exactly};
 use super::{area, read_moment, write_moment};
 use crate::base::codec::{Reader, Writer};
@@ -31,7 +31,7 @@ pub fn is_known(field: &MeasurePlan, value: &Value) -> bool {
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Setting {
     pub counts: bool,
-    pub group: String,
+    pub group: Label,
     pub weight: Value,
 }
 
@@ -39,7 +39,7 @@ impl Setting {
     pub fn of(field: &MeasurePlan, row: &impl Cells) -> Self {
         Self {
             counts: field.selection.takes(row),
-            group: field.selection.group_of(row),
+            group: field.selection.group_of(row).into(),
             weight: (field.weight).map_or(Value::Null, |cell| row.cell(cell).into_owned()),
         }
     }
@@ -47,21 +47,21 @@ impl Setting {
     /// Where a value counts.
     pub fn account(&self, field: &MeasurePlan, value: &Value) -> Account {
         match field.measure.kind {
-            MeasureKind::TimeInState => (self.group.clone(), value.to_string()),
-            _ => (self.group.clone(), String::new()),
+            MeasureKind::TimeInState => (self.group.clone(), value.to_string().into()),
+            _ => (self.group.clone(), Label::default()),
         }
     }
 
     fn write(&self, writer: &mut Writer) {
         writer.flag(self.counts);
-        writer.bytes(self.group.as_bytes());
+        writer.bytes(self.group.as_str().as_bytes());
         writer.value(&self.weight);
     }
 
     fn read(reader: &mut Reader) -> Result<Self> {
         Ok(Self {
             counts: reader.flag()?,
-            group: reader.text()?.to_owned(),
+            group: reader.text()?.into(),
             weight: reader.value()?,
         })
     }

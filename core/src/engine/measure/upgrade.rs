@@ -28,7 +28,7 @@ fn entry(reader: &mut Reader) -> Result<Entry> {
         is_sample: true,
         setting: Setting {
             counts: reader.flag()?,
-            group: reader.text()?.to_owned(),
+            group: reader.text()?.into(),
             weight: Value::Null,
         },
     })

@@ -104,11 +104,12 @@ pub fn evaluate(
             is_new: step == 0,
         };
         results.width = results.width.max(latest.len());
-        for value in latest.drain(..) {
-            memory::push(
-                &mut results.values,
-                if is_nan(&value) { Value::Null } else { value },
-            );
+        // The results stay where they are, as the next are read sooner over their like.
+        for value in latest {
+            memory::push(&mut results.values, Value::Null);
+            if let Some(copy) = results.values.last_mut().filter(|_| !is_nan(value)) {
+                copy.set(value);
+            }
         }
         loop {
             if rows_left == 0 {

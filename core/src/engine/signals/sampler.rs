@@ -63,8 +63,11 @@ impl Sampler {
                 shown_twice |= marks.shown_twice;
                 index += 1;
                 for &signal in plan.of_row(&row).iter().filter(|_| !marks.only_flags) {
-                    if let Some(value) = plan.signals[signal].sample(&row, decimal)? {
-                        self.add(signal, (time, instant), value, &mut out.changes);
+                    let (own, at) = (&plan.signals[signal], (time, instant));
+                    if let Some(x) = own.plain_sample(&row) {
+                        self.add(signal, at, || Value::Float(x), &mut out.changes);
+                    } else if let Some(value) = own.sample(&row, decimal)? {
+                        self.add(signal, at, || value, &mut out.changes);
                     }
                 }
             }
@@ -96,19 +99,23 @@ impl Sampler {
         &mut self,
         signal: usize,
         (time, instant): (i64, u32),
-        value: Value,
+        value: impl FnOnce() -> Value,
         out: &mut Vec<Change>,
     ) {
         let latest = &mut self.latest[signal];
         if latest.time != time {
             (latest.time, latest.place) = (time, out.len() as u32);
-            out.push(Change {
+            // Made once there is room, it is written just where it belongs. A copy would stall.
+            out.extend(std::iter::once_with(|| Change {
                 signal: signal as u32,
                 is_sample: true,
-                value,
-            });
-        } else if instant > latest.instant || value > out[latest.place as usize].value {
-            out[latest.place as usize].value = value;
+                value: value(),
+            }));
+        } else {
+            let (value, earlier) = (value(), &mut out[latest.place as usize].value);
+            if instant > latest.instant || value > *earlier {
+                *earlier = value;
+            }
         }
         latest.instant = instant;
     }

@@ -109,9 +109,13 @@ impl SignalsPlan {
 
     /// Fails unless each sample in a row can be read. Says whether the row is wanted.
     #[inline(always)]
-    pub fn check(&self, row: &impl Cells, config: &Config) -> Result<bool> {
+    pub fn check(&self, row: &impl Cells, tag: Option<i64>, config: &Config) -> Result<bool> {
         let mut is_wanted = self.tags.is_none();
-        for signal in self.of_row(row).iter().map(|place| &self.signals[*place]) {
+        let places = match &self.tags {
+            Some(tags) if tag.is_some() => tags.signals(tag),
+            _ => self.of_row(row),
+        };
+        for signal in places.iter().map(|place| &self.signals[*place]) {
             is_wanted |= signal.when.is_none_or(|cell| row.is_set(cell));
             signal.check(row, config)?;
         }

@@ -150,9 +150,30 @@ impl SignalPlan {
         Ok(Some(if is_good { value } else { Value::Null }))
     }
 
+    /// What [`SignalPlan::sample`] gives for the commonest row, if this is one: a double that counts as it is.
+    #[inline(always)]
+    pub fn plain_sample(&self, row: &impl Cells) -> Option<f64> {
+        let is_plain = (self.when.is_none() && self.good.is_none() && self.marks.is_none())
+            && matches!(self.reading, Reading::Float | Reading::Number);
+        is_plain
+            .then(|| row.float(self.value))?
+            .filter(|x| !x.is_nan())
+    }
+
     /// Fails unless each field could read the row's value.
     #[inline(always)]
     pub fn check(&self, row: &impl Cells, config: &Config) -> Result<()> {
+        let is_sure = |class| {
+            self.reading.takes_any(class) && self.uses.iter().all(|used| used.takes_any(class))
+        };
+        match row.plain_class(self.value).is_some_and(is_sure) {
+            true => Ok(()),
+            false => self.check_value(row, config),
+        }
+    }
+
+    #[inline(never)]
+    fn check_value(&self, row: &impl Cells, config: &Config) -> Result<()> {
         let Some(value) = self.sample(row, config.decimal)? else {
             return Ok(());
         };

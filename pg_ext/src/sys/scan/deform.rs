@@ -5,6 +5,12 @@
 
 use pgrx::PgTupleDesc;
 use pgrx::pg_sys::{self, Datum, HeapTupleData, HeapTupleHeaderData, TupleTableSlot};
+use windrow_core::host::StoredRow;
+
+use super::Datums;
+
+/// The rows so far on arrive from memory while those before them are worked on.
+const BYTES_AHEAD: usize = 512;
 
 /// How a column lies in a row.
 #[derive(Clone, Copy)]
@@ -61,6 +67,8 @@ impl Deformer {
             let items = &raw const (*page.cast::<pg_sys::PageHeaderData>()).pd_linp;
             let item = &*items.cast::<pg_sys::ItemIdData>().add(offset as usize - 1);
             let row = page.add(item.lp_off() as usize).cast::<u8>();
+            // A page is filled from its end.
+            Datums::prefetch(row.wrapping_sub(BYTES_AHEAD).cast());
             let header = row.cast::<HeapTupleHeaderData>();
             if usize::from(pg_sys::HeapTupleHeaderGetNatts(header)) < self.layouts.len() {
                 return self.fill_with_defaults(header, item.lp_len());

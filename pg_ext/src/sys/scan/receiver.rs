@@ -50,6 +50,14 @@ impl StoredRow for Datums<'_> {
         // SAFETY: the promise made to `new`.
         unsafe { source.codec.stored(self.datum(source)) }
     }
+
+    #[cfg(target_arch = "x86_64")]
+    #[inline(always)]
+    fn prefetch(address: *const i64) {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        // SAFETY: every such processor has the instruction, and it takes any address.
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(address.cast()) }
+    }
 }
 
 /// Makes values of the rows that cannot go straight into a batch.
