@@ -1,6 +1,7 @@
 """A sharded view gives what one table gives, through postgres_fdw and on Citus alike."""
 
 from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 
 import pytest
 from support import field, tumbling, wait_for
@@ -118,6 +119,26 @@ def test_a_shard_that_is_down_is_an_error(plant):
     finally:
         down.start()
     plant.assert_right()
+
+
+def test_a_shard_uses_its_own_parallel_workers(plant):
+    def announcements():
+        return [shard.cluster.log().count("with 1 of 1 parallel workers") for shard in plant.shards]
+
+    plant.insert(readings(1000, seed=1))
+    plant.distribute()
+    before, eager = announcements(), {"min_parallel_table_scan_size": 0, "parallel_setup_cost": 0}
+    eager |= {"parallel_tuple_cost": 0, "max_parallel_workers_per_gather": 1, "log_min_messages": "debug1"}
+    try:
+        for shard, (name, value) in product(plant.shards, eager.items()):
+            shard.execute("SET citus.enable_ddl_propagation = off")
+            shard.execute(f"ALTER DATABASE {shard.name} SET {name} = {value}")
+        plant.db = plant.db.connect(options="-c search_path=works,public")
+        plant.assert_right()
+    finally:
+        for shard in plant.shards:
+            shard.execute(f"ALTER DATABASE {shard.name} RESET ALL")
+    assert all(now > earlier for now, earlier in zip(announcements(), before, strict=True))
 
 
 def test_the_creators_settings_hold_on_the_shards(plant):
