@@ -17,14 +17,11 @@ mod schema;
 mod session;
 mod settings;
 mod shards;
+mod statements;
 mod sweeping;
 mod triggers;
 mod workers;
 mod writes;
-
-use std::cell::RefCell;
-use std::collections::HashMap;
-use std::mem::ManuallyDrop;
 
 use pgrx::pg_sys;
 use windrow_core::base::sql::Name;
@@ -41,14 +38,6 @@ use crate::sys::relation::Attribute;
 use crate::sys::snapshot::Snapshot;
 use crate::sys::spi::{Statement, connected, connected_with_rows};
 use crate::sys::{backend, error, guc};
-
-const MOST_STATEMENTS: usize = 512;
-
-thread_local! {
-    /// Statements that are not running. Planning would take longer than a small refresh, so they are
-    /// kept from call to call, and never dropped at exit, when PostgreSQL can no longer free them.
-    static STATEMENTS: RefCell<ManuallyDrop<HashMap<String, Statement>>> = RefCell::default();
-}
 
 /// The database, for the length of one call from PostgreSQL.
 pub struct Postgres<'call> {
@@ -96,19 +85,14 @@ impl<'call> Postgres<'call> {
         has_parameters: bool,
         body: impl FnOnce(&Statement) -> Result<R>,
     ) -> Result<R> {
-        let kept = STATEMENTS.with_borrow_mut(|statements| statements.remove_entry(sql));
+        let kept = statements::take(sql);
         // After a change to a table, the types of parameters and columns may be others.
         let (sql, statement) = match kept.filter(|(_, statement)| statement.is_valid()) {
             Some(kept) => kept,
             None => (sql.to_owned(), Statement::prepare(sql, has_parameters)?),
         };
         let result = body(&statement)?;
-        STATEMENTS.with_borrow_mut(|statements| {
-            if statements.len() >= MOST_STATEMENTS {
-                statements.clear();
-            }
-            statements.insert(sql, statement);
-        });
+        statements::keep(sql, statement);
         Ok(result)
     }
 

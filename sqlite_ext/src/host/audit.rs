@@ -55,7 +55,7 @@ struct Signs {
 }
 
 /// NULL is the greatest rowid of an empty table.
-fn integer(value: &Value) -> i64 {
+pub(super) fn integer(value: &Value) -> i64 {
     match value {
         Value::Int(n) => *n,
         _ => 0,

@@ -7,7 +7,7 @@ use windrow_core::base::{Class, Column};
 use windrow_core::define::SOURCE;
 use windrow_core::host::{Catalog, Dialect, Reads, Relation, StoredStream, StoredView};
 use windrow_core::model::{Definition, Helpers};
-use windrow_core::{Error, ErrorKind, Result, Value};
+use windrow_core::{Error, ErrorKind, Result};
 
 use super::Sqlite;
 use super::syntax::{self, qualified_name};
@@ -53,7 +53,7 @@ pub fn explain_lock(error: Error) -> Error {
     }
 }
 
-/// A row of `sqlite_schema`.
+/// A table or view.
 pub(super) struct Object {
     name: Name,
     pub is_view: bool,
@@ -101,39 +101,20 @@ impl Sqlite<'_> {
         Ok(schemas)
     }
 
-    fn objects(&self, schema: &str, condition: &str, parameter: &str) -> Result<Vec<Object>> {
-        let query = format!(
-            "SELECT name, type = 'view', sql FROM {}.sqlite_master \
-             WHERE {condition} AND type IN ('table', 'view')",
-            quote(schema)
-        );
-        let object = |row: Vec<Value>| Object {
-            name: Name {
-                schema: schema.to_owned(),
-                name: row[0].to_string(),
-            },
-            is_view: row[1] == Value::Int(1),
-            sql: row[2].to_string(),
-        };
-        Ok((self
-            .schema_rows(&query, &[parameter.into()])?
-            .into_iter()
-            .map(object))
-        .collect())
-    }
-
     pub(super) fn object(&self, name: &Name) -> Result<Option<Object>> {
-        Ok((self.objects(&name.schema, "name = $1 COLLATE NOCASE", &name.name)?).pop())
+        let mut listed = self.listed(&name.schema, &name.name)?.into_iter();
+        let found = listed.find(|each| matches!(&*each.kind, "table" | "view"));
+        Ok(found.map(|found| Object {
+            name: name.beside(found.name),
+            is_view: found.kind == "view",
+            sql: found.sql.unwrap_or_default(),
+        }))
     }
 
     /// The statement that made a table, view or index.
     pub(super) fn definition_of(&self, name: &Name) -> Result<Option<String>> {
-        let query = format!(
-            "SELECT sql FROM {}.sqlite_master WHERE name = $1 COLLATE NOCASE AND type <> 'trigger'",
-            quote(&name.schema)
-        );
-        let sql = self.host().value(&query, &[name.name.as_str().into()])?;
-        Ok(sql.as_text().map(str::to_owned))
+        let mut listed = self.listed(&name.schema, &name.name)?.into_iter();
+        Ok((listed.find(|each| !each.is_trigger())).and_then(|found| found.sql))
     }
 
     /// The table that a helper view reads. A rename rewrites that.
@@ -148,8 +129,12 @@ impl Sqlite<'_> {
     pub(super) fn matching(&self, condition: &str, parameter: &str) -> Result<Vec<Name>> {
         let mut names = Vec::new();
         for schema in self.schemas()? {
-            let objects = self.objects(&schema, condition, parameter)?;
-            names.extend(objects.into_iter().map(|object| object.name));
+            let condition = format!("{condition} AND type IN ('table', 'view')");
+            let listed = self.listed_where(&schema, &condition, parameter)?;
+            names.extend(listed.into_iter().map(|each| Name {
+                schema: schema.clone(),
+                name: each.name,
+            }));
         }
         Ok(names)
     }
@@ -291,12 +276,9 @@ impl Catalog for Sqlite<'_> {
     }
 
     fn table_of_index(&self, index: &Name) -> Result<Option<Name>> {
-        let query = format!(
-            "SELECT tbl_name FROM {}.sqlite_master WHERE type = 'index' AND name = $1",
-            quote(&index.schema)
-        );
-        let table = self.host().value(&query, &[index.name.as_str().into()])?;
-        Ok(table.as_text().map(|name| index.beside(name)))
+        let mut listed = self.listed(&index.schema, &index.name)?.into_iter();
+        let found = listed.find(|each| each.kind == "index" && each.name == index.name);
+        Ok(found.map(|found| index.beside(found.table)))
     }
 
     fn tables_with_index(&self, index: &str) -> Result<Vec<Name>> {

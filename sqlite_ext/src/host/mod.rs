@@ -9,6 +9,7 @@ mod dependents;
 mod determinism;
 mod dialect;
 mod indexes;
+mod listing;
 mod memo;
 mod optional;
 mod reads;

@@ -5,11 +5,11 @@
 //! table whose only key is its hidden rowid does without, as that would add a third to each insert
 //! for a case that is rare. Its triggers note rowids instead, for the [`audit`](super::audit).
 
+use windrow_core::Result;
 use windrow_core::base::Class;
 use windrow_core::base::sql::{self, Name, quote};
 use windrow_core::define::SOURCE;
 use windrow_core::host::{CHANGE, Catalog, TAG, Triggers, change};
-use windrow_core::{Result, Value};
 
 use super::conflicts::Keys;
 use super::{Sqlite, optional, syntax};
@@ -263,25 +263,18 @@ impl Sqlite<'_> {
 
     /// The triggers that exist of those whose names start so.
     pub(super) fn triggers_named(&self, schema: &str, name: &str) -> Result<Vec<Installed>> {
-        let names = ROLES.into_iter().chain([MARK]);
-        let names: Vec<_> = names
-            .map(|role| Value::from(format!("{name}_{role}")))
-            .collect();
-        let query = format!(
-            "SELECT name, tbl_name, sql, \
-             rowid < (SELECT rowid FROM {0}.sqlite_master WHERE type = 'trigger' AND name = $6) \
-             FROM {0}.sqlite_master \
-             WHERE type = 'trigger' AND name IN ($1, $2, $3, $4, $5) ORDER BY name",
-            quote(schema)
-        );
-        let installed = |row: Vec<Value>| Installed {
-            name: row[0].to_string(),
-            table: row[1].to_string(),
-            sql: row[2].to_string(),
-            is_put_back: row[3] != Value::Int(1),
-        };
-        let rows = self.schema_rows(&query, &names)?;
-        Ok(rows.into_iter().map(installed).collect())
+        let of_role = |role: &str| self.listed_trigger(schema, &format!("{name}_{role}"));
+        let (mark, mut installed) = (of_role(MARK)?, Vec::new());
+        for role in ROLES {
+            installed.extend(of_role(role)?.map(|found| Installed {
+                is_put_back: mark.as_ref().is_none_or(|mark| mark.rowid < found.rowid),
+                name: found.name,
+                table: found.table,
+                sql: found.sql.unwrap_or_default(),
+            }));
+        }
+        installed.sort_by(|a, b| a.name.cmp(&b.name));
+        Ok(installed)
     }
 
     /// Whether a stream has conflict triggers. Once it has, it keeps them until it is rebuilt.
@@ -376,14 +369,14 @@ impl Sqlite<'_> {
     /// The SQL of each trigger that can end a statement's work on a row before ours has copied it.
     /// The newest trigger fires first, so ours need only be made again.
     fn skipping_triggers(&self, triggers: &Triggers) -> Result<Vec<String>> {
-        let schema = format!("{}.sqlite_master", quote(&triggers.source.schema));
-        let query = format!(
-            "SELECT sql FROM {schema} WHERE type = 'trigger' AND tbl_name = $1 COLLATE NOCASE \
-             AND rowid > (SELECT rowid FROM {schema} WHERE type = 'trigger' AND name = $2)"
-        );
-        let ours = format!("{}_insert", triggers.name);
-        let newer =
-            (self.host()).rows(&query, &[triggers.source.name.as_str().into(), ours.into()])?;
+        let Name { schema, name } = &triggers.source;
+        let Some(ours) = self.listed_trigger(schema, &format!("{}_insert", triggers.name))? else {
+            return Ok(Vec::new());
+        };
+        let may_raise =
+            "type = 'trigger' AND tbl_name = $1 COLLATE NOCASE AND instr(lower(sql), 'raise')";
+        let others = self.listed_where(schema, may_raise, name)?.into_iter();
+        let newer = others.filter(|other| other.rowid > ours.rowid);
         let can_skip = |sql: &String| {
             let tokens = syntax::tokens(sql);
             let mut actions =
@@ -391,8 +384,7 @@ impl Sqlite<'_> {
             actions.any(|action| action.is("ignore") || action.is("fail"))
         };
         Ok(newer
-            .iter()
-            .map(|row| row[0].to_string())
+            .filter_map(|other| other.sql)
             .filter(can_skip)
             .collect())
     }

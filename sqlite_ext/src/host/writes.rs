@@ -8,7 +8,10 @@ use super::Sqlite;
 
 impl Writes for Sqlite<'_> {
     fn execute(&self, sql: &str, parameters: &[Value]) -> Result<Written> {
-        self.memo.clear();
+        let verbs = ["INSERT ", "UPDATE ", "DELETE "];
+        if !verbs.iter().any(|verb| sql.starts_with(verb)) {
+            self.memo.clear();
+        }
         let rows = self.host().rows(sql, parameters)?;
         let count = self.db.changes();
         Ok(Written { count, rows })
