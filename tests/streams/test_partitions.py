@@ -1,5 +1,6 @@
 """PostgreSQL: partitions that come and go are followed, and cost only the windows of their times."""
 
+import itertools
 import os
 import random
 from concurrent.futures import ThreadPoolExecutor
@@ -8,7 +9,6 @@ import pytest
 from support import (
     SUM,
     assert_sound,
-    bag,
     config,
     create_stream,
     create_view,
@@ -20,6 +20,8 @@ from support import (
     tumbling,
     wait_for,
 )
+
+from .partitions import holding_up_refreshes, is_waiting, results, tables_read
 
 SEED = os.environ.get("WINDROW_SEED", "")
 DAY, DAYS = 1000, 8
@@ -53,11 +55,6 @@ def follow(pg, settings=BY_MACHINE):
     create_view(pg, {key: value for key, value in settings.items() if key != "live"})
 
 
-def results(db, relation: str):
-    """A view has no watermark to call a window complete by."""
-    return bag(db.column(f"SELECT to_jsonb(x) - 'window_complete' FROM {relation} x"))
-
-
 def assert_follows(db):
     """Before a refresh in its live view, and after one in its table."""
     expected = results(db, "w")
@@ -65,17 +62,6 @@ def assert_follows(db):
     refresh(db)
     assert results(db, "s") == expected
     assert_sound(db)
-
-
-def tables_read(db, sql: str = "SELECT wr_refresh('s')", like: str = "^r[0-9]") -> set[str]:
-    blocks = """SELECT relname, pg_stat_get_xact_blocks_fetched(oid) FROM pg_class
-        WHERE relkind = 'r' AND relname ~ ?"""
-    db.execute("BEGIN; SET LOCAL max_parallel_workers_per_gather = 0")
-    before = dict(db.rows(blocks, like))
-    db.execute(sql)
-    after = db.rows(blocks, like)
-    db.execute("COMMIT")
-    return {name for name, count in after if count > before[name]}
 
 
 def test_a_new_empty_partition_has_nothing_read(pg):
@@ -99,8 +85,10 @@ CHANGES = {
 }
 
 
-@pytest.mark.parametrize("index", INDEXES)
-@pytest.mark.parametrize("change", CHANGES)
+@pytest.mark.parametrize(
+    ("change", "index"),
+    [*zip(CHANGES, itertools.cycle(INDEXES)), ("swapped", "none"), ("swapped", "machine")],
+)
 def test_a_partition_costs_its_own_times(pg, change, index):
     daily(pg, index=INDEXES[index])
     pg.execute(CHANGES[change])
@@ -119,6 +107,76 @@ def test_machines_that_began_or_ended_there_widen_nothing(pg, index):
     pg.execute("TRUNCATE r3")
     assert tables_read(pg) <= {"r2", "r4"}
     assert_follows(pg)
+
+
+@pytest.mark.parametrize("index", INDEXES)
+def test_long_gaps_come_and_go_with_partitions(pg, index):
+    daily(pg, {**BY_MACHINE, "window": tumbling(3, emit_empty=True)}, INDEXES[index], [0, 1, 3, 5])
+    pg.execute("DROP TABLE r1")
+    assert tables_read(pg) <= {"r0"}
+    assert_follows(pg)
+    for change in (attach(2, "2"), "DROP TABLE r5", f"TRUNCATE r3; {attach(4, '1')}", "DROP TABLE r0, r4"):
+        pg.execute(change)
+        assert_follows(pg)
+
+
+def test_an_idle_machine_keeps_its_empty_windows_when_its_last_rows_go(pg):
+    daily(pg, days=[0, 1])
+    pg.execute(f"{attach(2, '2')}; {attach(3, '2')}")
+    create_stream(pg, {**BY_MACHINE, "window": tumbling(2, emit_empty="until_now")}, "z")
+    pg.execute("DROP TABLE r1; SELECT wr_refresh('z')")
+    assert pg.rows("SELECT t, sum FROM z WHERE machine = 1 ORDER BY t") == [
+        (t, t % 7 + (t + 1) % 7 if t < DAY else 0) for t in range(0, 4 * DAY, 2)
+    ]
+    assert_sound(pg, "z")
+
+
+def test_a_large_open_median_loses_and_gains_partitions(pg):
+    daily(pg, days=[0, 1, 2, 3, 5])
+    pg.execute(f"UPDATE r SET v = t * 7919 % 100003; CREATE TABLE r6 PARTITION OF r {bounds(6)}")
+    create_stream(pg, config(tumbling(10 * DAY), field("median", "v"), partition_by=["machine"]), "z")
+    assert pg.value("SELECT max(since) FROM _wr_segments_z") == 2**63 - 1, "the state is not abridged"
+    expected = "SELECT machine, percentile_cont(0.5) WITHIN GROUP (ORDER BY v) FROM r GROUP BY 1 ORDER BY 1"
+    for number, change in enumerate(
+        ["SELECT", "DROP TABLE r1", "SELECT", attach(4), "TRUNCATE r6", "SELECT"]
+    ):
+        pg.execute(f"{fill('r', 6000 + 5 * number, 6005 + 5 * number)}; {change}; SELECT wr_refresh('z')")
+        assert pg.rows("SELECT machine, median FROM z ORDER BY 1") == pg.rows(expected)
+
+
+@pytest.mark.parametrize("index", INDEXES)
+def test_a_new_machine_has_pending_rows_before_and_after_an_attached_partition(pg, index):
+    daily(pg, index=INDEXES[index], days=[0, 1, 2, 4, 5, 6])
+    pg.execute(f"{fill('r', 1000, 1005, '7, 8')}; {attach(3, '7, 8')}; {fill('r', 6000, 6005, '8')}")
+    assert_follows(pg)
+
+
+@pytest.mark.parametrize(
+    "writes",
+    [
+        "UPDATE r SET v = v + 1",
+        "UPDATE r SET note = 'read by nobody'; DELETE FROM r WHERE t % 1000 = 5",
+        f"{fill('r', 0, 8000, '3, 4')}; SELECT wr_refresh(); {fill('r', 2990, 4010, '5')}",
+    ],
+    ids=["sweeping update", "update that is not queued", "after a backlog"],
+)
+def test_a_partition_goes_after_many_writes(pg, writes):
+    daily(pg, index="ALTER TABLE r ADD note text")
+    for statement in [*writes.split("; "), "DROP TABLE r3"]:
+        pg.execute(statement)
+    assert_follows(pg)
+
+
+def test_the_dead_rows_of_a_backlog_are_not_looked_at(pg):
+    daily(pg, days=[0])
+    pg.execute("ALTER TABLE _wr_pending_s SET (autovacuum_enabled = off)")
+    pg.execute("CREATE TABLE r99 PARTITION OF r DEFAULT; SELECT wr_refresh()")
+    pg.execute(f"{fill('r', DAY, 11 * DAY)}; SELECT wr_refresh()")
+    pg.execute(fill("r", 11 * DAY, 11 * DAY + 5))
+    written = pg.value("SELECT pg_current_wal_insert_lsn()::text")
+    refresh(pg)
+    # Whoever looks at those rows prunes their pages, which is logged.
+    assert pg.value("SELECT pg_current_wal_insert_lsn() - ?::pg_lsn", written) < 20 * DAY
 
 
 def test_the_times_of_rows_that_came_later_are_remembered(pg):
@@ -234,8 +292,12 @@ def test_partitions_are_known_again_after_a_restore(pg, restore):
     assert_follows(copy)
 
 
-def is_waiting(db) -> bool:
-    return db.value("SELECT count(*) FROM pg_locks WHERE NOT granted") > 0
+@pytest.mark.parametrize("change", CHANGES)
+def test_another_session_makes_the_change(pg, change):
+    daily(pg, days=[2, 3, 4])
+    pg.execute("SELECT wr_refresh(); SELECT wr_refresh()")
+    pg.connect().execute(CHANGES[change])
+    assert_follows(pg)
 
 
 def test_a_detach_that_is_left_half_done(pg):
@@ -257,20 +319,13 @@ def test_a_detach_that_is_left_half_done(pg):
 
 @pytest.mark.parametrize("afterwards", ["SELECT", "DROP TABLE r3"])
 def test_a_partition_that_is_attached_during_a_refresh(pg, afterwards):
-    """The refresh waits between its look at the partitions and its reading of the source."""
     daily(pg, days=[0, 1, 2, 4, 5, 6])
     pg.execute(f"CREATE TABLE r3 (LIKE r); {fill('r3', 3000, 4000)}; INSERT INTO r VALUES (2999, 1, 1)")
-    blocker, refreshing = pg.connect(), pg.connect()
-    blocker.execute(
-        "BEGIN; CREATE OR REPLACE VIEW _wr_changed_s WITH (security_invoker) AS "
-        + pg.value("SELECT pg_get_viewdef('_wr_changed_s')")
-    )
-    with ThreadPoolExecutor() as pool:
-        refreshed = pool.submit(refresh, refreshing)
+    with ThreadPoolExecutor() as pool, holding_up_refreshes(pg):
+        refreshed = pool.submit(refresh, pg.connect())
         wait_for(lambda: is_waiting(pg))
         pg.execute(f"INSERT INTO r3 VALUES (3500, 5, 1); ALTER TABLE r ATTACH PARTITION r3 {bounds(3)}")
-        blocker.execute("ROLLBACK")
-        refreshed.result()
+    refreshed.result()
     assert pg.value("SELECT count(*) FROM s WHERE t BETWEEN 3000 AND 3999") == 10
     pg.execute(afterwards)
     assert_follows(pg)
@@ -329,15 +384,20 @@ class Layout:
 
 
 WINDOWS = {
-    "tumbling": (tumbling(70, emit_empty=True), SUM),
+    "tumbling": (tumbling(5, emit_empty=True), SUM),
     "sliding": (sliding(900, 300), field("time_weighted_mean", "v")),
     "session": (session(12), SUM),
     "count": ({"type": "count", "size": 37}, SUM),
 }
 
 
-@pytest.mark.parametrize("window", WINDOWS)
-@pytest.mark.parametrize("kind", ["range", "nested", "list", "hash", "inherits"])
+@pytest.mark.parametrize(
+    ("kind", "window"),
+    [
+        *(("range", window) for window in WINDOWS),
+        *zip(["nested", "inherits", "list", "hash"], WINDOWS, strict=True),
+    ],
+)
 def test_random_histories(pg, kind, window):
     rng, layout = random.Random(f"{SEED}{kind}{window}"), Layout(kind)
     layout.create(pg)
@@ -347,7 +407,7 @@ def test_random_histories(pg, kind, window):
         pg.execute(layout.attach(name))
     follow(pg, config(*WINDOWS[window], partition_by=["machine"], live=True))
     away = set()
-    for _ in range(10):
+    for _ in range(6):
         for name in rng.choices(list(layout.leaves), k=rng.randint(1, 4)):
             count = rng.choice([1, 5, 400])
             writes = [

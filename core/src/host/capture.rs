@@ -114,6 +114,11 @@ pub trait Capture {
         Ok(false)
     }
 
+    /// Fails if what has been read of the source may lack rows that the pinned snapshot shows.
+    fn check_reading(&self, _triggers: &Triggers) -> Result<()> {
+        Ok(())
+    }
+
     /// The source's children, or `None` if it cannot have had any.
     fn children(&self, _triggers: &Triggers, _seen: Seen) -> Result<Option<Vec<Child>>> {
         Ok(None)

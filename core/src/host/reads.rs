@@ -60,6 +60,11 @@ pub trait Reads: Dialect {
     /// The leading plain columns of each index that can serve a range of any rows.
     fn indexes(&self, table: &Name) -> Result<Vec<Vec<String>>>;
 
+    /// Runs `body`, whose queries are to use the index that finds the fewest rows.
+    fn by_narrowest_index(&self, body: &mut dyn FnMut() -> Result<()>) -> Result<()> {
+        body()
+    }
+
     /// What to put after `FROM` so that an `ORDER BY` reaches the source's indexes, with those of a helper
     /// view's columns that are the source's as they are. `None` if the caller cannot read that.
     fn in_index_order(&self, helper: &Name) -> Result<Option<String>> {

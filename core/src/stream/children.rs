@@ -5,11 +5,11 @@
 //! changes, only those times and the times of its present rows are computed again. The times are
 //! those of real rows and not the declared bounds, so it does not matter how the source is divided.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use super::Stream;
-use super::capture::integer;
+use super::capture::{Pages, integer};
 use super::compute::{ALL_TIMES, Missed};
 use super::store::children::{Children, Known};
 use super::store::{Digest, digest};
@@ -67,15 +67,15 @@ impl Stream<'_> {
                 known => changed.push((child, known.unwrap_or_default().times)),
             }
         }
-        let mut doubted: Vec<_> = changed.iter().map(|(child, _)| child.id).collect();
+        let mut doubted = BTreeSet::new();
         for (id, times) in self.pending_times()? {
             match found.children.get_mut(&id) {
                 Some(known) => known.times = hull(known.times.take(), times),
-                // It may also have come and gone since the last refresh.
-                None => doubted.push(id),
+                // It has changed or gone, or come and gone since the last refresh.
+                None => drop(doubted.insert(id)),
             }
         }
-        found.has_changed = !(doubted.is_empty() && before.is_empty());
+        found.has_changed = !(changed.is_empty() && doubted.is_empty() && before.is_empty());
         if !found.has_changed {
             return Ok(found);
         }
@@ -102,6 +102,7 @@ impl Stream<'_> {
             found.lacks_triggers |= !child.has_trigger;
             found.children.insert(child.id, Known { state, times });
         }
+        self.host.check_reading(&self.tables.triggers)?;
         let all = (found.children.values()).fold(None, |all, known| hull(all, known.times.clone()));
         found.missed = Missed::in_stretches(stretches, dropped, all, self.progress.horizon);
         found.missed.rows = (!doubted.is_empty()).then(|| {
@@ -200,12 +201,12 @@ impl Stream<'_> {
 
     /// The children that the pending rows are from, each with the times of those.
     fn pending_times(&self) -> Result<Vec<(i64, Times)>> {
-        let (child, pending) = (self.host.child_of_row(), self.tables.pending());
-        let query = format!(
-            "SELECT {child}, {} FROM {pending} GROUP BY 1",
-            self.extremes()
-        );
-        let rows = self.host.rows(&query, &[])?;
+        let (store, child, mut rows) = (self.store(), self.host.child_of_row(), Vec::new());
+        let (extremes, pending) = (self.extremes(), self.tables.pending());
+        for pages in Pages::find(store, &self.progress.bookmark)?.each(store.host) {
+            let query = format!("SELECT {child}, {extremes} FROM {pending}{pages} GROUP BY 1");
+            rows.extend(self.host.rows(&query, &pages.parameters)?);
+        }
         let each = (rows.iter()).map(|row| (integer(&row[0]), self.between(&row[1..])));
         Ok(each.filter(|(id, _)| *id != 0).collect())
     }

@@ -45,6 +45,10 @@ impl Stream<'_> {
         let mended = mended.transpose()?;
         let mut cx = Computation::new(self.store(), mended.as_ref().unwrap_or(&self.progress));
         cx.advance(self.now, goal.seen, goal.watermark);
-        step(cx, &|out| compute::apply_pending(out, &doubt.missed))
+        let progress = step(cx, &|out| compute::apply_pending(out, &doubt.missed))?;
+        if progress.has_read_ahead {
+            self.host.check_reading(&self.tables.triggers)?;
+        }
+        Ok(progress)
     }
 }

@@ -167,6 +167,7 @@ impl<'a> Steps<'a> {
     pub fn finish(mut self) -> Result<Progress> {
         let (stream, progress) = (self.stream, &mut self.progress);
         if progress.has_read_ahead {
+            stream.host.check_reading(&stream.tables.triggers)?;
             progress.has_read_ahead = stream.host.has_uncopied_rows(&stream.tables.triggers)?;
             stream.add_latecomers(&mut progress.baseline.children)?;
         }

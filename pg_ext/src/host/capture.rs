@@ -131,6 +131,10 @@ impl Capture for Postgres<'_> {
         Ok((tables.iter()).any(|row| transaction::has_unfired_triggers(oid_in(&row[0]))))
     }
 
+    fn check_reading(&self, triggers: &Triggers) -> Result<()> {
+        self.refuse_moved_rows(&triggers.source)
+    }
+
     fn children(&self, triggers: &Triggers, seen: Seen) -> Result<Option<Vec<Child>>> {
         self.list_children(triggers, seen)
     }

@@ -17,7 +17,7 @@ use crate::sys::datum::{Codec, foreign};
 use crate::sys::relation::{view_attributes, view_origins};
 use crate::sys::spi::{Statement, connected};
 use crate::sys::text;
-use crate::sys::{backend, error};
+use crate::sys::{backend, error, guc};
 
 impl Reads for Postgres<'_> {
     fn poll(&self) -> Result<()> {
@@ -77,6 +77,12 @@ impl Reads for Postgres<'_> {
         let columns = self.first_columns(table, width)?;
         let codecs = columns.iter().map(|column| Codec::of(column.type_oid()));
         Codec::round_trip(&codecs.collect::<Result<Vec<_>>>()?, values)
+    }
+
+    /// The planner takes one machine's rows for scattered over a disk, and would sooner read those of
+    /// all machines through an index on the time alone. They lie on the same pages.
+    fn by_narrowest_index(&self, body: &mut dyn FnMut() -> Result<()>) -> Result<()> {
+        guc::with(&[(c"random_page_cost", c"0.1")], body)
     }
 
     /// The planner passes no order into a view that has a `WITH`. The columns are found as the view finds

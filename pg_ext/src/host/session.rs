@@ -74,6 +74,7 @@ impl Session for Postgres<'_> {
         if !own.is_empty() {
             self.refuse_citus_tables(source, own)?;
         }
+        self.refuse_hidden_chunks(source)?;
         let mut oids = Vec::new();
         for table in &tables {
             oids.extend(oid_of(table)?.map(u32::from));

@@ -39,6 +39,14 @@ impl Access {
         Ok(indexes.into_iter().map(access).max().unwrap_or(Self::Scan))
     }
 
+    /// Runs `body`, whose queries on the source are to find their rows in this way.
+    pub fn during(self, cx: &Computation, body: &mut dyn FnMut() -> Result<()>) -> Result<()> {
+        match self {
+            Self::ByPartition => cx.store.host.by_narrowest_index(body),
+            _ => body(),
+        }
+    }
+
     /// The columns of an index that would serve, if any can.
     pub fn wanted<'a>(cx: &Computation<'a>) -> Option<Vec<&'a str>> {
         let cells = cx

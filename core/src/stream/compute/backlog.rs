@@ -32,6 +32,9 @@ pub struct Touched<'a> {
 pub struct Backlog<'a> {
     pub partitions: HashMap<Key, Touched<'a>>,
     pub has_rejects: bool,
+    /// Whether the past has changed only in some of the source's own partitions, which a condition on
+    /// the time finds without an index.
+    pub changed_in_children: bool,
 }
 
 impl<'a> Backlog<'a> {

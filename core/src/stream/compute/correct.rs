@@ -2,7 +2,7 @@
 //! the old one.
 
 use std::collections::BTreeMap;
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 
 use super::backlog::{Backlog, Touched};
 use super::gaps::lost_ending;
@@ -11,7 +11,8 @@ use super::{Access, Differences};
 use crate::Result;
 use crate::base::ranges::covering;
 use crate::config::BEFORE_ALL;
-use crate::stream::store::{Segment, Store};
+use crate::engine::Partition;
+use crate::stream::store::{Segment, Store, with_remedy};
 
 /// Where each run scans the whole source, the first goes so many segments past the last change, and
 /// the second to the end.
@@ -27,14 +28,17 @@ pub fn correct(out: &mut Differences, backlog: &mut Backlog) -> Result<()> {
         return Ok(());
     }
     changed.sort_by_key(|(key, _)| *key);
-    let (access, mut together) = (Access::of(cx)?, Vec::new());
+    let (mut access, mut together) = (Access::of(cx)?, Vec::new());
+    if backlog.changed_in_children {
+        access = access.max(Access::ByTime);
+    }
     for (key, touched) in changed {
         if let Some(since) = lost_ending(cx, key, &touched.changed)? {
             touched.changed.add_range(since..=THE_END);
         }
         together.extend(Correction::new(cx.store, key, touched, access)?);
         if access == Access::ByPartition {
-            sweep(out, std::mem::take(&mut together))?;
+            access.during(cx, &mut || sweep(out, std::mem::take(&mut together)))?;
         }
     }
     sweep(out, together)
@@ -46,14 +50,15 @@ fn sweep(out: &mut Differences, corrections: Vec<Correction>) -> Result<()> {
     let (cx, corrections) = (out.cx, corrections.into_iter());
     let mut waiting: BTreeMap<_, _> = corrections.map(|each| (each.place(), each)).collect();
     while let Some((_, first)) = waiting.pop_first() {
-        let (until, access) = (first.until(), first.access);
-        let shares = |since: i64| since < until || access == Access::Scan;
+        let (mut rows, access) = (first.rows.clone(), first.access);
+        let shares = |start: i64| start < rows.end || access == Access::Scan;
         let mut round = vec![first];
         while let Some(next) = waiting.first_entry().filter(|next| shares(next.key().0)) {
             round.push(next.remove());
         }
         let jobs: Jobs = (round.iter().map(|each| (each.key.into(), each.job()))).collect();
-        let mut replayed = cx.replay(&jobs)?;
+        rows.end = (round.iter().map(|each| each.rows.end)).fold(rows.end, i64::max);
+        let mut replayed = cx.replay_within(&jobs, rows)?;
         for mut correction in round {
             let state = replayed.stops.get(correction.key).map(|(state, _)| state);
             if state != correction.goal.as_ref().map(|goal| &goal.checkpoint) {
@@ -83,6 +88,9 @@ struct Correction<'b, 'a> {
     reach: u64,
     /// The segment whose checkpoint it is to meet, unless it goes on to the end.
     goal: Option<Segment>,
+    /// The times of the rows that it runs over. A partition's first segment has no start and its last no
+    /// end, so by those alone a query would read the rows of others from long before or after.
+    rows: Range<i64>,
 }
 
 impl<'b, 'a> Correction<'b, 'a> {
@@ -105,12 +113,13 @@ impl<'b, 'a> Correction<'b, 'a> {
             last_change: BEFORE_ALL,
             reach: 0,
             goal: None,
+            rows: BEFORE_ALL..THE_END,
         };
         Ok(correction.go_on(store, BEFORE_ALL)?.then_some(correction))
     }
 
     fn place(&self) -> (i64, &'b [u8]) {
-        (self.from.since, self.key)
+        (self.rows.start, self.key)
     }
 
     fn until(&self) -> i64 {
@@ -133,7 +142,11 @@ impl<'b, 'a> Correction<'b, 'a> {
         let Some(range) = self.ranges.find(|range| *range.end() >= done_until) else {
             return Ok(false);
         };
-        self.from = (store.segment_at(self.key, done_until.max(*range.start()))?).emptied();
+        let start = done_until.max(*range.start());
+        let from = store.segment_at(self.key, start)?;
+        let first_append = self.touched.has_appends.then_some(from.since);
+        self.rows.start = (from.first_row.or(first_append)).map_or(start, |first| first.min(start));
+        self.from = from.emptied();
         self.last_change = *range.end();
         self.reach = match self.access {
             Access::Scan => REACH_OF_A_SCAN,
@@ -147,7 +160,7 @@ impl<'b, 'a> Correction<'b, 'a> {
     /// Doubling the reach keeps the work within a few times the least that would have done.
     fn reach_further(&mut self, store: Store) -> Result<()> {
         if self.access == Access::Scan {
-            self.goal = None;
+            (self.goal, self.rows.end) = (None, THE_END);
             return Ok(());
         }
         self.reach *= 2;
@@ -157,6 +170,14 @@ impl<'b, 'a> Correction<'b, 'a> {
     fn find_goal(&mut self, store: Store) -> Result<()> {
         let goal = store.segment_after(self.key, self.last_change, self.reach - 1)?;
         self.goal = goal.map(Segment::emptied);
+        self.rows.end = self.until();
+        if self.goal.is_none() && self.access == Access::ByTime && !self.touched.has_appends {
+            let head = store.heads(&[self.key])?.remove(0);
+            let known = Partition::latest_in(head.last_state()).map_err(with_remedy)?;
+            let changed =
+                (self.ranges.as_slice().last()).map_or(self.last_change, |last| *last.end());
+            self.rows.end = known.max(changed).saturating_add(1);
+        }
         Ok(())
     }
 }

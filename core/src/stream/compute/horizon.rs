@@ -105,12 +105,15 @@ pub fn fold_before(out: &mut Differences, horizon: i64) -> Result<Census> {
             None => straddling.push((key.clone(), segment)),
         }
     }
-    let at_once = match straddling.len() > 1 && Access::of(cx)? != Access::ByPartition {
-        true => straddling.len(),
-        false => 1,
-    };
-    for segments in straddling.chunks_mut(at_once) {
-        fold(out, segments, horizon, &mut count)?;
+    if !straddling.is_empty() {
+        let access = Access::of(cx)?;
+        let at_once = match access {
+            Access::ByPartition => 1,
+            _ => straddling.len(),
+        };
+        for segments in straddling.chunks_mut(at_once) {
+            access.during(cx, &mut || fold(out, segments, horizon, &mut count))?;
+        }
     }
     let (mut census, until, rows) = (count.census, horizon, count.rows);
     census.add(Stretch { until, rows });

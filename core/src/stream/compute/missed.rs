@@ -1,18 +1,18 @@
-//! Corrects the stretches of time in which rows came or went past the triggers.
+//! The stretches of time in which rows came or went past the triggers.
 
 use std::collections::BTreeMap;
 use std::ops::{Range, RangeInclusive};
 
-use super::backlog::{Backlog, Touched};
-use super::replay::{Job, Jobs, THE_END};
-use super::{Access, Computation, Differences};
+use super::Computation;
+use super::backlog::Backlog;
+use super::replay::THE_END;
 use crate::Result;
 use crate::base::sql::quote;
 use crate::batch::{Observer, Stored};
 use crate::config::BEFORE_ALL;
 use crate::engine::ClosedWindow;
 use crate::model::Row;
-use crate::stream::store::{Key, Segment, with_remedy};
+use crate::stream::store::{Key, with_remedy};
 
 pub const ALL_TIMES: Range<i64> = BEFORE_ALL..THE_END;
 
@@ -110,31 +110,25 @@ impl Losses {
     }
 }
 
-/// Has each partition corrected that had or has rows in the stretches. All rows must have been seen
-/// that could move the watermark otherwise.
-pub fn correct(out: &mut Differences, missed: &Missed, backlog: &mut Backlog) -> Result<()> {
-    let (cx, mut affected) = (out.cx, Vec::new());
+/// Marks as changed the times at which each partition had or has rows in the stretches.
+pub fn add<'a>(cx: &'a Computation<'a>, missed: &Missed, backlog: &mut Backlog) -> Result<()> {
     if missed.stretches.is_empty() {
         return Ok(());
     }
     let stored = cx.store.stored_partitions()?;
+    let mut touched = backlog.partitions.values();
+    backlog.changed_in_children = touched.all(|touched| touched.changed.is_empty());
     for stretch in &missed.stretches {
-        let mut found = rows_now(cx, stretch)?;
+        for (key, times) in rows_now(cx, stretch)? {
+            backlog.touch(&key).changed.add_range(times);
+        }
         for key in &stored {
             if let Some(times) = rows_before(cx, key, stretch)? {
-                widen(&mut found, key, times);
+                backlog.touch(key).changed.add_range(times);
             }
         }
-        for (key, times) in &found {
-            backlog.touch(key).changed.add_range(times.clone());
-        }
-        affected.push((stretch.end, found));
     }
-    // With such an index, the usual corrections read no more than they need.
-    if Access::of(cx)? == Access::ByPartition {
-        return Ok(());
-    }
-    (affected.iter()).try_for_each(|(end, found)| correct_together(out, found, *end, backlog))
+    Ok(())
 }
 
 /// For some partitions, the times of their rows.
@@ -198,102 +192,4 @@ fn rows_before(
     };
     let end = last.reach().map_err(with_remedy)?.min(stretch.end - 1);
     Ok(Some(start..=end).filter(|times| !times.is_empty()))
-}
-
-/// A partition that is being corrected together with others.
-struct Member {
-    from: Segment,
-    /// The times of its changes that are to be taken in.
-    changed: RangeInclusive<i64>,
-    /// No row of it is later than this.
-    latest: i64,
-    /// How many segments it is run beyond them, and the one after those.
-    reach: u64,
-    next: Option<Segment>,
-}
-
-/// Takes in some partitions' changes that start before `end`, with one query for all. As in any
-/// correction, each runs until its state meets the old one.
-fn correct_together(
-    out: &mut Differences,
-    found: &Found,
-    end: i64,
-    backlog: &mut Backlog,
-) -> Result<()> {
-    let (cx, store, mut members) = (out.cx, out.cx.store, BTreeMap::new());
-    let keys: Vec<_> = found.keys().map(|key| &key[..]).collect();
-    for (key, head) in found.keys().zip(store.heads(&keys)?) {
-        let touched = backlog.touch(key);
-        let ranges = touched.changed.ranges();
-        let due = ranges.iter().filter(|range| *range.start() < end);
-        let (Some(first), Some(last)) = (ranges.first(), due.map(|range| *range.end()).max())
-        else {
-            continue;
-        };
-        let known = match head.head {
-            Some(_) => head.reach().map_err(with_remedy)?,
-            None => BEFORE_ALL,
-        };
-        let member = Member {
-            from: store.segment_at(key, *first.start())?,
-            changed: *first.start()..=last,
-            latest: match touched.has_appends {
-                true => THE_END,
-                false => ranges
-                    .iter()
-                    .map(|range| *range.end())
-                    .fold(known, i64::max),
-            },
-            reach: 1,
-            next: store.segment_after(key, last, 0)?,
-        };
-        members.insert(key.clone(), member);
-    }
-    loop {
-        let job = |(key, member): (&Key, &Member)| {
-            let (from, until) = (member.from.clone().emptied(), member.until());
-            (key.clone(), Job::new(from, until))
-        };
-        let rows = (members.values().map(Member::rows))
-            .reduce(|a, b| a.start.min(b.start)..a.end.max(b.end));
-        let jobs: Jobs = members.iter().map(job).collect();
-        let (replayed, mut have_met) = (cx.replay_within(&jobs, rows.unwrap_or_default())?, true);
-        for (key, member) in &mut members {
-            let state = replayed.stops.get(key).map(|(state, _)| state);
-            if state != member.next.as_ref().map(|next| &next.checkpoint) {
-                (member.reach, have_met) = (member.reach * 2, false);
-                member.next = store.segment_after(key, *member.changed.end(), member.reach - 1)?;
-            }
-        }
-        if have_met {
-            (members.iter())
-                .for_each(|(key, member)| mark_done(backlog.touch(key), member.until()));
-            return out.replace_segments(replayed);
-        }
-    }
-}
-
-impl Member {
-    fn until(&self) -> i64 {
-        self.next.as_ref().map_or(THE_END, |next| next.since)
-    }
-
-    /// The times of the rows that it is run over. A partition's first segment has no start and its last
-    /// no end, so one that has begun or ended here would have all of the source read.
-    fn rows(&self) -> Range<i64> {
-        let start = *self.changed.start();
-        let first = self.from.first_row.map_or(start, |first| first.min(start));
-        first..self.until().min(self.latest.saturating_add(1))
-    }
-}
-
-/// Notes that a partition is right up to a time.
-fn mark_done(touched: &mut Touched, until: i64) {
-    let ranges = std::mem::take(&mut touched.changed).ranges();
-    if until == THE_END {
-        return touched.finish();
-    }
-    for range in ranges.iter().filter(|range| *range.end() >= until) {
-        (touched.changed).add_range(until.max(*range.start())..=*range.end());
-    }
 }

@@ -155,7 +155,7 @@ pub fn apply_pending(out: &mut Differences, missed: &Missed) -> Result<()> {
     if backlog.has_rejects {
         rejects::list(out, &pending, cx.store.plan.config.on_record_error)?;
     }
-    missed::correct(out, missed, &mut backlog)?;
+    missed::add(cx, missed, &mut backlog)?;
     correct::correct(out, &mut backlog)?;
     out.replace_segments(backlog.run_appends(cx, &pending)?)?;
     due::complete(out)
