@@ -32,10 +32,12 @@ class Hourly:
         self.db.execute(f"INSERT INTO {self.table} {data.readings(self.db.engine, self.rows, count)}")
         self.rows += count
 
-    def insert_late(self) -> None:
+    def next_late_row(self) -> int:
         self._late += 1
-        number = self.rows * self._late * 37 // 100 % self.rows
-        self.db.execute(f"INSERT INTO {self.table} {data.readings(self.db.engine, number, 1)}")
+        return self.rows * self._late * 37 // 100 % self.rows
+
+    def insert_late(self) -> None:
+        self.db.execute(f"INSERT INTO {self.table} {data.readings(self.db.engine, self.next_late_row(), 1)}")
 
     def is_right(self, *_results) -> bool:
         listed = "SELECT machine, count, mean, min, max FROM {} AS z ORDER BY machine, ts"

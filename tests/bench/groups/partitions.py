@@ -1,0 +1,100 @@
+"""What a refresh costs as a table's partitions come and go, and as its streams become many."""
+
+import math
+from collections import defaultdict
+
+from support import create_stream
+
+from .. import data
+from ..hourly import CONFIG, Hourly
+from ..runner import at_most
+
+ROUNDS = 5
+
+
+def run(bench):
+    for db in bench.databases("postgres"):
+        for count in (10, 100):
+            if bench.wants("refresh after a partition is new, attached, detached, dropped, truncated"):
+                partitions(bench, db, count)
+    for db in bench.databases():
+        for rows in (bench.rows // 100, bench.rows // 10):
+            many_streams(bench, db, rows)
+
+
+class Partitioned:
+    """The table `parted`, whose partitions have the same number of readings, and its stream."""
+
+    def __init__(self, bench, db, count: int):
+        self.bench, self.db = bench, db
+        self.size = max(bench.rows // 100 // data.MACHINES, 1) * data.MACHINES
+        self.best = defaultdict(lambda: math.inf)
+        db.execute("CREATE TABLE parted (LIKE readings) PARTITION BY RANGE (ts)")
+        for number in range(count):
+            db.execute(f"{self.create(number)}; {self.fill(number)}")
+        db.execute("CREATE INDEX ON parted (machine, ts)")
+        db.execute("VACUUM (FREEZE, ANALYZE) parted")
+        self.stream = Hourly(db, "parted", count * self.size)
+
+    def bounds(self, number: int, length: int = 1) -> str:
+        seconds = self.size // data.MACHINES * data.STEP
+        start, end = (data.time("postgres", data.START + n * seconds) for n in (number, number + length))
+        return f"FOR VALUES FROM ({start}) TO ({end})"
+
+    def create(self, number: int, length: int = 1) -> str:
+        return f"CREATE TABLE part{number} PARTITION OF parted {self.bounds(number, length)}"
+
+    def fill(self, number: int) -> str:
+        return f"INSERT INTO part{number} {data.readings('postgres', number * self.size, self.size)}"
+
+    def refresh_after(self, change: str, sql: str) -> None:
+        self.db.execute(sql)
+        self.best[change] = min(self.best[change], self.bench.seconds(self.db, self.stream.refresh) * 1000)
+
+
+def partitions(bench, db, count: int):
+    table, middle = Partitioned(bench, db, count), count // 2
+    part, ahead = f"part{middle}", 10_000
+    table.refresh_after("", table.create(count, ahead))
+    for number in range(4 * ROUNDS):
+        for change, sql in (("usual", "SELECT"), ("new", table.create(count + ahead + number))):
+            table.stream.append()
+            table.refresh_after(change, sql)
+            table.refresh_after("", "SELECT")
+    attach = f"ALTER TABLE parted ATTACH PARTITION {part} {table.bounds(middle)}"
+    for _ in range(ROUNDS):
+        table.refresh_after("detached", f"ALTER TABLE parted DETACH PARTITION {part}")
+        table.refresh_after("attached", attach)
+        table.refresh_after("deleted", f"DELETE FROM {part}")
+        table.refresh_after("inserted", table.fill(middle))
+        table.refresh_after("dropped", f"DROP TABLE {part}")
+        table.refresh_after("", f"{table.create(middle)}; {table.fill(middle)}; ANALYZE {part}")
+        table.refresh_after("truncated", f"TRUNCATE {part}")
+        table.refresh_after("", table.fill(middle))
+    assert table.stream.is_right()
+    best, history = table.best, f"{count} partitions of {table.size:,} rows"
+    work = f"refresh after a new partition and 1,000 rows, {history}"
+    bench.report(db, work, best["new"], "after those rows alone", best["usual"], at_most(2))
+    for change in ("attached", "detached", "dropped", "truncated"):
+        plain = "inserted" if change == "attached" else "deleted"
+        work, beside = f"refresh after a partition is {change}, {history}", f"after its rows are {plain}"
+        bench.report(db, work, best[change], beside, best[plain], at_most(2))
+    table.stream.drop()
+
+
+def many_streams(bench, db, rows: int):
+    work, beside = f"refresh of nothing, 200 streams on a table of {rows:,} rows", "20 streams"
+    if not bench.wants(f"{work} {beside}"):
+        return
+    data.create(db, "shared", rows)
+    best, made = [], 0
+    for count in (20, 200):
+        for number in range(made, count):
+            create_stream(db, CONFIG, f"one_of_many_{number}", "shared")
+        made = count
+        best.append(min(bench.seconds(db, "SELECT wr_refresh()") for _ in range(4 * ROUNDS)) * 1000)
+        assert db.value("SELECT wr_refresh()") == 0
+    bench.report(db, work, best[1], beside, best[0], at_most(10))
+    for number in range(made):
+        db.execute(f"SELECT wr_drop('one_of_many_{number}')")
+    db.execute("DROP TABLE shared")
