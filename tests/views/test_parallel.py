@@ -11,6 +11,7 @@ from signal_scenarios import SIGNAL_FIELDS, SIGNAL_WINDOWS, Samples, signal_sett
 from support import bag, config, create_view, field, tumbling, wait_for
 
 import model
+from harness import timescale
 
 from .test_random import store
 
@@ -124,6 +125,16 @@ def test_the_partitions_are_dealt_out_evenly(db, workers, takes_part, shares):
     create_view(db, by_machine(field("max", expression="process()")))
     counts = dict(allow(db, workers).rows("SELECT max, count(DISTINCT machine) FROM w GROUP BY 1"))
     assert [counts.pop(db.connection.info.backend_pid, 0), *counts.values()] == shares
+
+
+def test_a_rows_sql_runs_in_the_process_that_has_its_partition(db):
+    db.execute("""CREATE FUNCTION told(integer) RETURNS integer STABLE PARALLEL SAFE LANGUAGE plpgsql
+        AS 'BEGIN RAISE NOTICE ''ran''; RETURN $1; END'; DELETE FROM r WHERE t >= 600""")
+    create_view(db, by_machine(field("sum", expression="told(t)")))
+    db.notices.clear()
+    assert db.value("SELECT sum(sum) FROM w") == sum(range(600))
+    # Each process reads the first row of the other's three machines in full.
+    assert db.notices.count("ran") == 600 + 6
 
 
 @pytest.mark.parametrize(
@@ -258,4 +269,19 @@ def test_a_reading_that_is_cut_short_leaves_no_worker(db, how):
     assert other.rows(WORKERS, db.name) == []
     db.execute("RESET statement_timeout; SELECT wr_drop('w')")
     create_view(db, by_machine())
+    assert_same(db)
+
+
+def test_a_hypertable_with_a_compressed_chunk(installation, new_cluster):
+    if not installation.has_extension("timescaledb"):
+        pytest.skip("TimescaleDB is not installed in this PostgreSQL")
+    db = new_cluster(timescale.SETTINGS).create_database()
+    db.execute("""CREATE EXTENSION timescaledb;
+        CREATE TABLE r (machine integer, t integer NOT NULL, v float8);
+        SELECT create_hypertable('r', by_range('t', 2000));
+        INSERT INTO r SELECT i % 6, i, i * 0.1 FROM generate_series(0, 5999) AS i; ANALYZE r""")
+    create_view(db, by_machine())
+    assert_same(db)
+    db.execute("""ALTER TABLE r SET (timescaledb.compress, timescaledb.compress_segmentby = 'machine');
+        SELECT compress_chunk(chunk) FROM show_chunks('r', older_than => 2000) AS chunk""")
     assert_same(db)

@@ -56,6 +56,21 @@ impl<'a> Appender<'a> {
         })
     }
 
+    /// The one column by which [`Appender::passes_over`] can tell the rows of other processes.
+    #[inline]
+    pub fn sharing_column(&self) -> Option<usize> {
+        match self.plan.partition[..] {
+            [cell] if self.partitioner.is_shared && self.prober.is_none() => Some(cell),
+            _ => None,
+        }
+    }
+
+    /// Whether a row with this in that column would be dropped, so that its SQL need not run.
+    #[inline]
+    pub fn passes_over(&self, key: Stored) -> bool {
+        self.partitioner.stored_keys.peek(key) == Some(PASSED_OVER)
+    }
+
     /// Takes a row, or gives `false` and wants it next as values.
     #[inline(always)]
     pub fn append(&mut self, row: &impl StoredRow) -> bool {

@@ -51,6 +51,8 @@ pub struct Partitioner {
     pub(super) batches: Vec<Batch>,
     /// How many rows fill a batch.
     pub(super) most_rows: usize,
+    /// Whether another process has any of the partitions.
+    pub(super) is_shared: bool,
     pub(super) times: TimeReader,
     /// Holds a cell while it is read.
     pub(super) cell: Value,
@@ -63,6 +65,7 @@ impl Partitioner {
             stored_keys: StoredKeys::default(),
             batches: Vec::new(),
             most_rows: MOST_ROWS,
+            is_shared: false,
             times: plan.config.times.clone(),
             cell: Value::Null,
         }
@@ -85,6 +88,7 @@ impl Partitioner {
     /// Leaves the partition of the row that is about to be offered to another process. The appender
     /// then drops the rows that are stored alike.
     pub fn pass_over(&mut self) {
+        self.is_shared = true;
         self.stored_keys.learn(PASSED_OVER);
     }
 

@@ -34,16 +34,28 @@ pub struct StoredKeys {
     unknown: Option<Key>,
 }
 
+#[inline(always)]
+fn short_key(only: Stored) -> Option<Short> {
+    match only {
+        Stored::Text(text) => short(text),
+        Stored::Int(n) => Some((n as u64, 0, u8::MAX)),
+        _ => None,
+    }
+}
+
 impl StoredKeys {
+    /// The partition that one short value names, if that is known. Nothing is learned from it.
+    #[inline]
+    pub fn peek(&self, only: Stored) -> Option<u32> {
+        let place = self.short.get(&short_key(only)?)?;
+        Some(self.spellings[*place as usize].partition)
+    }
+
     #[inline(always)]
     pub fn find(&mut self, cells: &[usize], row: &impl StoredRow) -> Option<u32> {
         let key = match cells {
             [] => Some((0, 0, 0)),
-            [cell] => match row.get(*cell) {
-                Stored::Text(text) => short(text),
-                Stored::Int(n) => Some((n as u64, 0, u8::MAX)),
-                _ => None,
-            },
+            [cell] => short_key(row.get(*cell)),
             _ => None,
         };
         let Some(key) = key else {

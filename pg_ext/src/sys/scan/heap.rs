@@ -9,7 +9,7 @@ use std::ptr::null_mut;
 use pgrx::pg_sys::ffi::pg_guard_ffi_boundary;
 use pgrx::pg_sys::{self, NodeTag, PlanState, ScanOptions, TupleTableSlot};
 use windrow_core::Result;
-use windrow_core::host::Scanner;
+use windrow_core::host::{Scanner, StoredRow};
 
 use super::deform::Deformer;
 use super::expressions::Expressions;
@@ -28,6 +28,8 @@ struct HeapScan {
     expressions: Option<Expressions>,
     /// Their places are among the outputs of those, if they have any, and else in the slot.
     sources: Vec<Source>,
+    /// For each of them, the column in the slot that it only passes on, or nothing.
+    origins: Vec<Vec<Source>>,
 }
 
 /// Gives `scanner` the rows of a plan that holds nothing but scans: one, or one for each partition.
@@ -132,6 +134,8 @@ impl HeapScan {
         // SAFETY: the caller's promise.
         unsafe {
             let state = &*node.cast::<pg_sys::ScanState>();
+            let origin = |output: &usize| sources(node, &[*output]).unwrap_or_default();
+            let origins = outputs.iter().map(origin).collect();
             let plain = sources(node, outputs).filter(|_| (*node).qual.is_null());
             let (width, expressions, sources) = match plain {
                 Some(plain) => {
@@ -152,6 +156,7 @@ impl HeapScan {
                 width,
                 expressions,
                 sources,
+                origins,
             })
         }
     }
@@ -218,12 +223,14 @@ impl HeapScan {
                     }),
                     // One guard serves many rows. Within it, all failures must leave by `longjmp`.
                     Some(expressions) => pg_guard_ffi_boundary(|| {
+                        let key = (appender.as_ref()).and_then(|to| self.key_in_slot(to.sharing_column()?));
                         offsets.any(|offset| {
-                            error::guard(|| {
+                            let is_anothers = error::guard(|| {
                                 row.fill(page, *offset);
-                                Ok(())
+                                let both = appender.as_ref().zip(key.as_ref());
+                                Ok(both.is_some_and(|(to, key)| to.passes_over(key.get(0))))
                             });
-                            expressions.evaluate()
+                            !is_anothers && expressions.evaluate()
                                 && !(appender.as_mut())
                                     .is_some_and(|to| error::guard(|| Ok(to.append(&datums))))
                         })
@@ -234,6 +241,16 @@ impl HeapScan {
                 }
             }
         }
+    }
+
+    /// A row of just this column, if that can be read before any expression has run.
+    ///
+    /// # Safety
+    /// It is read only once the slot has been filled.
+    unsafe fn key_in_slot(&self, column: usize) -> Option<Datums<'_>> {
+        let origin = self.origins.get(column).filter(|it| !it.is_empty())?;
+        // SAFETY: the caller's promise; `width` covers all that the outputs read.
+        unsafe { Some(Datums::new(origin, (*self.slot).tts_values, (*self.slot).tts_isnull)) }
     }
 
     /// Keeps `seq_tup_read` true for the rows that `heap_getnext` is spared.
