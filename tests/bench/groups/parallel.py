@@ -37,8 +37,14 @@ def compare(bench, db, work: str, results: list[str]) -> None:
         return [f"SET max_parallel_workers_per_gather = {workers}; {query}" for workers in (1, 0)]
 
     digest = "SELECT md5(string_agg(windows::text, '' ORDER BY windows::text)) FROM windows"
+    db.notices.clear()
+    db.execute("SET client_min_messages = debug1")
     ours, theirs = map(db.value, with_and_without(digest))
+    db.execute("RESET client_min_messages")
     assert ours == theirs, work
+    if not any("with 1 of 1 parallel workers" in notice for notice in db.notices):
+        print(f"The server gave no worker, so this row is left out: {work}.")
+        return
     sums = ", ".join(f"sum(CAST({sql} AS double precision))" for sql in results)
     ours, theirs = with_and_without(f"SELECT count(*), {sums} FROM windows")
     bench.compare(db, work, ours, BESIDE, theirs, faster(1.5))
