@@ -1,32 +1,48 @@
 """A refresh costs what changed: each awkward change beside a plain one, at two lengths of history."""
 
+import contextlib
 import itertools
+import math
 import statistics
 
 from support import config, create_stream, field, tumbling
 
 from .. import data
 from ..hourly import CONFIG, Hourly
-from ..runner import at_most, close
+from ..runner import at_most
 
 RUNS = 12
 RECENT = 260
+MEDIAN = "refresh after ten rows, in an open window with a median"
+UNIQUE = "refresh after ten rows, in an open window with `unique`"
 
 
 def run(bench):
     for db in bench.databases():
         for rows in (bench.rows // 10, bench.rows):
-            cases = [scattered, gap, unread_update, backlog, whole_update]
-            if cases := [case for case in cases if bench.wants(case.__doc__)]:
-                data.create(db, "fed", rows)
-                stream = Hourly(db, "fed", rows)
-                for case in cases:
-                    case(bench, stream, f"{case.__doc__}, {rows:,} rows")
-                    assert stream.is_right()
-                stream.drop()
-            for case in (median, unique):
-                if bench.wants(case.__doc__):
-                    case(bench, db, rows, case.__doc__)
+            changes(bench, db, rows)
+        if bench.wants(f"{MEDIAN} {UNIQUE}"):
+            open_windows(bench, db)
+
+
+def changes(bench, db, rows):
+    cases = [
+        case for case in (scattered, gap, unread_update, backlog, whole_update) if bench.wants(case.__doc__)
+    ]
+    if not cases:
+        return
+    data.create(db, "fed", rows)
+    stream = Hourly(db, "fed", rows)
+    for case in cases:
+        case(bench, stream, f"{case.__doc__}, {rows:,} rows")
+        assert_counts_all(stream)
+    assert stream.is_right()
+    stream.drop()
+
+
+def assert_counts_all(stream):
+    counts = (f"SELECT sum(count) FROM {stream.name}", "SELECT count(*) FROM fed")
+    assert len({stream.db.value(query) for query in counts}) == 1
 
 
 def times(bench, stream, change, runs=RUNS) -> list[float]:
@@ -67,9 +83,7 @@ def gap(bench, hourly, work):
     db, steps = hourly.db, hourly.rows // data.MACHINES
     # With two million rows, it ends in 2099.
     hours = hourly.rows // 3
-    db.execute("CREATE TABLE gappy AS SELECT * FROM fed")
-    db.execute("CREATE INDEX gappy_by_machine ON gappy (machine, ts); ANALYZE gappy")
-    stream = Hourly(db, "gappy", hourly.rows, {**CONFIG, "window": tumbling("1 hour", emit_empty=True)})
+    stream = Hourly(db, "fed", hourly.rows, {**CONFIG, "window": tumbling("1 hour", emit_empty=True)}, "gaps")
     places = itertools.count(steps - 10 * RUNS - 2, 10)
 
     def ten_rows():
@@ -79,10 +93,12 @@ def gap(bench, hourly, work):
     insert_of_one_machine(stream, steps + hours * 3600 // data.STEP, 1)
     db.execute(stream.refresh)
     ours = min(times(bench, stream, ten_rows))
-    assert db.value(f"SELECT sum(count) FROM {stream.name}") == db.value("SELECT count(*) FROM gappy")
+    assert_counts_all(stream)
     assert db.value(f"SELECT count(*) FROM {stream.name} WHERE count = 0") > 0.99 * hours
     bench.report(db, work, ours, "ten late rows, and no gap", theirs, at_most(3))
-    stream.drop()
+    db.execute("SELECT wr_drop('gaps')")
+    db.execute("DELETE FROM fed WHERE machine = 'm0' AND ts = (SELECT max(ts) FROM fed WHERE machine = 'm0')")
+    db.execute(hourly.refresh)
 
 
 def unread_update(bench, stream, work):
@@ -121,60 +137,62 @@ def whole_update(bench, stream, work):
     bench.report(db, work, ours, "creating the stream", theirs, at_most(3))
 
 
-class OpenWindow:
-    """A stream whose one window is open, over values that all differ, or of which `distinct` do."""
+class Points:
+    """A table that grows, with values `v` that all differ, and 997 values `few`."""
 
-    def __init__(self, db, function: str, rows: int, distinct: int = 2**31 - 1):
-        self.db, self.rows, self.refresh, self._distinct = db, rows, "SELECT wr_refresh('open')", distinct
-        data.fill(db, "points", {"t": "integer", "v": "double"}, self._points(0, rows))
-        db.execute("CREATE INDEX points_by_time ON points (t)")
-        create_stream(db, config(tumbling("1000 days"), field(function, "v", "result")), "open", "points")
+    refresh = "SELECT wr_refresh('open')"
+
+    def __init__(self, db, rows: int):
+        self.db, self._rows = db, rows
+        data.fill(db, "points", {"t": "integer", "v": "double", "few": "integer"}, self._points(0, rows))
 
     def _points(self, first: int, count: int) -> str:
-        value = f"CAST(i * 1234567891 % {self._distinct} AS double precision) / 8"
-        return f"SELECT i, {value} FROM {data.numbers(self.db.engine, first, count)}"
+        value = "CAST(i * 1234567891 % 2147483647 AS double precision) / 8"
+        return f"SELECT i, {value}, i % 997 FROM {data.numbers(self.db.engine, first, count)}"
 
     def add_ten(self) -> None:
-        self.db.execute(f"INSERT INTO points {self._points(self.rows, 10)}")
-        self.rows += 10
+        self.db.execute(f"INSERT INTO points {self._points(self._rows, 10)}")
+        self._rows += 10
 
-    def finish(self, expected: str) -> None:
-        assert close(
-            self.db.value("SELECT result FROM open"), self.db.value(f"SELECT {expected} FROM points")
-        )
-        self.db.execute("SELECT wr_drop('open'); DROP TABLE points")
-
-
-def mean_time(bench, db, function: str, rows: int, runs: int, **options) -> float:
-    stream = OpenWindow(db, function, rows, **options)
-    mean = statistics.mean(times(bench, stream, stream.add_ten, runs))
-    stream.finish(f"wr_{function}(v)")
-    return mean
+    @contextlib.contextmanager
+    def stream(self, function: str, column: str):
+        """Its one window is open."""
+        settings = config(tumbling("1000 days"), field(function, column, "result"))
+        create_stream(self.db, settings, "open", "points")
+        yield
+        expected = self.db.value(f"SELECT wr_{function}({column}) FROM points")
+        assert self.db.value("SELECT result FROM open") == expected
+        self.db.execute("SELECT wr_drop('open')")
 
 
-def median(bench, db, rows, work):
-    """refresh after ten rows, with a median"""
-    # So many that some must take up all the values again.
-    runs = rows**0.5 * 0.8
-    ours, theirs = (mean_time(bench, db, "median", size, round(runs)) for size in (rows, rows // 10))
-    bench.report(db, f"{work} of {rows:,} values", ours, "a tenth of the values", theirs, at_most(4))
+def open_windows(bench, db):
+    smaller = None
+    for rows in (bench.rows // 100, bench.rows // 10, bench.rows):
+        points = Points(db, rows)
+        # The mean of so many runs that some must take up all the values again.
+        with points.stream("median", "v"):
+            median = statistics.mean(times(bench, points, points.add_ten, math.isqrt(rows)))
+        with points.stream("unique", "few"):
+            unique = min(times(bench, points, points.add_ten))
+        if smaller:
+            beside = "a tenth of the rows"
+            bench.report(db, f"{MEDIAN}, {rows:,} rows", median, beside, smaller[0], at_most(4))
+            bench.report(db, f"{UNIQUE}, {rows:,} rows", unique, beside, smaller[1], at_most(1.5))
+        if rows < bench.rows:
+            large_result(bench, points, f"{UNIQUE} of {rows:,} values")
+        smaller = median, unique
+        db.execute("DROP TABLE points")
 
 
-def unique(bench, db, rows, work):
-    """refresh after ten rows, with `unique`"""
-    ours, theirs = (mean_time(bench, db, "unique", size, 40, distinct=997) for size in (rows, rows // 10))
-    bench.report(
-        db, f"{work} of {rows:,} rows, 997 values", ours, "a tenth of the rows", theirs, at_most(1.5)
-    )
-
-    stream = OpenWindow(db, "unique", rows // 10)
-    ours = min(times(bench, stream, stream.add_ten, 3))
-    # A refresh writes it to the table, and twice to the log.
-    result = f"(SELECT {'result[:]' if db.is_postgres else 'result'} FROM open)"
-    db.execute("CREATE TABLE written AS SELECT result FROM open WHERE false")
-    write = f"INSERT INTO written VALUES ({result}), ({result}), ({result})"
-    theirs = 1000 * min(bench.seconds(db, write) for _ in range(3))
-    db.execute("DROP TABLE written")
-    stream.finish("wr_unique(v)")
-    work = f"{work} of {rows // 10:,} values"
+def large_result(bench, points, work):
+    """A refresh writes it to the table, and twice to the log."""
+    db = points.db
+    with points.stream("unique", "v"):
+        ours = min(times(bench, points, points.add_ten, 2))
+        # A slice is a new value, which must be compressed as a refresh's is.
+        result = f"((SELECT {'result[:]' if db.is_postgres else 'result'} FROM open))"
+        db.execute("CREATE TABLE written AS SELECT result FROM open WHERE false")
+        write = f"INSERT INTO written VALUES {result}, {result}, {result}"
+        theirs = 1000 * min(bench.seconds(db, write) for _ in range(2))
+        db.execute("DROP TABLE written")
     bench.report(db, work, ours, "writing the result three times", theirs, at_most(None))
