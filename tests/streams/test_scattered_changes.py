@@ -48,3 +48,14 @@ def test_changes_here_and_there(db, index, window):
             assert_sums(db)
         assert db.rows("SELECT * FROM wr_check('s')") == []
     assert_sound(db)
+
+
+def test_late_and_new_rows_that_are_too_many_to_keep_in_memory(db):
+    db.create_table("r", COLUMNS)
+    fill(db, "i * 2, i % 3, 1", 0, 3000)
+    db.execute("CREATE INDEX by_time ON r (m, t)")
+    create_stream(db, config(tumbling(100), partition_by=["m"]))
+    db.insert("r", [(7, 0, 5), (2001, 1, 5)])
+    fill(db, "i, i % 4, 2", 6000, 50_000)
+    refresh(db)
+    assert_sums(db)

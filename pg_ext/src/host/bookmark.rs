@@ -68,7 +68,8 @@ impl Bookmark {
         });
         Occupied {
             stretches: covering(stretches, MOST_STRETCHES),
-            wants_bookmark: examined >= FEWEST_PAGES,
+            // A new one takes a further look at each page's header.
+            wants_bookmark: examined >= FEWEST_PAGES.max(table.page_count().isqrt()),
         }
     }
 }

@@ -7,7 +7,7 @@
 //! harmless causes too, so the source's rows are then counted, and set against the number that the
 //! triggers account for.
 
-use windrow_core::base::sql::quote;
+use windrow_core::base::sql::{self, quote};
 use windrow_core::codec::{Reader, Writer};
 use windrow_core::host::{Audit, CHANGE, TAG, Triggers, change};
 use windrow_core::{Result, Value};
@@ -87,9 +87,9 @@ impl Sqlite<'_> {
             (count()?, true)
         } else {
             let mut counts = SourceCounts::from_bytes(last)?;
-            let signs = self.follow_pending(triggers, &mut counts)?;
-            let may_have_replaced = notes_rowids && signs.has_low_rowid;
             let has_uncertain_key = keys.conflicts.iter().any(|conflict| !conflict.is_certain);
+            let signs = self.follow_pending(triggers, &mut counts, has_uncertain_key)?;
+            let may_have_replaced = notes_rowids && signs.has_low_rowid;
             let is_suspect = may_have_replaced
                 || signs.has_unchosen_rowid
                 || (signs.has_new_rows && has_uncertain_key)
@@ -120,10 +120,22 @@ impl Sqlite<'_> {
         })
     }
 
-    /// Takes the pending rows into the counts.
-    fn follow_pending(&self, triggers: &Triggers, counts: &mut SourceCounts) -> Result<Signs> {
-        let pending = &triggers.pending;
-        let query = format!("SELECT {CHANGE}, {TAG} FROM {pending} ORDER BY {ROW_ID}");
+    /// Takes the pending rows into the counts. Updates change none, and so may be left out.
+    fn follow_pending(
+        &self,
+        triggers: &Triggers,
+        counts: &mut SourceCounts,
+        with_updates: bool,
+    ) -> Result<Signs> {
+        let (pending, halves) = (
+            &triggers.pending,
+            [change::BEFORE_UPDATE, change::AFTER_UPDATE],
+        );
+        let only = match with_updates {
+            true => String::new(),
+            false => format!(" WHERE {CHANGE} NOT IN ({})", sql::list(halves)),
+        };
+        let query = format!("SELECT {CHANGE}, {TAG} FROM {pending}{only} ORDER BY {ROW_ID}");
         let mut signs = Signs::default();
         self.host().query(&query, &[], &mut |row| {
             let rowid = integer(&row[1]);

@@ -4,11 +4,13 @@ use foldhash::HashMap;
 
 use super::Computation;
 use super::changed::Changed;
+use super::new_rows::NewRows;
 use super::replay::{Job, Jobs, Replayed};
 use super::runner::Runner;
 use crate::Result;
 use crate::base::codec::Writer;
 use crate::host::change;
+use crate::model::Row;
 use crate::stream::capture::{Change, Pending};
 use crate::stream::store::{Key, Segment, with_remedy};
 
@@ -35,6 +37,7 @@ pub struct Backlog<'a> {
     /// Whether the past has changed only in some of the source's own partitions, which a condition on
     /// the time finds without an index.
     pub changed_in_children: bool,
+    new_rows: NewRows,
 }
 
 impl<'a> Backlog<'a> {
@@ -50,6 +53,9 @@ impl<'a> Backlog<'a> {
                 change.came() && (change.is_before(horizon) || change.fault.is_some());
             if change.counts(horizon) {
                 cx.store.write_partition(change.row, &mut key);
+                if change.came() {
+                    backlog.new_rows.add(key.as_bytes(), change.row);
+                }
                 match backlog.partitions.get_mut(key.as_bytes()) {
                     Some(touched) => touched.note(cx, &change),
                     None => backlog.touch(key.as_bytes()).note(cx, &change),
@@ -84,11 +90,11 @@ impl<'a> Backlog<'a> {
         if !has_late_rows {
             return Ok(());
         }
-        each_new_row(cx, pending, |key, change| {
+        self.new_rows.each(cx, pending, |key, row| {
             if let Some(touched) = self.partitions.get_mut(key) {
-                match touched.can_append(&change) {
+                match touched.can_append(row) {
                     true => touched.has_appends = true,
-                    false => touched.changed.add(change.row.time),
+                    false => touched.changed.add(row.time),
                 }
             }
             Ok(true)
@@ -112,31 +118,14 @@ impl<'a> Backlog<'a> {
             jobs.insert(key.clone(), Job::to_the_end(head));
         }
         cx.run_heads(jobs, &mut |intake| {
-            each_new_row(cx, pending, |key, change| match partitions.get(key) {
-                Some(touched) if touched.has_appends && touched.can_append(&change) => {
-                    intake.take(key, change.row)
+            (self.new_rows).each(cx, pending, |key, row| match partitions.get(key) {
+                Some(touched) if touched.has_appends && touched.can_append(row) => {
+                    intake.take(key, row)
                 }
                 _ => Ok(true),
             })
         })
     }
-}
-
-/// Gives each row that came and counts, with its partition.
-fn each_new_row(
-    cx: &Computation,
-    pending: &Pending,
-    mut take: impl FnMut(&[u8], Change) -> Result<bool>,
-) -> Result<()> {
-    let mut key = Writer::new();
-    let take = |change: Change| {
-        if !change.counts(cx.before.horizon) {
-            return Ok(true);
-        }
-        cx.store.write_partition(change.row, &mut key);
-        take(key.as_bytes(), change)
-    };
-    pending.each((">", 0), |_| {}, take).map(drop)
 }
 
 impl Touched<'_> {
@@ -162,7 +151,7 @@ impl Touched<'_> {
         }
     }
 
-    fn can_append(&self, change: &Change) -> bool {
-        (self.runner.as_ref()).is_none_or(|runner| runner.can_take(change.row))
+    fn can_append(&self, row: &Row) -> bool {
+        (self.runner.as_ref()).is_none_or(|runner| runner.can_take(row))
     }
 }

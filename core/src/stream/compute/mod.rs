@@ -19,6 +19,7 @@ mod finality;
 mod gaps;
 mod horizon;
 mod missed;
+mod new_rows;
 mod pairing;
 mod past;
 mod reconcile;
