@@ -163,7 +163,6 @@ pub fn sample_progress() -> Vec<u8> {
         seen: WATERMARK,
         marks: vec![mark],
         flushed: [vec![0]].into(),
-        bookmark: vec![0],
         ..Progress::default()
     };
     progress.baseline.children.insert(7, child);
