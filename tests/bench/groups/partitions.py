@@ -1,6 +1,7 @@
 """What a refresh costs as a table's partitions come and go, and as its streams become many."""
 
 import math
+import statistics
 from collections import defaultdict
 
 from support import create_stream
@@ -17,6 +18,7 @@ def run(bench):
         for count in (10, 100):
             if bench.wants("refresh after a partition is new, attached, detached, dropped, truncated"):
                 partitions(bench, db, count)
+        year(bench, db)
     for db in bench.databases():
         for rows in (bench.rows // 100, bench.rows // 10):
             many_streams(bench, db, rows)
@@ -80,6 +82,31 @@ def partitions(bench, db, count: int):
         work, beside = f"refresh after a partition is {change}, {history}", f"after its rows are {plain}"
         bench.report(db, work, best[change], beside, best[plain], at_most(2))
     table.stream.drop()
+
+
+def year(bench, db):
+    work, beside = "a night's refresh and freeze after a year of keeping a week, median", "after a month"
+    if not bench.wants(f"{work} {beside}"):
+        return
+    db.execute(
+        "CREATE TABLE kept (LIKE readings) PARTITION BY RANGE (ts); CREATE INDEX ON kept (machine, ts)"
+    )
+    stream, nights, machines, step = Hourly(db, "kept", 0), [], 5, 600
+    for day in range(365):
+        oldest, start, end = (data.time("postgres", data.START + (day + n) * 86_400) for n in (-6, 0, 1))
+        db.execute(f"""
+            CREATE TABLE day{day} PARTITION OF kept FOR VALUES FROM ({start}) TO ({end});
+            INSERT INTO kept SELECT 'm' || machine, {start} + i * interval '1 second', {data.TEMPERATURE}
+            FROM generate_series(0::bigint, 86399, {step}) i, generate_series(1, {machines}) machine""")
+        nights.append(bench.seconds(db, f"{stream.refresh}, wr_freeze('kept', {oldest})") * 1000)
+        if day >= 7:
+            db.execute(f"DROP TABLE day{day - 7}")
+        if day % 7 == 0:  # The benchmark's server has no autovacuum.
+            db.execute("VACUUM _wr_pending_kept_hourly, _wr_segments_kept_hourly, _wr_stream_kept_hourly")
+    assert db.value("SELECT sum(count) FROM kept_hourly") == 365 * machines * 86_400 // step
+    last, second = (statistics.median(month) for month in (nights[-31:], nights[31:62]))
+    bench.report(db, work, last, beside, second, at_most(1.5))
+    stream.drop()
 
 
 def many_streams(bench, db, rows: int):
