@@ -310,3 +310,25 @@ def test_arrivals_cannot_be_reset(db):
     create_stream(db, config(TEN, time_field=None))
     assert db.value("SELECT wr_freeze('r', 5)") == 1
     assert "arrival" in refused(db)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"filter": "v < 100"},
+        {"missing": [999]},
+        {"missing": {"v": [999]}},
+        {"preconditions": ["v < 100"], "on_record_error": "discard"},
+        {"computed": {"v": "1"}},
+    ],
+)
+def test_no_window_is_made_by_two_configs(db, change):
+    rows = [(t, 999 if t in (110, 170, 210) else 1) for t in range(300)]
+    db.create_table("r", {"t": "integer", "v": "integer"}, rows)
+    create_stream(db, config(tumbling(100)))
+    db.execute("SELECT wr_freeze('r', 150)")
+    reset = "SELECT wr_reset('s', ?)", config(tumbling(100), **change)
+    assert f'"{next(iter(change))}" cannot change while a window is open' in db.error(*reset)
+    db.execute("SELECT wr_freeze('r', 200)")
+    db.execute(*reset)
+    assert db.column("SELECT sum FROM s ORDER BY t") == [100, 2096, 100 if "computed" in change else 99]

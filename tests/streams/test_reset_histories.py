@@ -42,7 +42,7 @@ class Resetting(History):
         self.reset_at = self.db.value("SELECT coalesce(max(change_id), 0) FROM s_changes")
 
     def _behind_the_horizon(self) -> list[list[dict]]:
-        """The rows from the frozen time to there, as the stream has counted them and as the source has them."""
+        """The rows from the frozen time to there, as the stream counted them and as they are now."""
         since, until = self.model.frozen, self.model.late_before
         return [
             sorted((row for row in rows if since <= row["t"] < until and self._is_present(row)), key=str)
@@ -50,7 +50,7 @@ class Resetting(History):
         ]
 
     def _time_to_freeze(self) -> int:
-        """The model knows what a freeze behind the horizon keeps only where the rows there are as they were."""
+        """The model knows what a freeze behind the horizon keeps only where no row there has changed."""
         self.refresh()
         counted, left = self._behind_the_horizon()
         horizon = self.model.late_before

@@ -34,16 +34,8 @@ const PLACING_KEYS: [&str; 4] = ["partition_by", "time_field", "time_format", "i
 
 /// Those that say which windows it is in.
 const CUTTING_KEYS: [&str; 3] = ["window", "boundary_field", "time_zone"];
-/// The keys that say what a field's input means. One that is an object may gain members.
-const DEFINING_KEYS: [&str; 7] = [
-    "order_by",
-    "decimal",
-    "computed",
-    "lookups",
-    "tags",
-    "signals",
-    "hold_until",
-];
+/// Any other key may change what a field's input means. These give names, and may gain new ones.
+const NAMING_KEYS: [&str; 3] = ["computed", "lookups", "signals"];
 
 pub fn has_same_checkpoints(old: &Config, new: &Config) -> bool {
     let inward = |config: &Config| {
@@ -131,26 +123,39 @@ fn field_json(config: &Config, name: &str) -> Vec<Json> {
 }
 
 /// The first key by which an input may mean something else.
-fn redefining_key(old: &Config, new: &Config) -> Option<&'static str> {
-    DEFINING_KEYS
-        .into_iter()
-        .find(|key| match (&old.json[key], &new.json[key]) {
-            (Json::Null, Json::Object(_)) if *key != "tags" => false,
-            (Json::Object(old), new) if *key != "tags" => {
-                old.iter().any(|(name, was)| new[name] != *was)
+fn redefining_key<'a>(stream: &'a Stream, new: &'a Config) -> Option<&'a str> {
+    let (old, new) = (&stream.plan.config.json, &new.json);
+    let members = |json: &'a Json| json.as_object().into_iter().flatten();
+    let hides_column = |name: &str| {
+        (stream.tables.triggers.used.iter()).any(|column| column.eq_ignore_ascii_case(name))
+    };
+    let others = [&OUTWARD_KEYS[..], &PLACING_KEYS, &CUTTING_KEYS, &["fields"]].concat();
+    let keys = members(old)
+        .chain(members(new))
+        .map(|(key, _)| key.as_str());
+    keys.filter(|key| !others.contains(key)).find(|key| {
+        let (old, new) = (&old[key], &new[key]);
+        match NAMING_KEYS.contains(key) && !old.is_array() && !new.is_array() {
+            true => {
+                members(old).any(|(name, was)| new[name] != *was)
+                    || members(new).any(|(name, _)| old.get(name).is_none() && hides_column(name))
             }
-            (old, new) => old != new,
-        })
+            false => old != new,
+        }
+    })
 }
 
 /// The old place of each field that is the same in a new config, unless all their inputs may have changed.
-pub(super) fn carried_fields(old: &Config, new: &Config) -> Option<Vec<Option<usize>>> {
+pub(super) fn carried_fields(stream: &Stream, new: &Config) -> Option<Vec<Option<usize>>> {
+    let old = &stream.plan.config;
     let place = |name: &String| {
         let place = old.fields.iter().position(|field| field.to_field == *name);
         place.filter(|_| field_json(old, name) == field_json(new, name))
     };
     let places = new.fields.iter().map(|field| place(&field.to_field));
-    redefining_key(old, new).is_none().then(|| places.collect())
+    redefining_key(stream, new)
+        .is_none()
+        .then(|| places.collect())
 }
 
 /// Says whether a reset to a config goes on from the anchors. It does not where it changes the windows,
@@ -187,7 +192,7 @@ pub(super) fn check_frozen_can_stay(stream: &Stream, new: &Config, anchors: &Job
         let now = field_json(new, name);
         !now.is_empty() && now != field_json(old, name)
     });
-    let key = redefining_key(old, new).map(|key| format!("\"{key}\""));
+    let key = redefining_key(stream, new).map(|key| format!("\"{key}\""));
     match key.or_else(|| changed.next().map(|name| format!("the field \"{name}\""))) {
         Some(what) if is_open_across(stream, frozen, anchors)? => refusal(
             format!("{what} cannot change while a window is open across the frozen time"),

@@ -34,10 +34,7 @@ fn start_again(remake: Remake) -> Result<i64> {
     if frozen != BEFORE_ALL && !check_frozen_can_stay(old, config, &anchors)? {
         (frozen, anchors) = (BEFORE_ALL, Jobs::new());
     }
-    let (fields, across) = (
-        carried_fields(&old.plan.config, config),
-        open_across(old, frozen)?,
-    );
+    let (fields, across) = (carried_fields(old, config), open_across(old, frozen)?);
     let progress = Progress {
         watermark: frozen,
         horizon: frozen,
