@@ -167,6 +167,30 @@ def test_a_partition_goes_after_many_writes(pg, writes):
     assert_follows(pg)
 
 
+def test_a_partition_goes_after_a_sweeping_update_of_its_times(pg):
+    pg.execute(f"""CREATE TABLE r (t bigint, machine int, v bigint) PARTITION BY RANGE (t);
+        CREATE TABLE r0 PARTITION OF r FOR VALUES FROM (0) TO (100000);
+        CREATE TABLE r1 PARTITION OF r DEFAULT;
+        {fill("r", 0, 15000, "1")}; {fill("r", 14000, 15000, "2")}; {fill("r", 100000, 900000, "1", 9000)}""")
+    follow(pg)
+    pg.execute("UPDATE r0 SET t = t + 3600; SELECT wr_refresh(); DROP TABLE r0")
+    assert_follows(pg)
+
+
+@pytest.mark.parametrize("index", INDEXES)
+def test_a_new_machine_starts_just_before_a_new_partition(pg, index):
+    daily(pg, index=INDEXES[index], days=[0])
+    pg.execute(f"CREATE TABLE r1 PARTITION OF r {bounds(1)}; INSERT INTO r VALUES (950, 9, 1), (1010, 9, 1)")
+    assert_follows(pg)
+
+
+@pytest.mark.parametrize("index", INDEXES)
+def test_empty_windows_go_with_the_last_rows_of_a_machine(pg, index):
+    daily(pg, {**BY_MACHINE, "window": tumbling(10, emit_empty=True)}, INDEXES[index], [0])
+    pg.execute(f"{attach(9, '1')}; {attach(10, '2')}; SELECT wr_refresh(); DROP TABLE r9")
+    assert_follows(pg)
+
+
 def test_the_dead_rows_of_a_backlog_are_not_looked_at(pg):
     daily(pg, days=[0])
     pg.execute("ALTER TABLE _wr_pending_s SET (autovacuum_enabled = off)")

@@ -15,7 +15,7 @@ use super::store::children::{Children, Known};
 use super::store::{Digest, digest};
 use crate::base::sql::{self, quote};
 use crate::config::OnError;
-use crate::host::{Child, Seen};
+use crate::host::{CHANGE, Child, Seen, change};
 use crate::{Result, Value};
 
 type Times = Option<Range<i64>>;
@@ -67,8 +67,12 @@ impl Stream<'_> {
                 known => changed.push((child, known.unwrap_or_default().times)),
             }
         }
-        let mut doubted = BTreeSet::new();
-        for (id, times) in self.pending_times()? {
+        let (mut doubted, (pending, has_reset)) = (BTreeSet::new(), self.pending_times()?);
+        // A reset stands for rows that were not copied, whose times may be new.
+        for (id, known) in found.children.iter_mut().filter(|_| has_reset) {
+            known.times = hull(known.times.take(), self.times_in(*id)?);
+        }
+        for (id, times) in pending {
             match found.children.get_mut(&id) {
                 Some(known) => known.times = hull(known.times.take(), times),
                 // It has changed or gone, or come and gone since the last refresh.
@@ -199,15 +203,20 @@ impl Stream<'_> {
         Ok(!self.host.value(&query, &[])?.is_null())
     }
 
-    /// The children that the pending rows are from, each with the times of those.
-    fn pending_times(&self) -> Result<Vec<(i64, Times)>> {
+    /// The children that the pending rows are from, each with the times of those, and whether there is
+    /// a [`change::RESET`].
+    fn pending_times(&self) -> Result<(Vec<(i64, Times)>, bool)> {
         let (store, child, mut rows) = (self.store(), self.host.child_of_row(), Vec::new());
         let (extremes, pending) = (self.extremes(), self.tables.pending());
+        let is_reset = self.host.compare(CHANGE, "=", change::RESET);
         for pages in Pages::find(store, &self.progress.bookmark)?.each(store.host) {
-            let query = format!("SELECT {child}, {extremes} FROM {pending}{pages} GROUP BY 1");
+            let query = format!(
+                "SELECT {child}, {is_reset}, {extremes} FROM {pending}{pages} GROUP BY 1, 2"
+            );
             rows.extend(self.host.rows(&query, &pages.parameters)?);
         }
-        let each = (rows.iter()).map(|row| (integer(&row[0]), self.between(&row[1..])));
-        Ok(each.filter(|(id, _)| *id != 0).collect())
+        let each = (rows.iter()).map(|row| (integer(&row[0]), self.between(&row[2..])));
+        let has_reset = rows.iter().any(|row| row[1] == Value::Bool(true));
+        Ok((each.filter(|(id, _)| *id != 0).collect(), has_reset))
     }
 }
