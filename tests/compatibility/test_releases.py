@@ -1,6 +1,7 @@
 """This build against what `make snapshots` recorded for it and for each earlier release."""
 
 import gzip
+import json
 import re
 
 import pytest
@@ -96,7 +97,8 @@ def test_a_reset_keeps_what_a_release_had_purged(old):
 @pytest.mark.parametrize("old", ["0.1.2"], indirect=True)
 def test_a_stream_of_a_release_can_be_reset_once_its_lateness_has_moved_its_horizon(old):
     """The rows that the release has folded are not to be counted among those that must still be there."""
-    stored = old.value("SELECT definition FROM _wr_stream_cycle_stream")["config"]
+    (definition,) = old.raw("SELECT CAST(definition AS text) FROM _wr_stream_cycle_stream")[0]
+    stored = json.loads(definition)["config"]
     old.execute("SELECT wr_rebuild('cycle_stream', ?)", {**stored, "allowed_lateness": 100})
     old.execute("INSERT INTO readings SELECT * FROM upcoming; SELECT wr_advance('cycle_stream')")
     old.execute("SELECT wr_reset('cycle_stream', ?)", stored)

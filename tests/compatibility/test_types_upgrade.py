@@ -128,7 +128,7 @@ def test_a_later_format_is_refused_and_left_alone(old):
     else:
         create = old.value("SELECT sql FROM sqlite_schema WHERE name = 'mark_view'")
         old.execute("DROP TABLE mark_view")
-    old.execute(create.replace('"format":1', '"format":3'))
+    old.execute(create.replace('"format":1', '"format":4'))
     assert old.warnings("SELECT wr_refresh()") == []
     failure = old.error("SELECT * FROM mark_view")
-    assert "format version 3" in failure and "version 2 is expected" in failure and "Upgrade" in failure
+    assert "format version 4" in failure and "version 3 is expected" in failure and "Upgrade" in failure

@@ -222,6 +222,9 @@ impl Assigner for Timed {
             };
         }
         let rows = rows.take(rows.count_before(self.next_edge + lag));
+        if rows.times().is_empty() {
+            return Err(damaged("windows that are out of order"));
+        }
         if !self.growing && !self.open.is_empty() {
             self.queue.push(cx.plan, finisher);
             self.growing = true;

@@ -110,11 +110,12 @@ pub fn corrupt(what: impl std::fmt::Display) -> Error {
 
 /// Each step turns a stored definition into the shape of the next version, from version 1 on.
 const UPGRADES: [fn(&mut serde_json::Value); Definition::FORMAT as usize - 1] =
-    [|json| json["mistyped"] = serde_json::json!([])];
+    [|json| json["mistyped"] = serde_json::json!([]), |_| {}];
 
 impl Definition {
     /// The version of a definition. Version 1 has helper views that may set text against numbers.
-    pub const FORMAT: u32 = 2;
+    /// Version 3 only adds members, which an earlier release must not pass over.
+    pub const FORMAT: u32 = 3;
 
     /// Reads a stored definition.
     ///
@@ -133,9 +134,9 @@ impl Definition {
         serde_json::from_value(json).map_err(corrupt)
     }
 
-    /// Whether an earlier release made its helper views.
+    /// Whether its helper views were made before there was a rule for types.
     pub fn is_outdated(&self) -> bool {
-        self.format < Self::FORMAT
+        self.format == 1
     }
 
     /// Whether its types are those that this release found for it.

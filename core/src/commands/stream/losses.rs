@@ -14,10 +14,11 @@ type Row = Vec<Value>;
 fn refusal(stream: &Stream, what: String, advice: String) -> Result<Error> {
     let source = stream
         .host
-        .literal(&stream.host.shown(stream.tables.source())?);
+        .shown(stream.tables.source())?
+        .replace('\'', "''");
     let message = format!("{what}, so a reset would destroy results that cannot be computed again");
     let hint = format!(
-        "Call wr_freeze({source}, before) with {advice}. The reset then keeps the windows before it."
+        "Call wr_freeze('{source}', before) with {advice}. The reset then keeps the windows before it."
     );
     Ok(Error::invalid(message).with_hint(hint))
 }
