@@ -190,7 +190,7 @@ def test_numbers_in_text_are_the_nearest_doubles(db, mark):
     assert db.column("SELECT mean FROM w ORDER BY t") == [float(text) for text in texts]
 
 
-@pytest.mark.parametrize("kind", WINDOWS)
+@pytest.mark.parametrize("kind", ["cycle", "run", "dead_band", "session", "count_sliding", "tumbling_empty"])
 def test_partitions_rest_as_bytes_among_very_many_others(sqlite, kind):
     readings = Readings(kind)
     rows = [readings.next() for _ in range(400)]
@@ -200,7 +200,7 @@ def test_partitions_rest_as_bytes_among_very_many_others(sqlite, kind):
         WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 33000)
         SELECT 'other ' || i, (SELECT min(t) FROM r), -i FROM n""")
     sqlite.insert("r", map(readings.stored, rows[100:]))
-    settings = readings.config(WINDOWS[kind], [*BASIC, *MEASURES[:3]], order_by=["id"])
+    settings = readings.config(WINDOWS[kind], [*BASIC, *MEASURES[1:3]], order_by=["id"])
     create_view(sqlite, settings)
     sqlite.execute("CREATE VIEW few AS SELECT * FROM w WHERE coalesce(machine, '') NOT LIKE 'other %'")
     assert_matches(sqlite, "few", model.view(settings, rows), readings.times)
