@@ -1,10 +1,13 @@
 """What a refresh costs as a table's partitions come and go, and as its streams become many."""
 
+import contextlib
 import math
 import statistics
 from collections import defaultdict
 
 from support import create_stream
+
+from harness import Sqlite
 
 from .. import data
 from ..hourly import CONFIG, Hourly
@@ -20,7 +23,7 @@ def run(bench):
                 partitions(bench, db, count)
         year(bench, db)
     for db in bench.databases():
-        for rows in (bench.rows // 100, bench.rows // 10):
+        for rows in (bench.rows // 1000, bench.rows // 100):
             many_streams(bench, db, rows)
 
 
@@ -113,15 +116,14 @@ def many_streams(bench, db, rows: int):
     work, beside = f"refresh of nothing, 200 streams on a table of {rows:,} rows", "20 streams"
     if not bench.wants(f"{work} {beside}"):
         return
-    data.create(db, "shared", rows)
-    best, made = [], 0
-    for count in (20, 200):
-        for number in range(made, count):
-            create_stream(db, CONFIG, f"one_of_many_{number}", "shared")
-        made = count
-        best.append(min(bench.seconds(db, "SELECT wr_refresh()") for _ in range(4 * ROUNDS)) * 1000)
-        assert db.value("SELECT wr_refresh()") == 0
+    # A database of its own is quicker to throw away than 200 streams are to drop.
+    own = db.cluster.create_database() if db.is_postgres else Sqlite(bench.directory / f"many_{rows}.db")
+    with contextlib.closing(own):
+        data.create(own, "shared", rows)
+        best = []
+        for numbers in (range(20), range(20, 200)):
+            for number in numbers:
+                create_stream(own, CONFIG, f"hourly_{number}", "shared")
+            best.append(min(bench.seconds(own, "SELECT wr_refresh()") for _ in range(4 * ROUNDS)) * 1000)
+            assert own.value("SELECT wr_refresh()") == 0
     bench.report(db, work, best[1], beside, best[0], at_most(10))
-    for number in range(made):
-        db.execute(f"SELECT wr_drop('one_of_many_{number}')")
-    db.execute("DROP TABLE shared")
