@@ -5,6 +5,7 @@
 //! changes, only those times and the times of its present rows are computed again. The times are
 //! those of real rows and not the declared bounds, so it does not matter how the source is divided.
 
+use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
@@ -123,9 +124,9 @@ impl Stream<'_> {
     /// know of its rows, even if it has gone by then.
     pub(super) fn add_latecomers(&self, children: &mut Children) -> Result<()> {
         for child in self.listed_children()?.unwrap_or_default() {
-            if !children.contains_key(&child.id) {
+            if let Entry::Vacant(place) = children.entry(child.id) {
                 let times = self.times_in(child.id)?;
-                children.insert(child.id, Known { state: None, times });
+                place.insert(Known { state: None, times });
             }
         }
         Ok(())
