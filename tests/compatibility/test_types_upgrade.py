@@ -103,7 +103,7 @@ def test_the_update_binds_all_views_and_keeps_what_surrounds_them(before_update,
     members = (
         "SELECT relname FROM pg_depend JOIN pg_class ON oid = objid WHERE deptype = 'e' AND relkind = 'v'"
     )
-    assert pg.rows(members) == []
+    assert pg.column(members) == ["_wr_answers"], "a user's view has become a part of the extension"
 
 
 def test_the_update_has_only_the_owners_rights_and_outlasts_a_failure(before_update, role):
