@@ -1,5 +1,6 @@
 """An edit of a lookup or calendar takes effect at the horizon, also for a partition that is idle there."""
 
+import itertools
 import random
 
 import pytest
@@ -122,8 +123,11 @@ class FinalEditing(Editing):
 
     def _compare(self):
         assert self.db.rows("SELECT * FROM wr_check('s')") == [], self._story()
-        assert self.final <= bag(self.db.rows("SELECT * FROM s")), self._story()
-        self.final, self.steps = bag(self.db.rows("SELECT * FROM s WHERE window_complete")), []
+        rows = self.db.records("SELECT * FROM s")
+        # An entry that is added around a window makes it wait again, with the same values.
+        are_complete = [row.pop("window_complete") for row in rows]
+        assert not self.final - bag(rows), self._story()
+        self.final, self.steps = self.final | bag(itertools.compress(rows, are_complete)), []
 
 
 @pytest.mark.parametrize(

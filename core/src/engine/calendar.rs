@@ -329,6 +329,10 @@ impl Assigner for Calendar {
         self.close_until(cx, finisher, OPEN)
     }
 
+    fn entries_open_since(&self) -> Option<i64> {
+        self.open.front().map(|window| window.start)
+    }
+
     fn each_slice(&mut self, take: &mut dyn FnMut(&mut Slice)) {
         self.queue.slices_mut().for_each(take);
     }

@@ -142,6 +142,10 @@ trait Assigner {
     fn zoned_grid(&self) -> Option<&ZonedGrid> {
         None
     }
+    /// The start of the earliest open window that is set against a calendar's entry.
+    fn entries_open_since(&self) -> Option<i64> {
+        None
+    }
     /// Closes the open windows as they stand.
     fn finish(&mut self, cx: &mut Context, finisher: &mut Finisher) -> Result<()>;
     /// Gives the slices of a state that has just been restored.
@@ -205,9 +209,10 @@ impl Partition {
         self.latest
     }
 
-    /// The time up to which the windows have had the rows, some of which may wait in the signal stage.
-    pub fn worked_until(&self) -> i64 {
-        (self.signals.as_ref()).map_or(self.latest, |stage| stage.delivered())
+    /// The time from which it may still read a table's entries. Rows may wait in the signal stage.
+    pub fn reads_tables_from(&self) -> i64 {
+        let worked = (self.signals.as_ref()).map_or(self.latest, |stage| stage.delivered());
+        (self.windows.assigner.entries_open_since()).map_or(worked, |start| start.min(worked))
     }
 
     /// Where a row of this time lies against the latest one.

@@ -64,7 +64,7 @@ fn checkpoints(cx: &Computation) -> Result<Vec<(Vec<Value>, i64)>> {
             .filter(|(_, job)| !job.from.checkpoint.is_empty())
         {
             let partition = Partition::restore(&store.host, store.plan, &job.from.checkpoint)?;
-            all.push((store.partition_values(key)?, partition.worked_until()));
+            all.push((store.partition_values(key)?, partition.reads_tables_from()));
         }
     }
     Ok(all)
