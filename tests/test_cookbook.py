@@ -1,40 +1,15 @@
-"""The tables in the cookbook are what its queries give."""
+"""What the cookbook says beyond the tables that `test_manual.py` checks."""
 
 import re
 
 from harness import ROOT
 
 PAGE = (ROOT / "docs/cookbook.md").read_text()
-BLOCK = re.compile(r"^```(sql|text) ?(\S*)\n(.*?)^```\n(?:\n((?:\|[^\n]*\n)+))?", re.MULTILINE | re.DOTALL)
-
-
-def cell(text: str):
-    try:
-        return float(text)
-    except ValueError:
-        return text.strip() or None
-
-
-def test_each_recipe_gives_its_table(db, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    checked = 0
-    for language, mark, body, table in BLOCK.findall(PAGE):
-        if language == "text":
-            (tmp_path / mark).write_text(body)
-        elif mark == db.engine:
-            db.shell(body)
-        elif not mark:
-            setup, query = body.rsplit("\n\n", 1)
-            db.execute(setup)
-            names, _, *rows = ([cell(text) for text in line.split("|")[1:-1]] for line in table.splitlines())
-            found = [[value and cell(str(value)) for value in row] for row in db.rows(query)]
-            assert (list(db.names(query)), found) == (names, rows)
-            checked += 1
-    assert checked == PAGE.count("\n## ")
+BLOCK = re.compile(r"^```sql\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
 def test_the_control_chart_as_a_stream_follows_its_studies(db):
-    (body,) = (body for _, _, body, _ in BLOCK.findall(PAGE) if "'control'" in body)
+    (body,) = (body for body in BLOCK.findall(PAGE) if "'control'" in body)
     db.execute(body.replace("wr_create_view", "wr_create_stream"))
 
     def alerts():

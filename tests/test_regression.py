@@ -21,9 +21,17 @@ def expected(pairs):
     return exact([regression(name, pairs) for name in REGRESSIONS])
 
 
-def test_norris(db, shared):
-    lines = (shared / "data/nist/Norris.dat").read_text().rsplit("Data:", 1)[1].splitlines()[1:]
-    pairs = [tuple(map(float, line.split())) for line in lines if line.strip()]
+# The y and x of Norris, from NIST's Statistical Reference Datasets (public domain).
+NORRIS = """
+    0.1,0.2 338.8,337.4 118.1,118.2 888.0,884.6 9.2,10.1 228.1,226.5 668.5,666.3 998.5,996.3
+    449.1,448.6 778.9,777.0 559.2,558.2 0.3,0.4 0.1,0.6 778.1,775.5 668.8,666.9 339.3,338.0
+    448.9,447.5 10.8,11.6 557.7,556.0 228.3,228.1 998.0,995.8 888.8,887.6 119.6,120.2 0.3,0.3
+    0.6,0.3 557.6,556.8 339.3,339.1 888.0,887.2 998.5,999.0 778.9,779.0 10.2,11.1 117.6,118.3
+    228.9,229.2 668.4,669.1 449.2,448.9 0.2,0.5"""
+
+
+def test_norris(db):
+    pairs = [tuple(map(float, pair.split(","))) for pair in NORRIS.split()]
     load(db, pairs)
     results = db.row(f"SELECT {ALL} FROM t")
     assert len(pairs) == 36 and exact(results) == expected(pairs)
