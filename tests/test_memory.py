@@ -6,9 +6,9 @@ from support import CYCLE, SIMPLE, config, create_stream, create_view, field, nu
 ROOM, LITTLE_ROOM = 96, 56  # MiB
 
 
-def assert_runs_out(db, sql: str, room: int = ROOM) -> None:
+def assert_runs_out(db, sql: str, room: int = ROOM, scatters: bool = False) -> None:
     # What many small values leave free may be in pieces, all smaller than the margin.
-    middle = 50_000 if room == ROOM else 500
+    middle = 50_000 if room == ROOM and not scatters else 500
     failure, later = db.capped(room, sql, f"SELECT wr_median(i) FROM {numbers(db, 2 * middle - 1)}")
     assert "out of memory: a further" in failure and "smaller groups" in failure
     assert db.is_sqlite or failure.sqlstate == "53200"
@@ -74,7 +74,7 @@ VIEWS = {
 @pytest.mark.caps_memory
 def test_a_view_that_holds_too_much(db, settings):
     with_endless_rows(db, settings)
-    assert_runs_out(db, "SELECT count(*) FROM w")
+    assert_runs_out(db, "SELECT count(*) FROM w", scatters=True)
 
 
 def each(*fields, **settings):
