@@ -18,7 +18,7 @@ PG_FEATURES = $(if $(filter 15,$(PG_MAJOR)),,--no-default-features --features wi
 HARNESS_ENV = PG_CONFIG=$(PG_CONFIG) WINDROW_STAGE=$(STAGE)
 PYTEST = $(HARNESS_ENV) $(VENV)/bin/python -m pytest
 
-.PHONY: all sqlite demo install uninstall check test test-versions test-dist valgrind lint bench dist schema snapshots clean
+.PHONY: all sqlite demo install uninstall check test test-rust test-versions test-dist valgrind lint bench dist schema snapshots clean
 .NOTPARALLEL:
 
 all:
@@ -47,9 +47,11 @@ check: PROFILE = dev
 check: all $(VENV)/test.ok
 	$(PYTEST) $(T)
 
-test: needs-test all $(VENV)/test.ok
-	cargo test -p windrow-core -p windrow-pg-script
+test: needs-test all test-rust $(VENV)/test.ok
 	$(PYTEST) -n $(WORKERS) $(T)
+
+test-rust: needs-compiler
+	cargo test -p windrow-core -p windrow-pg-script
 
 ENGINES ?= sqlite-3.53 sqlite-3.39 postgresql-16 postgresql-17 postgresql-18
 test-versions: needs-test $(VENV)/test.ok

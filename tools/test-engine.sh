@@ -33,7 +33,7 @@ test_postgresql() {
 }
 
 test_sqlite() {
-    make sqlite PROFILE=dev
+    make all
     export PATH=$prefix/bin:$PATH LD_PRELOAD=$prefix/lib/libsqlite3.so.0
     build/venv/bin/python -c 'import sqlite3; print("SQLite", sqlite3.sqlite_version)' | grep -F "SQLite $version"
     build/venv/bin/pytest --engine sqlite "$@"
@@ -41,7 +41,7 @@ test_sqlite() {
 
 # An SQLite that is too old must get an error that says so, and live on.
 test_refusal() {
-    make sqlite PROFILE=dev
+    make all
     local said
     said=$(printf '%s\n' '.load build/windrow' "SELECT 'alive';" | "$prefix/bin/sqlite3" 2>&1) || true
     echo "$said"
