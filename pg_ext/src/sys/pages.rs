@@ -111,23 +111,27 @@ impl Page<'_> {
                 Sight::Future => &raw mut future,
             };
             let page = pg_sys::BufferGetPage(self.buffer);
+            // pgrx has PostgreSQL's accessors of a page only up to version 15.
+            let header = page.cast::<pg_sys::PageHeaderData>();
+            let items = (&raw const (*header).pd_linp).cast::<pg_sys::ItemIdData>();
+            let before_items = std::mem::offset_of!(pg_sys::PageHeaderData, pd_linp);
+            let length = usize::from((*header).pd_lower).saturating_sub(before_items);
+            let count = (length / size_of::<pg_sys::ItemIdData>()) as pg_sys::OffsetNumber;
             // New rows lie after the dead ones.
-            (1..=pg_sys::PageGetMaxOffsetNumber(page))
-                .rev()
-                .any(|offset| {
-                    let item = pg_sys::PageGetItemId(page, offset);
-                    if (*item).lp_flags() != pg_sys::LP_NORMAL {
-                        return false;
-                    }
-                    let mut row = pg_sys::HeapTupleData {
-                        t_len: (*item).lp_len(),
-                        t_tableOid: (*self.table.0).rd_id,
-                        t_data: pg_sys::PageGetItem(page, item).cast(),
-                        ..Default::default()
-                    };
-                    pgrx::itemptr::item_pointer_set_all(&mut row.t_self, self.number, offset);
-                    pg_sys::HeapTupleSatisfiesVisibility(&raw mut row, snapshot, self.buffer)
-                })
+            (1..=count).rev().any(|offset| {
+                let item = &*items.add(usize::from(offset) - 1);
+                if item.lp_flags() != pg_sys::LP_NORMAL {
+                    return false;
+                }
+                let mut row = pg_sys::HeapTupleData {
+                    t_len: item.lp_len(),
+                    t_tableOid: (*self.table.0).rd_id,
+                    t_data: page.add(item.lp_off() as usize).cast(),
+                    ..Default::default()
+                };
+                pgrx::itemptr::item_pointer_set_all(&mut row.t_self, self.number, offset);
+                pg_sys::HeapTupleSatisfiesVisibility(&raw mut row, snapshot, self.buffer)
+            })
         }
     }
 }
