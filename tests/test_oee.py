@@ -1,6 +1,7 @@
 """The manual's recipe for OEE: on its own rows, and on a simulated plant beside a count minute by minute."""
 
 import random
+import re
 from collections import defaultdict
 from datetime import datetime, timedelta
 from fractions import Fraction
@@ -9,11 +10,12 @@ from itertools import pairwise
 import pytest
 from support import assert_sound
 from test_charts import assert_pictured
-from test_cookbook import BLOCK, cell
+from test_manual import cell
 
 from harness import ROOT
 
-BLOCKS = [(body, table) for _, _, body, table in BLOCK.findall((ROOT / "docs/oee.md").read_text())]
+BLOCK = re.compile(r"^```sql[^\n]*\n(.*?)^```\n(?:\n((?:\|[^\n]*\n)+))?", re.MULTILINE | re.DOTALL)
+BLOCKS = BLOCK.findall((ROOT / "docs/oee.md").read_text())
 SCHEMA, CREATION, PICTURE = BLOCKS[0][0], BLOCKS[2][0].split("\n\n")[0], BLOCKS[-1][0]
 TAGS = ["running", "code", "parts", "rejects"]
 # Each machine's chance of a breakdown in a minute, and its best share of the ideal rate.

@@ -67,3 +67,9 @@ def fill(db, columns: str, first: int, count: int) -> None:
     """Inserts into `r` a row of these expressions for each number `i`."""
     numbers = f"SELECT {first} UNION ALL SELECT i + 1 FROM n WHERE i < {first + count - 1}"
     db.execute(f"INSERT INTO r WITH RECURSIVE n(i) AS ({numbers}) SELECT {columns} FROM n")
+
+
+def bytes_logged(pg) -> int:
+    """What a refresh itself writes to the WAL, less the images of pages that a checkpoint brings about."""
+    plan = pg.value("EXPLAIN (ANALYZE, WAL, FORMAT JSON) SELECT wr_refresh('s')")[0]["Plan"]
+    return plan["WAL Bytes"] - 8192 * plan["WAL FPI"]

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from support import SIMPLE, config, create_stream, refresh, status, tumbling
 
-from .counting import fill, statistic
+from .counting import bytes_logged, fill, statistic
 
 BACKLOG = 10_000
 
@@ -41,10 +41,10 @@ def backlog(pg):
 def test_only_the_headers_of_dead_pages_are_read(fed):
     backlog(fed)
     fill(fed, "i, 2", 10 * BACKLOG, 10)
-    written = fed.value("SELECT pg_current_wal_insert_lsn()::text")
-    assert statistic(fed, "_wr_pending_s", "blocks_fetched") < 1.3 * pages(fed)
     # Whoever looks at those rows prunes their pages, which is logged.
-    assert fed.value("SELECT pg_current_wal_insert_lsn() - ?::pg_lsn", written) < BACKLOG
+    assert bytes_logged(fed) < BACKLOG
+    fill(fed, "i, 2", 11 * BACKLOG, 10)
+    assert statistic(fed, "_wr_pending_s", "blocks_fetched") < 1.3 * pages(fed)
     assert_taken_in(fed)
 
 

@@ -21,6 +21,7 @@ from support import (
     wait_for,
 )
 
+from .counting import bytes_logged
 from .partitions import holding_up_refreshes, is_waiting, results, tables_read
 
 SEED = os.environ.get("WINDROW_SEED", "")
@@ -197,10 +198,8 @@ def test_the_dead_rows_of_a_backlog_are_not_looked_at(pg):
     pg.execute("CREATE TABLE r99 PARTITION OF r DEFAULT; SELECT wr_refresh()")
     pg.execute(f"{fill('r', DAY, 11 * DAY)}; SELECT wr_refresh()")
     pg.execute(fill("r", 11 * DAY, 11 * DAY + 5))
-    written = pg.value("SELECT pg_current_wal_insert_lsn()::text")
-    refresh(pg)
     # Whoever looks at those rows prunes their pages, which is logged.
-    assert pg.value("SELECT pg_current_wal_insert_lsn() - ?::pg_lsn", written) < 20 * DAY
+    assert bytes_logged(pg) < 20 * DAY
 
 
 def test_the_times_of_rows_that_came_later_are_remembered(pg):
