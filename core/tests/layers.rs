@@ -22,8 +22,9 @@ const LAYERS: [&[&str]; 13] = [
 ];
 
 /// The same within `stream`, whose own files come after all of these.
-const STREAM_LAYERS: [&[&str]; 4] = [
+const STREAM_LAYERS: [&[&str]; 5] = [
     &["store", "delta"],
+    &["sweeping"],
     &["capture"],
     &["compute"],
     &["publish"],
