@@ -21,7 +21,7 @@ pub enum Effects {
     Pure,
     /// As `Pure`, and the result may be JSON.
     PureJson,
-    /// It changes nothing, but its result may differ from call to call.
+    /// It changes nothing, but its result may differ from call to call, and may be JSON.
     Varying,
     /// It reads or writes the database, so a stranger's view or trigger may not call it.
     Database,
@@ -34,7 +34,7 @@ impl Effects {
             | match self {
                 Self::Pure => pure,
                 Self::PureJson => pure | SQLITE_RESULT_SUBTYPE,
-                Self::Varying => ffi::SQLITE_INNOCUOUS,
+                Self::Varying => ffi::SQLITE_INNOCUOUS | SQLITE_RESULT_SUBTYPE,
                 Self::Database => ffi::SQLITE_DIRECTONLY | SQLITE_RESULT_SUBTYPE,
             }
     }
