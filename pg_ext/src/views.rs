@@ -110,17 +110,16 @@ fn _wr_lookup(call: &Call) -> Returned<'_> {
     let found = windrow_core::host::look_up((call, call.codecs().len()), read, |value| {
         call.result(value)
     });
-    found.map_err(
-        |error| {
-            match error.kind() == ErrorKind::WrongObject && has_citus() {
-        true => error.with_hint(
-            "If the source is a Citus table, its workers run the config's SQL. To look up there, \
-             use wr_distribute and a reference table.",
-        ),
+    found.map_err(explain_citus)
+}
+
+fn explain_citus(error: Error) -> Error {
+    let hint = "If the source is a Citus table, its workers run the config's SQL. To look up there, \
+                use wr_distribute and a reference table.";
+    match error.kind() == ErrorKind::WrongObject && has_citus() {
+        true => error.with_hint(hint),
         false => error,
     }
-        },
-    )
 }
 
 fn is_set(call: &Call, index: usize) -> bool {

@@ -401,6 +401,12 @@ impl<'a> Reader<'a> {
         self.list(Self::value)
     }
 
+    /// As [`Reader::values`], in the memory of an earlier row.
+    pub(crate) fn values_into(&mut self, row: &mut Vec<Value>) -> Result<()> {
+        row.resize(self.length()?, Value::Null);
+        row.iter_mut().try_for_each(|value| self.value_into(value))
+    }
+
     /// A value that is returned as it is stored. It undoes what [`Writer::portable`] does to
     /// imported text, for an engine that has such text.
     pub fn stored_value(&mut self) -> Result<Value> {

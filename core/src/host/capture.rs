@@ -42,6 +42,11 @@ pub struct Triggers {
 }
 
 impl Triggers {
+    /// Whether a column, in any case, is among the `used`.
+    pub fn uses(&self, column: &str) -> bool {
+        (self.used.iter()).any(|used| used.eq_ignore_ascii_case(column))
+    }
+
     /// The view by which they find the pending table, in an engine that needs one.
     pub fn link(&self) -> Name {
         self.pending.beside(&self.name)

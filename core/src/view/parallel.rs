@@ -7,6 +7,7 @@ use super::reach::{Reach, shows_first_spelling};
 use super::read::{Reading, read_tables};
 use super::spooled::Spooling;
 use super::{Sink, in_view};
+use crate::Result;
 use crate::base::Class;
 use crate::base::codec::{Reader, Writer};
 use crate::base::sql::Name;
@@ -14,7 +15,6 @@ use crate::batch::{Partitioner, RowReader};
 use crate::host::{Chunks, Host, Share};
 use crate::model::{Definition, Plan, Row};
 use crate::scan::{Intake, Query, Take};
-use crate::{Result, Value};
 
 const CHUNK_BYTES: usize = 1 << 15;
 
@@ -51,8 +51,7 @@ pub(super) fn scan(host: &dyn Host, reading: &Reading, sink: &mut dyn Sink) -> R
         let mut row = Vec::new();
         crew.collect(&mut |mut chunk| {
             while !chunk.rest().is_empty() {
-                row.resize(chunk.length()?, Value::Null);
-                (row.iter_mut()).try_for_each(|value| chunk.value_into(value))?;
+                chunk.values_into(&mut row)?;
                 sink.push(&row)?;
             }
             Ok(())

@@ -108,8 +108,7 @@ impl SpooledRows {
             return Ok(false);
         }
         let mut reader = Reader::new(self.records.record()).with_foreign(self.foreign);
-        row.resize(reader.length()?, Value::Null);
-        (row.iter_mut()).try_for_each(|value| reader.value_into(value))?;
+        reader.values_into(row)?;
         Ok(true)
     }
 

@@ -294,8 +294,7 @@ impl Sqlite<'_> {
         triggers: &Triggers,
         conflicts: ConflictTriggers,
     ) -> Result<Vec<String>> {
-        let is_used =
-            |name: &String| (triggers.used.iter()).any(|used| used.eq_ignore_ascii_case(name));
+        let is_used = |name: &String| triggers.uses(name);
         let (needed, optional) = self.copied(triggers)?.into_iter().partition(is_used);
         let columns = self.host().columns(&triggers.source)?.into_iter();
         let untyped = columns.filter(|column| column.class == Class::Any);

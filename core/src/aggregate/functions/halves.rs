@@ -6,6 +6,7 @@ use std::mem::replace;
 
 use super::multiset::Multiset;
 use super::prelude::*;
+use crate::base::exact::ordered;
 
 /// So many values may wait, or as many as there are entries if that is more.
 const LEAST_BATCH: usize = 4096;
@@ -22,12 +23,6 @@ pub struct Halves {
     /// Whether [`Halves::pick`] has been tried. Further readings would repeat its work.
     was_picked: bool,
     length: u64,
-}
-
-/// The bits of a double as an integer that orders as it does, and back.
-#[inline]
-fn ordered(bits: i64) -> i64 {
-    bits ^ (bits >> 63 & i64::MAX)
 }
 
 fn double(key: i64) -> Value {

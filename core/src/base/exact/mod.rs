@@ -19,7 +19,7 @@ pub use moments::{MomentTotals, Moments};
 pub use ratio::{Ratio, nearest_integer};
 pub use sum::{ExactSum, NonFinite, ProductSum};
 pub(crate) use totals::{FLOAT_SLACK, totals};
-pub(crate) use vectorised::float_totals;
+pub(crate) use vectorised::{float_totals, ordered};
 
 use crate::base::imported;
 use crate::{Error, ErrorKind, Result, Value};

@@ -78,16 +78,21 @@ fn exponent_above(x: f64) -> i32 {
     (x.abs().to_bits() >> FRACTION_BITS) as i32 - 1022
 }
 
+/// The bits of a double as an integer that orders as it does, and back.
+#[inline(always)]
+pub fn ordered(bits: i64) -> i64 {
+    bits ^ (bits >> 63 & i64::MAX)
+}
+
 /// The least and the greatest, where NaN lies beyond the infinity of its sign.
 #[inline(always)]
 fn ends(words: &[i64]) -> [f64; 2] {
-    // Integers of the same order, whose minimum the compiler may take in any order. It undoes itself.
-    let key = |word: i64| word ^ ((word >> 63) as u64 >> 1) as i64;
+    // The compiler may take the minimum of integers in any order.
     let (mut least, mut greatest) = (i64::MAX, i64::MIN);
     for &word in words {
-        (least, greatest) = (least.min(key(word)), greatest.max(key(word)));
+        (least, greatest) = (least.min(ordered(word)), greatest.max(ordered(word)));
     }
-    [least, greatest].map(|end| float(key(end)))
+    [least, greatest].map(|end| float(ordered(end)))
 }
 
 #[inline(always)]

@@ -11,6 +11,7 @@ use crate::catalog::Entry;
 use crate::catalog::owner::caller_acts_for;
 use crate::commands::stream::{self, STATUS_COLUMNS};
 use crate::host::Host;
+use crate::stream::capture::integer;
 use crate::{Error, Result, Value};
 
 type Rows = Vec<Vec<Value>>;
@@ -181,9 +182,5 @@ fn status(name: &str, parts: &Rows) -> Vec<Value> {
 }
 
 fn sum<'a>(counts: impl Iterator<Item = &'a Value>) -> Value {
-    let count = |value: &Value| match value {
-        Value::Int(count) => *count,
-        _ => 0,
-    };
-    Value::Int(counts.map(count).sum())
+    Value::Int(counts.map(integer).sum())
 }

@@ -163,8 +163,7 @@ pub fn read_chunk(
     let (mut ends, mut row) = (0, Vec::new());
     while !reader.rest().is_empty() {
         let tag = reader.byte()?;
-        row.resize(reader.length()?, Value::Null);
-        (row.iter_mut()).try_for_each(|value| reader.value_into(value))?;
+        reader.values_into(&mut row)?;
         match (tag, &row[..]) {
             (ROW, _) => take(&row)?,
             (WARNING, [message, hint]) => {

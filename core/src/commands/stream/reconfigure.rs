@@ -126,9 +126,7 @@ fn field_json(config: &Config, name: &str) -> Vec<Json> {
 fn redefining_key<'a>(stream: &'a Stream, new: &'a Config) -> Option<&'a str> {
     let (old, new) = (&stream.plan.config.json, &new.json);
     let members = |json: &'a Json| json.as_object().into_iter().flatten();
-    let hides_column = |name: &str| {
-        (stream.tables.triggers.used.iter()).any(|column| column.eq_ignore_ascii_case(name))
-    };
+    let hides_column = |name: &str| stream.tables.triggers.uses(name);
     let others = [&OUTWARD_KEYS[..], &PLACING_KEYS, &CUTTING_KEYS, &["fields"]].concat();
     let keys = members(old)
         .chain(members(new))

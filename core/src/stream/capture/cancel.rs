@@ -37,9 +37,7 @@ impl Cancelled {
         only: Option<&str>,
     ) -> Result<Self> {
         let all = tables.copied_columns(host)?;
-        let is_read = |name: &&String| {
-            (tables.triggers.used.iter()).any(|used| used.eq_ignore_ascii_case(name))
-        };
+        let is_read = |name: &&String| tables.triggers.uses(name);
         let read: Vec<_> = all.iter().filter(is_read).cloned().collect();
         let pairs = |columns: &[String], taken: &[Value]| {
             let (id, identity) = (host.row_number(), host.identity(columns));
