@@ -41,7 +41,7 @@ struct Table {
     view: Result<(Plan, StoredView)>,
     /// The cursor that was opened last, until any is used. For each run of a correlated subquery
     /// SQLite opens a new cursor and then closes the old one, which leaves its rows to it.
-    successor: Cell<Weak<Cell<Option<Reading>>>>,
+    successor: Cell<Weak<Cell<Option<Computed>>>>,
 }
 
 fn load(name: &Name, arguments: &[&[u8]]) -> Result<(Plan, StoredView)> {
@@ -143,12 +143,12 @@ impl VirtualTable for Table {
 
 struct ViewCursor {
     table: Rc<Table>,
-    reading: Option<Reading>,
-    inherited: Rc<Cell<Option<Reading>>>,
+    reading: Option<Computed>,
+    inherited: Rc<Cell<Option<Computed>>>,
 }
 
 /// What a statement has computed of a view.
-struct Reading {
+struct Computed {
     rows: ViewRows,
     /// How often it has read the source.
     scans: u32,
@@ -253,7 +253,7 @@ impl Cursor for ViewCursor {
         let conditions = Wanted { equalities, bounds };
         let reading = match self.reading.take() {
             Some(reading) if reading.rows.cover(&conditions) => reading,
-            _ => Reading {
+            _ => Computed {
                 rows: self.table.compute(db, conditions)?,
                 scans: scans + 1,
                 changes,

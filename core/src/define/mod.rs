@@ -1,7 +1,6 @@
 //! Checks a config against its source, makes the helper views, and fixes the output's columns.
 
 mod binding;
-mod census;
 mod derived;
 mod determinism;
 mod formula;
@@ -13,6 +12,7 @@ mod missing;
 mod names;
 mod outputs;
 mod profile;
+mod profiler;
 mod rebind;
 mod refusals;
 mod rewrite;

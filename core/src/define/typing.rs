@@ -14,8 +14,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use foldhash::HashMap;
 
 use super::binding::{Binder, Binding};
-use super::census::Census;
 use super::formula::needs_of_partials;
+use super::profiler::Profiler;
 use super::rewrite::{Kind, Need, Sql};
 use super::scope::{Field, Scope};
 use super::select::Layers;
@@ -161,7 +161,7 @@ impl<'a> Types<'a> {
             .into_iter()
             .map(|(term, _)| term)
             .collect();
-        let census = Census::new(self.scope, helpers);
+        let profiler = Profiler::new(self.scope, helpers);
         // An output's SQL may fit only the types that the rows which count have.
         let filters = config
             .fields
@@ -172,9 +172,9 @@ impl<'a> Types<'a> {
         self.note_demands(&all)?;
         let mut reviewed = BTreeSet::new();
         let mut stage = |types: &mut Self, terms: &[&'a Term]| {
-            let binding = types.answer_all(&census, terms)?;
-            match types.review(&census, &binding, &mut reviewed)? {
-                true => types.answer_all(&census, terms),
+            let binding = types.answer_all(&profiler, terms)?;
+            match types.review(&profiler, &binding, &mut reviewed)? {
+                true => types.answer_all(&profiler, terms),
                 false => Ok(binding),
             }
         };
@@ -190,7 +190,7 @@ impl<'a> Types<'a> {
         Ok(())
     }
 
-    fn answer_all(&mut self, census: &Census, terms: &[&'a Term]) -> Result<Binding> {
+    fn answer_all(&mut self, profiler: &Profiler, terms: &[&'a Term]) -> Result<Binding> {
         for _ in 0..MOST_ROUNDS {
             self.is_stale = false;
             let binding = Binder::bind(self, terms)?;
@@ -202,7 +202,7 @@ impl<'a> Types<'a> {
             {
                 return Ok(binding);
             }
-            for (subject, profile) in census.take(&binding)? {
+            for (subject, profile) in profiler.take(&binding)? {
                 let question = binding.open[&subject].clone();
                 let typing = self.conclude(&subject, &profile);
                 self.answers.insert(subject, (question, typing));
@@ -218,7 +218,7 @@ impl<'a> Types<'a> {
     /// Looks again at what holds other text, in the rows that count. Says whether a type changes.
     fn review(
         &mut self,
-        census: &Census,
+        profiler: &Profiler,
         binding: &Binding,
         reviewed: &mut BTreeSet<Subject>,
     ) -> Result<bool> {
@@ -243,7 +243,7 @@ impl<'a> Types<'a> {
             }
         }
         let before = self.verdicts.len();
-        for (subject, profile) in census.take_of_rows_that_count(binding, doubtful)? {
+        for (subject, profile) in profiler.take_of_rows_that_count(binding, doubtful)? {
             let is_number = profile.class().is_number();
             if profile.has_values() && is_number != self.answers[&subject].1.class.is_number() {
                 self.verdicts.insert(subject, is_number);

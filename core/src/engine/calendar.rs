@@ -109,7 +109,7 @@ impl Calendar {
     fn find_entries(&mut self, cx: &Context) -> Result<()> {
         let table = cx.plan.config.tables.len() - 1;
         let entries =
-            (cx.environment.lookups()?.course(table)).ok_or_else(|| corrupt("no calendar"))?;
+            (cx.environment.lookups()?.history(table)).ok_or_else(|| corrupt("no calendar"))?;
         let key = (cx.plan.key_in(table, cx.partition)).ok_or_else(|| corrupt("no calendar"))?;
         let mut places = entries.group(&key);
         if self.reached != BEFORE_ALL {

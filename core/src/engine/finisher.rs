@@ -2,7 +2,7 @@
 //! across its end is not yet known.
 
 use super::Context;
-use super::measure::{Held, Tally, Trail, Work};
+use super::measure::{Held, MeasurePart, Trail, Work};
 use super::previous::{Predecessor, Previous};
 use super::refit::{Refit, rearranged};
 use super::signals::Doubts;
@@ -53,19 +53,19 @@ impl Finisher {
 
     /// A slice for the rows that come next.
     pub fn new_slice(&self, plan: &Plan) -> Slice {
-        Slice::new(plan, self.new_tallies(plan))
+        Slice::new(plan, self.new_measure_parts(plan))
     }
 
     /// As [`Finisher::new_slice`], in the memory of a spare one if there is one.
     pub fn renew(&self, plan: &Plan, spare: Option<Slice>) -> Slice {
         spare.map_or_else(
             || self.new_slice(plan),
-            |spare| spare.renewed(plan, self.new_tallies(plan)),
+            |spare| spare.renewed(plan, self.new_measure_parts(plan)),
         )
     }
 
-    fn new_tallies(&self, plan: &Plan) -> impl Iterator<Item = Tally> {
-        (self.trails.iter().zip(&plan.measures)).map(|(trail, field)| trail.new_tally(field))
+    fn new_measure_parts(&self, plan: &Plan) -> impl Iterator<Item = MeasurePart> {
+        (self.trails.iter().zip(&plan.measures)).map(|(trail, field)| trail.new_part(field))
     }
 
     /// Notes that no more rows come after `last_row`, and that signals hold to `end`.

@@ -22,14 +22,14 @@ const NULL_WARNING: &str =
     "a NULL input makes the result NULL; set \"include_nulls\" to false to skip such inputs";
 
 #[derive(Clone)]
-pub enum Part {
+pub enum FieldPart {
     Builtin(Box<dyn Partial>),
     /// A custom aggregate's partial, NULL for no rows.
     Custom(Value),
-    Grouped(BTreeMap<String, Part>),
+    Grouped(BTreeMap<String, FieldPart>),
 }
 
-impl Part {
+impl FieldPart {
     pub fn new(field: &AggregatePlan) -> Self {
         match field.output.is_grouped() {
             true => Self::Grouped(BTreeMap::new()),
@@ -211,7 +211,7 @@ impl Part {
 
 /// Adds rows to the parts of some `fields`, which have one selection and first input.
 #[inline]
-pub fn add(cx: &Context, parts: &mut [Part], fields: &[usize], rows: Rows) -> Result<()> {
+pub fn add(cx: &Context, parts: &mut [FieldPart], fields: &[usize], rows: Rows) -> Result<()> {
     let first = &cx.plan.aggregates[fields[0]];
     let rows = rows.lane(first.lane);
     // Only a custom aggregate can tell in which order tied rows come.

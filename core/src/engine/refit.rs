@@ -3,8 +3,8 @@
 //! A field that both have keeps its state. A new one starts empty, and is NULL in the windows that began
 //! before it, as [`ClosedWindow::blank_added_fields`] sees to.
 
-use super::measure::Tally;
-use super::part::Part;
+use super::measure::MeasurePart;
+use super::part::FieldPart;
 use super::slice::Slice;
 use super::{ClosedWindow, Environment, Partition};
 use crate::model::{Plan, Slot};
@@ -94,10 +94,10 @@ impl<'a> Refit<'a> {
     }
 
     fn slice(&self, slice: &mut Slice) {
-        let fresh = |at: usize| Part::new(&self.new.aggregates[at]);
+        let fresh = |at: usize| FieldPart::new(&self.new.aggregates[at]);
         slice.parts = rearranged(slice.parts.drain(..), &self.aggregates, fresh);
         slice.measures = rearranged(slice.measures.drain(..), &self.measures, |_| {
-            Tally::default()
+            MeasurePart::default()
         });
     }
 

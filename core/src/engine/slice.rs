@@ -1,7 +1,7 @@
 //! Consecutive rows that no window's edge parts, aggregated.
 
-use super::measure::Tally;
-use super::part::{self, Part};
+use super::measure::MeasurePart;
+use super::part::{self, FieldPart};
 use super::{Context, read_instant, read_option, write_option};
 use crate::Result;
 use crate::base::codec::{Reader, Writer, damaged};
@@ -11,9 +11,9 @@ use crate::model::Plan;
 #[derive(Clone)]
 pub struct Slice {
     /// One for each of the plan's `aggregates`.
-    pub parts: Vec<Part>,
+    pub parts: Vec<FieldPart>,
     /// One for each of the plan's `measures`.
-    pub measures: Vec<Tally>,
+    pub measures: Vec<MeasurePart>,
     pub rows: u64,
     /// Whether all of those only stand for changes of signals.
     pub only_changes: bool,
@@ -28,10 +28,10 @@ pub struct Slice {
 
 impl Slice {
     /// A slice without rows.
-    pub fn new(plan: &Plan, tallies: impl Iterator<Item = Tally>) -> Self {
+    pub fn new(plan: &Plan, measure_parts: impl Iterator<Item = MeasurePart>) -> Self {
         Self {
-            parts: plan.aggregates.iter().map(Part::new).collect(),
-            measures: tallies.collect(),
+            parts: plan.aggregates.iter().map(FieldPart::new).collect(),
+            measures: measure_parts.collect(),
             rows: 0,
             only_changes: true,
             first: 0,
@@ -43,7 +43,7 @@ impl Slice {
 
     /// One without rows just before this one.
     pub fn empty_before(&self, plan: &Plan) -> Self {
-        Self::new(plan, self.measures.iter().map(Tally::empty_before))
+        Self::new(plan, self.measures.iter().map(MeasurePart::empty_before))
     }
 
     /// A copy, in the memory of a spare slice of the same plan if there is one.
@@ -66,14 +66,18 @@ impl Slice {
     }
 
     /// As [`Slice::new`], in this one's memory.
-    pub fn renewed(mut self, plan: &Plan, tallies: impl Iterator<Item = Tally>) -> Self {
+    pub fn renewed(
+        mut self,
+        plan: &Plan,
+        measure_parts: impl Iterator<Item = MeasurePart>,
+    ) -> Self {
         for (part, field) in self.parts.iter_mut().zip(&plan.aggregates) {
             match part {
-                Part::Builtin(partial) => partial.reset(),
-                _ => *part = Part::new(field),
+                FieldPart::Builtin(partial) => partial.reset(),
+                _ => *part = FieldPart::new(field),
             }
         }
-        (self.measures.iter_mut().zip(tallies)).for_each(|(old, new)| *old = new);
+        (self.measures.iter_mut().zip(measure_parts)).for_each(|(old, new)| *old = new);
         (self.rows, self.first, self.last) = (0, 0, 0);
         (self.tie, self.shown_twice, self.only_changes) = (false, None, true);
         self
@@ -106,8 +110,8 @@ impl Slice {
             part.merge(cx, field, later)?;
         }
         let measures = self.measures.iter_mut().zip(&later.measures);
-        for ((tally, later), field) in measures.zip(&cx.plan.measures) {
-            tally.merge(field, later);
+        for ((measure_part, later), field) in measures.zip(&cx.plan.measures) {
+            measure_part.merge(field, later);
         }
         Ok(())
     }
@@ -134,10 +138,10 @@ impl Slice {
             only_changes: marks & 2 != 0,
             shown_twice: read_option(reader, read_instant)?,
             parts: (plan.aggregates.iter())
-                .map(|field| Part::read(field, reader))
+                .map(|field| FieldPart::read(field, reader))
                 .collect::<Result<_>>()?,
             measures: (plan.measures.iter())
-                .map(|field| Tally::read(field, Some(first), reader))
+                .map(|field| MeasurePart::read(field, Some(first), reader))
                 .collect::<Result<_>>()?,
         })
     }

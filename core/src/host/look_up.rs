@@ -31,10 +31,10 @@ pub fn look_up<R>(
     let (Stored::Int(table), Stored::Int(column)) = (arguments.get(0), arguments.get(1)) else {
         return Err(lookup::not_lent());
     };
-    let course = (table < 0)
-        .then(|| lookups.course(!table as usize))
+    let history = (table < 0)
+        .then(|| lookups.history(!table as usize))
         .flatten();
-    let entries = (course
+    let entries = (history
         .as_ref()
         .or_else(|| lookups.tables.get(table as usize)))
     .filter(|_| count >= KEY)

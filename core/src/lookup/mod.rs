@@ -59,7 +59,7 @@ pub struct Lookups {
     /// In the order of the config's.
     pub(crate) tables: Vec<Rc<Entries>>,
     pub(crate) times: Rc<Times>,
-    /// For each table that has a past in a stream, that and its course.
+    /// For each table that has a past in a stream, that and its history.
     pasts: RefCell<BTreeMap<usize, (Past, Rc<Entries>)>>,
 }
 
@@ -85,11 +85,11 @@ impl Lookups {
 
     /// A table as it is read between rows.
     #[inline]
-    pub(crate) fn course(&self, table: usize) -> Option<Rc<Entries>> {
+    pub(crate) fn history(&self, table: usize) -> Option<Rc<Entries>> {
         let pasts = self.pasts.borrow();
         (pasts
             .get(&table)
-            .map(|(_, course)| course)
+            .map(|(_, history)| history)
             .or(self.tables.get(table)))
         .cloned()
     }
@@ -105,14 +105,14 @@ impl Lookups {
     pub(crate) fn set_past(&self, plan: &Plan, table: usize, past: Past) -> Result<()> {
         self.pasts.borrow_mut().remove(&table);
         if !past.is_empty() {
-            let course = past.course(
+            let history = past.history(
                 &plan.config,
                 &plan.config.tables[table],
                 &self.tables[table],
             )?;
             self.pasts
                 .borrow_mut()
-                .insert(table, (past, Rc::new(course)));
+                .insert(table, (past, Rc::new(history)));
         }
         Ok(())
     }
@@ -120,8 +120,8 @@ impl Lookups {
     /// See [`Entries::asked`].
     pub(crate) fn asked(&self, table: usize) -> (Vec<u32>, i64) {
         let (mut keys, mut time) = self.tables[table].asked();
-        if let Some((_, course)) = self.pasts.borrow().get(&table) {
-            let (more, latest) = course.asked();
+        if let Some((_, history)) = self.pasts.borrow().get(&table) {
+            let (more, latest) = history.asked();
             keys.extend(more);
             time = time.max(latest);
         }
@@ -152,7 +152,7 @@ pub(crate) fn lent() -> Result<Rc<Lookups>> {
 
 impl Plan {
     /// Whether a table is the calendar, or a lookup that changes between rows.
-    pub(crate) fn has_course(&self, table: usize) -> bool {
+    pub(crate) fn has_history(&self, table: usize) -> bool {
         let mut clocks = self.signals.iter().flat_map(|stage| &stage.clocks);
         self.config.tables[table].lookup.is_none() || clocks.any(|(_, own)| *own == table)
     }

@@ -1,7 +1,7 @@
 //! What a table said of the times before a stream's horizon, where it has been edited since.
 //!
 //! A partition goes on from its last row before the horizon, and reads clocks and calendars between its
-//! rows. It reads them in the table's *course*: the past up to each edit's horizon, and the table from there.
+//! rows. It reads them in the table's *history*: the past up to each edit's horizon, and the table from there.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -14,20 +14,20 @@ use crate::config::{Config, Table};
 use crate::{Result, Value};
 
 /// An entry's columns, and when it is in force.
-type Spell = (Vec<Value>, Range<i64>);
+type Version = (Vec<Value>, Range<i64>);
 
 /// The past of one key.
 #[derive(Clone)]
 struct Kept {
-    /// The horizon at its latest edit. The spells end by then.
+    /// The horizon at its latest edit. The versions end by then.
     until: i64,
-    spells: Vec<Spell>,
+    versions: Vec<Version>,
 }
 
 #[derive(Clone, Default)]
 pub struct Past(BTreeMap<Vec<Value>, Kept>);
 
-fn spells(entries: &Entries, group: Range<usize>) -> impl Iterator<Item = Spell> {
+fn versions(entries: &Entries, group: Range<usize>) -> impl Iterator<Item = Version> {
     let periods = entries.periods()[group].iter();
     periods.map(|period| {
         (
@@ -38,9 +38,9 @@ fn spells(entries: &Entries, group: Range<usize>) -> impl Iterator<Item = Spell>
 }
 
 impl Kept {
-    /// These spells, and then those of the table. A calendar's windows stay whole.
-    fn followed_by(&self, table: &Table, later: impl Iterator<Item = Spell>) -> Vec<Spell> {
-        let mut all = self.spells.clone();
+    /// These versions, and then those of the table. A calendar's windows stay whole.
+    fn followed_by(&self, table: &Table, later: impl Iterator<Item = Version>) -> Vec<Version> {
+        let mut all = self.versions.clone();
         for (columns, mut times) in later.filter(|(_, times)| times.end > self.until) {
             if table.lookup.is_some() && times.start < self.until {
                 let same = all.pop_if(|last| last.0 == columns && last.1.end == self.until);
@@ -53,7 +53,7 @@ impl Kept {
 
     fn cut_at(&mut self, table: &Table, time: i64) {
         self.until = self.until.min(time);
-        self.spells.retain_mut(|(_, times)| match table.lookup {
+        self.versions.retain_mut(|(_, times)| match table.lookup {
             Some(_) => {
                 times.end = times.end.min(time);
                 !times.is_empty()
@@ -70,7 +70,7 @@ impl Past {
 
     /// Keeps what a key has meant before the horizon, as it changes from `old` to `now`.
     pub fn keep(&mut self, table: &Table, key: &[Value], [old, now]: [&Entries; 2], horizon: i64) {
-        let were = spells(old, old.group(key));
+        let were = versions(old, old.group(key));
         let mut all = match self.0.get(key) {
             Some(kept) => kept.followed_by(table, were),
             None => were.collect(),
@@ -80,13 +80,13 @@ impl Past {
             let running = all.iter().filter(|(_, times)| times.end > horizon);
             let starts: Vec<_> = running.map(|(_, times)| times.start).collect();
             let shortened =
-                spells(now, now.group(key)).filter(|spell| starts.contains(&spell.1.start));
-            let shortened: Vec<_> = shortened.filter(|spell| !all.contains(spell)).collect();
+                versions(now, now.group(key)).filter(|version| starts.contains(&version.1.start));
+            let shortened: Vec<_> = shortened.filter(|version| !all.contains(version)).collect();
             all.extend(shortened);
         }
         let mut kept = Kept {
             until: horizon,
-            spells: all,
+            versions: all,
         };
         kept.cut_at(table, horizon);
         self.0.insert(key.to_vec(), kept);
@@ -96,7 +96,7 @@ impl Past {
     pub fn forget(&mut self, mut read_from: impl FnMut(&[Value]) -> i64) {
         self.0.retain(|key, kept| {
             let from = read_from(key);
-            kept.spells.retain(|(_, times)| times.end > from);
+            kept.versions.retain(|(_, times)| times.end > from);
             kept.until > from
         });
     }
@@ -105,7 +105,7 @@ impl Past {
     pub fn carried_over(mut self, table: &Table, time: i64, places: &[Option<usize>]) -> Self {
         for kept in self.0.values_mut() {
             kept.cut_at(table, time);
-            for (columns, _) in &mut kept.spells {
+            for (columns, _) in &mut kept.versions {
                 let value =
                     |place: &Option<usize>| place.map_or(Value::Null, |at| columns[at].clone());
                 *columns = places.iter().map(value).collect();
@@ -114,29 +114,29 @@ impl Past {
         self
     }
 
-    /// The course of a table that has these entries now.
-    pub fn course(&self, config: &Config, table: &Table, now: &Entries) -> Result<Entries> {
-        let mut course = now.without_entries();
-        let mut push = |key: &[Value], spells: Vec<Spell>| {
-            for (columns, times) in spells {
-                course.push(&mut [key, &columns].concat(), times);
+    /// The history of a table that has these entries now.
+    pub fn history(&self, config: &Config, table: &Table, now: &Entries) -> Result<Entries> {
+        let mut history = now.without_entries();
+        let mut push = |key: &[Value], versions: Vec<Version>| {
+            for (columns, times) in versions {
+                history.push(&mut [key, &columns].concat(), times);
             }
         };
         let mut edited = HashSet::default();
         for (key, kept) in &self.0 {
             let group = now.group(key);
             edited.insert(group.clone());
-            push(key, kept.followed_by(table, spells(now, group)));
+            push(key, kept.followed_by(table, versions(now, group)));
         }
         for group in now.groups().filter(|group| !edited.contains(group)) {
             push(
                 now.key(now.periods()[group.start].entry),
-                spells(now, group).collect(),
+                versions(now, group).collect(),
             );
         }
-        course.arrange(config, table)?;
-        course.watch();
-        Ok(course)
+        history.arrange(config, table)?;
+        history.watch();
+        Ok(history)
     }
 
     pub fn to_bytes(&self) -> Vec<u8> {
@@ -144,8 +144,8 @@ impl Past {
         for (key, kept) in &self.0 {
             writer.values(key);
             writer.signed(kept.until);
-            writer.length(kept.spells.len());
-            for (columns, times) in &kept.spells {
+            writer.length(kept.versions.len());
+            for (columns, times) in &kept.versions {
                 writer.values(columns);
                 writer.signed(times.start);
                 writer.signed(times.end);
@@ -160,7 +160,7 @@ impl Past {
             let values = Some(reader.values()?).filter(|values| values.len() == width);
             values.ok_or_else(|| damaged("an entry of another table"))
         };
-        let spell = |reader: &mut Reader| {
+        let version = |reader: &mut Reader| {
             Ok((
                 values(reader, widths[1])?,
                 reader.signed()?..reader.signed()?,
@@ -173,7 +173,7 @@ impl Past {
                 key,
                 Kept {
                     until,
-                    spells: reader.list(spell)?,
+                    versions: reader.list(version)?,
                 },
             );
         }

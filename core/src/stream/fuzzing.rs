@@ -7,7 +7,7 @@ use std::rc::Rc;
 use super::compute::Runner;
 use super::store::children::Known;
 use super::store::entries::{Record, Records};
-use super::store::{Census, Mark, Progress, Segment, Stretch, each_window};
+use super::store::{Mark, Progress, RowCounts, Segment, Stretch, each_window};
 use crate::base::codec::{ForeignReader, Reader, Writer};
 use crate::base::format::sealed;
 use crate::base::sql::Name;
@@ -112,7 +112,7 @@ pub fn resume_segment(
     Ok(abridged.map_or(head, |head| without_checksum(head.to_bytes())))
 }
 
-/// The same without the head's bulk, if it is abridged and can do without that.
+/// The same without the head's full state, if it is abridged and can do without that.
 fn resume_abridged(
     database: &MadeUp,
     plan: &Plan,
@@ -120,7 +120,7 @@ fn resume_abridged(
     numbers: Range<i64>,
     cell: MakeCell,
 ) -> Result<Option<Segment>> {
-    let Some(bulk) = segment.take_bulk() else {
+    let Some(full_state) = segment.take_full_state() else {
         return Ok(None);
     };
     let (mut runner, mut head) = (
@@ -134,7 +134,7 @@ fn resume_abridged(
         Ok(())
     })?;
     if let Some(head) = &mut head {
-        head.put_bulk(bulk);
+        head.put_full_state(full_state);
     }
     Ok(head)
 }
@@ -147,7 +147,7 @@ pub fn sample_progress() -> Vec<u8> {
         next_change: 9,
         next_event: 3,
     };
-    let census = Census {
+    let row_counts = RowCounts {
         stretches: vec![Stretch { until: 0, rows: 2 }],
         witnesses: vec![-SECOND],
     };
@@ -156,7 +156,7 @@ pub fn sample_progress() -> Vec<u8> {
         times: Some(0..WATERMARK),
     };
     let mut progress = Progress {
-        census: Some(census),
+        row_counts: Some(row_counts),
         bookmark: vec![1],
         watermark: WATERMARK,
         horizon: 0,
@@ -195,9 +195,9 @@ pub fn resume_entries(plan: &Plan, change: impl Fn(Vec<u8>) -> Vec<u8>) -> Resul
         past.keep(table, &[], [&old, &now], 70 * SECOND);
         let bytes = change(past.to_bytes());
         let mut past = Past::read(&mut Reader::new(&bytes), [0, old.width()])?;
-        past.course(&plan.config, table, &now)?;
+        past.history(&plan.config, table, &now)?;
         past.keep(table, &[], [&now, &old], 100 * SECOND);
-        past.course(&plan.config, table, &old)?;
+        past.history(&plan.config, table, &old)?;
     }
     Ok(())
 }

@@ -3,7 +3,7 @@
 use super::Stream;
 use super::compute::{self, Computation, Differences};
 use super::publish::Publisher;
-use super::store::{Census, Progress};
+use super::store::{Progress, RowCounts};
 use crate::Result;
 use crate::config::BEFORE_ALL;
 
@@ -142,23 +142,25 @@ impl<'a> Steps<'a> {
     }
 
     fn freeze(&mut self, time: i64) -> Result<()> {
-        let mut frozen = (time, Census::default());
+        let mut frozen = (time, RowCounts::default());
         if time < self.progress.horizon {
             self.at_rest(|out| compute::move_anchors(out, time).map(|moved| frozen = moved))?;
         }
         self.progress.frozen = frozen.0;
         self.fold(time)?;
         self.progress.horizon = time.max(self.progress.horizon);
-        // A stream of an earlier release gets its census with its first fold.
-        (self.progress.census.iter_mut()).for_each(|census| *census = frozen.1.clone());
+        // A stream of an earlier release gets its row counts with its first fold.
+        (self.progress.row_counts.iter_mut()).for_each(|row_counts| *row_counts = frozen.1.clone());
         Ok(())
     }
 
     fn fold(&mut self, horizon: i64) -> Result<()> {
         if horizon > self.progress.horizon {
-            let mut census = None;
-            self.at_rest(|out| compute::fold_before(out, horizon).map(|new| census = Some(new)))?;
-            self.progress.census = census;
+            let mut row_counts = None;
+            self.at_rest(|out| {
+                compute::fold_before(out, horizon).map(|new| row_counts = Some(new))
+            })?;
+            self.progress.row_counts = row_counts;
         }
         Ok(())
     }

@@ -6,7 +6,7 @@ use crate::config::BEFORE_ALL;
 use crate::host::Host;
 use crate::stream::capture::Pending;
 use crate::stream::compute::{self, Jobs};
-use crate::stream::store::Census;
+use crate::stream::store::RowCounts;
 use crate::stream::{Goal, Stream};
 use crate::{Result, Value};
 
@@ -33,7 +33,7 @@ fn from_horizon(mut remake: Remake) -> Result<i64> {
         added_fields.clear();
         // The anchors are of the old config, so a reset can go back no further than this.
         if progress.frozen != BEFORE_ALL {
-            (progress.frozen, progress.census) = (progress.horizon, Some(Census::default()));
+            (progress.frozen, progress.row_counts) = (progress.horizon, Some(RowCounts::default()));
         }
     } else if progress.frozen != BEFORE_ALL {
         anchors = old.at_rest().jobs_from(progress.frozen)?;

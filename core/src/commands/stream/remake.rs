@@ -17,7 +17,7 @@ use crate::model::{StreamDefinition, corrupt};
 use crate::stream::Stream;
 use crate::stream::compute;
 use crate::stream::store::Progress;
-use crate::stream::store::entries::Part;
+use crate::stream::store::entries::Section;
 use crate::stream::store::schema::{create_outputs, wants_events};
 use crate::{Error, ErrorKind, Result, Value};
 
@@ -115,7 +115,7 @@ impl<'a> Remake<'a> {
     /// What edits have taken from each table's past. One that cannot be read has none.
     fn pasts(&self) -> Result<Vec<Past>> {
         let (old, mut pasts) = (&self.old, Vec::new());
-        if (0..old.plan.config.tables.len()).any(|table| old.plan.has_course(table)) {
+        if (0..old.plan.config.tables.len()).any(|table| old.plan.has_history(table)) {
             let read = || {
                 old.check_helpers()
                     .and_then(|()| compute::pasts(&old.at_rest()))
@@ -198,7 +198,7 @@ fn carry_over(pasts: Vec<Past>, old: &Stream, new: &Stream) -> Result<()> {
         (new.host).append(
             &new.tables.entries,
             2,
-            &Part::Past.row(table, &past.to_bytes()),
+            &Section::Past.row(table, &past.to_bytes()),
         )?;
     }
     Ok(())

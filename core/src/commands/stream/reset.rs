@@ -7,7 +7,7 @@ use crate::config::BEFORE_ALL;
 use crate::engine::Refit;
 use crate::host::Host;
 use crate::stream::compute::{self, Jobs};
-use crate::stream::store::{Census, Progress};
+use crate::stream::store::{Progress, RowCounts};
 use crate::stream::{Goal, Stream};
 use crate::{Result, Value};
 
@@ -40,7 +40,7 @@ fn start_again(remake: Remake) -> Result<i64> {
         horizon: frozen,
         final_until: frozen,
         frozen,
-        census: Some(Census::default()),
+        row_counts: Some(RowCounts::default()),
         seen: BEFORE_ALL,
         ..old.progress.clone()
     };

@@ -1,21 +1,21 @@
 //! Measures over time: exact sums over the stretches between consecutive values.
 //!
 //! A [`Tracker`] follows a measure's input from row to row. Whenever a stretch ends, it gives its
-//! [`Piece`]s to the [`Tally`] of the present slice, and to the closed windows that wait for them. Only the
+//! [`Piece`]s to the [`MeasurePart`] of the present slice, and to the closed windows that wait for them. Only the
 //! pieces across a window's edges are cut, as exact fractions.
 
 mod area;
 mod counter;
+mod part;
 mod piece;
 mod sum;
-mod tally;
 mod tracker;
 mod upgrade;
 
 use std::collections::VecDeque;
 use std::ops::Range;
 
-pub use tally::Tally;
+pub use part::MeasurePart;
 pub use tracker::is_known;
 
 use super::window::NEVER;
@@ -60,7 +60,7 @@ pub struct Work<'a> {
 struct Waiting {
     number: usize,
     span: Range<i64>,
-    tally: Tally,
+    part: MeasurePart,
     /// The watermark from which the stretch across its end is known, once it is.
     known_at: Option<i64>,
 }
@@ -68,7 +68,7 @@ struct Waiting {
 impl Waiting {
     /// Notes that the input is open from `open_since` on, as is known from a watermark on.
     fn learn(&mut self, open_since: Option<i64>, known_at: i64) {
-        if open_since.is_none_or(|since| since >= self.span.end) && self.tally.drop_at.is_none() {
+        if open_since.is_none_or(|since| since >= self.span.end) && self.part.drop_at.is_none() {
             self.known_at.get_or_insert(known_at);
         }
     }
@@ -94,9 +94,9 @@ pub struct Trail {
 }
 
 impl Trail {
-    /// The tally of a slice that starts now.
-    pub fn new_tally(&self, field: &MeasurePlan) -> Tally {
-        Tally::after(self.tracker.open_since(field))
+    /// The part of a slice that starts now.
+    pub fn new_part(&self, field: &MeasurePlan) -> MeasurePart {
+        MeasurePart::after(self.tracker.open_since(field))
     }
 
     /// The number of the oldest window that waits.
@@ -104,16 +104,16 @@ impl Trail {
         self.waiting.first().map(|waiting| waiting.number)
     }
 
-    /// Follows one or more instants. `tally` is that of their slice, if a window holds them.
+    /// Follows one or more instants. `part` is that of their slice, if a window holds them.
     pub fn pass(
         &mut self,
         work: &mut Work,
         rows: Rows,
-        mut tally: Option<&mut Tally>,
+        mut part: Option<&mut MeasurePart>,
     ) -> Result<()> {
         let (field, entries) = (work.field, rows.lane(work.field.lane));
-        if let Some(tally) = &mut tally {
-            tally.since.get_or_insert(rows.times()[0]);
+        if let Some(part) = &mut part {
+            part.since.get_or_insert(rows.times()[0]);
         }
         let key = |index| {
             let row = entries.row(index);
@@ -124,16 +124,16 @@ impl Trail {
             let values = entries.values(field.value);
             let sorted = values.with_runs_sorted(|at| entries.marks_of(at).is_tied);
             let run = (entries, sorted.all());
-            self.pass_run(work, run, tally.as_deref_mut(), &mut pieces)?;
+            self.pass_run(work, run, part.as_deref_mut(), &mut pieces)?;
         } else {
             let sorted = entries.with_ties_sorted(|a, b| key(a).cmp(&key(b)));
             for run in entries.or_copy(&sorted).runs(&field.account) {
                 let run = (run, run.values(field.value));
-                self.pass_run(work, run, tally.as_deref_mut(), &mut pieces)?;
+                self.pass_run(work, run, part.as_deref_mut(), &mut pieces)?;
             }
         }
-        if let Some(tally) = tally {
-            tally.open_after = self.tracker.open_since(field);
+        if let Some(part) = part {
+            part.open_after = self.tracker.open_since(field);
         }
         self.pass_time(work, rows.times()[rows.len() - 1])
     }
@@ -143,7 +143,7 @@ impl Trail {
         &mut self,
         work: &mut Work,
         (run, values): (Rows, Values),
-        mut tally: Option<&mut Tally>,
+        mut part: Option<&mut MeasurePart>,
         pieces: &mut Vec<Piece>,
     ) -> Result<()> {
         let (field, times, first) = (work.field, run.times(), run.row(0));
@@ -166,7 +166,7 @@ impl Trail {
                     is_sample,
                     setting: setting.clone(),
                 };
-                self.follow(work, entry, tally.as_deref_mut(), pieces)?;
+                self.follow(work, entry, part.as_deref_mut(), pieces)?;
                 repeats = is_sample && self.waiting.is_empty() && self.tracker.starts_at(time);
             }
             if repeats {
@@ -174,9 +174,9 @@ impl Trail {
             }
             index += 1;
         }
-        if let Some((tally, sum)) = tally.zip(sum).filter(|_| setting.counts) {
+        if let Some((part, sum)) = part.zip(sum).filter(|_| setting.counts) {
             let account = setting.account(field, &values.get(0));
-            tally.sums.of(&account).merge(field, &sum);
+            part.sums.of(&account).merge(field, &sum);
         }
         Ok(())
     }
@@ -186,7 +186,7 @@ impl Trail {
         &mut self,
         work: &mut Work,
         entry: Entry,
-        tally: Option<&mut Tally>,
+        part: Option<&mut MeasurePart>,
         pieces: &mut Vec<Piece>,
     ) -> Result<()> {
         let (field, time) = (work.field, entry.point.time);
@@ -196,13 +196,13 @@ impl Trail {
         pieces.clear();
         self.tracker.follow(field, entry, pieces);
         let open_since = self.tracker.open_since(field);
-        if let Some(tally) = tally {
-            pieces.iter().for_each(|piece| tally.take(field, piece));
+        if let Some(part) = part {
+            pieces.iter().for_each(|piece| part.take(field, piece));
             if is_value && let Some(time) = self.tracker.doubtful_drop(field) {
-                tally.drop_at = Some(time);
+                part.drop_at = Some(time);
             }
             if open_since.is_none_or(|since| since == time) {
-                tally.settled_at.get_or_insert(time);
+                part.settled_at.get_or_insert(time);
             }
         }
         if pieces.is_empty() && (open_since, self.tracker.seen) == (was_open, seen) {
@@ -210,7 +210,7 @@ impl Trail {
         }
         let known_at = work.lateness.trusts_row_at(time).min(gap_passed_at);
         for waiting in &mut self.waiting {
-            waiting.tally.take_later(field, &waiting.span, pieces);
+            waiting.part.take_later(field, &waiting.span, pieces);
             waiting.learn(open_since, known_at);
         }
         self.end_those(work, time, |waiting| waiting.is_ready(field, time))
@@ -232,12 +232,12 @@ impl Trail {
         }
     }
 
-    /// Takes the latest held window. `later` are the tallies of the slices that have followed its own.
+    /// Takes the latest held window. `later` are the parts of the slices that have followed its own.
     pub fn close<'t>(
         &mut self,
         work: &mut Work,
-        tally: &Tally,
-        later: impl Iterator<Item = &'t Tally>,
+        part: &MeasurePart,
+        later: impl Iterator<Item = &'t MeasurePart>,
         reached: i64,
     ) -> Result<()> {
         let (field, index) = (work.field, work.held.windows.len() - 1);
@@ -245,13 +245,13 @@ impl Trail {
         let mut waiting = Waiting {
             number: work.held.first + index,
             span: window.start..window.end,
-            tally: tally.clone(),
+            part: part.clone(),
             known_at: None,
         };
-        waiting.learn(tally.open_after, BEFORE_ALL);
+        waiting.learn(part.open_after, BEFORE_ALL);
         for next in later {
             waiting
-                .tally
+                .part
                 .take_later(field, &waiting.span, &next.crossing);
             let known_at = work
                 .lateness
@@ -318,8 +318,8 @@ impl Trail {
                 .complete_at
                 .max(work.lateness.trusts_row_at(span.end));
         }
-        waiting.tally.take_later(field, span, open);
-        let sums = waiting.tally.within(field, span);
+        waiting.part.take_later(field, span, open);
+        let sums = waiting.part.within(field, span);
         let is_counter = field.measure.kind == MeasureKind::Increase;
         for (place, (name, _)) in counter::WARNINGS.iter().enumerate() {
             if is_counter && sums.0.keys().any(|(_, state)| state.as_str() == *name) {
@@ -348,7 +348,7 @@ impl Trail {
         writer.length(self.waiting.len());
         for waiting in &self.waiting {
             writer.length(waiting.number - held.first);
-            waiting.tally.write(writer);
+            waiting.part.write(writer);
             write_option(writer, waiting.known_at.as_ref(), |at, w| w.signed(*at));
         }
         writer.length(self.warnings.len());
@@ -367,7 +367,7 @@ impl Trail {
             Ok(Waiting {
                 number,
                 span: window.start..window.end,
-                tally: Tally::read(field, None, reader)?,
+                part: MeasurePart::read(field, None, reader)?,
                 known_at: if is_old {
                     None
                 } else {

@@ -1,9 +1,9 @@
 //! Reads the measures in a checkpoint from a segment of version 1. It kept points in place of pieces.
 
 use super::LAYOUT;
+use super::part::{MeasurePart, Sums};
 use super::piece::{Point, read_account};
 use super::sum::Sum;
-use super::tally::{Sums, Tally};
 use super::tracker::{Entry, Setting, Tracker, is_known};
 use crate::base::codec::Reader;
 use crate::base::exact::ProductSum;
@@ -47,12 +47,16 @@ pub fn tracker(field: &MeasurePlan, reader: &mut Reader) -> Result<Tracker> {
 }
 
 /// It had the point before the slice, its first and its last, and the sums between those two.
-pub fn tally(field: &MeasurePlan, first_row: Option<i64>, reader: &mut Reader) -> Result<Tally> {
+pub fn part(
+    field: &MeasurePlan,
+    first_row: Option<i64>,
+    reader: &mut Reader,
+) -> Result<MeasurePart> {
     let mut before = tracker(field, reader)?;
     let ends = read_option(reader, |reader| Ok((entry(reader)?, entry(reader)?)))?;
-    let mut tally = Tally::after(before.open_since(field));
-    tally.since = first_row;
-    tally.sums = Sums(reader.list(|reader| {
+    let mut part = MeasurePart::after(before.open_since(field));
+    part.since = first_row;
+    part.sums = Sums(reader.list(|reader| {
         memory::claim(GROUP_SIZE);
         let account = read_account(reader)?;
         let (amount, micros) = (ProductSum::read(reader)?, read_instant(reader)?);
@@ -67,10 +71,10 @@ pub fn tally(field: &MeasurePlan, first_row: Option<i64>, reader: &mut Reader) -
         ))
     })?);
     if let Some((first, last)) = ends {
-        (tally.settled_at, tally.open_after) = (Some(first.point.time), Some(last.point.time));
+        (part.settled_at, part.open_after) = (Some(first.point.time), Some(last.point.time));
         let mut pieces = Vec::new();
         before.follow(field, first, &mut pieces);
-        pieces.iter().for_each(|piece| tally.take(field, piece));
+        pieces.iter().for_each(|piece| part.take(field, piece));
     }
-    Ok(tally)
+    Ok(part)
 }

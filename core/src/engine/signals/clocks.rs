@@ -75,7 +75,7 @@ impl Clocks {
         let (plan, lookups, mut ticks) = (cx.plan, cx.environment.lookups()?, Vec::new());
         self.quiet_until = NEVER;
         for (clock, &(signal, table)) in self.list.iter_mut().zip(&plan.stage().clocks) {
-            let entries = lookups.course(table).ok_or_else(lookup::not_lent)?;
+            let entries = lookups.history(table).ok_or_else(lookup::not_lent)?;
             let key = plan.key_in(table, cx.partition);
             let entry_at = |time: i64| {
                 let entry = key.as_ref().and_then(|key| entries.in_force(key, time).0);

@@ -20,7 +20,7 @@ type LaneKey = (BTreeSet<usize>, bool, Vec<Source>);
 
 /// The terms that are being wired.
 #[derive(Default)]
-enum Part {
+enum Terms {
     /// Those that go by rows.
     #[default]
     Rows,
@@ -33,7 +33,7 @@ pub struct SignalWiring<'a> {
     stored: &'a SignalsDefinition,
     plan: SignalsPlan,
     keys: Vec<LaneKey>,
-    part: Part,
+    terms: Terms,
     first_cell: usize,
     /// For each staged cell, its lane if it has one, and its place there or on the timeline.
     cells: Vec<(Option<usize>, usize)>,
@@ -129,7 +129,7 @@ impl<'a> Wiring<'a> {
             stored,
             plan,
             keys: Vec::new(),
-            part: Part::Rows,
+            terms: Terms::Rows,
             first_cell: READINGS * (inputs.len() + 1),
             cells: Vec::new(),
         });
@@ -173,21 +173,21 @@ impl<'a> Wiring<'a> {
         };
         plan.keeps_rows =
             matches!(window, Windowing::Count { .. }) || !(plan.cuts || terms.is_empty());
-        signals.part = match window {
-            _ if !plan.cuts => Part::Rows,
-            Windowing::Boundary { .. } => Part::Cuts(Gate::Sample(read)),
+        signals.terms = match window {
+            _ if !plan.cuts => Terms::Rows,
+            Windowing::Boundary { .. } => Terms::Cuts(Gate::Sample(read)),
             // Where both hold on, each row of another tag would close a span and open the next.
             Windowing::Span {
                 closes: Some(_), ..
-            } => Part::Cuts(Gate::Change(read)),
-            _ => Part::Cuts(Gate::Always),
+            } => Terms::Cuts(Gate::Change(read)),
+            _ => Terms::Cuts(Gate::Always),
         };
         Ok(())
     }
 
     /// The terms that come next are read from each row.
     pub(in crate::model) fn begin_rows(&mut self) {
-        (self.signals.iter_mut()).for_each(|signals| signals.part = Part::Rows);
+        (self.signals.iter_mut()).for_each(|signals| signals.terms = Terms::Rows);
     }
 
     /// The terms that come next are those of a field. Gives its lane, unless it goes by rows.
@@ -200,7 +200,7 @@ impl<'a> Wiring<'a> {
         let Some((signals, reads)) = self.signals.as_mut().zip(reads) else {
             if let Some(signals) = &mut self.signals {
                 signals.plan.keeps_rows |= !matches!(field.function, Function::Duration);
-                signals.part = Part::Rows;
+                signals.terms = Terms::Rows;
             }
             return Ok(None);
         };
@@ -221,7 +221,7 @@ impl<'a> Wiring<'a> {
             .iter()
             .position(|other| is_shared && *other == key);
         let lane = found.unwrap_or_else(|| signals.add_lane(key, inputs.len(), is_shared));
-        signals.part = Part::Lane(lane);
+        signals.terms = Terms::Lane(lane);
         Ok(Some(lane))
     }
 
@@ -233,8 +233,8 @@ impl<'a> Wiring<'a> {
         reading: Reading,
     ) -> Option<usize> {
         let signals = self.signals.as_ref()?;
-        let (source, gate) = match (signals.staged(position), &signals.part) {
-            (None, Part::Rows) => return None,
+        let (source, gate) = match (signals.staged(position), &signals.terms) {
+            (None, Terms::Rows) => return None,
             (None, _) => {
                 let cell = self.add(position, reading, term.is_sql().then(|| term.path.clone()));
                 let steady = &mut self.signals.as_mut()?.plan.steady;
@@ -248,8 +248,8 @@ impl<'a> Wiring<'a> {
             place_in(&mut signals.plan.signals[signal].uses, reading);
         }
         Some(signals.add_column(StagedColumn {
-            gate: match (&signals.part, gate) {
-                (Part::Cuts(gate), Gate::Always) => gate.clone(),
+            gate: match (&signals.terms, gate) {
+                (Terms::Cuts(gate), Gate::Always) => gate.clone(),
                 (_, gate) => gate,
             },
             source,
@@ -271,7 +271,7 @@ impl<'a> Wiring<'a> {
         let is_counter = measure.kind == crate::config::MeasureKind::Increase;
         let Some(
             signals @ SignalWiring {
-                part: Part::Lane(_),
+                terms: Terms::Lane(_),
                 ..
             },
         ) = &mut self.signals
@@ -328,8 +328,8 @@ impl<'a> SignalWiring<'a> {
     }
 
     fn add_column(&mut self, column: StagedColumn) -> usize {
-        let (lane, columns, required) = match self.part {
-            Part::Lane(lane) => {
+        let (lane, columns, required) = match self.terms {
+            Terms::Lane(lane) => {
                 let Lane {
                     columns, required, ..
                 } = &mut self.plan.lanes[lane];

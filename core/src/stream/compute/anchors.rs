@@ -11,22 +11,22 @@ use crate::batch::Rows;
 use crate::config::{BEFORE_ALL, EmptyWindows, Windowing};
 use crate::model::{Plan, Row};
 use crate::scan::{self, Consumer, Take};
-use crate::stream::store::{Census, Key, Segment, Store};
+use crate::stream::store::{Key, RowCounts, Segment, Store};
 
-/// Gives the time that is frozen now, and the census from there on. That time is later than the one
+/// Gives the time that is frozen now, and the row counts from there on. That time is later than the one
 /// that is wanted where the source no longer tells the state there.
-pub fn move_anchors(out: &mut Differences, wanted: i64) -> Result<(i64, Census)> {
+pub fn move_anchors(out: &mut Differences, wanted: i64) -> Result<(i64, RowCounts)> {
     let (cx, horizon) = (out.cx, out.cx.before.horizon);
     let mut recount = cx.recount(wanted)?;
     let frozen = earliest_known(cx.store.plan, wanted, &recount).min(horizon);
     if frozen == horizon {
-        return Ok((horizon, Census::default()));
+        return Ok((horizon, RowCounts::default()));
     }
     if frozen > wanted {
         recount = cx.recount(frozen)?;
     }
-    let mut census = cx.before.census.clone().unwrap_or_default();
-    census.forget_before(frozen, recount.rows_left);
+    let mut row_counts = cx.before.row_counts.clone().unwrap_or_default();
+    row_counts.forget_before(frozen, recount.rows_left);
 
     // A partition that has been idle since before that time has its checkpoint already.
     let mut next = cx.jobs_from_horizon()?;
@@ -53,7 +53,7 @@ pub fn move_anchors(out: &mut Differences, wanted: i64) -> Result<(i64, Census)>
             out.store(key, Segment::at(frozen, state))?;
         }
     }
-    Ok((frozen, census))
+    Ok((frozen, row_counts))
 }
 
 /// Stores anchors again, once the table of segments has been made anew.

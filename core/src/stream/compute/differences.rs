@@ -16,7 +16,7 @@ use crate::base::codec::Writer;
 use crate::config::{BEFORE_ALL, EmptyWindows};
 use crate::engine::{ClosedWindow, Partition};
 use crate::stream::delta::{Delta, Write};
-use crate::stream::store::{BULK, Key, Progress, Segment};
+use crate::stream::store::{FULL_STATE, Key, Progress, Segment};
 use crate::{Result, Value};
 
 type Row = Vec<Value>;
@@ -182,7 +182,7 @@ impl<'a> Differences<'a> {
         mut segment: Segment,
         mut take: impl FnMut(&mut Self, ClosedWindow) -> Result<()>,
     ) -> Result<()> {
-        self.store_bulk(key, &mut segment)?;
+        self.store_full_state(key, &mut segment)?;
         if segment.is_void() {
             return Ok(());
         }
@@ -219,14 +219,22 @@ impl<'a> Differences<'a> {
     }
 
     /// Stores apart what an abridged head seldom needs, unless that is there already.
-    fn store_bulk(&mut self, key: &[u8], segment: &mut Segment) -> Result<()> {
-        if segment.head.is_none() || segment.lacks_bulk() || !may_abridge(self.cx.store.plan) {
+    fn store_full_state(&mut self, key: &[u8], segment: &mut Segment) -> Result<()> {
+        if segment.head.is_none() || segment.lacks_full_state() || !may_abridge(self.cx.store.plan)
+        {
             return Ok(());
         }
-        self.forget_one(key, BULK)?;
-        segment.take_bulk().map_or(Ok(()), |bulk| {
-            let [key, body] = [key.into(), bulk.to_bytes().into()].map(Value::Bytes);
-            let row = [key, BULK.into(), Value::Null, Value::Null, 0.into(), body];
+        self.forget_one(key, FULL_STATE)?;
+        segment.take_full_state().map_or(Ok(()), |full_state| {
+            let [key, body] = [key.into(), full_state.to_bytes().into()].map(Value::Bytes);
+            let row = [
+                key,
+                FULL_STATE.into(),
+                Value::Null,
+                Value::Null,
+                0.into(),
+                body,
+            ];
             self.write(Write::StoreSegment, &row)
         })
     }

@@ -13,7 +13,7 @@ use crate::base::codec::damaged;
 use crate::config::OnError;
 use crate::lookup::{self, Entries, Key, Lookups};
 use crate::stream::delta::Write;
-use crate::stream::store::entries::{BUCKETS, Part, Parts, Record, Records, bucket_of, hash};
+use crate::stream::store::entries::{BUCKETS, Parts, Record, Records, Section, bucket_of, hash};
 use crate::stream::store::with_remedy;
 use crate::{Result, Value};
 
@@ -41,7 +41,7 @@ pub fn take_in(out: &mut Differences, rejects: bool) -> Result<Option<Edits>> {
     let (asked, mut is_known) = (store.summaries()?, true);
     let (mut list, mut before) = (Vec::new(), Vec::new());
     for (table, now) in lookups.tables.iter().enumerate() {
-        let stored = asked.get(Part::Digests, table);
+        let stored = asked.get(Section::Digests, table);
         is_known &= stored.is_some();
         let found = compare(out, table, now, stored, rejects).map_err(with_remedy)?;
         let (old, edits) = found.unwrap_or_else(|| (Rc::clone(now), Vec::new()));
@@ -85,7 +85,7 @@ fn compare(
     // How much more often each record is there than it was.
     let (mut surplus, mut went) = (HashMap::<u64, i64>::default(), Vec::new());
     for bucket in buckets.iter().filter(|_| stored.is_some()) {
-        let bytes = parts.get(Part::Bucket(*bucket), table);
+        let bytes = parts.get(Section::Bucket(*bucket), table);
         let mut reader = (store.host).reader(bytes.ok_or_else(|| damaged("entries are missing"))?);
         while let rest @ [_, ..] = reader.rest() {
             let record = Record::read(&mut reader, width)?;
@@ -104,12 +104,12 @@ fn compare(
     for (bucket, contents) in contents {
         out.write(
             Write::StoreEntries,
-            &Part::Bucket(bucket).row(table, &contents),
+            &Section::Bucket(bucket).row(table, &contents),
         )?;
     }
     out.write(
         Write::StoreEntries,
-        &Part::Digests.row(table, digests.as_flattened()),
+        &Section::Digests.row(table, digests.as_flattened()),
     )?;
 
     let config = &store.plan.config;
@@ -184,13 +184,13 @@ pub fn note_asked(out: &mut Differences) -> Result<()> {
             all.dedup();
             out.write(
                 Write::StoreEntries,
-                &Part::AskedKeys.row(table, all.as_flattened()),
+                &Section::AskedKeys.row(table, all.as_flattened()),
             )?;
         }
         if time > known.asked_time(table) {
             out.write(
                 Write::StoreEntries,
-                &Part::AskedTime.row(table, &time.to_be_bytes()),
+                &Section::AskedTime.row(table, &time.to_be_bytes()),
             )?;
         }
     }

@@ -10,24 +10,24 @@ use crate::Result;
 use crate::config::BEFORE_ALL;
 use crate::engine::{ClosedWindow, Partition};
 use crate::stream::delta::Write;
-use crate::stream::store::{Census, Key, Segment, Store, Stretch, each_window};
+use crate::stream::store::{Key, RowCounts, Segment, Store, Stretch, each_window};
 
-/// Takes the census of the rows that are folded.
+/// Counts the rows that are folded.
 struct Count<'a> {
     cx: &'a Computation<'a>,
-    census: Census,
+    row_counts: RowCounts,
     rows: i64,
 }
 
 impl Count<'_> {
     /// Whether an earlier release has folded a part of a segment, and left its weight as it was.
     fn is_overweight(&self, segment: &Segment) -> bool {
-        self.cx.before.census.is_none() && segment.first_row == Some(self.cx.before.horizon)
+        self.cx.before.row_counts.is_none() && segment.first_row == Some(self.cx.before.horizon)
     }
 
     fn witness(&mut self, time: i64) {
         if time >= self.cx.before.horizon && time != BEFORE_ALL {
-            self.census.witness(time);
+            self.row_counts.witness(time);
         }
     }
 
@@ -57,19 +57,19 @@ impl Count<'_> {
 }
 
 /// Folds the rows from the old horizon up to the new one into checkpoints. The source still has them as
-/// the stream knows them; after this refresh it need not. Gives the census after that.
-pub fn fold_before(out: &mut Differences, horizon: i64) -> Result<Census> {
+/// the stream knows them; after this refresh it need not. Gives the row counts after that.
+pub fn fold_before(out: &mut Differences, horizon: i64) -> Result<RowCounts> {
     let cx = out.cx;
     let store @ Store { plan, .. } = &cx.store;
     if plan.time.is_none() {
         out.write(Write::ForgetFinished, &[horizon.into()])?;
-        return Ok(Census::default());
+        return Ok(RowCounts::default());
     }
-    let census = cx.before.census.clone().unwrap_or_default();
+    let row_counts = cx.before.row_counts.clone().unwrap_or_default();
     let (mut count, is_frozen) = (
         Count {
             cx,
-            census,
+            row_counts,
             rows: 0,
         },
         horizon <= cx.before.frozen,
@@ -115,9 +115,13 @@ pub fn fold_before(out: &mut Differences, horizon: i64) -> Result<Census> {
             access.during(cx, &mut || fold(out, segments, horizon, &mut count))?;
         }
     }
-    let (mut census, until, rows) = (count.census, horizon, count.rows);
-    census.add(Stretch { until, rows });
-    Ok(if is_frozen { Census::default() } else { census })
+    let (mut row_counts, until, rows) = (count.row_counts, horizon, count.rows);
+    row_counts.add(Stretch { until, rows });
+    Ok(if is_frozen {
+        RowCounts::default()
+    } else {
+        row_counts
+    })
 }
 
 /// Forgets the segments that start before `until`, which are among `passed`.

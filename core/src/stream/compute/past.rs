@@ -8,7 +8,7 @@ use crate::config::BEFORE_ALL;
 use crate::engine::Partition;
 use crate::lookup::{self, Key, Past};
 use crate::stream::delta::Write;
-use crate::stream::store::entries::Part;
+use crate::stream::store::entries::Section;
 use crate::{Result, Value};
 
 /// Adds to each table's past what the edits would take from it, and lends that from now on.
@@ -20,7 +20,7 @@ pub fn keep(out: &mut Differences, edits: &Edits) -> Result<()> {
             .iter()
             .filter(|edit| edit.times.iter().any(|times| times.start < horizon));
         let reaching: Vec<_> = reaching.collect();
-        if reaching.is_empty() || !plan.has_course(table) {
+        if reaching.is_empty() || !plan.has_history(table) {
             continue;
         }
         let (spec, mut past) = (&plan.config.tables[table], cx.store.past(table)?);
@@ -36,7 +36,7 @@ pub fn keep(out: &mut Differences, edits: &Edits) -> Result<()> {
         );
         out.write(
             Write::StoreEntries,
-            &Part::Past.row(table, &past.to_bytes()),
+            &Section::Past.row(table, &past.to_bytes()),
         )?;
         lookups.set_past(plan, table, past)?;
     }

@@ -1,4 +1,4 @@
-//! Sets the source's rows from before the horizon against the census.
+//! Sets the source's rows from before the horizon against the row counts.
 
 use std::ops::Range;
 
@@ -8,9 +8,9 @@ use crate::base::sql::quote;
 use crate::config::BEFORE_ALL;
 use crate::model::Row;
 use crate::scan::Take;
-use crate::stream::store::{Census, Store};
+use crate::stream::store::{RowCounts, Store};
 
-/// What the source has of some of the census's stretches.
+/// What the source has of some of the counted stretches.
 pub struct Recount {
     /// The times of those that have lost rows, in order.
     pub losses: Vec<Range<i64>>,
@@ -40,25 +40,27 @@ impl Computation<'_> {
 
     /// Counts the rows of the stretches that start before a time.
     pub fn recount(&self, time: i64) -> Result<Recount> {
-        let (none, frozen) = (Census::default(), self.before.frozen);
-        let census = self.before.census.as_ref().unwrap_or(&none);
-        let stretches =
-            &census.stretches[..census.stretches.len().min(census.place_of(time - 1) + 1)];
+        let (none, frozen) = (RowCounts::default(), self.before.frozen);
+        let row_counts = self.before.row_counts.as_ref().unwrap_or(&none);
+        let stretches = &row_counts.stretches[..row_counts
+            .stretches
+            .len()
+            .min(row_counts.place_of(time - 1) + 1)];
         let (end, cut) = (
             stretches.last().map_or(frozen, |last| last.until),
-            census.place_of(time),
+            row_counts.place_of(time),
         );
         let (mut rows, mut is_seen) = (
             vec![0; stretches.len()],
-            vec![false; census.witnesses.len()],
+            vec![false; row_counts.witnesses.len()],
         );
         let (mut first_row, mut rows_left) = (None::<i64>, 0);
         if frozen < end {
             let _loan = self.store.lend_tables()?;
             self.feed_final_rows(frozen..end, &mut |_: &[u8], row: &mut Row| {
-                let place = census.place_of(row.time);
+                let place = row_counts.place_of(row.time);
                 rows[place] += 1;
-                if let Ok(witness) = census.witnesses.binary_search(&row.time) {
+                if let Ok(witness) = row_counts.witnesses.binary_search(&row.time) {
                     is_seen[witness] = true;
                 }
                 if place == cut {
@@ -71,7 +73,7 @@ impl Computation<'_> {
         let (mut losses, mut from, mut has_more) = (Vec::new(), frozen, false);
         for (stretch, rows) in stretches.iter().zip(rows) {
             let times = std::mem::replace(&mut from, stretch.until)..stretch.until;
-            let mut witnesses = census.witnesses.iter().zip(&is_seen);
+            let mut witnesses = row_counts.witnesses.iter().zip(&is_seen);
             has_more |= rows > stretch.rows;
             if rows < stretch.rows
                 || witnesses.any(|(time, is_seen)| !is_seen && times.contains(time))
@@ -79,7 +81,7 @@ impl Computation<'_> {
                 losses.push(times);
             }
         }
-        let witnesses = census.witnesses.iter().zip(is_seen);
+        let witnesses = row_counts.witnesses.iter().zip(is_seen);
         let missing = witnesses.filter(|(time, is_seen)| !is_seen && **time < end);
         Ok(Recount {
             losses,

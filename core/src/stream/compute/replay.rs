@@ -93,7 +93,7 @@ impl<'a> Runners<'a> {
     /// In place of a runner that has only an abridged state.
     fn whole_runner(&self, number: u32) -> Result<Runner<'a>> {
         let (store, (key, _)) = (&self.cx.store, &self.replayed.partitions[number as usize]);
-        let head = store.with_bulk(key, self.jobs[key].from.clone())?;
+        let head = store.with_full_state(key, self.jobs[key].from.clone())?;
         Runner::of(store, key, head).map_err(with_remedy)
     }
 

@@ -103,7 +103,7 @@ impl<'a> Runner<'a> {
         values: Vec<Value>,
         mut segment: Segment,
     ) -> Result<Self> {
-        let (is_abridged, head) = (segment.lacks_bulk(), segment.head.take());
+        let (is_abridged, head) = (segment.lacks_full_state(), segment.head.take());
         let abridged = head.as_ref().and_then(|head| head.abridged.as_ref());
         let whole = abridged.and_then(|abridged| abridged.whole.as_ref());
         let state = whole.or(head.as_ref().map(|head| &head.state));

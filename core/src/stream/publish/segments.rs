@@ -3,7 +3,7 @@
 use super::buffer::Buffer;
 use crate::base::sql::Name;
 use crate::host::{Reads, Writes};
-use crate::stream::store::{BULK, KEYS_AT_ONCE, Store};
+use crate::stream::store::{FULL_STATE, KEYS_AT_ONCE, Store};
 use crate::{Result, Value};
 
 /// Only segments that were stored before the last [`Segments::flush`] can be forgotten.
@@ -61,7 +61,7 @@ impl<'a> Segments<'a> {
             "(SELECT {}(later.since) FROM {table} AS later WHERE {} AND {})",
             dialect.builtin("max"),
             dialect.compare("later.part", "=", format!("{table}.part")),
-            dialect.compare("later.since", "<", BULK)
+            dialect.compare("later.since", "<", FULL_STATE)
         );
         let conditions = [
             ("first_row", "<", "$1"),

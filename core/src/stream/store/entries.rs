@@ -24,7 +24,7 @@ const TABLES: i64 = 128;
 
 /// One row of the copy, for each table.
 #[derive(Clone, Copy)]
-pub enum Part {
+pub enum Section {
     /// The sum of the hashes in each bucket.
     Digests,
     /// The checksums of all the keys that have been looked up, in order.
@@ -36,7 +36,7 @@ pub enum Part {
     Past,
 }
 
-impl Part {
+impl Section {
     fn id(self, table: usize) -> i64 {
         let place = match self {
             Self::Digests => 0,
@@ -61,12 +61,12 @@ impl Part {
 pub struct Parts(BTreeMap<i64, Vec<u8>>);
 
 impl Parts {
-    pub fn get(&self, part: Part, table: usize) -> Option<&[u8]> {
+    pub fn get(&self, part: Section, table: usize) -> Option<&[u8]> {
         self.0.get(&part.id(table)).map(Vec::as_slice)
     }
 
     pub fn asked_keys(&self, table: usize) -> &[[u8; 4]] {
-        self.get(Part::AskedKeys, table)
+        self.get(Section::AskedKeys, table)
             .unwrap_or_default()
             .as_chunks()
             .0
@@ -81,7 +81,7 @@ impl Parts {
 
     pub fn asked_time(&self, table: usize) -> i64 {
         let bytes = self
-            .get(Part::AskedTime, table)
+            .get(Section::AskedTime, table)
             .and_then(<[u8]>::first_chunk);
         bytes.map_or(BEFORE_ALL, |bytes| i64::from_be_bytes(*bytes))
     }
@@ -176,7 +176,7 @@ impl Store<'_> {
             Some(lookups) => lookups,
             None => {
                 let lookups = read_tables(self.host, self.plan, true)?;
-                for table in (0..lookups.tables.len()).filter(|table| self.plan.has_course(*table))
+                for table in (0..lookups.tables.len()).filter(|table| self.plan.has_history(*table))
                 {
                     lookups.set_past(self.plan, table, self.past(table)?)?;
                 }
@@ -187,9 +187,9 @@ impl Store<'_> {
     }
 
     pub fn past(&self, table: usize) -> Result<Past> {
-        let parts = self.parts(&self.host.compare("id", "=", Part::Past.id(table)))?;
+        let parts = self.parts(&self.host.compare("id", "=", Section::Past.id(table)))?;
         let (bytes, stored) = (
-            parts.get(Part::Past, table),
+            parts.get(Section::Past, table),
             &self.plan.definition.tables[table],
         );
         let widths = [stored.keys.len(), stored.columns.len()];
@@ -198,13 +198,13 @@ impl Store<'_> {
 
     /// All of the copy but its buckets and pasts.
     pub fn summaries(&self) -> Result<Parts> {
-        self.parts(&self.host.compare("id", "<", Part::Bucket(0).id(0)))
+        self.parts(&self.host.compare("id", "<", Section::Bucket(0).id(0)))
     }
 
     pub fn buckets(&self, table: usize, buckets: &[usize]) -> Result<Parts> {
         let ids = buckets
             .iter()
-            .map(|at| format!("({})", Part::Bucket(*at).id(table)));
+            .map(|at| format!("({})", Section::Bucket(*at).id(table)));
         let among = self.host.builtin("IN");
         self.parts(&format!("id {among} (VALUES {})", sql::list(ids)))
     }

@@ -1,22 +1,22 @@
 //! What a stream keeps between refreshes, and how that is read.
 
-mod census;
 pub mod children;
 pub mod entries;
 mod output;
 mod partitions;
 mod progress;
+mod row_counts;
 pub mod schedule;
 pub mod schema;
 mod segment;
 mod segments;
 mod spelling;
 
-pub use census::{Census, Stretch};
 pub use output::key_columns;
 pub use progress::{Digest, Mark, Progress, digest};
+pub use row_counts::{RowCounts, Stretch};
 pub use segment::{Abridged, Head, Key, Segment, each_window};
-pub use segments::{BULK, KEYS_AT_ONCE};
+pub use segments::{FULL_STATE, KEYS_AT_ONCE};
 pub use spelling::Spelling;
 
 use crate::base::codec::Writer;

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::census::Census;
 use super::children::{self, Children};
+use super::row_counts::RowCounts;
 use super::spelling::Spelling;
 use crate::base::Class;
 use crate::base::codec::{Reader, damaged};
@@ -85,7 +85,7 @@ pub struct Progress {
     /// How far a purge or a freeze has taken the horizon. The rows before it may be gone.
     pub frozen: i64,
     /// Of the rows from there to the horizon. A stream of an earlier release has none until its horizon moves.
-    pub census: Option<Census>,
+    pub row_counts: Option<RowCounts>,
     /// The greatest event time.
     pub seen: i64,
     pub refreshed_at: i64,
@@ -111,7 +111,7 @@ impl Default for Progress {
             horizon: BEFORE_ALL,
             final_until: BEFORE_ALL,
             frozen: BEFORE_ALL,
-            census: Some(Census::default()),
+            row_counts: Some(RowCounts::default()),
             seen: BEFORE_ALL,
             refreshed_at: BEFORE_ALL,
             next_change: 1,
@@ -173,8 +173,8 @@ impl Progress {
         writer.bytes(self.baseline.own.as_ref().map_or(&[], |own| own));
         writer.signed(self.final_until);
         writer.signed(self.frozen);
-        writer.flag(self.census.is_some());
-        (self.census.iter()).for_each(|census| census.write(&mut writer));
+        writer.flag(self.row_counts.is_some());
+        (self.row_counts.iter()).for_each(|row_counts| row_counts.write(&mut writer));
         children::write(&self.baseline.children, &mut writer);
         writer.bytes(&self.bookmark);
         sealed(writer)
@@ -211,13 +211,16 @@ impl Progress {
         }
         if *version >= 3 {
             (progress.final_until, progress.frozen) = (read_time(reader)?, read_time(reader)?);
-            progress.census = reader.flag()?.then(|| Census::read(reader)).transpose()?;
+            progress.row_counts = reader
+                .flag()?
+                .then(|| RowCounts::read(reader))
+                .transpose()?;
             progress.baseline.children = children::read(reader)?;
             progress.bookmark = reader.bytes()?.to_vec();
         } else {
             // Nothing tells why its horizon moved.
             (progress.final_until, progress.frozen) = (progress.horizon, progress.horizon);
-            progress.census = None;
+            progress.row_counts = None;
         }
         reader.finish().map(|()| progress)
     }

@@ -91,31 +91,31 @@ impl Segment {
         self.head.as_mut()?.abridged.as_mut()
     }
 
-    /// Whether it is an abridged head whose bulk has not been read.
-    pub fn lacks_bulk(&self) -> bool {
+    /// Whether it is an abridged head whose full state has not been read.
+    pub fn lacks_full_state(&self) -> bool {
         let abridged = self.head.as_ref().and_then(|head| head.abridged.as_ref());
         abridged.is_some_and(|abridged| abridged.whole.is_none())
     }
 
     /// Takes out what is stored apart, as a segment with the whole state in place of its windows.
-    pub fn take_bulk(&mut self) -> Option<Self> {
+    pub fn take_full_state(&mut self) -> Option<Self> {
         Some(Self {
             windows: self.abridged()?.whole.take()?,
             ..Self::at(self.since, std::mem::take(&mut self.checkpoint))
         })
     }
 
-    /// Undoes [`Segment::take_bulk`].
-    pub fn put_bulk(&mut self, bulk: Self) {
-        self.checkpoint = bulk.checkpoint;
+    /// Undoes [`Segment::take_full_state`].
+    pub fn put_full_state(&mut self, full_state: Self) {
+        self.checkpoint = full_state.checkpoint;
         if let Some(abridged) = self.abridged() {
-            abridged.whole = Some(bulk.windows);
+            abridged.whole = Some(full_state.windows);
         }
     }
 
     /// Whether it is all that is left of a partition that has no rows.
     pub fn is_void(&self) -> bool {
-        let has_start = !self.checkpoint.is_empty() || self.lacks_bulk();
+        let has_start = !self.checkpoint.is_empty() || self.lacks_full_state();
         !has_start && self.first_row.is_none() && self.head.is_some()
     }
 

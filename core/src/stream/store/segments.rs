@@ -10,8 +10,8 @@ use crate::{Result, Value};
 /// How many rows one statement looks up by their keys.
 pub const KEYS_AT_ONCE: usize = 64;
 
-/// The `since` of the row that has the bulk of a partition's abridged head, and is no segment.
-pub const BULK: i64 = i64::MAX;
+/// The `since` of the row that has the full state of a partition's abridged head, and is no segment.
+pub const FULL_STATE: i64 = i64::MAX;
 
 fn bytes(value: &Value) -> Result<&[u8]> {
     match value {
@@ -37,24 +37,24 @@ impl Store<'_> {
         mut take: impl FnMut(&[u8], Segment) -> Result<()>,
     ) -> Result<()> {
         let table = &self.tables.segments;
-        let is_segment = self.host.compare("since", "<>", BULK);
+        let is_segment = self.host.compare("since", "<>", FULL_STATE);
         let query = format!("SELECT part, body FROM {table} WHERE {is_segment} AND {condition}");
         self.host.query(&query, parameters, &mut |row| {
             let key = bytes(&row[0])?;
-            take(key, self.with_bulk(key, segment(&row[1])?)?).map(|()| true)
+            take(key, self.with_full_state(key, segment(&row[1])?)?).map(|()| true)
         })
     }
 
     /// Gives a segment what it has stored apart, if it lacks that.
-    pub fn with_bulk(&self, key: &[u8], mut head: Segment) -> Result<Segment> {
-        if head.lacks_bulk() {
+    pub fn with_full_state(&self, key: &[u8], mut head: Segment) -> Result<Segment> {
+        if head.lacks_full_state() {
             let query = format!(
                 "SELECT body FROM {} WHERE {} AND {}",
                 self.tables.segments,
                 self.host.compare("part", "=", "$1"),
-                self.host.compare("since", "=", BULK)
+                self.host.compare("since", "=", FULL_STATE)
             );
-            head.put_bulk(segment(&self.host.value(&query, &[part(key)])?)?);
+            head.put_full_state(segment(&self.host.value(&query, &[part(key)])?)?);
         }
         Ok(head)
     }
@@ -92,14 +92,14 @@ impl Store<'_> {
         self.one_segment(key, ">", time, &order)
     }
 
-    /// The last segment of each of these partitions, without its bulk. One that has none gets its first.
+    /// The last segment of each of these partitions, without its full state. One that has none gets its first.
     pub fn heads(&self, keys: &[&[u8]]) -> Result<Vec<Segment>> {
         let (host, table) = (self.host, &self.tables.segments);
         let (is_wanted, class) = (
             format!(
                 "{} AND {}",
                 host.compare("part", "=", "column2"),
-                host.compare("since", "<", BULK)
+                host.compare("since", "<", FULL_STATE)
             ),
             host.type_name(Class::Bytes),
         );

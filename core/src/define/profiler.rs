@@ -20,12 +20,12 @@ enum Test {
     Condition(bool),
 }
 
-pub struct Census<'a> {
+pub struct Profiler<'a> {
     scope: &'a Scope<'a>,
     helpers: Option<&'a Helpers>,
 }
 
-impl<'a> Census<'a> {
+impl<'a> Profiler<'a> {
     pub fn new(scope: &'a Scope<'a>, helpers: Option<&'a Helpers>) -> Self {
         Self { scope, helpers }
     }

@@ -19,15 +19,15 @@ pub struct Stretch {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Census {
+pub struct RowCounts {
     /// In order.
     pub stretches: Vec<Stretch>,
     /// Some times at which there was a row, in order. The earliest is among them.
     pub witnesses: Vec<i64>,
 }
 
-impl Census {
-    /// Notes a time at which there is a row. [`Census::add`] follows the last.
+impl RowCounts {
+    /// Notes a time at which there is a row. [`RowCounts::add`] follows the last.
     pub fn witness(&mut self, time: i64) {
         self.witnesses.push(time);
         if self.witnesses.len() > 64 * MOST_WITNESSES {

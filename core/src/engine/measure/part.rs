@@ -35,7 +35,7 @@ impl Sums {
 }
 
 #[derive(Clone, Default)]
-pub struct Tally {
+pub struct MeasurePart {
     /// The time of the slice's first row. The pieces from there on lie in every window that has the slice.
     pub(super) since: Option<i64>,
     pub(super) sums: Sums,
@@ -50,7 +50,7 @@ pub struct Tally {
     pub(super) settled_at: Option<i64>,
 }
 
-impl Tally {
+impl MeasurePart {
     pub(super) fn after(open_since: Option<i64>) -> Self {
         Self {
             open_before: open_since,
@@ -150,7 +150,7 @@ impl Tally {
     /// `first_row` is the time of the slice's.
     pub fn read(field: &MeasurePlan, first_row: Option<i64>, reader: &mut Reader) -> Result<Self> {
         if upgrade::is_needed(reader)? {
-            return upgrade::tally(field, first_row, reader);
+            return upgrade::part(field, first_row, reader);
         }
         Ok(Self {
             since: read_moment(reader)?,
