@@ -78,6 +78,13 @@ impl<'a> Rows<'a> {
         self.times().partition_point(|other| *other < time)
     }
 
+    /// The rows that have the first one's time.
+    #[inline]
+    pub fn first_time(self) -> Self {
+        let times = self.times();
+        self.take(times.iter().take_while(|time| **time == times[0]).count())
+    }
+
     /// One cell of each row.
     #[inline]
     pub fn values(self, cell: usize) -> Values<'a> {

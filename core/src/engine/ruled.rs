@@ -146,7 +146,7 @@ impl Assigner for Ruled {
         while judged < rows.len() {
             let (start, time) = (judged, rows.times()[judged]);
             let instant = match is_cut_by_signals {
-                true => rows.slice(start..rows.count_before(time + 1)),
+                true => rows.skip(start).first_time(),
                 false => rows.instant(start),
             };
             judged += instant.len();

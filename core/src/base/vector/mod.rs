@@ -97,8 +97,12 @@ impl Vector {
         let Some(text) = short(text) else {
             return false;
         };
-        let found = rest.labels.iter().find(|(label, _)| *label == text);
-        found.map(|(_, word)| self.words.push(*word)).is_some()
+        // Without a branch for each, as the processor cannot foresee which it is. No label's word is -1.
+        let word = rest.labels.iter().fold(-1, |found, (label, word)| {
+            let is_it = (label.0 == text.0) & (label.1 == text.1) & (label.2 == text.2);
+            std::hint::select_unpredictable(is_it, *word, found)
+        });
+        (word != -1).then(|| self.words.push(word)).is_some()
     }
 
     /// Adds any value, and gives the bytes that it takes beyond what a number does.
@@ -106,6 +110,7 @@ impl Vector {
     pub fn push(&mut self, value: &Value) -> usize {
         match self.push_alike(value) {
             true => 0,
+            false if value.is_null() => self.push_null(),
             false => self.push_other(value),
         }
     }
@@ -154,7 +159,9 @@ impl Vector {
     #[inline]
     pub fn push_null(&mut self) -> usize {
         let nulls = &mut self.rest.get_or_insert_default().nulls;
-        nulls.resize(self.words.len(), false);
+        if nulls.len() < self.words.len() {
+            nulls.resize(self.words.len(), false);
+        }
         nulls.push(true);
         self.words.push(0);
         0

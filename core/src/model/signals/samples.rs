@@ -4,6 +4,7 @@ use foldhash::HashMap;
 
 use crate::base::imported::DecimalMark;
 use crate::base::missing::MissingMarks;
+use crate::base::short::{Short, short};
 use crate::config::{Config, MinDuration, Signal, tag_name};
 use crate::model::{Cells, Reading};
 use crate::{Result, Value};
@@ -12,6 +13,8 @@ use crate::{Result, Value};
 pub struct Tags {
     pub cell: usize,
     by_name: HashMap<Box<[u8]>, i64>,
+    /// The ASCII names that are short, which are found without a call.
+    by_short_name: HashMap<Short, i64>,
     by_integer: HashMap<i64, i64>,
     /// For each number, the places of its signals.
     signals: Vec<Vec<usize>>,
@@ -22,6 +25,7 @@ impl Tags {
         let mut tags = Self {
             cell,
             by_name: HashMap::default(),
+            by_short_name: HashMap::default(),
             by_integer: HashMap::default(),
             signals: Vec::new(),
         };
@@ -33,6 +37,9 @@ impl Tags {
                     tags.signals.push(Vec::new());
                 }
                 tags.signals[number as usize].push(place);
+                if let Some(key) = short(name.as_bytes()).filter(|_| name.is_ascii()) {
+                    tags.by_short_name.insert(key, number);
+                }
                 if let Some(n) = name.parse::<i64>().ok().filter(|n| n.to_string() == *name) {
                     tags.by_integer.insert(n, number);
                 }
@@ -50,11 +57,14 @@ impl Tags {
     #[inline]
     pub fn of_bytes(&self, text: &[u8]) -> Option<Option<i64>> {
         // Only ASCII means the same in every database's encoding.
-        let found = text.is_ascii().then(|| self.by_name.get(text).copied())?;
+        let found = match short(text) {
+            Some(key) => self.by_short_name.get(&key).copied(),
+            None => text.is_ascii().then(|| self.by_name.get(text).copied())?,
+        };
         let is_plain = || {
             let is_space = |byte: &u8| char::from(*byte).is_whitespace();
             let is_padded = text.first().is_some_and(is_space) || text.last().is_some_and(is_space);
-            !is_padded && (self.by_integer.is_empty() || !text.contains(&b'.'))
+            text.is_ascii() && !is_padded && (self.by_integer.is_empty() || !text.contains(&b'.'))
         };
         (found.is_some() || is_plain()).then_some(found)
     }
@@ -166,10 +176,24 @@ impl SignalPlan {
         let is_sure = |class| {
             self.reading.takes_any(class) && self.uses.iter().all(|used| used.takes_any(class))
         };
-        match row.plain_class(self.value).is_some_and(is_sure) {
+        // A historian keeps flags among its doubles.
+        let is_flag =
+            || matches!(row.float(self.value), Some(0.0 | 1.0)) && self.takes_zero_and_one();
+        match row.plain_class(self.value).is_some_and(is_sure) || is_flag() {
             true => Ok(()),
             false => self.check_value(row, config),
         }
+    }
+
+    #[inline(always)]
+    fn takes_zero_and_one(&self) -> bool {
+        let is_plain = |reading: &Reading| {
+            matches!(
+                reading,
+                Reading::Float | Reading::Number | Reading::Flag | Reading::Condition
+            )
+        };
+        is_plain(&self.reading) && self.uses.iter().all(is_plain)
     }
 
     #[inline(never)]
