@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from support import SIMPLE, config, create_view, cumulative, field, numbers, select, tumbling
+from support import SIMPLE, config, create_stream, create_view, cumulative, field, numbers, select, tumbling
 
 ROOM = 96  # MiB
 TEN = tumbling(10)
@@ -81,6 +81,31 @@ def test_a_draft_of_too_many_tags(db):
     db.execute(f"CREATE VIEW r AS SELECT i AS t, i AS tag, 1 AS value FROM {numbers(db, 100_001)}")
     (failure,) = db.capped(4 * ROOM, "SELECT wr_draft('r')")
     assert "more than 100,000 tags" in failure
+
+
+@pytest.mark.caps_memory
+def test_too_many_windows_for_a_chart_or_a_live_read(db):
+    db.create_table("r", SIMPLE, [(0, 1)])
+    settings = config(tumbling(1, emit_empty=True))
+    create_view(db, settings)
+    create_stream(db, {**settings, "live": True})
+    db.execute("INSERT INTO r VALUES (5000100, 1)")
+    drawn, read = db.capped(2048, chart({"kind": "line"}), "SELECT count(*) FROM s_live")
+    assert "too many windows to draw: the limit is 5,000,000" in drawn
+    assert "waiting for a live read: the limit is 5,000,000" in read
+
+
+@pytest.mark.caps_memory
+def test_too_many_shards(pg):
+    """No connection is made, so the server needs no address."""
+    pg.execute("""CREATE EXTENSION postgres_fdw; CREATE SERVER nowhere FOREIGN DATA WRAPPER postgres_fdw;
+        CREATE TABLE r (t integer, v integer) PARTITION BY LIST (v)""")
+    for first in range(0, 4001, 500):
+        shard = "CREATE FOREIGN TABLE r{0} PARTITION OF r FOR VALUES IN ({0}) SERVER nowhere".format
+        pg.execute(";".join(map(shard, range(first, min(first + 500, 4001)))))
+    settings = json.dumps(config(TEN, partition_by=["v"]))
+    (failure,) = pg.capped(ROOM, f"SELECT wr_distribute('w', 'r', '{settings}')")
+    assert "too many shards: the limit is 4,000" in failure
 
 
 @pytest.mark.parametrize(

@@ -12,9 +12,17 @@ use crate::catalog::{self, LIVE, check_length, readers};
 use crate::config::EmptyWindows;
 use crate::host::StoredView;
 use crate::model::{Slot, Wanted};
-use crate::{Result, Value};
+use crate::{Error, ErrorKind, Result, Value};
+
+/// They are held in memory, where a refresh spills them to disk.
+const MOST_CHANGES: usize = 5_000_000;
 
 type Row = Vec<Value>;
+
+fn too_many_changes() -> Error {
+    let message = "too many changes of windows are waiting for a live read: the limit is 5,000,000";
+    Error::new(ErrorKind::Limit, message).with_hint("Call wr_refresh, which has no such limit.")
+}
 
 /// The rows of one partition and start, where any of them is retracted.
 #[derive(Default)]
@@ -90,7 +98,10 @@ impl Stream<'_> {
                 Write::Retract => keep(&mut retracted, row),
                 _ => {}
             }
-            Ok(())
+            let count = inserted.len() + retracted.len();
+            (count <= MOST_CHANGES)
+                .then_some(())
+                .ok_or_else(too_many_changes)
         })?;
 
         if doubt.of_table {

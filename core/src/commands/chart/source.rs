@@ -14,10 +14,20 @@ use crate::catalog::Entry;
 use crate::config::Windowing;
 use crate::host::Host;
 use crate::model::{Plan, Slot};
-use crate::{Error, Result, Value};
+use crate::{Error, ErrorKind, Result, Value};
 
 /// Numbers below this, which as Unix seconds lie before 1974, count rows or elapsed time.
 const LEAST_CLOCK_TIME: i64 = 100_000_000 * SECOND;
+
+const MOST_WINDOWS: usize = 5_000_000;
+
+fn too_many_windows() -> Error {
+    Error::new(
+        ErrorKind::Limit,
+        "there are too many windows to draw: the limit is 5,000,000",
+    )
+    .with_hint("Narrow the chart with \"from\", \"until\" or \"where\", or use larger windows.")
+}
 
 /// One row of the view.
 pub struct ChartWindow {
@@ -135,7 +145,7 @@ impl<'a> Source<'a> {
     }
 
     /// Gives each window that the options let through, and says whether the times are numbers.
-    pub fn each_window(&self, mut take: impl FnMut(ChartWindow)) -> Result<bool> {
+    pub fn each_window(&self, mut take: impl FnMut(ChartWindow) -> Result<()>) -> Result<bool> {
         let plan = self.plan;
         let (start, end) = (self.column(Slot::Start), self.column(Slot::End));
         let end = end.or(start.clone()).ok_or_else(|| {
@@ -167,7 +177,7 @@ impl<'a> Source<'a> {
                         keys: row[first_key..columns.len()].to_vec(),
                         value: std::mem::take(&mut row[3]),
                         is_open: !imported::flag(&row[2])?,
-                    });
+                    })?;
                 }
                 Ok(true)
             })?;
@@ -175,7 +185,7 @@ impl<'a> Source<'a> {
     }
 
     pub fn partitions(&self) -> Result<Partitions> {
-        let (mut windows, mut has_more) = (BTreeMap::new(), false);
+        let (mut windows, mut has_more, mut count) = (BTreeMap::new(), false, 0);
         let are_numbers = self.each_window(|mut window| {
             memory::claim(
                 window
@@ -187,7 +197,15 @@ impl<'a> Source<'a> {
             );
             let partition = std::mem::take(&mut window.partition);
             memory::push(windows.entry(partition).or_default(), window);
-            has_more |= windows.len() > MOST_SERIES && windows.pop_last().is_some();
+            count += 1;
+            if windows.len() > MOST_SERIES
+                && let Some((_, left_out)) = windows.pop_last()
+            {
+                (has_more, count) = (true, count - Vec::len(&left_out));
+            }
+            (count <= MOST_WINDOWS)
+                .then_some(())
+                .ok_or_else(too_many_windows)
         })?;
         Ok(Partitions {
             windows,

@@ -13,6 +13,9 @@ use crate::host::{Host, Spread, StoredView};
 use crate::model::{Definition, Helpers, Part, Shard, Sharding};
 use crate::{Error, ErrorKind, Result, Value, view};
 
+/// Each is listed in the definition, and asked by every read.
+const MOST_SHARDS: usize = 4000;
+
 /// `wr_distribute(name [, source, config [, kind]])`. It gives the name.
 ///
 /// # Errors
@@ -112,6 +115,12 @@ impl Distribution<'_> {
     fn make(&self) -> Result<i64> {
         let (host, shards) = (self.host, shards_of(self.host)?);
         let spread = shards.spread(&self.source)?;
+        if spread.shards.len() > MOST_SHARDS {
+            let message = "its source has too many shards: the limit is 4,000";
+            return Err(
+                Error::new(ErrorKind::Limit, message).with_hint("Use fewer and larger shards.")
+            );
+        }
         fit::check_source(host, &self.source, &spread, &self.config)?;
         let config = self.config_on_shards(&spread)?;
         let helpers = match self.old {

@@ -123,6 +123,7 @@ fn latest(source: &Source, count: usize, is_sliding: bool) -> Result<(ByEnd, boo
             latest.entry(time).or_default().push(window);
             has_more |= latest.len() > count && latest.pop_first().is_some();
         }
+        Ok(())
     })?;
     // The later open ones of a cumulative window would only repeat the first.
     if let Some((time, open)) = first_open

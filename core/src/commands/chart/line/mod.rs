@@ -1,4 +1,4 @@
-//! A line for each partition and group, through any number of windows.
+//! A line for each partition and group, through millions of windows.
 
 pub mod svg;
 pub mod text;
