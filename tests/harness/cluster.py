@@ -167,6 +167,10 @@ class Cluster:
         """Lets one of the server's processes grow by only so much."""
         cap_memory(pid, mebibytes, **_server_account())
 
+    def limit_file_size(self, pid: int, size: int | str) -> None:
+        """Has the system refuse one of the server's processes any write beyond so many bytes of a file."""
+        run(["prlimit", f"--pid={pid}", f"--fsize={size}:"], **_server_account())
+
     def stop(self) -> None:
         if self.process.poll() is None:
             self.process.send_signal(signal.SIGQUIT)

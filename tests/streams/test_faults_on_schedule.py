@@ -125,12 +125,19 @@ def test_the_worker_is_killed(served):
 
 
 def test_the_worker_meets_a_full_disk(served):
-    before = served.rows("SELECT * FROM s ORDER BY 1, 2")
-    before_each_commit(served, "RAISE disk_full")
+    """The system lets no file of the worker grow beyond a segment of the log, and one table is that large."""
+    before, size = served.rows("SELECT * FROM s ORDER BY 1, 2"), 16 << 20
+    served.execute("INSERT INTO s_changes (change_id, change) SELECT -i, 1 FROM generate_series(1, 450000) i")
+    assert served.value("SELECT pg_relation_size('s_changes')") > size
+    workers = "SELECT pid FROM pg_stat_activity WHERE backend_type ILIKE 'windrow%' AND datname = ?"
+    wait_for(lambda: served.rows(workers, served.name))
+    worker = served.value(workers, served.name)
+    served.cluster.limit_file_size(worker, size)
     edit_all(served)
-    wait_for(lambda: "disk_full" in (served.value("SELECT last_error FROM wr_schedule()") or ""))
+    wait_for(lambda: "could not extend file" in (served.value("SELECT last_error FROM wr_schedule()") or ""))
     assert_only_live_is_current(served, before)
-    served.execute("DELETE FROM armed")
+    served.cluster.limit_file_size(worker, "unlimited")
+    served.execute("DELETE FROM s_changes WHERE change_id < 0")
     assert_catches_up(served)
 
 
