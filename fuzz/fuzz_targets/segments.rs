@@ -1,5 +1,5 @@
 //! A stream's real segment, progress or entries, changed in a few places under a right checksum, and
-//! then run on. The same for a shard's answer.
+//! then run on. The same for a bookmark, and for a shard's answer.
 
 #![no_main]
 
@@ -8,6 +8,7 @@ mod samples;
 use libfuzzer_sys::fuzz_target;
 use windrow_core::codec::{Reader, Writer};
 use windrow_core::commands::shards::read_chunk;
+use windrow_core::host::Bookmark;
 use windrow_core::model::{Definition, Plan};
 use windrow_core::stream::fuzzing::{
     resume_entries, resume_progress, resume_segment, sample_progress,
@@ -50,6 +51,15 @@ fn sample_answer() -> Vec<u8> {
     writer.into_bytes()
 }
 
+fn bookmark(changes: Changes) {
+    let (file, occupied) = ([7 << 60, 5, 16_384, 16_390], vec![0..=3, 70..=9000]);
+    let position = 1 << 33;
+    let bytes = changed(Bookmark { position, occupied }.to_bytes(file), changes);
+    if let Ok(read) = Bookmark::read(&bytes, Some(file)) {
+        assert_eq!(Bookmark::read(&read.to_bytes(file), Some(file)), Ok(read));
+    }
+}
+
 fuzz_target!(|input: (u8, u8, u8, Changes)| {
     let (kind, choice, rows, changes) = input;
     let (choice, rows) = (usize::from(choice), i64::from(rows % 16));
@@ -60,7 +70,8 @@ fuzz_target!(|input: (u8, u8, u8, Changes)| {
                 0..90 => segment(plain, rows, 0, changes),
                 90..100 => segment(plain, rows, GAP, changes),
                 100..200 => segment(stored, rows, 0, changes),
-                200..220 => _ = resume_progress(plain, &changed(sample_progress(), changes)),
+                200..205 => bookmark(changes),
+                205..220 => _ = resume_progress(plain, &changed(sample_progress(), changes)),
                 220..240 => _ = resume_entries(calendar, |bytes| changed(bytes, changes.clone())),
                 240..255 => {
                     let chunk = changed(sample_answer(), changes);

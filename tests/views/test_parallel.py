@@ -18,13 +18,15 @@ from .test_random import store
 EAGER = "SET min_parallel_table_scan_size = 0; SET parallel_setup_cost = 0; SET parallel_tuple_cost = 0"
 MACHINES = ["a", "b", "c", "a name of more than sixteen bytes", "ü", None]
 WORKERS = "SELECT pid FROM pg_stat_activity WHERE backend_type = 'parallel worker' AND datname = ?"
+# Such windows are never shared out by pages.
+COUNTED = {"type": "count", "size": 20}
 # Tells the processes apart, which the planner would otherwise not allow.
 PROCESS = """CREATE FUNCTION process() RETURNS integer STABLE PARALLEL SAFE LANGUAGE plpgsql
     AS 'BEGIN RETURN pg_backend_pid(); END'"""
 
 
-def by_machine(*fields, **settings):
-    return config(tumbling(100), *fields, **{"partition_by": ["machine"], **settings})
+def by_machine(*fields, window=None, **settings):
+    return config(window or tumbling(100), *fields, **{"partition_by": ["machine"], **settings})
 
 
 def allow(db, workers=1):
@@ -42,7 +44,8 @@ def assert_same(db, query="SELECT w::text FROM w", workers=1, expected=None):
     """The text of a row has all its bits."""
     alone = bag(allow(db, 0).rows(query))
     count = launched(allow(db, workers), query)
-    assert alone and count == (workers if expected is None else expected)
+    # Rows that turn out to be stored out of order are read again, with new workers.
+    assert alone and count in ((workers, 2 * workers) if expected is None else (expected,))
     assert bag(db.rows(query)) == alone
 
 
@@ -53,7 +56,7 @@ def without_and_with_a_worker(db):
 
 @pytest.fixture
 def db(pg):
-    """The machines 0 to 5 take turns, so the leader has the even ones."""
+    """The machines 0 to 5 take turns. Shared out by partitions, the leader has the even ones."""
     pg.execute("""CREATE TABLE r AS SELECT i % 6 AS machine, i AS t, i * 0.1::float8 AS v
         FROM generate_series(0, 5999) AS i; ANALYZE r""")
     return allow(pg)
@@ -122,7 +125,7 @@ def test_more_windows_than_a_queue_holds_from_a_partitioned_table(db):
 def test_the_partitions_are_dealt_out_evenly(db, workers, takes_part, shares):
     db.execute(f"{PROCESS}; ALTER TABLE r SET (parallel_workers = 2)")
     db.execute(f"SET parallel_leader_participation = {takes_part}")
-    create_view(db, by_machine(field("max", expression="process()")))
+    create_view(db, by_machine(field("max", expression="process()"), window=COUNTED))
     counts = dict(allow(db, workers).rows("SELECT max, count(DISTINCT machine) FROM w GROUP BY 1"))
     assert [counts.pop(db.connection.info.backend_pid, 0), *counts.values()] == shares
 
@@ -130,7 +133,7 @@ def test_the_partitions_are_dealt_out_evenly(db, workers, takes_part, shares):
 def test_a_rows_sql_runs_in_the_process_that_has_its_partition(db):
     db.execute("""CREATE FUNCTION told(integer) RETURNS integer STABLE PARALLEL SAFE LANGUAGE plpgsql
         AS 'BEGIN RAISE NOTICE ''ran''; RETURN $1; END'; DELETE FROM r WHERE t >= 600""")
-    create_view(db, by_machine(field("sum", expression="told(t)")))
+    create_view(db, by_machine(field("sum", expression="told(t)"), window=COUNTED))
     db.notices.clear()
     assert db.value("SELECT sum(sum) FROM w") == sum(range(600))
     # Each process reads the first row of the other's three machines in full.
@@ -178,7 +181,7 @@ def test_what_a_worker_cannot_repeat_stays_in_one_process(db):
         ("r", by_machine(field("custom", lift="v", combine="unsafe(a) + b"))),
         ("r", by_machine(field("sum", "m.size"), lookups=names)),
         ("r", by_machine(partition_by=["span"], computed={"span": "machine * interval '1 day'"})),
-        ("r", by_machine(partition_by=[])),
+        ("r", by_machine(partition_by=[], window=COUNTED)),
         ("some_rows", by_machine()),
         ("passing", by_machine()),
     ]
@@ -207,7 +210,7 @@ def test_a_worker_has_the_statements_snapshot(db):
     db.execute("CREATE TABLE seen (t integer, total numeric)")
     deleting = f"""WITH gone AS (DELETE FROM r WHERE t >= 5994 RETURNING t)
         INSERT INTO seen SELECT max(t), CASE WHEN count(*) > 0 THEN ({total}) END FROM gone"""
-    assert launched(db, deleting) == 1 and db.rows("SELECT * FROM seen") == [(5999, 11400)]
+    assert launched(db, deleting) >= 1 and db.rows("SELECT * FROM seen") == [(5999, 11400)]
 
 
 def test_a_worker_has_the_readers_rights_and_settings(db, role):
@@ -240,6 +243,7 @@ def test_errors_are_the_same_in_either_process(db, machine):
     db.execute(f"INSERT INTO r VALUES ({machine}, 7000, 1e308), ({machine}, 7001, 1e308)")
     for settings in (
         by_machine(preconditions=["v < 1e9"]),
+        by_machine(preconditions=["v < 1e9"], window=COUNTED),
         by_machine(field("max", "v", type="integer")),
         by_machine(field("custom", lift="v", combine="a + b")),
         by_machine(filter="v * 10 > 0"),

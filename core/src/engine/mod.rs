@@ -241,6 +241,16 @@ impl Partition {
         Ok(taken)
     }
 
+    /// Takes one or more rows, the last of which further rows may yet tie with.
+    pub fn push_so_far(&mut self, cx: &mut Context, rows: Rows) -> Result<()> {
+        let instant = rows.last_instant();
+        // Even no rows would settle the instant that is held.
+        if instant.len() < rows.len() {
+            self.push(cx, rows.take(rows.len() - instant.len()), Until::End)?;
+        }
+        self.hold(cx, instant)
+    }
+
     /// Takes the rows of one instant, which further rows may yet tie with.
     pub fn hold(&mut self, cx: &mut Context, instant: Rows) -> Result<()> {
         if cx.plan.ignores_ties {

@@ -1,11 +1,13 @@
 //! What views and streams need of a database, in narrow traits. Each wrapper implements them, and
 //! decides nothing.
 
+mod bookmark;
 mod capture;
 mod catalog;
 mod derive;
 mod dialect;
 mod evaluate;
+mod extent;
 mod look_up;
 mod reads;
 mod rights;
@@ -17,18 +19,20 @@ mod writes;
 
 use std::ops::Deref;
 
+pub use bookmark::{Bookmark, FileId};
 pub use capture::{Audit, CHANGE, Capture, Child, Seen, TAG, Triggers, change};
 pub use catalog::{Catalog, Relation, Schema, StoredStream, StoredView};
 pub use dialect::{Dialect, Sameness};
 pub(crate) use evaluate::MARKS;
 pub use evaluate::with_argument;
+pub use extent::Extent;
 pub use look_up::look_up;
 pub use reads::{Occupied, Reads, RowSink};
 pub use rights::{Rights, Role};
 pub use scanner::{Scanner, Stored, StoredRow};
 pub use session::Session;
 pub use shards::{Chunks, Shards, Spread};
-pub use workers::{Crew, LEADER, Owners, Share, Workers};
+pub use workers::{LEADER, Owners, RunningWorkers, Share, Workers};
 pub use writes::{Writes, Written};
 
 use crate::base::sql::Name;

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::ops::RangeInclusive;
 
-use super::{Dialect, Scanner};
+use super::{Dialect, Extent, Scanner};
 use crate::base::Column;
 use crate::base::codec::{ForeignReader, Reader};
 use crate::base::sql::{Conditions, Name};
@@ -55,6 +55,20 @@ pub trait Reads: Dialect {
         parameters: &[Value],
         scanner: &mut dyn Scanner,
     ) -> Result<()>;
+    /// The pages that a scan of a helper view's `columns` reads, where it can be kept to some of them.
+    fn extents(&self, _columns: &[String], _helper: &Name) -> Result<Option<Vec<Extent>>> {
+        Ok(None)
+    }
+    /// Scans just such pages, in this order. Gives `false`, and no row, if the engine now plans otherwise.
+    fn scan_extents(
+        &self,
+        _columns: &[String],
+        _helper: &Name,
+        _extents: &[Extent],
+        _scanner: &mut dyn Scanner,
+    ) -> Result<bool> {
+        Ok(false)
+    }
     /// Changes rows, end to end, into what a query would give once they were in the table.
     fn as_stored(&self, table: &Name, width: usize, values: &mut [Value]) -> Result<()>;
     /// The leading plain columns of each index that can serve a range of any rows.

@@ -1,4 +1,4 @@
-//! Other processes that take a share of a view's partitions.
+//! Other processes that take a share of a view's work.
 
 use std::sync::atomic::AtomicU16;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -17,20 +17,22 @@ pub trait Workers {
     /// How many the engine would have scan `rows`. It is none unless that and the `others` give the
     /// same in every process.
     fn wanted_for(&self, rows: &Name, others: &[Name]) -> Result<usize>;
+    /// Whether the process that starts them is to do a share itself.
+    fn leader_takes_part(&self) -> bool;
     /// Has up to so many call [`crate::view::assist`] with `job`, while `lead` runs here. If there
-    /// is none to be had, `lead` gets no crew. A worker's error is raised in it.
-    fn with_crew(
+    /// is none to be had, `lead` gets `None`. A worker's error is raised in it.
+    fn start(
         &self,
         count: usize,
         job: &[u8],
-        lead: &mut dyn FnMut(Option<&mut dyn Crew>) -> Result<()>,
+        lead: &mut dyn FnMut(Option<&mut dyn RunningWorkers>) -> Result<()>,
     ) -> Result<()>;
 }
 
 /// The workers that have been started.
-pub trait Crew {
-    /// What this process is to do itself, if anything.
-    fn share(&self) -> Option<Share<'_>>;
+pub trait RunningWorkers {
+    /// The partitions of this process, if it takes part.
+    fn leaders_share(&self) -> Share<'_>;
     /// Gives all that the workers send, one after the other, and fails unless each has finished.
     fn collect(&mut self, take: &mut dyn FnMut(Reader) -> Result<()>) -> Result<()>;
 }
@@ -77,6 +79,11 @@ impl<'a> Share<'a> {
             is_own: vec![None; LOTS],
             met: 0,
         }
+    }
+
+    /// Which of the workers has it, from 0.
+    pub(crate) fn worker(&self) -> u64 {
+        (self.process - LEADER - 1).into()
     }
 
     /// Whether it has the partition of this name.

@@ -16,6 +16,7 @@ mod times;
 
 pub(crate) use ordered::Ordered;
 pub(crate) use record::Record;
+pub(crate) use sorted::scan as by_sorting;
 pub(crate) use sorter::Sorter;
 pub(crate) use source::Query;
 pub(crate) use tables::{TableReader, helper_columns, read_tables};
@@ -31,7 +32,7 @@ use crate::{ErrorKind, Result};
 
 const PARTITIONS_BETWEEN_POLLS: usize = 1024;
 /// From so many partitions on, memory counts for more than time.
-const VERY_MANY_PARTITIONS: usize = 1 << 15;
+pub(crate) const VERY_MANY_PARTITIONS: usize = 1 << 15;
 
 /// Where a query's rows go.
 pub(crate) trait Intake {
@@ -116,11 +117,7 @@ impl<C: Consumer> Intake for Pass<'_, C> {
             }
             Ok(())
         };
-        self.in_order = match self.partitioner.offer(self.plan, number, row, drain) {
-            // Rows that come later in storage may yet fill a gap, or undo an overflow.
-            Err(error) if matches!(error.kind(), ErrorKind::Limit | ErrorKind::OutOfRange) => false,
-            outcome => outcome?,
-        };
+        self.in_order = is_in_order(self.partitioner.offer(self.plan, number, row, drain))?;
         Ok(self.in_order)
     }
 
@@ -136,12 +133,34 @@ pub(crate) fn scan<C: Consumer>(
     feed: &mut dyn FnMut(Take) -> Result<()>,
     consumer: &mut C,
 ) -> Result<()> {
+    if in_one_pass(host, plan, feed, consumer)? {
+        return Ok(());
+    }
+    consumer.restart()?;
+    by_sorting(host, plan, feed, consumer)
+}
+
+/// The same, but at a row that is out of order it stops, and gives `false`.
+pub(crate) fn in_one_pass<C: Consumer>(
+    host: &dyn Reads,
+    plan: &Plan,
+    feed: &mut dyn FnMut(Take) -> Result<()>,
+    consumer: &mut C,
+) -> Result<bool> {
     let mut pass = Pass::new(plan, consumer);
     feed(&mut pass)?;
-    if pass.in_order {
-        return pass.finish(&host);
+    match pass.in_order {
+        true => pass.finish(&host).map(|()| true),
+        false => Ok(false),
     }
-    drop(pass);
-    consumer.restart()?;
-    sorted::scan(host, plan, feed, consumer)
+}
+
+/// Takes some errors for a sign of disorder: rows that come later in storage may yet fill a gap, or undo
+/// an overflow.
+#[inline]
+pub(crate) fn is_in_order(outcome: Result<bool>) -> Result<bool> {
+    match outcome {
+        Err(error) if matches!(error.kind(), ErrorKind::Limit | ErrorKind::OutOfRange) => Ok(false),
+        outcome => outcome,
+    }
 }

@@ -8,7 +8,7 @@ use crate::host::Reads;
 use crate::model::{Plan, Row};
 use crate::{Result, Value};
 
-pub(super) fn scan<C: Consumer>(
+pub(crate) fn scan<C: Consumer>(
     host: &dyn Reads,
     plan: &Plan,
     feed: &mut dyn FnMut(Take) -> Result<()>,

@@ -4,8 +4,8 @@ use super::{Record, Take};
 use crate::base::codec::Writer;
 use crate::base::sql::{self, Conditions, Name, quote};
 use crate::batch::{Appender, Observer, Prober, RowReader};
-use crate::config::OnError;
-use crate::host::{Reads, Scanner};
+use crate::config::{BEFORE_ALL, OnError};
+use crate::host::{Extent, Reads, Scanner};
 use crate::model::{Fault, Plan, Row};
 use crate::{Result, Value};
 
@@ -158,13 +158,32 @@ impl<'a> Query<'a> {
             &self.conditions.parameters,
             &mut feed,
         )?;
+        self.stop_at_bad_rows(&feed).map(|()| feed.has_bad)
+    }
+
+    /// The pages of all the helper view's rows, if it can be read by those.
+    pub fn extents(&self) -> Result<Option<Vec<Extent>>> {
+        self.host.extents(&self.plan.probes.select, &self.rows)
+    }
+
+    /// As [`Query::feed`] for all the rows on some of those pages, but it says whether it could read them.
+    pub fn feed_from(&self, extents: &[Extent], intake: Take) -> Result<bool> {
+        let mut feed = Feed::new(self.plan, self.reader, intake, BEFORE_ALL);
+        feed.prober = Prober::new(self.plan)?;
+        let columns = &self.plan.probes.select;
+        let was_read = (self.host).scan_extents(columns, &self.rows, extents, &mut feed)?;
+        self.stop_at_bad_rows(&feed).map(|()| was_read)
+    }
+
+    fn stop_at_bad_rows(&self, feed: &Feed) -> Result<()> {
+        let may_be_blank = feed.has_bad && feed.is_whole;
         if feed.must_stop {
-            self.refuse_bad_rows(final_before)?;
-        } else if feed.has_bad && feed.is_whole && self.plan.config.on_record_error == OnError::Stop
-        {
-            self.without_times().refuse_bad_rows(final_before)?;
+            self.refuse_bad_rows(feed.final_before)
+        } else if may_be_blank && self.plan.config.on_record_error == OnError::Stop {
+            self.without_times().refuse_bad_rows(feed.final_before)
+        } else {
+            Ok(())
         }
-        Ok(feed.has_bad)
     }
 
     fn without_times(&self) -> Self {

@@ -114,13 +114,9 @@ pub fn resume(
         emit,
     };
     let mut partition = Partition::restore(environment, plan, checkpoint)?;
-    feed(plan, numbers, cell, &mut |rows, is_last| {
-        let held = match is_last {
-            true => rows.last_instant().len(),
-            false => 0,
-        };
-        partition.push(cx, rows.take(rows.len() - held), Until::End)?;
-        partition.hold(cx, rows.skip(rows.len() - held))
+    feed(plan, numbers, cell, &mut |rows, is_last| match is_last {
+        true => partition.push_so_far(cx, rows),
+        false => partition.push(cx, rows, Until::End).map(drop),
     })?;
     let checkpoint = partition.checkpoint(plan);
     partition.finish(cx, watermark).map(|()| checkpoint)

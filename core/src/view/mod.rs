@@ -9,6 +9,7 @@ mod read;
 mod replace;
 mod spooled;
 mod upgrade;
+mod windows;
 
 pub use parallel::assist;
 pub use read::{Sink, read};

@@ -57,18 +57,30 @@ impl ViewPartition {
         if open.stays_open {
             return;
         }
-        writer.clear();
-        writer.bytes(&open.key);
-        open.state.write(plan, writer);
-        // Not every type of an engine's own can read what it prints.
-        match writer.as_bytes().len() <= MOST_PACKED_BYTES && writer.foreign_type().is_none() {
-            true => *self = Self::Packed(writer.as_bytes().into()),
-            false => open.stays_open = true,
+        match (open.pack(plan, writer)).filter(|packed| packed.len() <= MOST_PACKED_BYTES) {
+            Some(packed) => *self = Self::Packed(packed.into()),
+            None => open.stays_open = true,
+        }
+    }
+
+    /// What it would be packed as, however large that is.
+    pub fn packed(&self, plan: &Plan) -> Option<Box<[u8]>> {
+        match self {
+            Self::Packed(packed) => Some(packed.clone()),
+            Self::Open(open) => open.pack(plan, &mut Writer::new()).map(Box::from),
         }
     }
 }
 
 impl Open {
+    /// `None` if it holds a value of an engine's own type, as not every one can read what it prints.
+    fn pack<'w>(&self, plan: &Plan, writer: &'w mut Writer) -> Option<&'w [u8]> {
+        writer.clear();
+        writer.bytes(&self.key);
+        self.state.write(plan, writer);
+        writer.foreign_type().is_none().then(|| writer.as_bytes())
+    }
+
     fn unpack(host: &dyn Reads, plan: &Plan, bytes: &[u8]) -> Result<Box<Self>> {
         let mut reader = Reader::new(bytes);
         let key = reader.bytes()?;

@@ -22,6 +22,7 @@ pub(super) struct Spooling<'a> {
     host: &'a dyn Reads,
     spool: Spool,
     record: Writer,
+    count: u64,
     is_bounded: bool,
 }
 
@@ -32,6 +33,7 @@ impl<'a> Spooling<'a> {
             host,
             spool,
             record,
+            count: 0,
             is_bounded: false,
         }
     }
@@ -43,6 +45,11 @@ impl<'a> Spooling<'a> {
             record,
             ..Self::new(host)
         }
+    }
+
+    /// How many rows it has.
+    pub fn count(&self) -> u64 {
+        self.count
     }
 
     /// Each row as [`Writer::values`] wrote it.
@@ -66,6 +73,7 @@ impl Sink for Spooling<'_> {
     }
 
     fn push(&mut self, row: &[Value]) -> Result<()> {
+        self.count += 1;
         self.record.clear();
         self.record.values(row);
         self.spool
@@ -73,7 +81,7 @@ impl Sink for Spooling<'_> {
     }
 
     fn clear(&mut self) {
-        self.spool = Spool::default();
+        (self.spool, self.count) = Default::default();
     }
 }
 

@@ -103,12 +103,12 @@ impl<'call> Postgres<'call> {
         guc::with(&settings, || self.host().rows(sql, parameters))
     }
 
-    fn read(
+    fn read<R>(
         &self,
         sql: &str,
         parameters: &[Value],
-        run: impl FnOnce(&Statement) -> Result<()>,
-    ) -> Result<()> {
+        run: impl FnOnce(&Statement) -> Result<R>,
+    ) -> Result<R> {
         self.with_snapshot(|| connected(|| self.with_statement(sql, !parameters.is_empty(), run)))
     }
 

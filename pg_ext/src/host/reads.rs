@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 use windrow_core::base::Column;
 use windrow_core::base::sql::{self, Conditions, Name};
 use windrow_core::codec::ForeignReader;
-use windrow_core::host::{Dialect, Occupied, Reads, RowSink, Scanner};
+use windrow_core::host::{Dialect, Extent, Occupied, Reads, RowSink, Scanner};
 use windrow_core::{Error, Result, Value};
 
 use super::catalog::oid_value;
@@ -15,9 +15,22 @@ use crate::settings::READ_PAGES;
 use crate::sys::catalog::{column_name, name_of, oid_of};
 use crate::sys::datum::{Codec, foreign};
 use crate::sys::relation::{view_attributes, view_origins};
+use crate::sys::scan::Cursor;
 use crate::sys::spi::{Statement, connected};
 use crate::sys::text;
 use crate::sys::{backend, error, guc};
+
+impl Postgres<'_> {
+    fn over_helper<R>(
+        &self,
+        columns: &[String],
+        helper: &Name,
+        body: impl FnOnce(Cursor) -> Result<R>,
+    ) -> Result<R> {
+        let sql = format!("SELECT {} FROM {helper}", sql::list(columns));
+        self.read(&sql, &[], |query| query.with_cursor(&[], body))
+    }
+}
 
 impl Reads for Postgres<'_> {
     fn poll(&self) -> Result<()> {
@@ -69,7 +82,26 @@ impl Reads for Postgres<'_> {
     ) -> Result<()> {
         let sql = format!("SELECT {} FROM {from}", sql::list(columns));
         self.read(&sql, parameters, |query| {
-            query.scan(parameters, READ_PAGES.get(), scanner)
+            query.with_cursor(parameters, |cursor| cursor.scan(READ_PAGES.get(), scanner))
+        })
+    }
+
+    fn extents(&self, columns: &[String], helper: &Name) -> Result<Option<Vec<Extent>>> {
+        match READ_PAGES.get() {
+            true => self.over_helper(columns, helper, |cursor| Ok(cursor.extents())),
+            false => Ok(None),
+        }
+    }
+
+    fn scan_extents(
+        &self,
+        columns: &[String],
+        helper: &Name,
+        extents: &[Extent],
+        scanner: &mut dyn Scanner,
+    ) -> Result<bool> {
+        self.over_helper(columns, helper, |cursor| {
+            cursor.scan_extents(extents, scanner)
         })
     }
 

@@ -2,7 +2,7 @@
 
 use windrow_core::Result;
 use windrow_core::base::sql::Name;
-use windrow_core::host::{Crew, Workers};
+use windrow_core::host::{RunningWorkers, Workers};
 
 use super::Postgres;
 use crate::sys::parallel;
@@ -26,12 +26,16 @@ impl Workers for Postgres<'_> {
         Ok(count)
     }
 
-    fn with_crew(
+    fn leader_takes_part(&self) -> bool {
+        parallel::leader_takes_part()
+    }
+
+    fn start(
         &self,
         count: usize,
         job: &[u8],
-        lead: &mut dyn FnMut(Option<&mut dyn Crew>) -> Result<()>,
+        lead: &mut dyn FnMut(Option<&mut dyn RunningWorkers>) -> Result<()>,
     ) -> Result<()> {
-        parallel::with_crew(self.call, count, job, lead)
+        parallel::with_workers(self.call, count, job, lead)
     }
 }

@@ -30,7 +30,7 @@ pub mod relation;
 mod repeat;
 pub mod roles;
 pub mod row_set;
-mod scan;
+pub mod scan;
 pub mod snapshot;
 pub mod spi;
 pub mod subtransaction;

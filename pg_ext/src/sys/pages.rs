@@ -1,8 +1,10 @@
-//! Finds the pages of a table that have rows, without looking into those that have not changed.
+//! A table's pages, and the rows on them.
 
+use std::mem::offset_of;
 use std::ptr::null_mut;
 
-use pgrx::pg_sys::{self, BufferAccessStrategyType, ForkNumber, ReadBufferMode};
+use pgrx::pg_sys::{self, BufferAccessStrategyType, ForkNumber, OffsetNumber, ReadBufferMode};
+use windrow_core::host::FileId;
 
 use super::backend;
 use super::relation::Table;
@@ -33,8 +35,8 @@ pub struct Page<'a> {
 }
 
 impl Table {
-    /// What tells its file from any other in any cluster, if the changes of its pages are logged.
-    pub fn logged_file(&self) -> Option<[u64; 4]> {
+    /// Its file, if the changes of its pages are logged.
+    pub fn logged_file(&self) -> Option<FileId> {
         // SAFETY: an open relation has its catalog row, and the others only read variables.
         unsafe {
             let class = &*(*self.0).rd_rel;
@@ -53,18 +55,19 @@ impl Table {
         }
     }
 
-    /// It must be a heap.
+    /// It must be stored as a heap, as a materialized view is too.
     pub fn page_count(&self) -> u32 {
-        assert!(self.is_heap());
-        // SAFETY: the table is open, and has a file.
-        unsafe { pg_sys::RelationGetNumberOfBlocksInFork(self.0, ForkNumber::MAIN_FORKNUM) }
+        // SAFETY: the relation is open, and a heap has a file.
+        unsafe {
+            assert!((*self.0).rd_tableam == pg_sys::GetHeapamTableAmRoutine());
+            pg_sys::RelationGetNumberOfBlocksInFork(self.0, ForkNumber::MAIN_FORKNUM)
+        }
     }
 
     /// Lends each page in turn. Writers of that page wait meanwhile.
     pub fn each_page(&self, mut take: impl FnMut(&Page)) {
         let count = self.page_count();
-        // SAFETY: the table's lock keeps its pages from being cut off. Each is pinned and locked while it
-        // is lent, and after an `ERROR` PostgreSQL lets go of it.
+        // SAFETY: the table's lock keeps its pages from being cut off.
         unsafe {
             // As in a scan, a large table must not push all else out of the buffers.
             let strategy = match i64::from(count) > i64::from(pg_sys::NBuffers) / 4 {
@@ -73,17 +76,34 @@ impl Table {
             };
             for number in 0..count {
                 backend::check_for_interrupts();
-                let (fork, mode) = (ForkNumber::MAIN_FORKNUM, ReadBufferMode::RBM_NORMAL);
-                let buffer = pg_sys::ReadBufferExtended(self.0, fork, number, mode, strategy);
-                pg_sys::LockBuffer(buffer, pg_sys::BUFFER_LOCK_SHARE as i32);
-                take(&Page {
-                    table: self,
-                    number,
-                    buffer,
-                });
-                pg_sys::UnlockReleaseBuffer(buffer);
+                self.with_page(number, strategy, &mut take);
             }
             pg_sys::FreeAccessStrategy(strategy);
+        }
+    }
+
+    /// Lends one page. After an `ERROR` PostgreSQL lets go of it.
+    ///
+    /// # Safety
+    /// It is a heap with such a page, and the strategy is null or live.
+    pub(super) unsafe fn with_page<R>(
+        &self,
+        number: u32,
+        strategy: pg_sys::BufferAccessStrategy,
+        body: impl FnOnce(&Page) -> R,
+    ) -> R {
+        let (fork, mode) = (ForkNumber::MAIN_FORKNUM, ReadBufferMode::RBM_NORMAL);
+        // SAFETY: the caller's promise. The page is pinned and locked while it is lent.
+        unsafe {
+            let buffer = pg_sys::ReadBufferExtended(self.0, fork, number, mode, strategy);
+            pg_sys::LockBuffer(buffer, pg_sys::BUFFER_LOCK_SHARE as i32);
+            let result = body(&Page {
+                table: self,
+                number,
+                buffer,
+            });
+            pg_sys::UnlockReleaseBuffer(buffer);
+            result
         }
     }
 }
@@ -104,34 +124,59 @@ impl Page<'_> {
             snapshot_type: pg_sys::SnapshotType::SNAPSHOT_DIRTY,
             ..Default::default()
         };
-        // SAFETY: the page is a heap's, pinned and locked, and an item in normal use is a row on it.
+        // SAFETY: the rows are those of a page that is pinned and locked.
         unsafe {
             let snapshot = match sight {
                 Sight::Active => pg_sys::GetActiveSnapshot(),
                 Sight::Future => &raw mut future,
             };
-            let page = pg_sys::BufferGetPage(self.buffer);
-            // pgrx has PostgreSQL's accessors of a page only up to version 15.
-            let header = page.cast::<pg_sys::PageHeaderData>();
-            let items = (&raw const (*header).pd_linp).cast::<pg_sys::ItemIdData>();
-            let before_items = std::mem::offset_of!(pg_sys::PageHeaderData, pd_linp);
-            let length = usize::from((*header).pd_lower).saturating_sub(before_items);
-            let count = (length / size_of::<pg_sys::ItemIdData>()) as pg_sys::OffsetNumber;
             // New rows lie after the dead ones.
-            (1..=count).rev().any(|offset| {
-                let item = &*items.add(usize::from(offset) - 1);
-                if item.lp_flags() != pg_sys::LP_NORMAL {
-                    return false;
-                }
-                let mut row = pg_sys::HeapTupleData {
-                    t_len: item.lp_len(),
-                    t_tableOid: (*self.table.0).rd_id,
-                    t_data: page.add(item.lp_off() as usize).cast(),
-                    ..Default::default()
-                };
-                pgrx::itemptr::item_pointer_set_all(&mut row.t_self, self.number, offset);
+            self.rows_from(1).rev().flatten().any(|mut row| {
                 pg_sys::HeapTupleSatisfiesVisibility(&raw mut row, snapshot, self.buffer)
             })
         }
+    }
+
+    /// The row, dead or alive, that each place has from this one on. They last while the page is lent.
+    pub(super) fn rows_from(
+        &self,
+        first: OffsetNumber,
+    ) -> impl DoubleEndedIterator<Item = Option<pg_sys::HeapTupleData>> {
+        assert!(first >= 1);
+        // SAFETY: the page is a heap's and pinned, and starts with its header.
+        let (page, end_of_items) = unsafe {
+            let page = pg_sys::BufferGetPage(self.buffer);
+            (page, (*page.cast::<pg_sys::PageHeaderData>()).pd_lower)
+        };
+        let length =
+            usize::from(end_of_items).saturating_sub(offset_of!(pg_sys::PageHeaderData, pd_linp));
+        let count = (length / size_of::<pg_sys::ItemIdData>()) as OffsetNumber;
+        // SAFETY: the page is locked and has the item, and one in normal use is a row on it.
+        (first..=count).map(move |offset| unsafe {
+            let item = item(page, offset);
+            let mut row = pg_sys::HeapTupleData {
+                t_len: item.lp_len(),
+                t_tableOid: (*self.table.0).rd_id,
+                t_data: page.wrapping_add(item.lp_off() as usize).cast(),
+                ..Default::default()
+            };
+            pgrx::itemptr::item_pointer_set_all(&mut row.t_self, self.number, offset);
+            (item.lp_flags() == pg_sys::LP_NORMAL).then_some(row)
+        })
+    }
+}
+
+/// What a page says of the row at a place, from 1. pgrx has PostgreSQL's accessors only up to version 15.
+///
+/// # Safety
+/// The page is pinned, and has such an item.
+#[inline(always)]
+pub(super) unsafe fn item(page: pg_sys::Page, offset: OffsetNumber) -> pg_sys::ItemIdData {
+    // SAFETY: the caller's promise.
+    unsafe {
+        let items = &raw const (*page.cast::<pg_sys::PageHeaderData>()).pd_linp;
+        *items
+            .cast::<pg_sys::ItemIdData>()
+            .add(usize::from(offset) - 1)
     }
 }

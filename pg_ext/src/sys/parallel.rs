@@ -9,7 +9,7 @@ use std::ptr::{copy_nonoverlapping, null_mut};
 use pgrx::PgSqlErrorCode;
 use pgrx::pg_sys::{self, Oid, shm_mq_result};
 use windrow_core::codec::Reader;
-use windrow_core::host::{Chunks, Crew, LEADER, Owners, Share};
+use windrow_core::host::{Chunks, LEADER, Owners, RunningWorkers, Share};
 use windrow_core::{Error, ErrorKind, Result};
 
 use super::call::{Call, Output};
@@ -40,7 +40,7 @@ macro_rules! export_assistant {
 
             #[unsafe(export_name = "windrow_assist")]
             unsafe extern "C-unwind" fn entry(segment: *mut dsm_segment, contents: *mut shm_toc) {
-                // SAFETY: PostgreSQL calls this in a worker of `with_crew`, and nothing here is dropped.
+                // SAFETY: PostgreSQL calls this in a worker of `with_workers`, and nothing here is dropped.
                 unsafe { $crate::sys::parallel::assist(segment, contents, $name) }
             }
         };
@@ -57,29 +57,33 @@ pub fn is_allowed() -> bool {
     }
 }
 
+pub fn leader_takes_part() -> bool {
+    // SAFETY: it only reads a variable.
+    unsafe { pg_sys::parallel_leader_participation }
+}
+
 struct Launched {
     context: *mut pg_sys::ParallelContext,
     header: *const Header,
     /// One from each worker.
     queues: Vec<*mut pg_sys::shm_mq_handle>,
-    leader_takes_part: bool,
 }
 
 /// Runs `lead` with up to so many workers, which see the active snapshot.
-pub fn with_crew(
+pub fn with_workers(
     call: &Call,
     count: usize,
     job: &[u8],
-    lead: &mut dyn FnMut(Option<&mut dyn Crew>) -> Result<()>,
+    lead: &mut dyn FnMut(Option<&mut dyn RunningWorkers>) -> Result<()>,
 ) -> Result<()> {
-    // SAFETY: the mode and the context are ended here, or by the abort after an `ERROR`. The crew is
-    // gone before its shared memory is.
+    // SAFETY: the mode and the context are ended here, or by the abort after an `ERROR`. `workers` is
+    // gone before the shared memory is.
     let outcome = unsafe {
         pg_sys::EnterParallelMode();
         let (library, function) = (c"windrow".as_ptr(), c"windrow_assist".as_ptr());
         let context = pg_sys::CreateParallelContext(library, function, count as c_int);
-        let crew = Launched::start(context, call.function(), job);
-        let outcome = crew.map(|mut crew| lead(Some(&mut crew)));
+        let workers = Launched::start(context, call.function(), job);
+        let outcome = workers.map(|mut workers| lead(Some(&mut workers)));
         pg_sys::DestroyParallelContext(context);
         pg_sys::ExitParallelMode();
         outcome
@@ -135,8 +139,7 @@ impl Launched {
                 // So that no wait outlasts a worker that fails to start.
                 pg_sys::shm_mq_set_handle(*queue, (*(*context).worker.add(worker)).bgwhandle);
             }
-            let leader_takes_part = pg_sys::parallel_leader_participation;
-            match leader_takes_part {
+            match leader_takes_part() {
                 true => (*header).owners.deal_among(LEADER, launched + 1),
                 false => (*header).owners.deal_among(LEADER + 1, launched),
             }
@@ -144,17 +147,16 @@ impl Launched {
                 context,
                 header,
                 queues,
-                leader_takes_part,
             })
         }
     }
 }
 
-impl Crew for Launched {
-    fn share(&self) -> Option<Share<'_>> {
+impl RunningWorkers for Launched {
+    fn leaders_share(&self) -> Share<'_> {
         // SAFETY: the promise made to `start`.
         let owners = unsafe { &(*self.header).owners };
-        self.leader_takes_part.then(|| Share::new(owners, LEADER))
+        Share::new(owners, LEADER)
     }
 
     fn collect(&mut self, take: &mut dyn FnMut(Reader) -> Result<()>) -> Result<()> {
@@ -208,7 +210,7 @@ fn lost_contact() -> Error {
 /// A worker's main function. `body` runs as if in a call of the leader's function, without arguments.
 ///
 /// # Safety
-/// As for [`error::guard`], and the arguments are what PostgreSQL passed to a worker of [`with_crew`].
+/// As for [`error::guard`], and the arguments are what PostgreSQL passed to a worker of [`with_workers`].
 pub unsafe fn assist(
     segment: *mut pg_sys::dsm_segment,
     contents: *mut pg_sys::shm_toc,

@@ -197,20 +197,19 @@ impl Statement {
     }
 
     /// As [`Statement::query`], for many rows. A cursor shows the plan before any of them is read.
-    pub fn scan(
+    pub fn with_cursor<R>(
         &self,
         values: &[Value],
-        reads_pages: bool,
-        scanner: &mut dyn Scanner,
-    ) -> Result<()> {
+        body: impl FnOnce(scan::Cursor) -> Result<R>,
+    ) -> Result<R> {
         let params = self.parameter_list(values)?;
-        // SAFETY: while the cursor is pinned, no SQL that the scanner runs can close it. After an `ERROR`
+        // SAFETY: while the cursor is pinned, no SQL that `body` runs can close it. After an `ERROR`
         // PostgreSQL does.
         unsafe {
             let cursor =
                 pg_sys::SPI_cursor_open_with_paramlist(null_mut(), self.plan, params, true);
             pg_sys::PinPortal(cursor);
-            let outcome = scan::cursor(cursor, reads_pages, scanner);
+            let outcome = body(scan::Cursor::new(cursor));
             pg_sys::UnpinPortal(cursor);
             pg_sys::SPI_cursor_close(cursor);
             outcome

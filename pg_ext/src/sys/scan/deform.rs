@@ -8,6 +8,7 @@ use pgrx::pg_sys::{self, Datum, HeapTupleData, HeapTupleHeaderData, TupleTableSl
 use windrow_core::host::StoredRow;
 
 use super::Datums;
+use crate::sys::pages;
 
 /// The rows so far on arrive from memory while those before them are worked on.
 const BYTES_AHEAD: usize = 512;
@@ -64,8 +65,7 @@ impl Deformer {
         // SAFETY: the caller's promise. The row's header is longer than a word, so the word that
         // ends with a value lies within the row.
         unsafe {
-            let items = &raw const (*page.cast::<pg_sys::PageHeaderData>()).pd_linp;
-            let item = &*items.cast::<pg_sys::ItemIdData>().add(offset as usize - 1);
+            let item = pages::item(page, offset);
             let row = page.add(item.lp_off() as usize).cast::<u8>();
             // A page is filled from its end.
             Datums::prefetch(row.wrapping_sub(BYTES_AHEAD).cast());

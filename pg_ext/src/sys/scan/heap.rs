@@ -4,17 +4,20 @@
 //! rights and chosen the snapshot. It has also compiled the scan's condition, which holds any
 //! row-level policy, and its outputs. Those are evaluated for each row.
 
+use std::collections::HashMap;
+use std::ops::Range;
 use std::ptr::null_mut;
 
 use pgrx::pg_sys::ffi::pg_guard_ffi_boundary;
 use pgrx::pg_sys::{self, NodeTag, PlanState, ScanOptions, TupleTableSlot};
 use windrow_core::Result;
-use windrow_core::host::{Scanner, StoredRow};
+use windrow_core::host::{Extent, Scanner, StoredRow};
 
 use super::deform::Deformer;
 use super::expressions::Expressions;
 use super::receiver::{Datums, Delivery, Source};
 use crate::sys::datum::Codec;
+use crate::sys::relation::Table;
 use crate::sys::{error, nodes};
 
 /// A scan of all the rows of one table.
@@ -32,25 +35,63 @@ struct HeapScan {
     origins: Vec<Vec<Source>>,
 }
 
-/// Gives `scanner` the rows of a plan that holds nothing but scans: one, or one for each partition.
-///
-/// # Safety
-/// The plan has been started.
-pub unsafe fn read(plan: *mut PlanState, scanner: &mut dyn Scanner) -> Option<Result<()>> {
-    // SAFETY: the caller's promise.
-    let scans = unsafe {
-        let outputs: Vec<_> = (0..(*(*plan).ps_ResultTupleDesc).natts as usize).collect();
-        scans_for(plan, &outputs)?
-    };
+/// A plan that holds nothing but scans: one, or one for each partition.
+pub struct HeapScans(Vec<HeapScan>);
+
+impl HeapScans {
+    /// # Safety
+    /// The plan has been started, and lasts as long as the result.
+    pub unsafe fn of(plan: *mut PlanState) -> Option<Self> {
+        // SAFETY: the caller's promise.
+        unsafe {
+            let outputs: Vec<_> = (0..(*(*plan).ps_ResultTupleDesc).natts as usize).collect();
+            scans_for(plan, &outputs).map(Self)
+        }
+    }
+
+    pub fn read(self, scanner: &mut dyn Scanner) -> Result<()> {
+        deliver(self.0.iter().map(|scan| (scan, None)), scanner)
+    }
+
+    pub fn extents(self) -> Option<Vec<Extent>> {
+        let extent = |scan: &HeapScan| Extent {
+            table: scan.table_id(),
+            pages: 0..Table(scan.table).page_count().into(),
+        };
+        (self.by_table()).map(|_| self.0.iter().map(extent).collect())
+    }
+
+    /// Gives `false` unless it scans each of their tables.
+    pub fn read_extents(self, extents: &[Extent], scanner: &mut dyn Scanner) -> Result<bool> {
+        let scans = self.by_table().unwrap_or_default();
+        let part = |extent: &Extent| Some((*scans.get(&extent.table)?, Some(extent.pages.clone())));
+        match extents.iter().map(part).collect::<Option<Vec<_>>>() {
+            Some(parts) => deliver(parts, scanner).map(|()| true),
+            None => Ok(false),
+        }
+    }
+
+    /// `None` if a table is scanned twice.
+    fn by_table(&self) -> Option<HashMap<u64, &HeapScan>> {
+        let scans: HashMap<_, _> = self.0.iter().map(|scan| (scan.table_id(), scan)).collect();
+        (scans.len() == self.0.len()).then_some(scans)
+    }
+}
+
+/// Runs each scan over some pages or all, for as long as the rows are wanted.
+fn deliver<'a>(
+    parts: impl IntoIterator<Item = (&'a HeapScan, Option<Range<u64>>)>,
+    scanner: &mut dyn Scanner,
+) -> Result<()> {
     let mut delivery = Delivery::to(scanner);
-    let mut outcomes = scans.iter().map(|scan| scan.run(&mut delivery));
+    let mut outcomes = (parts.into_iter()).map(|(scan, pages)| scan.run(pages, &mut delivery));
     let last = outcomes.find(|outcome| *outcome != Ok(true));
-    Some(last.map_or(Ok(()), |last| last.map(drop)))
+    last.map_or(Ok(()), |last| last.map(drop))
 }
 
 /// The scans that give a plan's outputs at these places.
 unsafe fn scans_for(plan: *mut PlanState, outputs: &[usize]) -> Option<Vec<HeapScan>> {
-    // SAFETY: as for `read`; each node is cast to the type that its tag names.
+    // SAFETY: as for `HeapScans::of`; each node is cast to the type that its tag names.
     unsafe {
         match (*plan).type_ {
             NodeTag::T_SeqScanState => HeapScan::of(plan, outputs).map(|scan| vec![scan]),
@@ -81,7 +122,7 @@ unsafe fn scans_for(plan: *mut PlanState, outputs: &[usize]) -> Option<Vec<HeapS
 
 /// The columns of a scan's input that are its outputs at these places, if none is computed.
 unsafe fn sources(scan: *mut PlanState, outputs: &[usize]) -> Option<Vec<Source>> {
-    // SAFETY: as for `read`; a target list holds target entries.
+    // SAFETY: as for `HeapScans::of`; a target list holds target entries.
     unsafe {
         let entries = nodes::items::<pg_sys::TargetEntry>((*(*scan).plan).targetlist);
         let source = |output: &usize| {
@@ -99,7 +140,7 @@ unsafe fn sources(scan: *mut PlanState, outputs: &[usize]) -> Option<Vec<Source>
 
 /// A node's outputs at these places.
 unsafe fn results(node: *mut PlanState, outputs: &[usize]) -> Option<Vec<Source>> {
-    // SAFETY: as for `read`.
+    // SAFETY: as for `HeapScans::of`.
     let columns = unsafe { pgrx::PgTupleDesc::from_pg_unchecked((*node).ps_ResultTupleDesc) };
     let source = |&place: &usize| {
         let codec = Codec::of(columns.get(place)?.atttypid).ok()?;
@@ -110,7 +151,7 @@ unsafe fn results(node: *mut PlanState, outputs: &[usize]) -> Option<Vec<Source>
 
 /// The number of the last column that a scan's expressions read. `None` if they need more than columns.
 unsafe fn last_column(scan: &pg_sys::Scan) -> Option<usize> {
-    // SAFETY: as for `read`; both are lists of expressions.
+    // SAFETY: as for `HeapScans::of`; both are lists of expressions.
     unsafe {
         let (mut read, mut member, mut last) = (null_mut(), -1, 0);
         for list in [scan.plan.targetlist, scan.plan.qual] {
@@ -161,8 +202,13 @@ impl HeapScan {
         }
     }
 
+    fn table_id(&self) -> u64 {
+        // SAFETY: the started plan keeps the table open.
+        u32::from(unsafe { (*self.table).rd_id }).into()
+    }
+
     /// Delivers the rows in storage order, and says whether all were wanted.
-    fn run(&self, delivery: &mut Delivery) -> Result<bool> {
+    fn run(&self, pages: Option<Range<u64>>, delivery: &mut Delivery) -> Result<bool> {
         let options = ScanOptions::SO_TYPE_SEQSCAN
             | ScanOptions::SO_ALLOW_STRAT
             | ScanOptions::SO_ALLOW_PAGEMODE;
@@ -182,6 +228,11 @@ impl HeapScan {
                 options,
             );
             assert!((*scan).rs_flags & ScanOptions::SO_ALLOW_PAGEMODE != 0);
+            if let Some(Range { start, end }) = pages {
+                // The table's lock keeps pages from being cut off.
+                assert!(start < end && end <= (*scan.cast::<pg_sys::HeapScanDescData>()).rs_nblocks.into());
+                pg_sys::heap_setscanlimits(scan, start as u32, (end - start) as u32);
+            }
             let mut outcome = Ok(true);
             while outcome == Ok(true)
                 && !pg_sys::heap_getnext(scan, pg_sys::ScanDirection::ForwardScanDirection)

@@ -4,10 +4,11 @@ mod expressions;
 mod receiver;
 
 use std::ffi::c_long;
+use std::marker::PhantomData;
 
 use pgrx::pg_sys;
 use windrow_core::Result;
-use windrow_core::host::Scanner;
+use windrow_core::host::{Extent, Scanner};
 
 pub use expressions::Expressions;
 pub use receiver::{Datums, Delivery, Source, receiving};
@@ -17,34 +18,49 @@ cfg_select! {
     all(target_endian = "little", target_pointer_width = "64") => {
         mod deform;
         mod heap;
-        use heap::read as read_pages;
+        use heap::HeapScans;
     }
     _ => {
-        unsafe fn read_pages(_: *mut pg_sys::PlanState, _: &mut dyn Scanner) -> Option<Result<()>> {
-            None
-        }
+        mod no_heap;
+        use no_heap::HeapScans;
     }
 }
 
-/// Gives `scanner` the rows of a cursor.
-///
-/// # Safety
-/// The cursor has just been opened, and is pinned.
-pub unsafe fn cursor(
-    cursor: pg_sys::Portal,
-    reads_pages: bool,
-    scanner: &mut dyn Scanner,
-) -> Result<()> {
-    // SAFETY: a cursor on one `SELECT` has started its plan, which lasts until it is closed.
-    unsafe {
-        let query = (*cursor).queryDesc.as_ref().filter(|_| reads_pages);
-        let direct = query.and_then(|query| read_pages(query.planstate, scanner));
-        direct.unwrap_or_else(|| {
-            receiving(scanner, |dest| {
-                let forward = pg_sys::FetchDirection::FETCH_FORWARD;
-                pg_sys::PortalRunFetch(cursor, forward, c_long::MAX, dest);
-                Ok(())
-            })
+/// A query that has been started, and of which nothing has been read.
+pub struct Cursor<'a>(*mut pg_sys::PortalData, PhantomData<&'a ()>);
+
+impl Cursor<'_> {
+    /// # Safety
+    /// The portal is on one `SELECT`, has just been opened, and is pinned while the result lasts.
+    pub unsafe fn new(portal: pg_sys::Portal) -> Self {
+        Self(portal, PhantomData)
+    }
+
+    fn heap_scans(&self) -> Option<HeapScans> {
+        // SAFETY: such a portal has started its plan, which lasts until it is closed.
+        unsafe { HeapScans::of((*self.0).queryDesc.as_ref()?.planstate) }
+    }
+
+    /// Gives `scanner` its rows.
+    pub fn scan(self, reads_pages: bool, scanner: &mut dyn Scanner) -> Result<()> {
+        if let Some(scans) = reads_pages.then(|| self.heap_scans()).flatten() {
+            return scans.read(scanner);
+        }
+        receiving(scanner, |dest| {
+            let forward = pg_sys::FetchDirection::FETCH_FORWARD;
+            // SAFETY: the promise made to `new`.
+            unsafe { pg_sys::PortalRunFetch(self.0, forward, c_long::MAX, dest) };
+            Ok(())
         })
+    }
+
+    /// All the pages that it reads, if it only scans tables, and each of them once.
+    pub fn extents(self) -> Option<Vec<Extent>> {
+        self.heap_scans()?.extents()
+    }
+
+    /// Gives `scanner` its rows on some pages, unless it does not scan those.
+    pub fn scan_extents(self, extents: &[Extent], scanner: &mut dyn Scanner) -> Result<bool> {
+        (self.heap_scans()).map_or(Ok(false), |scans| scans.read_extents(extents, scanner))
     }
 }
