@@ -197,6 +197,15 @@ def test_upserts_into_compressed_chunks(ts):
         twins.assert_same()
 
 
+def test_rows_that_a_large_insert_decompresses_are_not_taken_for_new(ts):
+    twins = Twins(ts, key=", PRIMARY KEY (machine, t)")
+    machines = ", ".join(map(str, range(400, 0, -1)))
+    for number, action in ((1, "NOTHING"), (2, "UPDATE SET v = 0")):
+        rows = f"{readings(number, number + 0.01, machines)}, machine DESC"
+        twins.write(f"INSERT INTO {{}} {rows} ON CONFLICT (machine, t) DO {action}")
+    twins.assert_same()
+
+
 @pytest.mark.parametrize("behaviour", ["truncate_only", "truncate_disabled"])
 def test_moving_rows_changes_nothing_and_costs_their_chunk(ts, behaviour):
     twins = Twins(ts, compressed=[])

@@ -12,13 +12,15 @@ use pgrx::pg_sys::Oid;
 use windrow_core::host::change;
 use windrow_core::{Error, ErrorKind};
 
+use crate::host::Link;
 use crate::sys::backend;
 use crate::sys::call::{Call, Returned};
-use crate::sys::trigger::{Command, Event, Operation, Version};
+use crate::sys::trigger::{Command, Copier, Event, Operation, Routes, Version};
 
 crate::export!(_wr_capture);
 
 thread_local! {
+    static ROUTES: Routes<Link> = Routes::default();
     static LAST_STAMP: Cell<i64> = const { Cell::new(0) };
     /// For each pending table of arrivals, the command whose next insert only ends a row's move.
     static MOVES: RefCell<HashMap<Oid, Command>> = RefCell::default();
@@ -59,16 +61,17 @@ fn is_arrival(event: Event, pending: Oid) -> bool {
 fn _wr_capture(call: &Call) -> Returned<'_> {
     let event = Event::of(call).ok_or_else(misuse)?;
     // A trigger that has lost its stream, as in a dump of the source alone, must not fail writers.
-    let Some(mut copier) = event.copier(|| target::of(call, event))? else {
+    let find = || target::of(call, event);
+    let Some(copier) = ROUTES.with(|routes| Copier::of(event, routes, find))? else {
         return Ok(event.done());
     };
     let (pending, source) = (copier.destination().pending, copier.destination().source);
     // A partition puts its OID in the upper half of a tag. A refresh can then tell that it has gone.
     let origin = (event.table() != source).then(|| i64::from(u32::from(event.table())) << 32);
-    if event.operation() == Operation::Update && !updates::is_wanted(call, event, &mut copier)? {
+    if event.operation() == Operation::Update && !updates::is_wanted(call, event, &copier)? {
         return Ok(event.done());
     }
-    let mut copy = |change: i64, tag, version| copier.copy(change as i16, tag, version);
+    let copy = |change: i64, tag, version| copier.copy(change as i16, tag, version);
     match event.operation() {
         Operation::Statement => copy(change::RESET, None, Version::Neither),
         _ if event.has_arguments() => {
@@ -76,7 +79,7 @@ fn _wr_capture(call: &Call) -> Returned<'_> {
                 copy(change::INSERT, Some(stamp()), Version::Affected);
             }
         }
-        Operation::Insert => copy(change::INSERT, origin, Version::Affected),
+        Operation::Insert => copier.copy_inserted(change::INSERT as i16, origin),
         Operation::Delete => copy(change::DELETE, origin, Version::Affected),
         Operation::Update => {
             let tag = Some(origin.unwrap_or(0) | pair_number());

@@ -1,7 +1,4 @@
-//! Finds where a trigger copies its rows to, and remembers that until any table changes.
-
-use std::cell::{Cell, RefCell};
-use std::collections::HashMap;
+//! Finds where a trigger copies its rows to.
 
 use pgrx::pg_sys::Oid;
 use windrow_core::Result;
@@ -15,30 +12,15 @@ use crate::sys::relation::{Attribute, Table};
 use crate::sys::trigger::{Destination, Event, LEADING_TYPES, Operation};
 use crate::sys::{catalog, roles, text};
 
-thread_local! {
-    /// By the trigger's OID.
-    static LINKS: RefCell<HashMap<Oid, Link>> = RefCell::default();
-    static CHANGES_SEEN: Cell<u64> = const { Cell::new(0) };
-}
-
 pub fn of(call: &Call, event: Event) -> Result<Option<Link>> {
-    let (trigger, table) = (event.trigger(), event.table());
+    let table = event.table();
     if let Some(pending) = event.with_condition(|condition| named_in(condition, table)) {
         return Ok(pending?.map(|pending| Link::plain(pending, table)));
-    }
-    let changes = catalog::relation_changes();
-    if CHANGES_SEEN.replace(changes) != changes {
-        LINKS.with_borrow_mut(HashMap::clear);
-    }
-    if let Some(known) = LINKS.with_borrow(|links| links.get(&trigger).cloned()) {
-        return Ok(Some(known));
     }
     let name = event.trigger_name()?;
     let of_truncate =
         (name.strip_suffix("_t")).filter(|_| event.operation() == Operation::Statement);
-    let link = host::find_link(call, table, of_truncate.unwrap_or(&name))?;
-    LINKS.with_borrow_mut(|links| links.extend(link.clone().map(|link| (trigger, link))));
-    Ok(link)
+    host::find_link(call, table, of_truncate.unwrap_or(&name))
 }
 
 /// The triggers of 0.1.0 and 0.1.1 name the pending table in their `WHEN`. It counts if the owner of

@@ -15,7 +15,7 @@ use crate::sys::trigger::{Command, Copier, Event, Version};
 
 /// What one command has updated of a stream's source.
 #[derive(Default)]
-struct Tally {
+struct Updated {
     command: Option<Command>,
     rows: u64,
     bytes: u64,
@@ -25,38 +25,38 @@ struct Tally {
 
 thread_local! {
     /// By pending table, as a command may go through many partitions.
-    static TALLIES: RefCell<HashMap<Oid, Tally>> = RefCell::default();
+    static UPDATED: RefCell<HashMap<Oid, Updated>> = RefCell::default();
 }
 
 /// Whether an update is to be copied. In place of the rest of a sweeping one, it copies a reset.
 ///
 /// A command has changed all its rows before the first trigger fires. So a refresh that takes the reset
 /// sees them all, even if another trigger calls it.
-pub fn is_wanted(call: &Call, event: Event, copier: &mut Copier<Link>) -> Result<bool> {
+pub fn is_wanted(call: &Call, event: Event, copier: &Copier<Link>) -> Result<bool> {
     if !copier.has_changed(|_| true)? {
         return Ok(false);
     }
     let (pending, Some((command, size))) = (copier.destination().pending, event.update()) else {
         return Ok(true);
     };
-    let rows = with_tally(pending, |tally| {
-        if tally.command != Some(command) {
-            *tally = Tally::default();
+    let rows = with_updated(pending, |updated| {
+        if updated.command != Some(command) {
+            *updated = Updated::default();
         }
-        (tally.command, tally.rows, tally.bytes) =
-            (Some(command), tally.rows + 1, tally.bytes + size);
-        tally.rows
+        (updated.command, updated.rows, updated.bytes) =
+            (Some(command), updated.rows + 1, updated.bytes + size);
+        updated.rows
     });
     if rows < FEWEST_ROWS {
         return Ok(true);
     }
     if rows == FEWEST_ROWS {
         let sweep = host::find_sweep(call, copier.destination(), event.table())?;
-        with_tally(pending, |tally| tally.sweep = sweep);
+        with_updated(pending, |updated| updated.sweep = sweep);
     }
-    let (is_first, is_wanted) = with_tally(pending, |tally| match &tally.sweep {
-        Some(sweep) if tally.bytes * SHARE >= sweep.source_size => (
-            !std::mem::replace(&mut tally.has_reset, true),
+    let (is_first, is_wanted) = with_updated(pending, |updated| match &updated.sweep {
+        Some(sweep) if updated.bytes * SHARE >= sweep.source_size => (
+            !std::mem::replace(&mut updated.has_reset, true),
             copier.has_changed(|name| sweep.columns.iter().any(|needed| needed == name)),
         ),
         _ => (false, Ok(true)),
@@ -67,6 +67,6 @@ pub fn is_wanted(call: &Call, event: Event, copier: &mut Copier<Link>) -> Result
     is_wanted
 }
 
-fn with_tally<R>(pending: Oid, body: impl FnOnce(&mut Tally) -> R) -> R {
-    TALLIES.with_borrow_mut(|tallies| body(tallies.entry(pending).or_default()))
+fn with_updated<R>(pending: Oid, body: impl FnOnce(&mut Updated) -> R) -> R {
+    UPDATED.with_borrow_mut(|all| body(all.entry(pending).or_default()))
 }
