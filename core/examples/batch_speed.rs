@@ -1,6 +1,7 @@
 //! For the benchmark: times exact aggregates of a batch beside plain loops over its doubles.
 //!
-//! Prints a line for each function: its name, and both times in microseconds.
+//! Takes the batch's number of rows. Prints a line for each function: its name, and both times
+//! in microseconds.
 
 use std::hint::black_box;
 use std::time::Instant;
@@ -9,7 +10,6 @@ use windrow_core::Value;
 use windrow_core::aggregate::{Function, Inputs, Settings};
 use windrow_core::base::vector::Vector;
 
-const ROWS: usize = 1024;
 const RUNS: usize = 2000;
 
 fn plain_sum(numbers: &[f64]) -> f64 {
@@ -33,8 +33,10 @@ fn best_microseconds(job: impl Fn() -> f64) -> f64 {
 }
 
 fn main() {
+    let rows = std::env::args().nth(1).and_then(|rows| rows.parse().ok());
+    let rows: usize = rows.expect("a number of rows");
     let reading = |row| (2000.0 + 3000.0 * (row as f64 * 0.37).sin()).round() / 100.0;
-    let (numbers, times): (Vec<_>, _) = ((0..ROWS).map(reading).collect(), [0; ROWS]);
+    let (numbers, times): (Vec<_>, _) = ((0..rows).map(reading).collect(), vec![0; rows]);
     let mut column = Vector::default();
     (numbers.iter()).for_each(|x| _ = column.push(&Value::Float(*x)));
 
