@@ -196,7 +196,14 @@ def test_dropping_a_planted_stream_takes_nothing_of_another(pg, owner, role):
     assert objects(pg) == before
 
 
-def test_a_planted_link_is_sent_no_rows(pg, owner, role):
+@pytest.mark.parametrize(
+    "rights",
+    [
+        ("GRANT {owner} TO {stranger}", "REVOKE {owner} FROM {stranger}"),
+        ("ALTER ROLE {stranger} SUPERUSER", "ALTER ROLE {stranger} NOSUPERUSER"),
+    ],
+)
+def test_a_planted_link_is_sent_rows_only_while_it_has_the_rights_of_the_source(pg, owner, role, rights):
     stranger = role("stranger")
     create_stream(owner, config(HUNDRED))
     copy = pg.cluster.create_database()
@@ -208,4 +215,9 @@ def test_a_planted_link_is_sent_no_rows(pg, owner, role):
         CREATE VIEW {link} AS SELECT t, v, '_wr_pending_s'::regclass FROM r; RESET ROLE""")
     copy.execute("INSERT INTO r VALUES (2, 2)")
     assert copy.rows("SELECT * FROM _wr_pending_s") == []
+    for t, statement in enumerate(rights, 3):
+        pg.execute(statement.format(owner=owner.user, stranger=stranger.user))
+        copy.execute("INSERT INTO r VALUES (?, 1)", t)
+        copy.execute("INSERT INTO r VALUES (?, 2)", t)
+    assert copy.rows("SELECT t, v FROM _wr_pending_s ORDER BY v") == [(3, 1), (3, 2)]
     pg.cluster.drop_database(copy)

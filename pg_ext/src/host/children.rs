@@ -65,7 +65,7 @@ fn child(rows: &[Vec<Value>]) -> Child {
 
 /// A change that is learned of while they are listed counts against the list at the next call.
 fn remembered(key: (Oid, String), list: impl FnOnce() -> Result<Vec<Child>>) -> Result<Vec<Child>> {
-    let changes = catalog::relation_changes();
+    let changes = catalog::changes();
     if CHANGES_SEEN.replace(changes) != changes {
         LISTED.with_borrow_mut(HashMap::clear);
     }

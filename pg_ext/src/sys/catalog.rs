@@ -1,6 +1,6 @@
 //! Look-ups in the system catalogs. Each takes any OID.
 
-use std::ffi::c_char;
+use std::ffi::{c_char, c_int};
 use std::ptr::null_mut;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -277,15 +277,24 @@ pub fn accept_changes() {
     unsafe { pg_sys::AcceptInvalidationMessages() }
 }
 
-/// A number that grows whenever any relation may have changed.
-pub fn relation_changes() -> u64 {
+/// A number that grows whenever any relation or role may have changed.
+pub fn changes() -> u64 {
     static CHANGES: AtomicU64 = AtomicU64::new(0);
     unsafe extern "C-unwind" fn count(_: pg_sys::Datum, _: Oid) {
         CHANGES.fetch_add(1, Relaxed);
     }
+    unsafe extern "C-unwind" fn count_role(_: pg_sys::Datum, _: c_int, _: u32) {
+        CHANGES.fetch_add(1, Relaxed);
+    }
     if CHANGES.load(Relaxed) == 0 {
-        // SAFETY: the callback lasts as long as the process.
-        unsafe { pg_sys::CacheRegisterRelcacheCallback(Some(count), pg_sys::Datum::null()) };
+        let nothing = pg_sys::Datum::null();
+        // SAFETY: the callbacks last as long as the process.
+        unsafe {
+            pg_sys::CacheRegisterRelcacheCallback(Some(count), nothing);
+            for cache in [Cache::AUTHOID, Cache::AUTHMEMROLEMEM] {
+                pg_sys::CacheRegisterSyscacheCallback(cache as c_int, Some(count_role), nothing);
+            }
+        }
         CHANGES.store(1, Relaxed);
     }
     CHANGES.load(Relaxed)

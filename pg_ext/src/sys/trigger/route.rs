@@ -1,4 +1,4 @@
-//! How one table's rows are copied to another, which is remembered until any table changes.
+//! How one table's rows are copied to another, which is remembered until any table or role changes.
 
 use std::any::Any;
 use std::cell::{Cell, OnceCell, RefCell};
@@ -138,14 +138,14 @@ impl<D: Destination> Routes<D> {
         let route = find()?
             .map(|to| Route::new(event, to).map(Rc::new))
             .transpose()?;
-        if event.trigger.tgqual.is_null() && changes == catalog::relation_changes() {
+        if event.trigger.tgqual.is_null() && changes == catalog::changes() {
             (self.known.borrow_mut()).extend(route.clone().map(|route| (event.trigger(), route)));
         }
         Ok(route)
     }
 
     fn current(&self, event: Event) -> Option<Rc<Route<D>>> {
-        let (mut known, changes) = (self.known.borrow_mut(), catalog::relation_changes());
+        let (mut known, changes) = (self.known.borrow_mut(), catalog::changes());
         if self.changes_seen.replace(changes) != changes {
             known.clear();
         }
