@@ -355,32 +355,37 @@ fn read_later(reader: &mut Reader, earlier: i64) -> Result<i64> {
     later.ok_or_else(|| damaged("a window out of range"))
 }
 
-#[test]
-fn no_changed_byte_of_a_checkpoint_makes_it_panic() {
+#[cfg(test)]
+mod tests {
+    use crate::Error;
     use crate::standalone::{plan_of, resume};
 
-    let config = r#"{"time_field": "time", "fields": [{"function": "count", "to_field": "n"}],
+    #[test]
+    fn no_changed_byte_of_a_checkpoint_makes_it_panic() {
+        let config = r#"{"time_field": "time", "fields": [{"function": "count", "to_field": "n"}],
         "window": {"type": "cumulative", "size": 60, "step": 20}}"#;
-    let plan = plan_of(config).unwrap();
-    let run = |checkpoint: &[u8], numbers| {
-        resume(
-            &plan,
-            checkpoint,
-            (numbers, |_, row| (row * 7).into()),
-            0,
-            &mut |_| Ok(()),
-        )
-    };
-    let mut complaints = Vec::new();
-    for rows in 1..12 {
-        let checkpoint = run(&[], 0..rows).unwrap();
-        for (at, byte) in (0..checkpoint.len()).flat_map(|at| (0..=255).map(move |byte| (at, byte)))
-        {
-            let mut changed = checkpoint.clone();
-            changed[at] = byte;
-            complaints.extend(run(&changed, rows..rows + 8).err());
+        let plan = plan_of(config).unwrap();
+        let run = |checkpoint: &[u8], numbers| {
+            resume(
+                &plan,
+                checkpoint,
+                (numbers, |_, row| (row * 7).into()),
+                0,
+                &mut |_| Ok(()),
+            )
+        };
+        let mut complaints = Vec::new();
+        for rows in 1..12 {
+            let checkpoint = run(&[], 0..rows).unwrap();
+            for (at, byte) in
+                (0..checkpoint.len()).flat_map(|at| (0..=255).map(move |byte| (at, byte)))
+            {
+                let mut changed = checkpoint.clone();
+                changed[at] = byte;
+                complaints.extend(run(&changed, rows..rows + 8).err());
+            }
         }
+        let is_of_order = |error: &Error| error.message().contains("windows that are out of order");
+        assert!(complaints.iter().any(is_of_order));
     }
-    let is_of_order = |error: &Error| error.message().contains("windows that are out of order");
-    assert!(complaints.iter().any(is_of_order));
 }
