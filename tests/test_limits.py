@@ -90,7 +90,7 @@ def test_too_many_windows_for_a_chart_or_a_live_read(db):
     create_view(db, settings)
     create_stream(db, {**settings, "live": True})
     db.execute("INSERT INTO r VALUES (5000100, 1)")
-    drawn, read = db.capped(2048, chart({"kind": "line"}), "SELECT count(*) FROM s_live")
+    drawn, read = db.capped(2048, chart({"type": "line"}), "SELECT count(*) FROM s_live")
     assert "too many windows to draw: the limit is 5,000,000" in drawn
     assert "waiting for a live read: the limit is 5,000,000" in read
 

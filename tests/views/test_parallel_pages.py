@@ -41,8 +41,9 @@ def leaders_rows(db, workers=1, tables=("r",)) -> int:
 @pytest.fixture
 def db(pg):
     pg.execute(f"""CREATE TABLE r WITH (parallel_workers = 3) AS
-        SELECT i % 6 AS machine, i AS t, i * 0.1::float8 AS v FROM generate_series(0, {ROWS - 1}) AS i;
-        ANALYZE r""")
+        SELECT i % 6 AS machine, i AS t, i * 0.1::float8 AS v FROM generate_series(0, {ROWS - 1}) AS i""")
+    # From version 16, a bulk load leaves up to 64 empty pages at the end, which is much of so small a table.
+    pg.execute("VACUUM ANALYZE r")
     return allow(pg)
 
 
@@ -137,6 +138,7 @@ def test_rows_that_tie_from_the_first_page_to_the_last(db):
 
 def test_a_materialized_view(db):
     db.execute("CREATE MATERIALIZED VIEW kept AS TABLE r ORDER BY t")
+    db.execute("VACUUM kept")
     create_view(db, by_machine(), source="kept")
     assert_same(db)
     assert leaders_rows(db, tables=["kept"]) < 0.66 * ROWS

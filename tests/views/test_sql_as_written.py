@@ -1,7 +1,7 @@
 """A config's SQL over codes, words and an engine's own syntax gives what the engine alone gives."""
 
 import pytest
-from support import config, create_view, field, refusal, select
+from support import config, create_view, field, need_icu, refusal, select
 
 from harness import exact
 
@@ -46,6 +46,7 @@ def test_a_piece_of_text_stays_text_until_it_is_used_as_a_number(db):
 
 
 def test_a_named_collation_orders_text(pg):
+    need_icu(pg)
     pg.execute("CREATE COLLATION digits (provider = icu, locale = 'und-u-kn')")
     table(pg, bin=["9", "10", "A2"])
     assert_as_the_engine(pg, "bin COLLATE digits > '9'")
