@@ -5,14 +5,11 @@
 mod samples;
 
 use libfuzzer_sys::fuzz_target;
+use windrow_core::Value;
 use windrow_core::standalone::resume;
 use windrow_core::time::SECOND;
-use windrow_core::{Error, Value};
 
 use samples::{Changes, PLANS, cell, changed};
-
-/// Forged times can ask for millions of empty windows, which is slow and no fault.
-const MOST_WINDOWS: usize = 200;
 
 fuzz_target!(|input: (u8, u8, Changes)| {
     let (choice, rows, changes) = input;
@@ -20,11 +17,7 @@ fuzz_target!(|input: (u8, u8, Changes)| {
     PLANS.with(|plans| {
         let plan = &plans[usize::from(choice) % plans.len()];
         let run = |checkpoint: &[u8], numbers| {
-            let mut windows = 0..MOST_WINDOWS;
-            let emit = &mut |_: &[Value]| {
-                let counted = windows.next().map(drop);
-                counted.ok_or_else(|| Error::invalid("enough windows"))
-            };
+            let emit = &mut |_: &[Value]| Ok(());
             resume(plan, checkpoint, (numbers, cell), 400 * SECOND, emit)
         };
         let checkpoint = changed(run(&[], 0..rows).unwrap(), changes);
