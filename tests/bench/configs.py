@@ -107,7 +107,8 @@ def members(column: str, names) -> list[str]:
 
 def spans() -> list[str]:
     results = "count(*) AS r0, avg(temperature) AS r1, max(temperature) AS r2"
-    closings = "count(*) FILTER (WHERE temperature < 62) OVER w"
+    # DuckDB's running `count(*) FILTER` takes quadratic time.
+    closings = "sum(CAST(temperature < 62 AS integer)) OVER w"
     latest = "max(CASE WHEN {} THEN ts END) OVER w".format
     running = "WINDOW w AS (PARTITION BY machine ORDER BY ts ROWS UNBOUNDED PRECEDING)"
     edges = """
