@@ -17,10 +17,10 @@ use crate::config::{BEFORE_ALL, EmptyWindows};
 use crate::model::Plan;
 use crate::{Error, ErrorKind, Result, Value};
 
-/// A fuzzer forges times, and would take the seconds that millions of windows need for a hang.
+// A fuzzer forges times and counts, and would take the seconds that millions of windows need for a hang.
 const MOST_EMPTY_WINDOWS: i64 = if cfg!(fuzzing) { 1_000 } else { 10_000_000 };
 /// Well above the limit on overlap, which clock changes can stretch a little.
-const MOST_OPEN_WINDOWS: usize = 1_000_000;
+const MOST_OPEN_WINDOWS: usize = if cfg!(fuzzing) { 1_000 } else { 1_000_000 };
 
 pub struct Timed {
     /// The rows of the open windows.
