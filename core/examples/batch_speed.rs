@@ -1,7 +1,7 @@
 //! For the benchmark: times exact aggregates of a batch beside plain loops over its doubles.
 //!
-//! Takes the batch's number of rows. Prints a line for each function: its name, and both times
-//! in microseconds.
+//! Takes the number of batches. Prints a line for each function: its name, and both times in
+//! microseconds.
 
 use std::hint::black_box;
 use std::time::Instant;
@@ -10,6 +10,8 @@ use windrow_core::Value;
 use windrow_core::aggregate::{Function, Inputs, Settings};
 use windrow_core::base::vector::Vector;
 
+/// A batch has a bounded size, however many rows there are.
+const ROWS: usize = 1024;
 const RUNS: usize = 2000;
 
 fn plain_sum(numbers: &[f64]) -> f64 {
@@ -33,12 +35,16 @@ fn best_microseconds(job: impl Fn() -> f64) -> f64 {
 }
 
 fn main() {
-    let rows = std::env::args().nth(1).and_then(|rows| rows.parse().ok());
-    let rows: usize = rows.expect("a number of rows");
+    let count = std::env::args().nth(1).and_then(|count| count.parse().ok());
+    let count: usize = count.expect("a number of batches");
     let reading = |row| (2000.0 + 3000.0 * (row as f64 * 0.37).sin()).round() / 100.0;
-    let (numbers, times): (Vec<_>, _) = ((0..rows).map(reading).collect(), vec![0; rows]);
-    let mut column = Vector::default();
-    (numbers.iter()).for_each(|x| _ = column.push(&Value::Float(*x)));
+    let (numbers, times): (Vec<_>, _) = ((0..count * ROWS).map(reading).collect(), [0; ROWS]);
+    let column_of = |batch: &[f64]| {
+        let mut column = Vector::default();
+        (batch.iter()).for_each(|x| _ = column.push(&Value::Float(*x)));
+        column
+    };
+    let columns: Vec<_> = numbers.chunks(ROWS).map(column_of).collect();
 
     for (name, plain) in [
         ("sum", plain_sum as fn(&[f64]) -> f64),
@@ -47,8 +53,10 @@ fn main() {
         let function = Function::named(name).expect("a built-in function");
         let exact = || {
             let mut partial = function.start(Settings::default());
-            let column = black_box(&column).all();
-            Inputs::lend(&times, column, |inputs| partial.add_batch(inputs)).expect("numbers");
+            for column in black_box(&columns) {
+                Inputs::lend(&times, column.all(), |inputs| partial.add_batch(inputs))
+                    .expect("numbers");
+            }
             (partial.value().ok().and_then(|value| value.as_float())).expect("a number")
         };
         let plain = || plain(black_box(&numbers));

@@ -9,10 +9,10 @@ BESIDE = "a plain loop over doubles"
 
 
 def run(bench):
-    rows = round(1024 * bench.options.scale)
-    work = f"of a batch of {rows:,}"
+    count = max(round(bench.options.scale), 1)
+    work = f"of {count * 1024:,} rows, in batches of 1,024"
     if bench.options.engine or not bench.wants(f"`wr_sum` `wr_stddev_samp` {work} {BESIDE}"):
         return
     command = ["cargo", "run", "--quiet", "--release", "-p", "windrow-core", "--example", "batch_speed"]
-    for name, ours, theirs in map(str.split, run_program([*command, rows], cwd=ROOT).stdout.splitlines()):
+    for name, ours, theirs in map(str.split, run_program([*command, count], cwd=ROOT).stdout.splitlines()):
         bench.report(None, f"`wr_{name}` {work}", float(ours), BESIDE, float(theirs), at_most(2), "µs")
