@@ -138,9 +138,10 @@ def plain_energy(db) -> dict[str, str]:
 def plain_cycles() -> dict[str, str]:
     means = ", ".join(f"avg(value) FILTER (WHERE tag = 'tag{4 + at}') AS {x}" for at, x in enumerate("abcd"))
     is_end = "tag = 'tag3' AND value = 1"
+    # DuckDB's running `count(*) FILTER` takes quadratic time.
     numbered = f"""
         SELECT machine, tag, value,
-               count(*) FILTER (WHERE {is_end})
+               sum(CASE WHEN {is_end} THEN 1 ELSE 0 END)
                  OVER (PARTITION BY machine ORDER BY ts ROWS UNBOUNDED PRECEDING)
                  - CASE WHEN {is_end} THEN 1 ELSE 0 END AS cycle
         FROM tall WHERE tag >= 'tag3'"""
